@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Which frame of a stack is the user's own: the line to look at, rather than std::allocator."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from memlab.model import Frame, Stack
+from memlab.names import short_name
+
+# How likely a frame is to be the one that the user wants to see; the lowest wins.
+OWN_SOURCE, OWN_BINARY, LIBRARY, RUNTIME = range(4)
+
+_RUNTIME_OBJECT = re.compile(
+    r"(^|/)(lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|gomp)[-.]|ld-|ld64\.|vgpreload_)[^/]*$"
+)
+_SYSTEM_OBJECT = re.compile(r"(/usr)?/lib(32|64|x32)?/")
+_RUNTIME_FILE = re.compile(r"/include/(\S+/)?c\+\+/|/libstdc\+\+-v3/|^/rustc/|/sysdeps/")
+_SYSTEM_FILE = re.compile(r"/usr/(local/)?include/|/usr/lib/")
+# Massif gives no directories, so the standard library's headers are known by name.
+_RUNTIME_HEADER = re.compile(
+    r"(stl_\w+|new_allocator|alloc_traits|allocated_ptr|basic_string|hashtable(_policy)?|unique_ptr"
+    r"|shared_ptr(_base)?|std_function|std_thread|unordered_(map|set)|allocator|invoke)\.h$|\w+\.tcc$"
+)
+_RUNTIME_FUNCTION = re.compile(
+    r"(std|__gnu_cxx|__cxxabiv1)::|operator new|\(below main\)|__libc_|_IO_|_dl_"
+    r"|(_start|start_thread|clone3?|(__)?strn?dup|(__)?v?asprintf|x(m|c|re)alloc|xstrn?dup)$"
+)
+
+
+@cache
+def _place_rank(file: str, binary: str) -> int:
+    if _RUNTIME_OBJECT.search(binary) or _RUNTIME_FILE.search(file) or _RUNTIME_HEADER.match(file):
+        return RUNTIME
+    if _SYSTEM_OBJECT.match(binary) or _SYSTEM_FILE.match(file):
+        return LIBRARY
+    return OWN_SOURCE if file else OWN_BINARY if binary else LIBRARY
+
+
+class Attribution:
+    """Ranks the frames of one profile. `wrappers` match functions that only allocate for their callers."""
+
+    def __init__(self, frames: Sequence[Frame], wrappers: Sequence[re.Pattern[str]] = ()) -> None:
+        passed_over = {
+            name
+            for name in {frame.function for frame in frames}
+            if _RUNTIME_FUNCTION.match(short_name(name)) or any(each.search(name) for each in wrappers)
+        }
+        self.ranks = [
+            RUNTIME if frame.function in passed_over else _place_rank(frame.file, frame.object)
+            for frame in frames
+        ]
+
+    def is_own(self, frame: int) -> bool:
+        return self.ranks[frame] <= OWN_BINARY
+
+    def site_depth(self, stack: Stack) -> int:
+        """The position of the innermost frame of the best rank."""
+        ranks = self.ranks
+        best, best_rank = 0, RUNTIME
+        for depth, frame in enumerate(stack):
+            rank = ranks[frame]
+            if rank == OWN_SOURCE:
+                return depth
+            if rank < best_rank:
+                best, best_rank = depth, rank
+        return best
+
+    def trim(self, stack: Stack) -> Stack:
+        """The stack from the user's own frame outwards."""
+        depth = self.site_depth(stack)
+        return stack[depth:] if depth else stack

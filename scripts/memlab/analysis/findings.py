@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The findings that a report leads with: the allocation sites behind leaks, the peak and churn."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from memlab.analysis.grouping import group_frames
+from memlab.analysis.view import View
+from memlab.metrics import METRICS, Metric
+from memlab.model import Frame
+
+
+@dataclass
+class Site:
+    """One source line that allocates, with all the stacks that lead to it."""
+
+    view: View
+    metric: Metric
+    rows: list[int]
+    value: int
+
+    def total(self, column: str) -> int:
+        return sum(map(self.view.heap.columns[column].__getitem__, self.rows))
+
+    @cached_property
+    def heaviest_row(self) -> int:
+        return max(self.rows, key=self.view.heap.columns[self.metric.name].__getitem__)
+
+    @property
+    def stack(self) -> list[Frame]:
+        """The heaviest stack, from the site outwards."""
+        return [self.view.frames[index] for index in self.view.stacks[self.heaviest_row]]
+
+    @property
+    def frame(self) -> Frame:
+        return self.stack[0]
+
+    @property
+    def through(self) -> str:
+        """What the site called to get the memory: a library function, or the allocator itself."""
+        whole = self.view.heap.stacks[self.heaviest_row]
+        inside = len(whole) - len(self.view.stacks[self.heaviest_row])
+        if inside > 0:
+            return self.view.frames[whole[inside - 1]].function
+        return self.view.heap.allocators[self.heaviest_row]
+
+    @property
+    def paths(self) -> list[int]:
+        """The values of the distinct call paths to the site, largest first."""
+        values = self.view.heap.columns[self.metric.name]
+        by_path: dict[tuple[int, ...], int] = defaultdict(int)
+        for row in self.rows:
+            by_path[tuple(self.view.stacks[row][1:])] += values[row]
+        return sorted(filter(None, by_path.values()), reverse=True)
+
+
+@dataclass
+class Finding:
+    title: str
+    metric: Metric
+    total: int
+    sites: list[Site]  # the largest few
+    site_count: int
+
+
+# In the order of importance. A finding is shown if its metric is not zero and at least this share of another.
+_FINDINGS = (
+    ("Leaks", "leaked", 0.0, "leaked"),
+    ("Possible leaks", "possible", 0.0, "possible"),
+    ("Peak", "peak", 0.0, "peak"),
+    ("Allocation hot spots", "allocations", 0.0, "allocations"),
+    ("Temporary allocations", "temporary", 0.01, "allocations"),
+    ("Copying by realloc", "realloc_copied", 0.25, "allocated"),
+)
+
+
+class Sites:
+    """A view's stacks grouped by allocation site."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        stacks = view.stacks
+        groups = group_frames(view.frames, by_line=True)
+        by_site = defaultdict(list)
+        for row in view.rows:
+            by_site[groups[stacks[row][0]]].append(row)
+        self._rows = list(by_site.values())
+
+    def finding(self, title: str, metric: Metric, top: int) -> Finding:
+        """The `top` largest sites by a metric; all of them for 0."""
+        self.view.profile.require(self.view.heap, metric)
+        value_of = self.view.heap.columns[metric.name].__getitem__
+        values = [sum(map(value_of, rows)) for rows in self._rows]
+        order = sorted(filter(values.__getitem__, range(len(values))), key=values.__getitem__, reverse=True)
+        sites = [Site(self.view, metric, self._rows[index], values[index]) for index in order[: top or None]]
+        return Finding(title, metric, sum(values), sites, len(order))
+
+
+def findings(view: View, top: int) -> list[Finding]:
+    if not view.heap.observed:
+        return []
+    sites = Sites(view)
+    return [
+        sites.finding(title, METRICS[name], top)
+        for title, name, share, whole in _FINDINGS
+        if name in view.heap.columns and view.total(name) > share * view.total(whole)
+    ]

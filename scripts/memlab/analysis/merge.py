@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Several profiles as one: processes add up, a series does not, and inherited blocks count once."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from operator import add
+
+from memlab.errors import MemlabError
+from memlab.metrics import LEAK_KINDS
+from memlab.model import Frame, Heap, Profile, SizeClass
+
+_Key = tuple[tuple[int, ...], str]  # a stack in the merged frame table, and its allocator
+
+# Columns that describe the same blocks and so must come from the same process. The first ones rank it.
+_COLUMN_GROUPS = (
+    ("allocations", "allocated", "temporary", "reallocs", "realloc_copied"),
+    ("peak", "peak_blocks"),
+    (
+        *("leaked", "live", "leaked_blocks", "live_blocks", "resident"),
+        *LEAK_KINDS,
+        *(f"{kind}_blocks" for kind in LEAK_KINDS),
+    ),
+)
+
+
+def merge(profiles: Sequence[Profile]) -> Profile:
+    parts = _latest_of_each_process(profiles)
+    if len(parts) == 1:
+        return parts[0]
+    if len({part.format for part in parts}) > 1:
+        massif = next(part for part in parts if part.format == "massif")
+        raise MemlabError(f"{massif.path}: a massif file cannot be merged with native profiles")
+
+    frames: dict[Frame, int] = {}
+    renumbered = [[frames.setdefault(frame, len(frames)) for frame in part.frames] for part in parts]
+    names = dict.fromkeys(heap.name for part in parts for heap in part.heaps)
+    return Profile(
+        path=f"{parts[0].path} and {len(parts) - 1} more",
+        format=parts[0].format,
+        frames=list(frames),
+        heaps=[_merge_heap(name, parts, renumbered) for name in names],
+        process=parts[0].process,
+        creator=parts[0].creator,
+        elapsed_ms=max(part.elapsed_ms for part in parts),
+        time_unit=parts[0].time_unit,
+        parts=parts,
+    )
+
+
+def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
+    series: dict[Hashable, dict[Hashable, Profile]] = defaultdict(dict)
+    for profile in profiles:
+        moment = (profile.ending.kind != "checkpoint", profile.ending.number)
+        series[profile.process.id or profile.path][moment] = profile
+    parts = []
+    for moments in series.values():
+        ordered = sorted(
+            moments.values(), key=lambda each: (each.ending.kind != "checkpoint", each.ending.number)
+        )
+        parts.append(replace(ordered[-1], earlier=ordered[:-1]))
+    return sorted(parts, key=_process_order)
+
+
+def _process_order(profile: Profile) -> tuple[int, str, int, bool, int]:
+    process = profile.process
+    return len(process.rank), process.rank, process.started_ms, bool(process.forked_from), process.pid
+
+
+def _family(profile: Profile, parent_of: dict[str, str]) -> str:
+    """The id of the earliest ancestor that is known of."""
+    ancestor = profile.process.id
+    for _ in parent_of:  # bounded, in case damaged files form a cycle
+        ancestor = parent_of.get(ancestor) or ancestor
+    return ancestor
+
+
+def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) -> Heap:
+    members = [
+        (part, heap, numbers)
+        for part, numbers in zip(parts, renumbered, strict=True)
+        for heap in part.heaps
+        if heap.name == name
+    ]
+    heaps = [heap for _, heap, _ in members]
+    keys: dict[_Key, int] = {}
+    targets = [
+        [
+            keys.setdefault((tuple(map(numbers.__getitem__, stack)), allocator), len(keys))
+            for stack, allocator in zip(heap.stacks, heap.allocators, strict=True)
+        ]
+        for _, heap, numbers in members
+    ]
+    # A process without an allocator, such as a static launcher, adds nothing and hides nothing.
+    measured = [heap for heap in heaps if heap.observed] or heaps
+    columns = {
+        column: [0] * len(keys)
+        for column in measured[0].columns
+        if all(column in heap.columns for heap in measured)
+    }
+    for heap, rows in zip(heaps, targets, strict=True):
+        _add_own(columns, heap, rows)
+    _add_inherited(columns, [part for part, _, _ in members], heaps, targets)
+    if "min_size" in columns:
+        _merge_block_statistics(columns, heaps, targets)
+    return Heap(
+        name=name,
+        stacks=[stack for stack, _ in keys],
+        allocators=[allocator for _, allocator in keys],
+        columns=columns,
+        truncated=frozenset(
+            rows[row] for heap, rows in zip(heaps, targets, strict=True) for row in heap.truncated
+        ),
+        observed=any(heap.observed for heap in heaps),
+        sizes=_merge_sizes(heaps),
+    )
+
+
+def _add_own(columns: dict[str, list[int]], heap: Heap, targets: list[int]) -> None:
+    own = [(row, target) for row, target in enumerate(targets) if row not in heap.inherited]
+    for column in (each for group in _COLUMN_GROUPS for each in group):
+        if column in columns and any(values := heap.columns.get(column, [])):
+            merged = columns[column]
+            for row, target in own:
+                merged[target] += values[row]
+
+
+def _add_inherited(
+    columns: dict[str, list[int]], parts: list[Profile], heaps: list[Heap], targets: list[list[int]]
+) -> None:
+    """Inherited blocks count as in the process of their family where they weigh most.
+
+    That is usually the parent, which has counted them already. But the parent's file may be missing, and a
+    child may lose a block that the parent frees.
+    """
+    parent_of = {part.process.id: part.process.forked_from for part in parts}
+    parents = set(parent_of.values())
+    families = [_family(part, parent_of) for part in parts]
+    for whole_group in _COLUMN_GROUPS:
+        group = [column for column in whole_group if column in columns]
+        nothing = [0] * len(group)
+        heaviest: dict[tuple[str, int], list[int]] = {}
+        for family, heap, rows in zip(families, heaps, targets, strict=True):
+            for target, values in _sums(heap, group, rows, heap.inherited).items():
+                heaviest[family, target] = max(values, heaviest.get((family, target), nothing))
+        counted: dict[tuple[str, int], list[int]] = {}
+        for part, family, heap, rows in zip(parts, families, heaps, targets, strict=True):
+            if heaviest and part.process.id in parents:
+                own = frozenset(range(len(rows))) - heap.inherited
+                for target, values in _sums(heap, group, rows, own).items():
+                    counted[family, target] = list(map(add, values, counted.get((family, target), nothing)))
+        for (family, target), values in heaviest.items():
+            already = counted.get((family, target), nothing)
+            if values[:2] > already[:2]:
+                for column, value, old in zip(group, values, already, strict=True):
+                    columns[column][target] += value - old
+
+
+def _sums(heap: Heap, group: list[str], targets: list[int], rows: frozenset[int]) -> dict[int, list[int]]:
+    sums: dict[int, list[int]] = {}
+    for row in rows:
+        values = [heap.columns[column][row] for column in group]
+        earlier = sums.get(targets[row])
+        sums[targets[row]] = list(map(add, values, earlier)) if earlier else values
+    return sums
+
+
+def _merge_block_statistics(
+    columns: dict[str, list[int]], heaps: list[Heap], targets: list[list[int]]
+) -> None:
+    smallest, largest, lifetimes = columns["min_size"], columns["max_size"], columns["mean_lifetime"]
+    blocks = [0] * len(smallest)
+    for heap, rows in zip(heaps, targets, strict=True):
+        statistics = (heap.columns[name] for name in ("allocations", "min_size", "max_size", "mean_lifetime"))
+        for target, count, low, high, lifetime in zip(rows, *statistics, strict=True):
+            smallest[target] = min(smallest[target], low) if blocks[target] else low
+            largest[target] = max(largest[target], high)
+            lifetimes[target] += lifetime * count
+            blocks[target] += count
+    columns["mean_lifetime"] = [total // (count or 1) for total, count in zip(lifetimes, blocks, strict=True)]
+
+
+def _merge_sizes(heaps: list[Heap]) -> list[SizeClass]:
+    merged: dict[int, SizeClass] = {}
+    for size in sorted(size for heap in heaps for size in heap.sizes):
+        earlier = merged.get(size.up_to, SizeClass(size.up_to, 0, 0))
+        merged[size.up_to] = SizeClass(
+            size.up_to, earlier.allocations + size.allocations, earlier.allocated + size.allocated
+        )
+    return list(merged.values())

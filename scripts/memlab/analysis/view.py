@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""One heap as the user asked to see it: filtered, and charged to the user's own frames."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+from memlab.analysis.attribution import Attribution
+from memlab.metrics import Metric
+from memlab.model import Frame, Profile, Stack
+from memlab.names import file_name, frame_location, short_name
+
+NO_STACK = Frame("(no stack)")
+
+
+@dataclass(frozen=True)
+class ViewOptions:
+    heap: str | None = None
+    focus: Sequence[re.Pattern[str]] = ()  # keep stacks with a frame that matches any of these
+    ignore: Sequence[re.Pattern[str]] = ()  # drop stacks with a frame that matches any of these
+    wrappers: Sequence[re.Pattern[str]] = ()
+    all_frames: bool = False  # keep the library frames inside the user's own
+
+
+@dataclass
+class Samples:
+    """The stacks that have some of one metric. Tables, trees, diffs and exports are made from these."""
+
+    metric: Metric
+    frames: list[Frame]
+    stacks: list[Stack]  # none is empty
+    values: list[int]
+    rows: list[int]  # where each is in the heap
+
+    @property
+    def total(self) -> int:
+        return sum(self.values)
+
+
+class View:
+    def __init__(self, profile: Profile, options: ViewOptions | None = None) -> None:
+        self.profile = profile
+        self.options = options or ViewOptions()
+        self.heap = profile.heap(self.options.heap)
+        self.frames = [*profile.frames, NO_STACK]
+        self.rows = self._kept_rows()
+
+    @cached_property
+    def attribution(self) -> Attribution:
+        return Attribution(self.frames, self.options.wrappers)
+
+    @cached_property
+    def stacks(self) -> list[Stack]:
+        """Every row's stack as reports show it: never empty, and starting at the allocation site."""
+        no_stack = (len(self.frames) - 1,)
+        if self.options.all_frames:
+            return [stack or no_stack for stack in self.heap.stacks]
+        trim = self.attribution.trim
+        return [trim(stack) or no_stack for stack in self.heap.stacks]
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.options.focus or self.options.ignore)
+
+    def values(self, column: str) -> list[int]:
+        """A column's value for each of `rows`."""
+        values = self.heap.columns[column]
+        return list(map(values.__getitem__, self.rows)) if self.is_filtered else values
+
+    def total(self, column: str) -> int:
+        return sum(self.values(column))
+
+    def samples(self, metric: Metric) -> Samples:
+        self.profile.require(self.heap, metric)
+        values = self.values(metric.name)
+        rows = list(compress(self.rows, values))
+        stacks = list(map(self.stacks.__getitem__, rows))
+        return Samples(metric, self.frames, stacks, list(filter(None, values)), rows)
+
+    def _kept_rows(self) -> Sequence[int]:
+        stacks = self.heap.stacks
+        rows: Sequence[int] = range(len(stacks))
+        if self.options.focus:
+            wanted = self._matching_frames(self.options.focus)
+            rows = [row for row in rows if not wanted.isdisjoint(stacks[row])]
+        if self.options.ignore:
+            unwanted = self._matching_frames(self.options.ignore)
+            rows = [row for row in rows if unwanted.isdisjoint(stacks[row])]
+        return rows
+
+    def _matching_frames(self, patterns: Sequence[re.Pattern[str]]) -> set[int]:
+        # Directories are left out: a word in the project's path would match every stack.
+        texts = [
+            (frame.function, short_name(frame.function), frame_location(frame), file_name(frame.object))
+            for frame in self.frames
+        ]
+        matching = {text for text in set().union(*texts) if any(each.search(text) for each in patterns)}
+        return {index for index, each in enumerate(texts) if not matching.isdisjoint(each)}

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The subcommands. Each is a module here, imported only when it is used.
+
+A module's docstring is its description. It has EXAMPLES, `add_arguments(parser)` and `run(args)`, which
+returns the exit status or raises MemlabError.
+"""
+
+COMMANDS = {
+    "run": "run a program under memlab and print a short report",
+    "report": "show what leaked, what made the peak and what churns",
+    "diff": "show what grew and shrank between two profiles",
+    "check": "fail when a profile is over its budget, for CI",
+    "html": "write one offline page with a timeline and flame graphs",
+    "graph": "draw the call graph as a picture",
+    "export": "convert a profile for pprof, flame graph tools, kcachegrind or a spreadsheet",
+}

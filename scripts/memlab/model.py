@@ -1,0 +1,178 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A profile in memory, whatever file it came from.
+
+A heap keeps its stacks in columns: row i of every list describes stack i. That keeps 100,000 stacks quick.
+"""
+
+from __future__ import annotations
+
+import shlex
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memlab.errors import MemlabError, suggestion
+from memlab.metrics import LEAK_KINDS, METRICS, Metric
+from memlab.units import format_size
+
+Stack = Sequence[int]  # indexes into Profile.frames, innermost first
+
+
+class Frame(NamedTuple):
+    function: str = ""
+    file: str = ""
+    line: int = 0
+    object: str = ""
+    address: str = ""
+    inlined: bool = False
+
+
+@dataclass(frozen=True)
+class Process:
+    id: str = ""
+    forked_from: str = ""
+    pid: int = 0
+    parent_pid: int = 0
+    host: str = ""
+    directory: str = ""
+    command: tuple[str, ...] = ()
+    started_ms: int = 0
+    rank: str = ""
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(self.command)
+
+
+@dataclass(frozen=True)
+class Ending:
+    kind: str = ""  # exit, signal, checkpoint or heap-limit; empty if unknown
+    status: int = 0
+    signal: int = 0
+    number: int = 0
+    trigger: str = ""
+    label: str = ""
+    limit: int = 0
+
+    def describe(self) -> str:
+        if self.kind == "exit":
+            return f"exit status {self.status}"
+        if self.kind == "signal":
+            names = {int(known): known.name for known in signal.Signals}
+            return f"killed by {names.get(self.signal, f'signal {self.signal}')}"
+        if self.kind == "checkpoint":
+            return f"checkpoint {self.number}" + (f" ({self.label})" if self.label else "")
+        if self.kind == "heap-limit":
+            return f"stopped at the heap limit of {format_size(self.limit)}"
+        return self.kind
+
+
+class SizeClass(NamedTuple):
+    up_to: int
+    allocations: int
+    allocated: int
+
+
+class Thread(NamedTuple):
+    id: int
+    name: str
+    allocations: int
+    allocated: int
+    frees: int
+    freed: int
+
+
+class TimelinePoint(NamedTuple):
+    time: int  # in the profile's time_unit
+    instructions: int
+    live: int
+    live_blocks: int
+    peak: bool
+    top: list[tuple[int, int]] | None  # (row of the heap, bytes); None where it was not recorded
+
+
+@dataclass
+class Heap:
+    name: str
+    stacks: list[Stack]
+    allocators: list[str]
+    # The numeric fields of docs/format.md, with leaked and leaked_blocks. An unknown one is absent, never 0.
+    columns: dict[str, list[int]]
+    truncated: frozenset[int] = frozenset()  # rows
+    inherited: frozenset[int] = frozenset()  # rows
+    observed: bool = True
+    peak_time: int = 0  # in the profile's time_unit
+    sizes: list[SizeClass] = field(default_factory=list)
+    threads: list[Thread] = field(default_factory=list)
+    timeline: list[TimelinePoint] = field(default_factory=list)
+
+    @property
+    def leak_checked(self) -> bool:
+        return "leaked" in self.columns
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for metric in METRICS.values() if metric.name in self.columns]
+
+    def total(self, column: str) -> int:
+        return sum(self.columns[column])
+
+
+class GraphFunction(NamedTuple):
+    frame: Frame
+    costs: dict[str, int]  # its own
+
+
+class GraphCall(NamedTuple):
+    caller: int
+    callee: int
+    calls: int
+    costs: dict[str, int]  # inclusive
+
+
+@dataclass
+class CallGraph:
+    functions: list[GraphFunction]
+    calls: list[GraphCall]
+
+
+@dataclass
+class Profile:
+    path: str
+    format: str  # "memlab" or "massif"
+    frames: list[Frame]
+    heaps: list[Heap]
+    process: Process = Process()
+    ending: Ending = Ending()
+    creator: str = ""
+    elapsed_ms: int = 0
+    instructions: int = 0
+    time_unit: str = "ms"  # of timelines: "ms", or from massif also "i" (instructions) and "B" (bytes)
+    call_graph: CallGraph | None = None
+    # Earlier profiles of the same process, oldest first. They are never added to this one.
+    earlier: list[Profile] = field(default_factory=list)
+    # In a merged profile, the profile of each process. Only those have timelines and threads.
+    parts: list[Profile] = field(default_factory=list)
+
+    def heap(self, name: str | None = None) -> Heap:
+        """The heap of that name, or the first."""
+        for heap in self.heaps:
+            if name in (None, heap.name):
+                return heap
+        names = [heap.name for heap in self.heaps]
+        hint = suggestion(name or "", names) or f"; it has {', '.join(names)}"
+        raise MemlabError(f"{self.path}: no heap named '{name}'{hint}")
+
+    def require(self, heap: Heap, metric: Metric) -> None:
+        """Refuse a metric that was not measured, which must never pass for zero."""
+        if not heap.observed:
+            raise MemlabError(
+                f"{self.path}: memlab found no allocator in this program, so '{metric.name}' is unknown"
+            )
+        if metric.name in heap.columns:
+            return
+        if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS):
+            raise MemlabError(f"{self.path}: no leak search ran, so '{metric.name}' is unknown")
+        known = ", ".join(each.name for each in heap.metrics) or "no metric by stack"
+        raise MemlabError(f"{self.path}: this {self.format} file has no '{metric.name}'; it has {known}")

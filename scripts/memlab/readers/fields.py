@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Checked access to parsed JSON, a whole column at a time where there are many records."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, TypeVar
+
+from memlab.errors import MemlabError
+
+Record = dict[str, Any]
+_T = TypeVar("_T")
+_KINDS = {str: "text", bool: "true or false", list: "an array", dict: "an object"}
+
+
+def damaged(problem: str) -> MemlabError:
+    return MemlabError(f"the profile is damaged: {problem}")
+
+
+def column(records: Sequence[Record], key: str, default: _T) -> list[_T]:
+    """Each record's field, which must have the type of `default`."""
+    values: list[Any] = list(map(dict.get, records, repeat(key), repeat(default)))
+    if set(map(type, values)) - {type(default)}:
+        raise damaged(f"'{key}' must be {_KINDS[type(default)]}")
+    return values
+
+
+def field(record: Record, key: str, default: _T) -> _T:
+    return column([record], key, default)[0]
+
+
+def texts(records: Sequence[Record], key: str) -> list[str]:
+    values = column(records, key, "")
+    return values if "".join(values).isascii() else list(map(encodable, values))
+
+
+def text(record: Record, key: str) -> str:
+    return texts([record], key)[0]
+
+
+def encodable(value: str) -> str:
+    """JSON can spell half a surrogate pair, which no output could encode."""
+    return value.encode("utf-8", "backslashreplace").decode()
+
+
+def numbers(records: Sequence[Record], key: str) -> list[int]:
+    values: list[Any] = list(map(dict.get, records, repeat(key), repeat(0)))
+    check_numbers(values, key)
+    return values
+
+
+def number(record: Record, key: str) -> int:
+    return numbers([record], key)[0]
+
+
+def check_numbers(values: Iterable[int], key: str) -> None:
+    try:
+        array("Q", values)
+    except (TypeError, OverflowError):
+        raise damaged(f"'{key}' must be a whole number, 0 or more") from None
+
+
+def check_indexes(values: list[int], length: int, key: str) -> None:
+    try:
+        distinct = set(values)
+    except TypeError:
+        raise damaged(f"'{key}' must hold indexes") from None
+    # A set takes 1.0 for 1, but a sum shows that there was one.
+    if not distinct <= set(range(length)) or not isinstance(sum(values), int):
+        raise damaged(f"'{key}' refers to an entry that does not exist")
+
+
+def records(record: Record, key: str) -> list[Record]:
+    values: list[Record] = field(record, key, [])
+    if set(map(type, values)) - {dict}:
+        raise damaged(f"'{key}' must hold objects")
+    return values

@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Reader of massif.out files. They give a timeline, `peak`, and `live` if the last snapshot has a tree."""
+
+import re
+from dataclasses import dataclass
+
+from memlab.errors import MemlabError
+from memlab.model import Frame, Heap, Process, Profile, TimelinePoint
+from memlab.readers.native import MAX_STACK_FRAMES
+
+_NODE = re.compile(r"n(\d{1,20}): +(\d{1,20})(?: +(.*))?")
+_LABEL = re.compile(r"(0x[0-9A-Fa-f]+): (.*)")
+_SOURCE = re.compile(r"(.*?) \(((?:[^()]|\([^()]*\))*):(\d{1,9})\)")
+_OBJECT = re.compile(r"(.*?) \(in (.*)\)")
+_NUMBER = re.compile(r"(\d{1,20})(\.\d*)?")
+_BELOW_THRESHOLD = re.compile(r"in \d+ places?, (all )?below ")
+_UNLISTED = Frame("(below massif's threshold)")
+
+
+@dataclass
+class _Snapshot:
+    time: int
+    live: int
+    is_peak: bool
+    rows: dict[int, int] | None  # bytes by stack
+
+
+@dataclass
+class _OpenNode:
+    stack: tuple[int, ...]
+    children_left: int
+    bytes_left: int
+
+
+class _Parser:
+    def __init__(self, source: str) -> None:
+        self.lines = [
+            (number, stripped)
+            for number, line in enumerate(source.split("\n"), 1)
+            if (stripped := line.strip()) and not stripped.startswith("#")
+        ]
+        self.position = 0
+        self.frames: dict[Frame, int] = {}
+        self.frame_of_label: dict[str, int] = {}
+        self.stacks: dict[tuple[int, ...], int] = {}
+
+    def next_line(self) -> str:
+        if self.position == len(self.lines):
+            raise MemlabError("the massif file is truncated")
+        self.position += 1
+        return self.lines[self.position - 1][1]
+
+    def bad_line(self, expected: str) -> MemlabError:
+        problem = "truncated" if self.position == len(self.lines) else "damaged"
+        line = self.lines[self.position - 1][0]
+        return MemlabError(f"the massif file is {problem}: expected {expected} on line {line}")
+
+    def header(self) -> dict[str, str]:
+        header: dict[str, str] = {}
+        while "time_unit" not in header:
+            key, _, value = self.next_line().partition(":")
+            header.setdefault(key, value.strip())
+        if header["time_unit"] not in ("i", "ms", "B"):
+            raise self.bad_line("a time unit of i, ms or B")
+        return header
+
+    def value(self, key: str) -> str:
+        name, _, value = self.next_line().partition("=")
+        if name.strip() != key:
+            raise self.bad_line(f"'{key}='")
+        return value.strip()
+
+    def number(self, key: str) -> int:
+        match = _NUMBER.fullmatch(self.value(key))
+        if not match:
+            raise self.bad_line("a number")
+        return int(match[1])
+
+    def snapshot(self) -> _Snapshot:
+        self.number("snapshot")
+        time, live = self.number("time"), self.number("mem_heap_B")
+        self.number("mem_heap_extra_B")
+        self.number("mem_stacks_B")
+        kind = self.value("heap_tree")
+        if kind not in ("empty", "detailed", "peak"):
+            raise self.bad_line("empty, detailed or peak")
+        return _Snapshot(time, live, kind == "peak", None if kind == "empty" else self.tree())
+
+    def node(self) -> tuple[int, int, str]:
+        match = _NODE.fullmatch(self.next_line())
+        if not match:
+            raise self.bad_line("a tree node")
+        return int(match[1]), int(match[2]), match[3] or ""
+
+    def tree(self) -> dict[int, int]:
+        """A node's children are its callers, so the path from the root is a stack, innermost first."""
+        rows: dict[int, int] = {}
+        children, size, _ = self.node()
+        path = [_OpenNode((), children, size)]
+        while path:
+            parent = path[-1]
+            if not parent.children_left:
+                path.pop()
+                if parent.bytes_left > 0:
+                    row = self.stacks.setdefault(parent.stack or (self.index(_UNLISTED),), len(self.stacks))
+                    rows[row] = rows.get(row, 0) + parent.bytes_left
+                continue
+            parent.children_left -= 1
+            children, size, label = self.node()
+            if not children and _BELOW_THRESHOLD.match(label):
+                continue  # its bytes stay with the parent, whose callers are unknown
+            if len(path) > MAX_STACK_FRAMES:
+                raise MemlabError(f"a stack is deeper than the limit of {MAX_STACK_FRAMES:,} frames")
+            if label not in self.frame_of_label:
+                self.frame_of_label[label] = self.index(_frame(label))
+            parent.bytes_left -= size
+            path.append(_OpenNode((*parent.stack, self.frame_of_label[label]), children, size))
+        return rows
+
+    def index(self, frame: Frame) -> int:
+        return self.frames.setdefault(frame, len(self.frames))
+
+
+def _frame(label: str) -> Frame:
+    address, file, line, binary = "", "", 0, ""
+    if match := _LABEL.fullmatch(label):
+        address, label = match[1].lower(), match[2]
+    if match := _OBJECT.fullmatch(label):
+        label, binary = match[1], match[2]
+    elif match := _SOURCE.fullmatch(label):
+        label, file, line = match[1], match[2], int(match[3])
+    return Frame("" if label == "???" else label, file, line, binary, address)
+
+
+def read_massif(source: str, path: str) -> Profile:
+    parser = _Parser(source)
+    header = parser.header()
+    snapshots = [parser.snapshot()]
+    while parser.position < len(parser.lines):
+        snapshots.append(parser.snapshot())
+
+    # Massif marks no peak in a program that never frees, and its last snapshots may be above the mark.
+    peak = max(snapshots, key=lambda each: (each.live, each.is_peak, each.rows is not None))
+    marked = next((each for each in snapshots if each.is_peak), None)
+    if marked and peak.live <= marked.live * 1.01:  # massif's own default inaccuracy
+        peak = marked
+    by_stack = {"peak": _rows(parser, peak)}
+    if snapshots[-1].rows is not None:
+        by_stack["live"] = snapshots[-1].rows
+
+    rows = range(len(parser.stacks))
+    heap = Heap(
+        name="pages" if "--pages-as-heap=yes" in header.get("desc", "") else "malloc",
+        stacks=list(parser.stacks),
+        allocators=[""] * len(rows),
+        columns={name: [sizes.get(row, 0) for row in rows] for name, sizes in by_stack.items()},
+        peak_time=peak.time,
+        timeline=[
+            TimelinePoint(
+                time=each.time,
+                instructions=each.time if header["time_unit"] == "i" else 0,
+                live=each.live,
+                live_blocks=0,
+                peak=each is peak,
+                top=None if each.rows is None else list(each.rows.items()),
+            )
+            for each in snapshots
+        ],
+    )
+    process = Process(command=tuple(header.get("cmd", "").split()))
+    return Profile(path, "massif", list(parser.frames), [heap], process, time_unit=header["time_unit"])
+
+
+def _rows(parser: _Parser, snapshot: _Snapshot) -> dict[int, int]:
+    """A snapshot's bytes by stack; all under one label if it has no tree."""
+    if snapshot.rows is not None or not snapshot.live:
+        return snapshot.rows or {}
+    stack = (parser.index(Frame("(massif recorded no stacks at this moment)")),)
+    return {parser.stacks.setdefault(stack, len(parser.stacks)): snapshot.live}

@@ -1,0 +1,197 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Reader of the native profile (docs/format.md)."""
+
+import json
+from itertools import chain, compress
+from operator import add
+
+from memlab.errors import MemlabError
+from memlab.metrics import LEAK_KINDS
+from memlab.model import (
+    CallGraph,
+    Ending,
+    Frame,
+    GraphCall,
+    GraphFunction,
+    Heap,
+    Process,
+    Profile,
+    SizeClass,
+    Stack,
+    Thread,
+    TimelinePoint,
+)
+from memlab.readers import fields
+from memlab.readers.fields import Record, column, damaged, field, number, numbers, records, text, texts
+
+VERSION = 1
+MAX_STACK_FRAMES = 10_000
+_COLUMNS = (
+    *("allocated", "allocations", "temporary", "peak", "peak_blocks", "live", "live_blocks", "resident"),
+    *("min_size", "max_size", "mean_lifetime", "reallocs", "realloc_copied"),
+)
+_LEAK_COLUMNS = (*LEAK_KINDS, *(f"{kind}_blocks" for kind in LEAK_KINDS))
+_GRAPH_COSTS = ("instructions", "allocated", "allocations", "leaked")
+
+
+def read_native(source: str, path: str) -> Profile:
+    top = _parse_json(source)
+    if top.get("format") != "memlab":
+        raise MemlabError("not a memlab profile or a massif file")
+    version = number(top, "version")
+    if version > VERSION:
+        raise MemlabError(
+            f"the profile has version {version} and this memlab reads {VERSION}; upgrade memlab"
+        )
+    if version < 1:
+        raise damaged("it has no version")
+    frames = _frames(records(top, "frames"), "function")
+    heaps = [_heap(heap, len(frames)) for heap in records(top, "heaps")]
+    if not heaps:
+        raise damaged("it has no heap")
+    return Profile(
+        path=path,
+        format="memlab",
+        frames=frames,
+        heaps=heaps,
+        process=_process(field(top, "process", {})),
+        ending=_ending(field(top, "ending", {})),
+        creator=text(top, "creator"),
+        elapsed_ms=number(top, "elapsed_ms"),
+        instructions=number(top, "instructions"),
+        call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
+    )
+
+
+def _parse_json(source: str) -> Record:
+    try:
+        top: Record = json.loads(source)
+    except json.JSONDecodeError as error:
+        rest = source[error.pos : error.pos + 100].strip()
+        if error.msg == "Extra data":
+            raise damaged(f"more text follows its end, on line {error.lineno}") from None
+        # A cut inside a word, a number or an escape is reported at that token's start.
+        cut_token = len(rest) < 6 and not rest.endswith("}")
+        if cut_token or error.msg.startswith("Unterminated string"):
+            raise MemlabError("the profile is truncated") from None
+        raise damaged(f"bad JSON on line {error.lineno}, column {error.colno}") from None
+    except RecursionError:
+        raise damaged("its JSON is nested too deeply") from None
+    except ValueError:
+        raise damaged("a number is too long") from None
+    return top
+
+
+def _process(record: Record) -> Process:
+    command: list[str] = field(record, "command", [])
+    if set(map(type, command)) - {str}:
+        raise damaged("'command' must hold text")
+    return Process(
+        id=text(record, "id"),
+        forked_from=text(record, "forked_from"),
+        pid=number(record, "pid"),
+        parent_pid=number(record, "parent_pid"),
+        host=text(record, "host"),
+        directory=text(record, "directory"),
+        command=tuple(map(fields.encodable, command)),
+        started_ms=number(record, "started_ms"),
+        rank=text(record, "rank"),
+    )
+
+
+def _ending(record: Record) -> Ending:
+    return Ending(
+        kind=text(record, "kind"),
+        status=number(record, "status"),
+        signal=number(record, "signal"),
+        number=number(record, "number"),
+        trigger=text(record, "trigger"),
+        label=text(record, "label"),
+        limit=number(record, "limit"),
+    )
+
+
+def _frames(rows: list[Record], name_key: str) -> list[Frame]:
+    return list(
+        map(
+            Frame._make,
+            zip(
+                texts(rows, name_key),
+                texts(rows, "file"),
+                numbers(rows, "line"),
+                texts(rows, "object"),
+                texts(rows, "address"),
+                column(rows, "inlined", False),
+                strict=True,
+            ),
+        )
+    )
+
+
+def _heap(record: Record, frame_count: int) -> Heap:
+    rows = records(record, "stacks")
+    stacks: list[Stack] = column(rows, "frames", [])
+    if max(map(len, stacks), default=0) > MAX_STACK_FRAMES:
+        raise MemlabError(f"a stack is deeper than the limit of {MAX_STACK_FRAMES:,} frames")
+    fields.check_indexes(list(chain.from_iterable(stacks)), frame_count, "frames")
+
+    present = set().union(*rows)
+    wanted = _COLUMNS + _LEAK_COLUMNS if field(record, "leak_checked", False) else _COLUMNS
+    columns = {key: numbers(rows, key) if key in present else [0] * len(rows) for key in wanted}
+    if "definite" in columns:
+        columns["leaked"] = list(map(add, columns["definite"], columns["indirect"]))
+        columns["leaked_blocks"] = list(map(add, columns["definite_blocks"], columns["indirect_blocks"]))
+    return Heap(
+        name=text(record, "name"),
+        stacks=stacks,
+        allocators=texts(rows, "allocator"),
+        columns=columns,
+        truncated=frozenset(compress(range(len(rows)), column(rows, "truncated", False))),
+        inherited=frozenset(compress(range(len(rows)), column(rows, "inherited", False))),
+        observed=field(record, "observed", True),
+        peak_time=number(record, "peak_ms"),
+        sizes=[
+            SizeClass(*(number(row, key) for key in SizeClass._fields)) for row in records(record, "sizes")
+        ],
+        threads=[_thread(row) for row in records(record, "threads")],
+        timeline=[_point(row, len(rows)) for row in records(record, "timeline")],
+    )
+
+
+def _thread(row: Record) -> Thread:
+    return Thread(number(row, "id"), text(row, "name"), *(number(row, key) for key in Thread._fields[2:]))
+
+
+def _point(row: Record, stack_count: int) -> TimelinePoint:
+    top = None
+    if "top" in row:
+        pairs: list[list[int]] = field(row, "top", [])
+        if any(not isinstance(pair, list) or len(pair) != 2 for pair in pairs):
+            raise damaged("'top' must hold pairs")
+        fields.check_numbers(chain.from_iterable(pairs), "top")
+        top = [(stack, size) for stack, size in pairs]
+        if any(stack >= stack_count for stack, _ in top):
+            raise damaged("'top' refers to a stack that does not exist")
+    return TimelinePoint(
+        time=number(row, "ms"),
+        instructions=number(row, "instructions"),
+        live=number(row, "live"),
+        live_blocks=number(row, "live_blocks"),
+        peak=field(row, "peak", False),
+        top=top,
+    )
+
+
+def _call_graph(record: Record) -> CallGraph:
+    functions, calls = records(record, "functions"), records(record, "calls")
+    callers, callees = numbers(calls, "caller"), numbers(calls, "callee")
+    fields.check_indexes(callers + callees, len(functions), "calls")
+    return CallGraph(
+        functions=list(map(GraphFunction, _frames(functions, "name"), _costs(functions))),
+        calls=list(map(GraphCall, callers, callees, numbers(calls, "count"), _costs(calls))),
+    )
+
+
+def _costs(rows: list[Record]) -> list[dict[str, int]]:
+    columns = [numbers(rows, key) for key in _GRAPH_COSTS]
+    return [dict(zip(_GRAPH_COSTS, values, strict=True)) for values in zip(*columns, strict=True)]

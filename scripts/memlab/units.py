@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Sizes, counts and percentages: as users type them and as reports show them."""
+
+import re
+from fractions import Fraction
+
+from memlab.errors import MemlabError
+
+_PREFIXES = "kmgt"
+_SIZE = re.compile(r"(?P<number>[0-9.,_]{1,40})\s*(?:(?P<prefix>[kmgt])(?P<rest>ib?|b)?|b|bytes?)?")
+_COUNT = re.compile(r"(?P<number>[0-9.,_]{1,40})\s*(?P<prefix>[kmg])?")
+_PERCENT = re.compile(r"(?P<number>[0-9.]{1,40})\s*%?")
+_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}([,_]\d{3})+)(\.\d*)?|\.\d+")
+
+
+def _match(pattern: re.Pattern[str], text: str, expected: str) -> tuple[re.Match[str], Fraction]:
+    match = pattern.fullmatch(text.strip().lower())
+    if not match or not _NUMBER.fullmatch(match["number"]):
+        raise MemlabError(f"'{text}' is not {expected}")
+    return match, Fraction(re.sub("[,_]", "", match["number"]))
+
+
+def parse_size(text: str) -> int:
+    """K, M, G, T and KiB, MiB... are powers of 1024; kB, MB... are powers of 1000."""
+    match, number = _match(_SIZE, text, "a size such as 4096, 200M, 200MB or 1.5GiB")
+    if match["prefix"]:
+        number *= (1000 if match["rest"] == "b" else 1024) ** (_PREFIXES.index(match["prefix"]) + 1)
+    elif number.denominator != 1:
+        raise MemlabError(f"'{text}' is not a whole number of bytes")
+    return int(number)
+
+
+def parse_count(text: str) -> int:
+    """In a count, k, M and G are powers of 1000."""
+    match, number = _match(_COUNT, text, "a count such as 500, 20,000 or 1.5M")
+    if match["prefix"]:
+        number *= 1000 ** (_PREFIXES.index(match["prefix"]) + 1)
+    if number.denominator != 1:
+        raise MemlabError(f"'{text}' is not a whole number")
+    return int(number)
+
+
+def parse_percent(text: str) -> Fraction:
+    """Return the share: 1/20 for "5%" or "5"."""
+    return _match(_PERCENT, text, "a percentage such as 5% or 0.5%")[1] / 100
+
+
+def format_size(size: int) -> str:
+    if abs(size) < 1024:
+        return f"{size:,} B"
+    value = size / 1024
+    for unit in ("KiB", "MiB", "GiB", "TiB"):
+        if abs(value) < 1023.95:
+            return f"{value:.1f} {unit}"
+        value /= 1024
+    return f"{value:,.1f} PiB"
+
+
+def format_percent(part: float, whole: float) -> str:
+    """Never rounds a share to all or nothing."""
+    if not whole:
+        return "-"
+    percent = 100 * part / whole
+    if 0 < percent < 0.05:
+        return "<0.1%"
+    if 99.95 <= percent < 100:
+        return "99.9%"
+    return "100%" if part == whole else f"{percent:.1f}%"
+
+
+def format_duration(ms: float) -> str:
+    if ms < 1000:
+        return f"{ms:.0f} ms"
+    if ms < 120_000:
+        return f"{ms / 1000:.1f} s"
+    minutes, seconds = divmod(round(ms / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 120 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
