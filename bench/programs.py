@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The programs that are measured. A new one is a row here and its name in a suite."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parent / "workloads"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Runs in a folder that holds a copy of workloads/ and whatever its set-up made there."""
+
+    command: list[str]
+    setup: str = ""  # a shell command, run once and not timed
+    env: dict[str, str] = field(default_factory=dict)
+    result_file: str = ""  # compared with the native run's, as standard output is
+
+
+def linked_list(blocks: int) -> Workload:
+    return Workload(["./list", str(blocks)], setup="gcc -O2 -g list.c -o list")
+
+
+WORKLOADS = {
+    "sqlite": Workload(["sqlite3", ":memory:", ".read orders.sql"]),
+    "python": Workload(["/usr/bin/python3", "records.py"], env={"PYTHONMALLOC": "malloc"}),
+    "lua": Workload(["lua5.4", "trees.lua"]),
+    "jq": Workload(["jq", "-n", "-f", "group.jq"]),
+    "carts": Workload(["./carts"], setup="g++ -O2 -g carts.cpp -o carts"),
+    "gzip": Workload(
+        ["gzip", "-6", "-k", "-f", "numbers.txt"],
+        setup="seq 1 1500000 > numbers.txt",
+        result_file="numbers.txt.gz",
+    ),
+    "list-0": linked_list(0),
+    "list-1M": linked_list(1_000_000),
+    "list-10M": linked_list(10_000_000),
+    "true": Workload(["/bin/true"]),
+}

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The ways to run a workload. A new one is a row here and its name in a suite."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BUILD = Path(os.environ.get("MEMLAB_BUILD") or Path(__file__).resolve().parents[1] / "build").resolve()
+VALGRIND = os.environ.get("VALGRIND") or "valgrind"
+
+
+@dataclass(frozen=True)
+class Runner:
+    prefix: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    chatty: bool = False  # it prints lines of its own around the program's output
+
+
+def valgrind(tool: str, *options: str) -> Runner:
+    return Runner([VALGRIND, f"--tool={tool}", *options], {"VALGRIND_LIB": str(BUILD / "valgrind-lib")})
+
+
+RUNNERS = {
+    "native": Runner([]),
+    "heaptrack": Runner(["heaptrack"], chatty=True),
+    "none": valgrind("none"),
+    "memlab": valgrind("memlab"),
+    "memlab-no-holders": valgrind("memlab", "--holders=0"),
+    "memlab-call-graph": valgrind("memlab", "--call-graph=yes"),
+    "massif": valgrind("massif"),
+    "memcheck": valgrind("memcheck", "--leak-check=full"),
+    "callgrind": valgrind("callgrind"),
+}

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What is compared with what: each suite runs its workloads under its runners and prints its tables."""
+
+from dataclasses import dataclass
+
+from tables import Table, memory_ratios, peak_rss, scaling, time_ratios, time_relative_to, wall_time
+
+
+@dataclass(frozen=True)
+class Suite:
+    title: str
+    workloads: list[str]
+    runners: list[str]
+    tables: list[Table]
+    runs_per_round: int = 1  # more for runs so short that one is mostly noise
+
+
+SUITES = {
+    "programs": Suite(
+        "Six programs",
+        ["sqlite", "python", "lua", "jq", "carts", "gzip"],
+        ["native", "heaptrack", "none", "memlab", "massif", "memcheck", "memlab-call-graph", "callgrind"],
+        [
+            time_relative_to("none"),
+            time_ratios(("memcheck", "memlab"), ("massif", "memlab"), ("callgrind", "memlab-call-graph")),
+            wall_time,
+            peak_rss,
+        ],
+    ),
+    "list": Suite(
+        "A list of 16-byte blocks, live at exit",
+        ["list-0", "list-1M", "list-10M"],
+        ["memlab", "memlab-no-holders", "memcheck"],
+        [
+            wall_time,
+            peak_rss,
+            time_ratios(("memcheck", "memlab"), ("memcheck", "memlab-no-holders")),
+            memory_ratios(("memlab", "memcheck"), ("memlab-no-holders", "memcheck")),
+            scaling("list-0", "list-1M", "list-10M"),
+        ],
+    ),
+    "start-up": Suite(
+        "Start-up",
+        ["true"],
+        ["none", "memlab", "massif", "memcheck"],
+        [wall_time, peak_rss],
+        runs_per_round=3,
+    ),
+}
