@@ -13,10 +13,9 @@ from typing import NoReturn
 
 from memlab import installation
 from memlab.commands import COMMANDS
-from memlab.errors import EXIT_BAD_INPUT, EXIT_OK, MemlabError, suggestion
-from memlab.names import printable
+from memlab.errors import EXIT_BAD_INPUT, EXIT_OK, PACKAGES, MemlabError, missing_package, suggestion
+from memlab.reports.output import warn
 
-_PACKAGES = {"rich": "Rich", "jinja2": "Jinja2", "markupsafe": "MarkupSafe"}
 _EXAMPLES = """\
   memlab run -- ./app input.txt
   memlab report memlab.out.1234
@@ -83,7 +82,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"memlab: {printable(message)}", file=sys.stderr)
+    warn(message)
     return EXIT_BAD_INPUT
 
 
@@ -105,12 +104,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except ModuleNotFoundError as error:
         module = (error.name or "").partition(".")[0]
-        if module not in _PACKAGES:
+        if module not in PACKAGES:
             raise
-        return _fail(
-            f"this command needs the Python package {_PACKAGES[module]}: "
-            f"'apt install python3-{module}' or '{sys.executable} -m pip install {module}'"
-        )
+        return _fail(f"this command needs {missing_package(module)}")
     except MemoryError:
         return _fail("out of memory")
     except KeyboardInterrupt:

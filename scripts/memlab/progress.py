@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A spinner on standard error that says what a slow command is doing."""
 
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ _SLOW_BYTES = 256 << 10  # smaller inputs are done before a spinner could be rea
 def progress(inputs: Iterable[str]) -> Iterator[Step]:
     """Yield a function that names the current step. Silent in a pipe and for small `inputs`."""
     size = sum(os.path.getsize(path) for path in inputs if os.path.isfile(path))
-    if size < _SLOW_BYTES or not sys.stderr.isatty():
+    if size < _SLOW_BYTES or not sys.stderr.isatty() or not importlib.util.find_spec("rich"):
         yield lambda _: None
         return
 

@@ -65,7 +65,14 @@ def format_percent(part: float, whole: float) -> str:
         return "<0.1%"
     if 99.95 <= percent < 100:
         return "99.9%"
-    return "100%" if part == whole else f"{percent:.1f}%"
+    return f"{percent:.0f}%" if part in (0, whole) else f"{percent:.1f}%"
+
+
+def format_growth(old: int, new: int) -> str:
+    if not old or not new:
+        return "new" if new else "gone" if old else "0%"
+    percent = 100 * (new - old) / old
+    return f"{percent:+,.1f}%" if abs(percent) >= 0.1 or not percent else f"{percent:+.1g}%"
 
 
 def format_duration(ms: float) -> str:

@@ -12,15 +12,18 @@ from memlab.names import short_name
 OWN_SOURCE, OWN_BINARY, LIBRARY, RUNTIME = range(4)
 
 _RUNTIME_OBJECT = re.compile(
-    r"(^|/)(lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|gomp)[-.]|ld-|ld64\.|vgpreload_)[^/]*$"
+    r"(^|/)(lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|gomp)(-[\d.]+)?"
+    r"|ld|ld64|ld-[^/]*|vgpreload_[^/]*)\.so[.\d]*$"
 )
 _SYSTEM_OBJECT = re.compile(r"(/usr)?/lib(32|64|x32)?/")
 _RUNTIME_FILE = re.compile(r"/include/(\S+/)?c\+\+/|/libstdc\+\+-v3/|^/rustc/|/sysdeps/")
 _SYSTEM_FILE = re.compile(r"/usr/(local/)?include/|/usr/lib/")
-# Massif gives no directories, so the standard library's headers are known by name.
-_RUNTIME_HEADER = re.compile(
+# Massif gives no directories, so the files of the C and C++ libraries are known by name.
+_RUNTIME_FILE_NAME = re.compile(
     r"(stl_\w+|new_allocator|alloc_traits|allocated_ptr|basic_string|hashtable(_policy)?|unique_ptr"
-    r"|shared_ptr(_base)?|std_function|std_thread|unordered_(map|set)|allocator|invoke)\.h$|\w+\.tcc$"
+    r"|shared_ptr(_base)?|std_function|std_thread|unordered_(map|set)|allocator|invoke)\.h$|\w+(\.tcc)?$"
+    r"|(dl-[\w-]+|rtld|filedoalloc|genops|fileops|io(fopen|puts|getdelim)|v?fprintf(-internal)?"
+    r"|allocatestack)\.c$"
 )
 _RUNTIME_FUNCTION = re.compile(
     r"(std|__gnu_cxx|__cxxabiv1)::|operator new|\(below main\)|__libc_|_IO_|_dl_"
@@ -30,7 +33,7 @@ _RUNTIME_FUNCTION = re.compile(
 
 @cache
 def _place_rank(file: str, binary: str) -> int:
-    if _RUNTIME_OBJECT.search(binary) or _RUNTIME_FILE.search(file) or _RUNTIME_HEADER.match(file):
+    if _RUNTIME_OBJECT.search(binary) or _RUNTIME_FILE.search(file) or _RUNTIME_FILE_NAME.match(file):
         return RUNTIME
     if _SYSTEM_OBJECT.match(binary) or _SYSTEM_FILE.match(file):
         return LIBRARY

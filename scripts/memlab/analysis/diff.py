@@ -3,8 +3,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import zip_longest
 
 from memlab.analysis.view import Samples
 from memlab.model import Frame, Stack
@@ -63,64 +65,112 @@ def _place(frame: Frame) -> str:
     return name if versions else ""
 
 
+@dataclass(slots=True)
+class _Group:
+    """Samples of one side that count as one stack, or as one site."""
+
+    members: list[int]
+    value: int
+
+
+@dataclass
+class _Side:
+    samples: Samples
+    numbers: list[int]  # from match_frames
+
+    def groups(self, members: Iterable[int], depth: int | None) -> dict[tuple[int, ...], list[_Group]]:
+        """By the functions of the innermost `depth` frames; then by their lines, in source order."""
+        stacks, values, frames = self.samples.stacks, self.samples.values, self.samples.frames
+        by_functions = defaultdict(list)
+        for member in members:
+            by_functions[tuple(map(self.numbers.__getitem__, stacks[member][:depth]))].append(member)
+        groups = {}
+        for functions, inside in by_functions.items():
+            if len(inside) == 1:
+                groups[functions] = [_Group(inside, values[inside[0]])]
+                continue
+            by_lines = defaultdict(list)
+            for member in inside:
+                by_lines[tuple([frames[index].line for index in stacks[member][:depth]])].append(member)
+            groups[functions] = [
+                _Group(same, sum(map(values.__getitem__, same))) for _, same in sorted(by_lines.items())
+            ]
+        return groups
+
+
+_Pair = tuple[_Group, _Group]
+
+
+def _match(
+    old: _Side, was: Iterable[int], new: _Side, now: Iterable[int], depth: int | None
+) -> Iterator[_Pair]:
+    before, after = old.groups(was, depth), new.groups(now, depth)
+    for functions in after | before:
+        yield from _pair(before.get(functions, []), after.get(functions, []))
+
+
+def _pair(before: list[_Group], after: list[_Group]) -> Iterator[_Pair]:
+    """Pair groups that differ only in their lines. Edits move lines but seldom reorder them."""
+    if before and after and len(before) + len(after) > 2:
+        # Set aside those whose value stayed, in case a call was added, removed or moved.
+        waiting = defaultdict(list)
+        for group in reversed(before):
+            waiting[group.value].append(group)
+        changed = []
+        for group in after:
+            if waiting[group.value]:
+                yield waiting[group.value].pop(), group
+            else:
+                changed.append(group)
+        left = {id(group) for same in waiting.values() for group in same}
+        before, after = [group for group in before if id(group) in left], changed
+    if before and after and len(before) != len(after):
+        before, after = [_joined(before)], [_joined(after)]  # which became which is unknown
+    yield from zip_longest(before, after, fillvalue=_Group([], 0))
+
+
+def _joined(groups: list[_Group]) -> _Group:
+    return _Group(
+        [member for group in groups for member in group.members], sum(each.value for each in groups)
+    )
+
+
+def _changes(old: _Side, was: Iterable[int], new: _Side, now: Iterable[int]) -> Iterator[Change]:
+    for before, after in _match(old, was, new, now, None):
+        samples, group = (new.samples, after) if after.members else (old.samples, before)
+        heaviest = max(group.members, key=samples.values.__getitem__)
+        yield Change(before.value, after.value, samples.frames, samples.stacks[heaviest])
+
+
+def _sides(old: Samples, new: Samples) -> tuple[_Side, _Side]:
+    old_numbers, new_numbers = match_frames(old.frames, new.frames)
+    return _Side(old, old_numbers), _Side(new, new_numbers)
+
+
 def compare(old: Samples, new: Samples) -> list[Change]:
     """Every stack of either side, unchanged ones included; the largest change first."""
-    old_numbers, new_numbers = match_frames(old.frames, new.frames)
-    old_paths, new_paths = _by_path(old, old_numbers), _by_path(new, new_numbers)
-    changes: list[Change] = []
-    for path, after in new_paths.items():
-        changes.extend(_pair(old_paths.pop(path, []), after))
-    for before in old_paths.values():
-        changes.extend(_pair(before, []))
-    changes.sort(key=lambda change: -abs(change.new - change.old))
-    return changes
+    old_side, new_side = _sides(old, new)
+    changes = _changes(old_side, range(len(old.stacks)), new_side, range(len(new.stacks)))
+    return sorted(changes, key=lambda change: -abs(change.growth))
 
 
-def _by_path(samples: Samples, numbers: list[int]) -> dict[tuple[int, ...], list[Change]]:
-    """The stacks that run through the same functions, each with its value in `new`."""
-    paths = defaultdict(list)
-    for stack, value in zip(samples.stacks, samples.values, strict=True):
-        paths[tuple(map(numbers.__getitem__, stack))].append(Change(0, value, samples.frames, stack))
-    return paths
+class SiteChange:
+    """One allocation site on both sides."""
+
+    def __init__(self, sides: tuple[_Side, _Side], before: _Group, after: _Group) -> None:
+        self.old, self.new, self.growth = before.value, after.value, after.value - before.value
+        self._changes = partial(_changes, sides[0], before.members, sides[1], after.members)
+
+    @cached_property
+    def stacks(self) -> list[Change]:
+        """Those that changed, starting with the one that moved most in the site's direction."""
+        moved = [change for change in self._changes() if change.growth]
+        return sorted(moved, key=lambda change: change.growth, reverse=self.growth > 0)
 
 
-def _by_lines(stacks: list[Change]) -> list[Change]:
-    """Join the stacks that have the same lines too, and put them in source order."""
-    if len(stacks) < 2:
-        return stacks
-    joined: dict[tuple[int, ...], Change] = {}
-    for each in stacks:
-        first = joined.setdefault(tuple(each.frames[index].line for index in each.indexes), each)
-        if first is not each:
-            first.new += each.new
-    return [joined[lines] for lines in sorted(joined)]
-
-
-def _pair(before: list[Change], after: list[Change]) -> Iterator[Change]:
-    """Pair stacks that differ only in their lines. Edits move lines but seldom reorder them."""
-    before, after = _by_lines(before), _by_lines(after)
-    if len(before) != len(after):
-        # A call was added or removed: set aside those whose value stayed, to leave the one that did it.
-        waiting = defaultdict(list)
-        for each in reversed(before):
-            waiting[each.new].append(each)
-        for each in after:
-            if waiting[each.new]:
-                waiting[each.new].pop()
-                each.old = each.new
-                yield each
-        left = {id(each) for same in waiting.values() for each in same}
-        before = [each for each in before if id(each) in left]
-        after = [each for each in after if not each.old]
-    if len(before) == len(after):
-        for was, now in zip(before, after, strict=True):
-            now.old = was.new
-            yield now
-    elif not before:
-        yield from after
-    elif not after:
-        yield from (Change(each.new, 0, each.frames, each.indexes) for each in before)
-    else:
-        largest = max(after, key=lambda each: each.new)
-        old, new = sum(each.new for each in before), sum(each.new for each in after)
-        yield Change(old, new, largest.frames, largest.indexes)
+def changed_sites(old: Samples, new: Samples) -> list[SiteChange]:
+    """The sites that grew or shrank, the largest change first. A renamed or added caller is no change."""
+    sides = _sides(old, new)
+    pairs = _match(sides[0], range(len(old.stacks)), sides[1], range(len(new.stacks)), 1)
+    sites = [SiteChange(sides, before, after) for before, after in pairs if before.value != after.value]
+    return sorted(sites, key=lambda site: -abs(site.growth))

@@ -28,29 +28,46 @@ class Node:
             pending.extend((depth + 1, child) for child in reversed(node.children))
 
 
-def build_tree(samples: Samples, *, bottom_up: bool = False, by_line: bool = False, minimum: int = 0) -> Node:
+_Members = list[tuple[int, Sequence[int]]]  # samples, by how many of their frames the path has used
+
+
+def build_tree(
+    samples: Samples,
+    *,
+    bottom_up: bool = False,
+    by_line: bool = False,
+    minimum: int = 0,
+    fold_recursion: bool = False,
+) -> Node:
     """Nodes below `minimum` are never expanded, so the cost follows what is kept."""
     groups = group_frames(samples.frames, by_line=by_line)
     stacks, values = samples.stacks, samples.values
     root = Node(Frame(), samples.total)
-    pending: list[tuple[Node, int, Sequence[int]]] = [(root, 0, range(len(stacks)))]
+    pending: list[tuple[Node, int, _Members]] = [(root, -1, [(0, range(len(stacks)))])]
     while pending:
-        node, depth, members = pending.pop()
-        position = depth if bottom_up else -1 - depth
-        by_group = defaultdict(list)
-        for member in members:
-            stack = stacks[member]
-            if len(stack) == depth:
-                node.own += values[member]
-            else:
-                by_group[groups[stack[position]]].append(member)
-        for group, inside in by_group.items():
-            total = sum(map(values.__getitem__, inside))
+        node, own_group, members = pending.pop()
+        children: dict[int, _Members] = defaultdict(list)
+        while members:
+            depth, same_depth = members.pop()
+            position = depth if bottom_up else -1 - depth
+            by_group = defaultdict(list)
+            for member in same_depth:
+                stack = stacks[member]
+                if len(stack) == depth:
+                    node.own += values[member]
+                else:
+                    by_group[groups[stack[position]]].append(member)
+            for group, inside in by_group.items():
+                (members if fold_recursion and group == own_group else children[group]).append(
+                    (depth + 1, inside)
+                )
+        for group, below in children.items():
+            total = sum(values[member] for _, inside in below for member in inside)
             if total < minimum:
                 node.pruned += total
                 node.pruned_count += 1
             else:
                 node.children.append(Node(samples.frames[group], total))
-                pending.append((node.children[-1], depth + 1, inside))
+                pending.append((node.children[-1], group, below))
         node.children.sort(key=lambda child: (-child.total, child.frame))
     return root

@@ -13,6 +13,8 @@ from memlab.metrics import MAIN_METRICS, metric_named
 from memlab.model import Profile
 from memlab.progress import Step
 from memlab.readers import read_profile
+from memlab.reports.frames import FrameStyle
+from memlab.units import parse_count
 
 _T = TypeVar("_T")
 
@@ -62,6 +64,21 @@ def add_view_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--all-frames", action="store_true", help="charge the allocator's caller, even inside a library"
     )
+
+
+def add_display_arguments(parser: argparse.ArgumentParser, top: str) -> None:
+    """Adds `args.top`, a number or None, and what `frame_style` reads."""
+    parser.add_argument("-n", "--top", metavar="N", type=argument(parse_count), help=f"{top}; 0 for all")
+    parser.add_argument("--full-names", action="store_true", help="keep template arguments and parameters")
+    parser.add_argument("--full-stacks", action="store_true", help="show every caller of a site")
+
+
+def frame_style(args: argparse.Namespace) -> FrameStyle:
+    return FrameStyle(args.full_names, 0 if args.full_stacks else 2)
+
+
+def top_or(args: argparse.Namespace, default: int) -> int:
+    return default if args.top is None else int(args.top)
 
 
 def load(paths: Sequence[str], step: Step = lambda _: None) -> Profile:

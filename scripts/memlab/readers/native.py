@@ -54,7 +54,7 @@ def read_native(source: str, path: str) -> Profile:
         format="memlab",
         frames=frames,
         heaps=heaps,
-        process=_process(field(top, "process", {})),
+        process=read_process(field(top, "process", {})),
         ending=_ending(field(top, "ending", {})),
         creator=text(top, "creator"),
         elapsed_ms=number(top, "elapsed_ms"),
@@ -82,7 +82,7 @@ def _parse_json(source: str) -> Record:
     return top
 
 
-def _process(record: Record) -> Process:
+def read_process(record: Record) -> Process:
     command: list[str] = field(record, "command", [])
     if set(map(type, command)) - {str}:
         raise damaged("'command' must hold text")

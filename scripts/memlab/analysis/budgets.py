@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Budgets, and the sites to blame when a profile is over one."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from memlab.analysis.diff import SiteChange, changed_sites
+from memlab.analysis.findings import Finding, Sites
+from memlab.analysis.view import View
+from memlab.metrics import Metric
+
+
+@dataclass
+class Verdict:
+    metric: Metric
+    value: int
+    limit: int  # the most that passes
+    base: int | None = None  # the old value, for a budget of growth
+    largest: Finding | None = None  # when over a fixed budget
+    grown: list[SiteChange] = field(default_factory=list)  # when over a budget of growth
+
+    @property
+    def passed(self) -> bool:
+        return self.value <= self.limit
+
+    @property
+    def name(self) -> str:
+        return self.metric.name + ("" if self.base is None else " growth")
+
+
+def check_limit(view: View, metric: Metric, limit: int, top: int) -> Verdict:
+    view.profile.require(view.heap, metric)
+    verdict = Verdict(metric, view.total(metric.name), limit)
+    if not verdict.passed:
+        verdict.largest = Sites(view).finding(metric.name, metric, top)
+    return verdict
+
+
+def check_growth(old: View, new: View, metric: Metric, allowed: Fraction | int) -> Verdict:
+    """`allowed` is a share of the old value, or an amount."""
+    for view in (old, new):
+        view.profile.require(view.heap, metric)
+    base = old.total(metric.name)
+    limit = base + (math.floor(base * allowed) if isinstance(allowed, Fraction) else allowed)
+    verdict = Verdict(metric, new.total(metric.name), limit, base)
+    if not verdict.passed:
+        sites = changed_sites(old.samples(metric), new.samples(metric))
+        verdict.grown = [site for site in sites if site.growth > 0]
+    return verdict

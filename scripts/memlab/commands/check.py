@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Check a profile against budgets, as a gate in CI.
+
+The exit status is 0 within budget, 1 over it, and 2 for a bad call or file,
+or for a budget on something that the profile did not measure.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+from fractions import Fraction
+
+from memlab.analysis.budgets import Verdict, check_growth, check_limit
+from memlab.analysis.view import View
+from memlab.commands import common
+from memlab.errors import EXIT_OK, EXIT_OVER_BUDGET, MemlabError
+from memlab.files import write_output
+from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
+from memlab.progress import Step, progress
+from memlab.reports.output import open_output, warn
+from memlab.reports.summary import print_title
+from memlab.reports.verdicts import junit_xml, print_verdicts
+from memlab.units import parse_count, parse_percent, parse_size
+
+EXAMPLES = """\
+  memlab check memlab.out.1234 --max-leaked 0 --max-peak 200M
+  memlab check new.json --base old.json --max-growth 5% --junit memory.xml
+  memlab check new.json --base old.json --metric peak --max-growth 10M
+  memlab check memlab.out.1234 --focus render_frame --max-allocations 0
+"""
+_BUDGETED = [METRICS[name] for name in (*MAIN_METRICS, "possible")]
+_GROWTH_DEFAULTS = ("leaked", "peak", "allocations")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] FILE..."
+    parser.add_argument("files", metavar="FILE", nargs="+", help="profiles, merged as by report")
+    budgets = parser.add_argument_group("budgets")
+    for metric in _BUDGETED:
+        parse, metavar = (parse_size, "SIZE") if metric.unit == "bytes" else (parse_count, "N")
+        budgets.add_argument(
+            f"--max-{metric.name}", metavar=metavar, type=common.argument(parse), help=metric.meaning
+        )
+    budgets.add_argument(
+        "--base",
+        metavar="OLD",
+        action="append",
+        help="the profile to compare with; repeat it for each process",
+    )
+    budgets.add_argument(
+        "--max-growth", metavar="AMOUNT", help="growth over --base: 5%%, or with --metric a size or a count"
+    )
+    budgets.add_argument(
+        "-m",
+        "--metric",
+        action="append",
+        type=common.argument(metric_named),
+        help=f"what --max-growth applies to; may be repeated [{', '.join(_GROWTH_DEFAULTS)}]",
+    )
+    parser.add_argument("--junit", metavar="FILE", help="also write the result as JUnit XML")
+    common.add_display_arguments(parser, "sites shown for a budget that failed [5]")
+    common.add_view_arguments(parser)
+
+
+def _allowed_growth(text: str, metric: Metric) -> Fraction | int:
+    if text.strip().endswith("%"):
+        return parse_percent(text)
+    return parse_size(text) if metric.unit == "bytes" else parse_count(text)
+
+
+def _check_call(args: argparse.Namespace, has_limits: bool) -> None:
+    if (args.base is None) != (args.max_growth is None):
+        raise MemlabError("--base and --max-growth go together")
+    if args.metric and not args.base:
+        raise MemlabError("--metric chooses what --max-growth applies to; give --base and --max-growth too")
+    if not has_limits and not args.base:
+        raise MemlabError("no budget to check; give one such as --max-leaked 0 or --max-peak 200M")
+    if args.base and not args.metric and args.max_growth.strip() != "0" and "%" not in args.max_growth:
+        raise MemlabError(f"--max-growth {args.max_growth}: write a percentage with %, or give --metric")
+
+
+def _growth_verdicts(args: argparse.Namespace, new: View, step: Step) -> list[Verdict]:
+    old = View(common.load(args.base, step), replace(new.options, heap=new.heap.name))
+    # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
+    metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
+    return [check_growth(old, new, metric, _allowed_growth(args.max_growth, metric)) for metric in metrics]
+
+
+def run(args: argparse.Namespace) -> int:
+    limits = {each: limit for each in _BUDGETED if (limit := getattr(args, f"max_{each.name}")) is not None}
+    _check_call(args, bool(limits))
+    top, style, inputs = common.top_or(args, 5), common.frame_style(args), args.files + (args.base or [])
+    with progress(inputs) as step:
+        view = common.load_view(args.files, args, step)
+        verdicts = [check_limit(view, metric, limit, top) for metric, limit in limits.items()]
+        if args.base:
+            verdicts += _growth_verdicts(args, view, step)
+    if view.is_filtered and not view.rows:
+        warn("no stack passes --focus and --ignore, so every total is 0")
+    if args.junit:
+        write_output(args.junit, junit_xml(view.profile, verdicts, style, top), inputs=inputs)
+    if args.junit != "-":
+        out = open_output(sys.stdout)
+        print_title(out, view.profile)
+        print_verdicts(out, verdicts, style, top)
+    return EXIT_OK if all(verdict.passed for verdict in verdicts) else EXIT_OVER_BUDGET

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Run a program under memlab, then print a short report on standard error.
+
+Other options go to Valgrind and the tool, written as --name=value. Signals,
+standard input and output and the exit status are the program's own.
+"""
+
+import argparse
+import contextlib
+import glob
+import os
+import shlex
+import shutil
+import sys
+
+from memlab import installation
+from memlab.analysis.findings import findings
+from memlab.analysis.view import View
+from memlab.commands import common
+from memlab.errors import MemlabError
+from memlab.progress import progress
+from memlab.reports.findings import print_findings
+from memlab.reports.frames import FrameStyle
+from memlab.reports.output import open_output, warn
+from memlab.reports.summary import print_breakdowns, print_title, print_totals
+from memlab.running import advice, child, written
+from memlab.units import parse_count
+
+EXAMPLES = """\
+  memlab run -- ./app input.txt
+  memlab run -o app.json --error-exitcode=1 -- ./app
+  memlab run --trace-children=yes -- ./start-server.sh
+  mpirun -n 4 memlab run --no-report -o 'rank.%q{OMPI_COMM_WORLD_RANK}' -- ./solver
+"""
+_WITH_VALUE = ("-o", "--output", "-n", "--top")
+_MOST_NAMED_FILES = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] [tool options] -- PROGRAM [ARGUMENT...]"
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="the profile; %%p is the pid, %%q{VAR} a variable [memlab.out.%%p]",
+    )
+    parser.add_argument(
+        "-n",
+        "--top",
+        metavar="N",
+        type=common.argument(parse_count),
+        default=1,
+        help="sites of each finding [1]",
+    )
+    parser.add_argument("--no-report", action="store_true", help="only write the files")
+    parser.add_argument("--tool-help", action="store_true", help="list the options of Valgrind and the tool")
+    parser.set_defaults(parse=_parse)
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """The program starts after `--`, or at the first word that is no option."""
+    own, passed_on, rest = [], [], list(words)
+    while rest and rest[0].startswith("-") and rest[0] != "--":
+        word = rest.pop(0)
+        if word in _WITH_VALUE and rest:
+            own.append(f"{word}={rest.pop(0)}")
+        elif word.partition("=")[0] in (*_WITH_VALUE, "-h", "--help", "--no-report", "--tool-help"):
+            own.append(word)
+        else:
+            passed_on.append(word)
+    args = parser.parse_args(own)
+    args.passed_on, args.command = passed_on, rest[1:] if rest[:1] == ["--"] else rest
+    if passed_on and "--" in rest[1:] and rest[0] != "--" and not shutil.which(rest[0]):
+        parser.error(f"a tool option takes its value after '=': {passed_on[-1]}={rest[0]}")
+    if any(word.startswith("--tool=") and word != "--tool=memlab" for word in passed_on):
+        parser.error("this command runs only memlab; use valgrind itself for another --tool")
+    if not args.command and not args.tool_help:
+        parser.error("no program to run")
+    return args
+
+
+def _valgrind() -> tuple[str, dict[bytes, bytes]]:
+    """The launcher, and the environment in which it finds the tool."""
+    current = installation.current
+    valgrind = shutil.which(current.valgrind) or shutil.which("valgrind")
+    if not valgrind:
+        raise MemlabError("cannot find valgrind; install it, for example with 'apt install valgrind'")
+    folder = current.valgrind_lib or os.environ.get("VALGRIND_LIB", "")
+    if not folder:
+        raise MemlabError("set VALGRIND_LIB to the folder with the tool, or use the installed memlab command")
+    if not glob.glob(os.path.join(glob.escape(folder), "memlab-*")):
+        raise MemlabError(f"the memlab tool is not in {folder}; run make, or make install")
+    return valgrind, child.original_environment() | {b"VALGRIND_LIB": os.fsencode(os.path.abspath(folder))}
+
+
+def _find_program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    if "/" not in name and os.path.isfile(name):
+        raise MemlabError(f"{name} is not on PATH; write ./{name}")
+    raise MemlabError(f"{name}: {'not an executable file' if os.path.exists(name) else 'no such program'}")
+
+
+def _short_report(paths: list[str], top: int) -> None:
+    with progress(paths) as step:
+        view = View(common.load(paths, step))
+        found = findings(view, top)
+    out = open_output(sys.stderr)
+    out.line()
+    print_title(out, view.profile)
+    print_totals(out, view)
+    print_findings(out, found, FrameStyle(caller_lines=1))
+    print_breakdowns(out, view, threads=False)
+    names = shlex.join(paths[:_MOST_NAMED_FILES]) + (" ..." if len(paths) > _MOST_NAMED_FILES else "")
+    out.line()
+    out.line(("More: ", "dim"), f"memlab report {names}")
+
+
+def run(args: argparse.Namespace) -> int:
+    valgrind, environment = _valgrind()
+    if args.tool_help:
+        return child.end_like(child.run_to_end([valgrind, "--tool=memlab", "--help"], environment)[1])
+
+    program = _find_program(args.command[0])
+    options = args.passed_on + ([written.OPTION + args.output] if args.output else [])
+    template = written.output_template(options)
+    before = written.snapshot(template)
+    for line in advice.before_run(program):
+        warn(line)
+    # -q leaves out the banner and the totals that the report repeats; a -v from the user undoes it.
+    quiet = [] if args.no_report else ["-q"]
+    pid, status = child.run_to_end([valgrind, "--tool=memlab", *quiet, *options, *args.command], environment)
+
+    # Nothing that goes wrong from here on may hide how the program ended.
+    with contextlib.suppress(OSError, KeyboardInterrupt):
+        paths = written.written_by(pid, template, before)
+        try:
+            if paths and not args.no_report:
+                _short_report(paths, args.top)
+        except MemlabError as error:
+            warn(str(error))
+        explanations = list(advice.after_run(valgrind, program, status))
+        if not paths and not explanations and not template.startswith("/dev/"):
+            cause = "" if status else "; if the program replaces itself with exec, add --trace-children=yes"
+            explanations.append(f"no profile was written{cause}")
+        for line in explanations:
+            warn(line)
+    return child.end_like(status)

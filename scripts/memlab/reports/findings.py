@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Findings as text: each site with its source line, its blocks and its callers."""
+
+from collections.abc import Iterator, Sequence
+
+from memlab.analysis.findings import Finding, Site
+from memlab.names import short_name
+from memlab.reports.frames import FrameStyle, source_line
+from memlab.reports.output import Output
+from memlab.units import format_percent, format_size, plural
+
+_STYLES = {"leaked": "bold red", "possible": "bold yellow"}
+_NOUNS = {"allocations": "allocation", "temporary": "block", "reallocs": "call"}
+
+
+def print_findings(out: Output, findings: Sequence[Finding], style: FrameStyle) -> None:
+    values = [finding.metric.format(site.value) for finding in findings for site in finding.sites]
+    width = max(map(len, values), default=0)
+    for finding in findings:
+        metric = finding.metric
+        total = (
+            plural(finding.total, _NOUNS[metric.name])
+            if metric.name in _NOUNS
+            else metric.format(finding.total)
+        )
+        detail = f"{total} from {plural(finding.site_count, 'site')}" if finding.total else "none"
+        out.heading(finding.title, detail, _STYLES.get(metric.name, "bold"))
+        print_sites(out, finding, style, width)
+
+
+def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0) -> None:
+    metric = finding.metric
+    rest = finding.total - sum(site.value for site in finding.sites)
+    width = max(width, *(len(metric.format(value)) for value in (rest, *(s.value for s in finding.sites))))
+    indent = " " * (width + 13)
+
+    def figures(value: int) -> tuple[str, str]:
+        return f"  {metric.format(value):>{width}}", f"  {format_percent(value, finding.total):>5}  "
+
+    for site in finding.sites:
+        value, share = figures(site.value)
+        out.line((value, "bold"), share, *style.label(site.frame, style="bold"))
+        if source := source_line(site.frame, site.view.profile):
+            room = max(20, out.width - len(indent) - 2)
+            out.line(
+                indent,
+                ("| ", "dim"),
+                (source if len(source) <= room else source[: room - 3] + "...", "green"),
+            )
+        if facts := ", ".join(_facts(site)):
+            out.line(indent, facts)
+        style.print_callers(out, indent, site.stack[1:])
+    if rest:
+        others = plural(finding.site_count - len(finding.sites), "more site")
+        out.line(("".join(figures(rest)) + others, "dim"))
+
+
+def _facts(site: Site) -> Iterator[str]:
+    columns, name = site.view.heap.columns, site.metric.name
+    through = f" via {short_name(site.through)}" if site.through else ""
+    if "allocations" not in columns:
+        if through:
+            yield through.lstrip()
+    elif name in ("allocations", "temporary"):
+        yield f"{_sizes(site)} each{through}"
+        if name == "temporary":
+            yield f"{format_percent(site.value, site.total('allocations'))} of this site's allocations"
+    elif name in ("realloc_copied", "reallocs"):
+        yield f"{plural(site.total('reallocs'), 'resize')} to {_sizes(site)}"
+    elif site.metric.blocks:
+        blocks = site.total(site.metric.blocks)
+        each = f" of {_sizes(site, blocks)}" if blocks > 1 else ""
+        yield f"{plural(blocks, 'block')}{each}{through}"
+    if name == "leaked" and (indirect := site.total("indirect")):
+        yield "lost indirectly" if indirect == site.value else f"{format_size(indirect)} lost indirectly"
+    if len(paths := site.paths) > 1:
+        yield f"{len(paths):,} call paths ({format_percent(paths[0], site.value)} by this one)"
+
+
+def _sizes(site: Site, blocks: int = 0) -> str:
+    """The range of sizes covers every block of a stack, so for only some `blocks` the mean is given."""
+    columns = site.view.heap.columns
+    rows = [row for row in site.rows if columns[site.metric.name][row]]
+    smallest = min(columns["min_size"][row] for row in rows)
+    largest = max(columns["max_size"][row] for row in rows)
+    if smallest == largest:
+        return format_size(largest)
+    if blocks:
+        return f"{format_size(round(site.value / blocks))} on average"
+    return f"{format_size(smallest)} to {format_size(largest)}"

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""How a frame, a chain of callers and a line of source are shown."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+from memlab.model import Frame, Profile
+from memlab.names import frame_location, frame_name
+from memlab.reports.output import Output, Span, plain
+
+_SOURCE_NAME = re.compile(
+    r"\.(c|cc|cp|cpp|cxx|c\+\+|h|hh|hpp|hxx|tcc|ipp|inl|inc|cu|m|mm|f\d*|rs|zig|d)$", re.I
+)
+_LARGEST_SOURCE = 64 << 20
+
+
+def source_line(frame: Frame, profile: Profile) -> str:
+    """The frame's line, if the file is here and has not been edited since the run."""
+    if not (frame.line and profile.process.started_ms and _SOURCE_NAME.search(frame.file)):
+        return ""
+    path = os.path.join(profile.process.directory, frame.file)
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_SOURCE:
+            return ""
+        if int(os.path.getmtime(path) * 1000) > profile.process.started_ms:
+            return ""
+        with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
+            return " ".join(next(islice(file, frame.line - 1, None), "").split())
+    except (OSError, ValueError):
+        return ""
+
+
+@dataclass
+class FrameStyle:
+    full_names: bool = False
+    caller_lines: int = 2  # the most lines spent on a chain of callers; 0 for no limit
+
+    def label(self, frame: Frame, *, line: bool = True, style: str = "") -> list[Span]:
+        name, location = frame_name(frame, full=self.full_names), frame_location(frame, line=line)
+        return [(name, style), " (", (location, "cyan"), ")"] if location else [(name, style)]
+
+    def print_callers(self, out: Output, indent: str, callers: Sequence[Frame]) -> None:
+        """Innermost first, as many to a line as fit, and recursion once."""
+        lines: list[str] = []
+        for label, repeats in groupby(plain(self.label(frame)) for frame in callers):
+            count = len(list(repeats))
+            step = f"< {label}" + (f" x{count}" if count > 1 else "")
+            if lines and len(f"{indent}{lines[-1]} {step} < ...") <= out.width:
+                lines[-1] += f" {step}"
+            elif lines and len(lines) == self.caller_lines:
+                lines[-1] += " < ..."
+                break
+            else:
+                lines.append(step)
+        for line in lines:
+            out.line(indent, (line, "dim"))

@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The head of a report: what ran, its totals, and the split by process, checkpoint and thread."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from memlab.analysis.view import View
+from memlab.metrics import MAIN_METRICS, METRICS, Metric
+from memlab.model import Heap, Profile
+from memlab.names import file_name
+from memlab.reports.output import Cell, Column, Output
+from memlab.units import format_duration, format_percent, format_size, plural
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_MOST_THREADS = 8
+
+
+def print_title(out: Output, profile: Profile) -> None:
+    out.line((profile.process.command_line or profile.path, "bold"))
+    facts = [profile.path]
+    if profile.parts:
+        facts.append(plural(len(profile.parts), "process"))
+    elif profile.format == "massif":
+        facts.append("written by massif")
+    else:
+        facts += [profile.ending.describe(), format_duration(profile.elapsed_ms)]
+    out.line((", ".join(filter(None, facts)), "dim"))
+
+
+def _moment(profile: Profile, time: int) -> str:
+    if profile.time_unit == "ms":
+        return f"at {format_duration(time)}"
+    if profile.time_unit == "i":
+        return f"after {plural(time, 'instruction')}"
+    return f"after {format_size(time)} allocated and freed"
+
+
+def _details(view: View, metric: Metric) -> Iterator[str]:
+    heap, total = view.heap, view.total
+    if metric.name == "allocated":
+        yield f"in {plural(total('allocations'), 'allocation')}"
+        if total("temporary"):
+            yield f"{format_percent(total('temporary'), total('allocations'))} of them temporary"
+        return
+    if metric.blocks in heap.columns and total(metric.blocks):
+        yield f"in {plural(total(metric.blocks), 'block')}"
+    if metric.name == "peak" and view.profile.parts:
+        yield "the sum of each process's own peak"
+    elif metric.name == "peak" and total("peak"):
+        yield _moment(view.profile, heap.peak_time)
+    elif metric.name == "leaked" and total("indirect"):
+        yield f"{format_size(total('indirect'))} of it indirectly"
+    elif metric.name == "live" and heap.leak_checked:
+        words = {"possible": "possibly lost", "reachable": "still reachable", "suppressed": "suppressed"}
+        yield from (f"{format_size(total(kind))} {word}" for kind, word in words.items() if total(kind))
+
+
+def print_totals(out: Output, view: View) -> None:
+    out.line()
+    if not view.heap.observed:
+        out.note("memlab found no allocator in this program, so its heap is unknown, not empty.")
+        return
+    rows: list[list[Cell]] = []
+    for name in ("leaked", "peak", "live", "allocated"):
+        if name in view.heap.columns:
+            total = view.total(name)
+            style = "bold" if name != "leaked" else "bold red" if total else "bold green"
+            rows.append([name, (format_size(total), style), ", ".join(_details(view, METRICS[name]))])
+        elif name == "leaked" and view.profile.format == "memlab":
+            rows.append([name, "unknown", "no leak search ran"])
+    if out.graphics and not view.is_filtered and (shape := _sparkline(view.heap, min(48, out.width - 30))):
+        rows.append(["over time", "", (shape, "blue")])
+    out.table([Column("", numeric=False), Column(""), Column("", numeric=False)], rows)
+    if view.is_filtered:
+        kept, stacks = len(view.rows), plural(len(view.heap.stacks), "stack")
+        out.line(
+            "  ", (f"Only the {kept:,} of {stacks} that pass --focus and --ignore are counted.", "yellow")
+        )
+
+
+def _sparkline(heap: Heap, width: int) -> str:
+    points = sorted(heap.timeline, key=lambda point: point.time)
+    highest = max((point.live for point in points), default=0)
+    if not highest or points[0].time == points[-1].time or width < 8:
+        return ""
+    start, span = points[0].time, points[-1].time - points[0].time
+    slots: list[list[int]] = [[] for _ in range(width)]
+    for point in points:
+        slots[min(width - 1, (point.time - start) * width // span)].append(point.live)
+    shape, level = "", 0
+    for slot in slots:
+        shape += _BARS[max(1, round(8 * max(slot, default=level) / highest))]
+        level = slot[-1] if slot else level
+    return shape
+
+
+def process_name(profile: Profile) -> str:
+    process = profile.process
+    if not process.pid:
+        return profile.path
+    program = file_name(process.command[0]) if process.command else ""
+    rank = f"rank {process.rank}: " if process.rank else ""
+    return f"{rank}{program} {process.pid}" + (" (forked)" if process.forked_from else "")
+
+
+def own_totals(view: View, profile: Profile) -> dict[str, int]:
+    """The totals of another profile under the same view, without what it inherited through fork."""
+    if view.heap.name not in (heap.name for heap in profile.heaps):
+        return {}
+    part = View(profile, replace(view.options, heap=view.heap.name))
+    if not part.heap.observed:
+        return {}
+    rows = [row for row in part.rows if row not in part.heap.inherited]
+    columns = part.heap.columns
+    return {name: sum(map(columns[name].__getitem__, rows)) for name in MAIN_METRICS if name in columns}
+
+
+def _totals_table(out: Output, first: str, rows: list[tuple[str, dict[str, int], str]]) -> None:
+    metrics = [METRICS[name] for name in ("leaked", "peak", "live", "allocations")]
+    metrics = [metric for metric in metrics if any(metric.name in totals for _, totals, _ in rows)]
+    out.table(
+        [Column(first, numeric=False), *(Column(each.name) for each in metrics), Column("", numeric=False)],
+        [
+            [
+                label,
+                *(each.format(totals[each.name]) if each.name in totals else "-" for each in metrics),
+                note,
+            ]
+            for label, totals, note in rows
+        ],
+    )
+
+
+def print_breakdowns(out: Output, view: View, *, threads: bool = True) -> None:
+    profile = view.profile
+    if profile.parts:
+        forked = any(heap.inherited for part in profile.parts for heap in part.heaps)
+        out.heading("Processes", "each without the blocks that it inherited" if forked else "")
+        rows = [
+            (process_name(part), own_totals(view, part), part.ending.describe()) for part in profile.parts
+        ]
+        _totals_table(out, "process", rows)
+    for part in profile.parts or [profile]:
+        if part.earlier:
+            out.heading("Series", f"{process_name(part)}; the rest of this report uses only the last")
+            rows = [
+                (format_duration(each.elapsed_ms), own_totals(view, each), each.ending.describe())
+                for each in (*part.earlier, part)
+            ]
+            _totals_table(out, "time", rows)
+    others = [heap for heap in profile.heaps if heap is not view.heap]
+    if others:
+        out.heading("Other heaps", "choose one with --heap")
+        rows = [
+            (heap.name, {each.name: heap.total(each.name) for each in heap.metrics if heap.observed}, "")
+            for heap in others
+        ]
+        _totals_table(out, "heap", rows)
+    if threads and not view.is_filtered:
+        _print_threads(out, view.heap)
+
+
+def _print_threads(out: Output, heap: Heap) -> None:
+    busy = sorted(
+        (each for each in heap.threads if each.allocations or each.frees), key=lambda t: -t.allocated
+    )
+    if len(busy) < 2:
+        return
+    shown = f"; the {_MOST_THREADS} that allocated most" if len(busy) > _MOST_THREADS else ""
+    out.heading("Threads", f"{len(busy):,} used the heap{shown}")
+    out.table(
+        [Column("thread", numeric=False), *map(Column, ("allocated", "allocations", "freed", "frees"))],
+        [
+            [
+                f"{each.id} {each.name}",
+                *(format_size(each.allocated), f"{each.allocations:,}"),
+                *(format_size(each.freed), f"{each.frees:,}"),
+            ]
+            for each in busy[:_MOST_THREADS]
+        ],
+    )
