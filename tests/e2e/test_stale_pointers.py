@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Each source of stale pointers hides a leak with its remedy off, and does not with the defaults."""
+
+from typing import NamedTuple
+
+import pytest
+
+REMEDIES = ["dead-stack", "clear-frames", "clear-blocks", "gaps", "freed-chunks"]
+PROMPT_REUSE = "--freelist-vol=0"
+
+
+def without(remedy):
+    return "--remedies=" + ",".join(other for other in REMEDIES if other != remedy)
+
+
+class Case(NamedTuple):
+    remedy_off: str
+    lost: tuple = (1337, 1)
+    options: tuple = ()
+
+
+CASES = {
+    "below-sp": Case(without("dead-stack")),
+    # glibc's clean-up would unmap the cached stack.
+    "finished-thread": Case(without("dead-stack"), options=("--run-libc-freeres=no",)),
+    "frames-of-exit": Case(without("clear-frames")),
+    "unwritten-array": Case(without("clear-frames")),
+    "recycled-block": Case(without("clear-blocks"), options=(PROMPT_REUSE,)),
+    "recycled-by-realloc": Case(without("clear-blocks"), options=(PROMPT_REUSE,)),
+    "dangling": Case(PROMPT_REUSE, lost=(133700, 100)),
+    "past-the-end": Case(without("gaps"), lost=(8 * (2**21 - 16), 8 * 17)),
+    "pool-chunk": Case(without("freed-chunks")),
+    "custom-block": Case(without("freed-chunks")),
+}
+
+
+@pytest.fixture(scope="module")
+def program(build):
+    return build("e2e/stale_pointers.c")
+
+
+@pytest.mark.parametrize("mode", CASES)
+def test_remedy_turns_a_hidden_leak_into_memchecks_verdict(valgrind, program, mode):
+    remedy_off, lost, options = CASES[mode]
+    assert valgrind.memcheck(program, *options, args=[mode]).log.leaks["definite"] == lost
+
+    fooled = valgrind.memlab(program, *options, remedy_off, args=[mode])
+    assert fooled.log.leaks["definite"].bytes < lost[0], (
+        "the stale pointer is not there: the test proves nothing"
+    )
+
+    run = valgrind.memlab(program, *options, args=[mode])
+    assert run.stdout == ("recycled\n" if mode.startswith("recycled") else "")
+    assert run.log.leaks["definite"] == lost
+
+
+@pytest.mark.parametrize("mode", ["below-sp", "frames-of-exit", "unwritten-array"])
+def test_stack_remedies_hold_in_optimised_code(build, valgrind, mode):
+    assert valgrind.memlab(build("e2e/stale_pointers.c", "-O2"), args=[mode]).log.leaks["definite"] == (
+        1337,
+        1,
+    )
+
+
+def test_pointer_cut_off_by_realloc_does_not_come_back(valgrind, program):
+    for tool in (valgrind.memcheck, valgrind.memlab):
+        assert tool(program, args=["shrunk-and-grown"]).log.leaks["definite"] == (1337, 1)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_remedies_invent_no_leak(build, valgrind, level):
+    log = valgrind.memlab(build("e2e/live_pointers.c", level), "--show-reachable=yes").log
+    assert [log.record(size).kind for size in range(301, 306)] == ["reachable"] * 5

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""scripts/quickstart, the package set-up that it shares with scripts/test, and CI's closing line."""
+
+import os
+import shutil
+
+import pytest
+
+from support.paths import BUILD, ROOT
+from support.running import Process, environment
+
+
+def run(folder, *words, **env):
+    return Process(words, folder, environment({"VALGRIND_LIB": None, **env})).finish(timeout=600)
+
+
+def write_script(path, body):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Stand-ins for the package tools, which say how they were called. Only `here` is installed."""
+
+    def make(user_id, installed="*here"):
+        stand_ins = {
+            "id": f"echo {user_id}",
+            "dpkg-query": f'case "$*" in {installed}) echo installed ;; *removed) echo not-installed ;; esac',
+            "apt-get": 'echo "CALLED apt-get $*"',
+            "sudo": 'echo "CALLED sudo"; "$@"',
+        }
+        for name, body in stand_ins.items():
+            write_script(tmp_path / "bin" / name, body)
+        return {"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
+    return make
+
+
+def install_listed(folder, text, env):
+    (folder / "list").write_text(text)
+    return run(
+        folder, "bash", "-euc", '. "$1"; install_listed list', "setup", ROOT / "scripts/setup.sh", **env
+    )
+
+
+@pytest.mark.parametrize("user_id", [0, 1000])
+def test_missing_packages_are_announced_then_installed_with_sudo_only_if_needed(tmp_path, machine, user_id):
+    done = install_listed(tmp_path, "# a comment\nhere\n\nabsent # why\nremoved", machine(user_id))
+    lines = done.stderr.splitlines()
+    assert done.status == 0
+    assert lines[0] == "setup: installing with apt-get: absent removed"
+    assert lines[-1].startswith("CALLED apt-get install") and lines[-1].endswith(" absent removed")
+    assert ("CALLED sudo" in lines) == (user_id != 0)
+
+
+def test_nothing_is_run_when_nothing_is_missing(tmp_path, machine):
+    done = install_listed(tmp_path, "here\n", machine(1000))
+    assert (done.status, done.stderr) == (0, "")
+
+
+@pytest.fixture
+def quickstart(tmp_path, machine):
+    """Uses the build under test as it is: other tests are running it."""
+    env = machine(1000, installed="*")
+    write_script(tmp_path / "bin" / "make", "true")
+    return lambda *words: run(tmp_path, ROOT / "scripts/quickstart", *words, MEMLAB_BUILD=BUILD, **env)
+
+
+def test_quickstart_profiles_the_example(quickstart):
+    done = quickstart()
+    assert done.status == 0
+    [leak] = done.log.records
+    assert (leak.blocks, leak.functions[1:]) == (207, ["parse_order", "handle_order", "main"])
+    assert done.massif.peak.tree.bytes_in("load_catalogue") == 4 << 20
+
+
+def test_quickstart_passes_on_options_arguments_and_the_status(quickstart):
+    done = quickstart("--time-unit=B", "sh", "-c", 'echo "$1"; exit 5', "sh", "two  words")
+    assert (done.status, done.stdout) == (5, "two  words\n")
+    assert done.massif.time_unit == "B"
+
+
+@pytest.mark.parametrize(
+    ("counts", "suite_status", "lint_status", "line"),
+    [
+        ('errors="0" failures="0" skipped="0" tests="5"', 0, 0, "6 passed, 0 failed"),
+        ('errors="1" failures="2" skipped="1" tests="9"', 2, 0, "6 passed, 4 failed"),
+        ('errors="0" failures="0" skipped="0" tests="5"', 0, 1, "5 passed, 1 failed"),
+        ("", 1, 0, "1 passed, 1 failed"),
+    ],
+    ids=["green", "failed-tests", "failed-lint", "broken-build"],
+)
+def test_ci_ends_with_the_count(tmp_path, counts, suite_status, lint_status, line):
+    results = f'<testsuites><testsuite name="pytest" {counts}>' if counts else ""
+    write_script(tmp_path / "scripts/test", f"echo '{results}' >test-results.xml; exit {suite_status}")
+    write_script(tmp_path / "scripts/lint", f"exit {lint_status}")
+    shutil.copy(ROOT / "scripts/setup.sh", tmp_path / "scripts")
+    shutil.copytree(ROOT / ".ci", tmp_path / ".ci")
+    done = run(tmp_path, "bash", ".ci/run", MEMLAB_BUILD=tmp_path)
+    assert done.stdout.splitlines()[-1] == line
+    assert (done.status == 0) == line.endswith(" 0 failed")
