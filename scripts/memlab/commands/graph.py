@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Draw a call graph, with gprof2dot and Graphviz.
+
+Reads callgrind files and xtree reports, memlab's or Valgrind's, and native
+profiles and massif files. A native profile is drawn from its call graph where
+that was recorded and has the metric, and otherwise from its allocation stacks.
+"""
+
+import argparse
+import os
+from fractions import Fraction
+
+from memlab.analysis.view import View
+from memlab.commands.common import add_view_arguments, argument, view_options
+from memlab.errors import EXIT_OK, MemlabError
+from memlab.files import write_output
+from memlab.graph.drawing import dot_source
+from memlab.graph.programs import filter_through, find_dot, find_gprof2dot
+from memlab.graph.pruning import Limits, prune
+from memlab.graph.subjects import NATIVE_COSTS, Subject, call_graph_subject, callgrind_subject, stacks_subject
+from memlab.progress import progress
+from memlab.readers import parse_profile
+from memlab.readers.callgrind import is_callgrind, read_callgrind
+from memlab.readers.source import read_text
+from memlab.units import parse_count, parse_percent
+
+EXAMPLES = """\
+  memlab graph callgrind.out.1234 -o call.jpg
+  memlab graph callgrind.out.1234 --root main -n0 -e0 -o all.svg
+  memlab graph memlab.out.1234 --metric leaked -o leaks.png
+"""
+_FORMATS = ("jpg", "png", "svg", "pdf", "dot")
+_NODE_SHARE = Fraction(5, 1000)
+_MOST_NODES = 60
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    share = argument(_parse_share)
+    parser.add_argument("file", metavar="FILE", help="a callgrind, xtree, native or massif file")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="a .jpg, .png, .svg, .pdf or .dot file, or -"
+    )
+    parser.add_argument("--format", choices=_FORMATS, help="[from OUT's extension; dot for -]")
+    parser.add_argument(
+        "-m",
+        "--metric",
+        help="instructions, peak, leaked, allocated, allocations, another from the manual, or an event of "
+        "the file [a call graph's first event, else peak]",
+    )
+    parser.add_argument("-z", "--root", metavar="FUNCTION", help="draw only this function and what it calls")
+    parser.add_argument(
+        "-n", "--node-threshold", metavar="PERCENT", type=share, help="leave out smaller functions [0.5]"
+    )
+    parser.add_argument(
+        "-e",
+        "--edge-threshold",
+        metavar="PERCENT",
+        type=share,
+        default="0.1",
+        help="leave out smaller calls [0.1]",
+    )
+    parser.add_argument(
+        "--max-nodes",
+        metavar="N",
+        type=argument(parse_count),
+        help=f"draw at most the N largest functions; 0 for all [{_MOST_NODES}, or all with -n]",
+    )
+    parser.add_argument(
+        "--stacks", action="store_true", help="draw the allocation stacks even if there is a call graph"
+    )
+    add_view_arguments(parser)
+
+
+def _parse_share(text: str) -> Fraction:
+    share = parse_percent(text)
+    if share > 1:
+        raise MemlabError(f"'{text}' is more than 100%")
+    return share
+
+
+def run(args: argparse.Namespace) -> int:
+    kind = args.format or _format_of(args.output)
+    gprof2dot = find_gprof2dot()
+    dot = None if kind == "dot" else find_dot()
+    most_nodes = _MOST_NODES if args.node_threshold is None else 0
+    limits = Limits(
+        node_share=_NODE_SHARE if args.node_threshold is None else args.node_threshold,
+        edge_share=args.edge_threshold,
+        most_nodes=most_nodes if args.max_nodes is None else args.max_nodes,
+    )
+    with progress([args.file]) as step:
+        step(f"Reading {args.file}")
+        subject = _subject(args)
+        graph = prune(subject, limits)
+        if not graph.nodes:
+            raise MemlabError("no function reaches the node threshold; lower it with -n")
+        step(f"Drawing {len(graph.nodes):,} functions")
+        source = dot_source(subject, graph, gprof2dot)
+        picture = filter_through("dot", [*dot, f"-T{kind}"], source) if dot else source.encode()
+    write_output(args.output, picture, inputs=[args.file])
+    return EXIT_OK
+
+
+def _format_of(output: str) -> str:
+    extension = "dot" if output == "-" else os.path.splitext(output)[1][1:].lower()
+    kind = {"jpeg": "jpg", "gv": "dot"}.get(extension, extension)
+    if kind not in _FORMATS:
+        raise MemlabError(f"{output}: name the output .{', .'.join(_FORMATS)}, or give --format")
+    return kind
+
+
+def _subject(args: argparse.Namespace) -> Subject:
+    text = read_text(args.file)
+    options = view_options(args)
+    wants_stacks = args.stacks or any(vars(options).values())
+    if is_callgrind(text):
+        if wants_stacks:
+            raise MemlabError(
+                f"{args.file}: a callgrind file has no stacks to choose; give the native profile"
+            )
+        return callgrind_subject(read_callgrind(text, args.file), args.metric, args.root)
+    profile = parse_profile(text, args.file)
+    metric = args.metric and args.metric.lower()
+    if metric == "instructions" and wants_stacks:
+        raise MemlabError("instructions come from the call graph, which has no stacks to choose")
+    if metric == "instructions" or (
+        profile.call_graph and not wants_stacks and metric in (None, *NATIVE_COSTS)
+    ):
+        return call_graph_subject(profile, metric, args.root)
+    return stacks_subject(View(profile, options), metric, args.root)

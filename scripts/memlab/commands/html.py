@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Write a profile as one HTML page that needs no network.
+
+The page has the totals and findings, the heap over time, a flame graph for each
+metric, sortable tables, leak records with their source, and block sizes.
+"""
+
+import argparse
+import os
+
+from memlab.commands.common import add_view_arguments, load, view_options
+from memlab.errors import EXIT_OK, MemlabError
+from memlab.files import write_output
+from memlab.page.sources import Sources
+from memlab.progress import progress
+
+EXAMPLES = """\
+  memlab html memlab.out.1234 -o profile.html
+  memlab html new.out --base old.out -o change.html
+  memlab html massif.out.1234 --source-dir src -o profile.html
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="+", help="native profiles, or massif files")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="the page to write; - is standard output [FILE.html]"
+    )
+    parser.add_argument(
+        "--base",
+        metavar="OLD",
+        action="append",
+        default=[],
+        help="show what changed since this profile; repeat it for a run of several processes",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--source-dir",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="look for source files here first; may be repeated",
+    )
+    source.add_argument("--no-source", action="store_true", help="leave source excerpts out of the page")
+    add_view_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from memlab.page.document import render_page
+
+    for folder in args.source_dir:
+        if not os.path.isdir(folder):
+            raise MemlabError(f"--source-dir: {folder} is not a directory")
+    first = args.files[0]
+    output = args.output or ("-" if first == "-" else f"{os.path.basename(first)}.html")
+    inputs = args.files + args.base
+    with progress(inputs) as step:
+        profile = load(args.files, step)
+        base = load(args.base, step) if args.base else None
+        step("Making the page")
+        sources = None if args.no_source else Sources(args.source_dir)
+        page = render_page(profile, base, view_options(args), sources)
+    write_output(output, page, inputs=inputs)
+    if not args.output and output != "-":
+        print(f"Wrote {output}")
+    return EXIT_OK

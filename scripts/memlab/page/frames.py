@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The page's frame table: the profile's frames, then the base's, grouped by function and by line."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from memlab.analysis.attribution import OWN_BINARY, RUNTIME
+from memlab.analysis.diff import match_frames
+from memlab.analysis.grouping import group_frames
+from memlab.analysis.view import View
+from memlab.names import frame_name, printable
+from memlab.page.payload import Json
+from memlab.page.sources import Sources
+
+
+def frame_table(view: View, base: View | None, sites: Iterable[int], sources: Sources | None) -> Json:
+    """`sites` are the frames that get a source excerpt."""
+    frames, ranks, groups = view.frames, view.attribution.ranks, group_frames(view.frames)
+    if base:
+        frames, ranks = frames + base.frames, ranks + base.attribution.ranks
+        old_groups, groups = match_frames(base.frames, view.frames)
+        groups += old_groups
+
+    functions: dict[int, int] = {}
+    names, full_names = [], []
+    for frame, group in zip(frames, groups, strict=True):
+        if group not in functions:
+            functions[group] = len(functions)
+            name = frame_name(frame)
+            names.append(printable(name))
+            full_names.append("" if frame.function == name else printable(frame.function))
+
+    # The base's lines refer to an older source, so its paths stay apart and get no excerpts.
+    paths: dict[tuple[str, bool], int] = {}
+    files = [
+        paths.setdefault((frame.file or frame.object, index >= len(view.frames)), len(paths))
+        for index, frame in enumerate(frames)
+    ]
+    first_of_line: dict[tuple[int, int], int] = {}
+    return {
+        "names": names,
+        "fullNames": full_names,
+        "paths": [printable(path) for path, _ in paths],
+        "functions": [functions[group] for group in groups],
+        "sourceLines": [
+            first_of_line.setdefault((groups[index], frame.line), index) for index, frame in enumerate(frames)
+        ],
+        "files": files,
+        "lines": [frame.line if frame.file else 0 for frame in frames],
+        "inlined": [int(frame.inlined) for frame in frames],
+        "own": [int(rank <= OWN_BINARY) for rank in ranks],
+        "outsideRuntime": [int(rank < RUNTIME) for rank in ranks],
+        "sources": _excerpts(view, sites, files, sources) if sources else {},
+    }
+
+
+def _excerpts(view: View, sites: Iterable[int], files: list[int], sources: Sources) -> dict[int, Json]:
+    wanted = defaultdict(set)
+    for site in set(sites):
+        if site < len(view.frames) and (frame := view.frames[site]).line:
+            wanted[files[site], frame.file].add(frame.line)
+    return {
+        number: found
+        for (number, path), lines in wanted.items()
+        if (found := sources.excerpts(view.profile, path, lines))
+    }

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A flame graph that grows downwards, with zoom, search marks and keyboard control.
+
+const ROW_PIXELS = 21;
+const NARROWEST_PIXELS = 2;
+const NARROWEST_LABEL_PIXELS = 26;
+const MOST_BOXES = 6000;
+
+class FlameGraph {
+  /** `onZoom` hears of the node that fills the width, whenever that changes. */
+  constructor(onZoom = () => {}) {
+    this.onZoom = onZoom;
+    this.marked = null;
+    this.boxes = new Map();
+    this.nodes = new WeakMap();
+    this.graph = el("div", {
+      class: "flame",
+      tabindex: 0,
+      role: "application",
+      "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Backspace zooms out, Escape shows all.",
+      onclick: (event) => this.nodes.has(event.target) && this.zoom(this.nodes.get(event.target)),
+      onmousemove: (event) => this.hover(event),
+      onmouseleave: () => tooltip.hide(),
+    });
+    this.status = el("p", { class: "status", "aria-live": "polite" });
+    this.node = el("div", {}, this.status, this.graph);
+    onWidthChange(this.graph, () => this.draw());
+    onKeys(this.graph, {
+      ArrowUp: () => this.moveTo(this.cursor.parent),
+      ArrowDown: () => this.moveTo(this.tree.children(this.cursor).find((child) => this.boxes.has(child))),
+      ArrowLeft: () => this.moveTo(this.neighbour(-1)),
+      ArrowRight: () => this.moveTo(this.neighbour(1)),
+      Enter: () => this.zoom(this.cursor),
+      Backspace: () => this.zoom(this.zoomed.parent ?? this.zoomed),
+      Escape: () => this.zoom(this.tree.root),
+    });
+  }
+
+  /** Shares are of `total`. With a base in the tree, colour shows the change. */
+  show(tree, { unit, title, total = tree.root.value }) {
+    Object.assign(this, { tree, unit, title, total });
+    this.zoom(tree.root);
+  }
+
+  mark(marked) {
+    this.marked = marked;
+    this.draw();
+  }
+
+  zoom(node) {
+    this.zoomed = this.cursor = node;
+    tooltip.hide();
+    this.draw();
+    this.onZoom(node);
+  }
+
+  draw() {
+    const pixels = this.graph.clientWidth;
+    this.boxes = new Map();
+    if (!this.tree || !pixels) return;
+    for (let above = this.zoomed.parent; above; above = above.parent) this.place(above, 0, pixels, true);
+    const scale = pixels / this.zoomed.width;
+    let row = [[this.zoomed, 0, pixels]];
+    let rows = this.zoomed.depth;
+    for (; row.length > 0; rows++) {
+      // A bushy tree gives up its slivers, so that drawing stays quick.
+      const narrowest = this.boxes.size < MOST_BOXES ? NARROWEST_PIXELS : NARROWEST_LABEL_PIXELS;
+      const next = [];
+      for (let [node, left, width] of row) {
+        this.place(node, left, width, false);
+        for (const child of this.tree.children(node)) {
+          if (child.width * scale < narrowest) break;
+          next.push([child, left, child.width * scale]);
+          left += child.width * scale;
+        }
+      }
+      row = next;
+    }
+    const drawn = document.createDocumentFragment();
+    for (const box of this.boxes.values()) drawn.append(box);
+    this.graph.replaceChildren(drawn);
+    this.graph.style.height = `${rows * ROW_PIXELS}px`;
+    this.setCursor(this.boxes.has(this.cursor) ? this.cursor : this.zoomed);
+  }
+
+  place(node, left, width, outside) {
+    const box = document.createElement("div");
+    box.style.cssText = `left:${left}px;top:${node.depth * ROW_PIXELS}px;width:${width - 1}px;--fill:${this.colour(node)}`;
+    if (outside) box.classList.add("outside");
+    if (this.marked && node.parent) box.classList.add(this.marked[node.frame] ? "match" : "mismatch");
+    if (width >= NARROWEST_LABEL_PIXELS) {
+      box.append(el("span", {}, this.label(node)));
+      if (width >= 160) box.append(el("span", {}, this.shortAmount(node)));
+    }
+    this.boxes.set(node, box);
+    this.nodes.set(box, node);
+  }
+
+  label(node) {
+    const { frames, byLine } = this.tree;
+    if (!node.parent) return this.title;
+    return frames.name(node.frame) + (byLine ? ` ${frames.place(node.frame)}` : "");
+  }
+
+  shortAmount(node) {
+    return this.tree.base ? formatChange(node.value - node.base, this.unit) : formatAmount(node.value, this.unit);
+  }
+
+  colour(node) {
+    const { frames, base } = this.tree;
+    if (base) {
+      const change = (node.value - node.base) / Math.max(node.value, node.base, 1);
+      const strength = change ? Math.round(25 + 75 * Math.abs(change)) : 0;
+      return `color-mix(in srgb, var(${change > 0 ? "--flame-grew" : "--flame-shrank"}) ${strength}%, var(--flame-plain))`;
+    }
+    if (!node.parent) return "var(--flame-plain)";
+    let hash = 0;
+    for (const character of frames.name(node.frame).slice(0, 40)) hash = (hash * 31 + character.charCodeAt(0)) % 9973;
+    return frames.own[node.frame] ? `hsl(${14 + (hash % 34)} var(--flame-own))` : `hsl(${195 + (hash % 30)} var(--flame-library))`;
+  }
+
+  amounts(node) {
+    const amount = formatAmount(node.value, this.unit);
+    if (!this.tree.base) return `${amount}, ${formatShare(node.value, this.total)}`;
+    return `${formatAmount(node.base, this.unit)} → ${amount} (${this.shortAmount(node)})`;
+  }
+
+  location(node) {
+    const place = node.parent ? this.tree.frames.place(node.frame) : "";
+    return node.manyLines ? place.replace(/:\d+$/, "") : place;
+  }
+
+  hover(event) {
+    const node = this.nodes.get(event.target);
+    if (!node) return tooltip.hide();
+    tooltip.show(
+      event,
+      el("div", { class: "name" }, node.parent ? this.tree.frames.fullName(node.frame).slice(0, 500) : this.title),
+      el("div", { class: "place" }, this.location(node)),
+      el("b", {}, this.amounts(node)),
+      ` in ${plural(node.stacks.length, "stack")}`,
+    );
+  }
+
+  /** Boxes are kept row by row from left to right. */
+  neighbour(step) {
+    const row = [...this.boxes.keys()].filter((node) => node.depth === this.cursor.depth);
+    return row[row.indexOf(this.cursor) + step];
+  }
+
+  moveTo(node) {
+    if (!this.boxes.has(node)) return;
+    this.setCursor(node);
+    this.boxes.get(node).scrollIntoView({ block: "nearest" });
+  }
+
+  setCursor(node) {
+    this.boxes.get(this.cursor)?.classList.remove("cursor");
+    this.cursor = node;
+    this.boxes.get(node).classList.add("cursor");
+    const name = node.parent ? this.tree.frames.name(node.frame) : this.title;
+    setChildren(this.status, el("b", {}, this.amounts(node)), " ", el("span", { class: "name" }, name), " ", el("span", { class: "place" }, this.location(node)));
+  }
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Numbers as people read them, and the round values that an axis shows.
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
+const significant = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+
+function formatCount(count) {
+  return grouped.format(count);
+}
+
+function formatBytes(bytes) {
+  let power = 0;
+  while (power < BYTE_UNITS.length - 1 && Math.abs(bytes) >= 1023.95) {
+    bytes /= 1024;
+    power++;
+  }
+  return `${power ? bytes.toFixed(1) : formatCount(bytes)} ${BYTE_UNITS[power]}`;
+}
+
+/** For axes and bucket bounds, where "4.0 KiB" is noise. */
+function formatRoundBytes(bytes) {
+  return formatBytes(bytes).replace(".0 ", " ");
+}
+
+function formatAmount(value, unit) {
+  return unit === "bytes" ? formatBytes(value) : formatCount(value);
+}
+
+function formatChange(change, unit) {
+  return change ? (change > 0 ? "+" : "−") + formatAmount(Math.abs(change), unit) : "no change";
+}
+
+function formatShare(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+function formatTime(time, clock) {
+  if (clock === "ms") return time < 1000 ? `${significant.format(time)} ms` : `${significant.format(time / 1000)} s`;
+  return clock === "bytes" ? formatBytes(time) : compact.format(time).replace("B", "G");
+}
+
+function plural(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function changeBadge(change, unit) {
+  return el("span", { class: change > 0 ? "grew" : change < 0 && "shrank" }, formatChange(change, unit));
+}
+
+/** About `wanted` round whole numbers from low to high; round in KiB or MiB where the unit is bytes. */
+function ticks(low, high, wanted, unit) {
+  const rough = Math.max((high - low) / wanted, 1);
+  const prefix = unit === "bytes" ? 1024 ** Math.floor(Math.log2(rough) / 10) : 1;
+  const decade = prefix * 10 ** Math.floor(Math.log10(rough / prefix));
+  const step = [1, 2, 5, 10].map((factor) => factor * decade).find((size) => size >= rough * 0.8);
+  const first = Math.ceil(low / step) || 0;
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+}

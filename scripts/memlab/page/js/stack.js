@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Shows one allocation stack: its site, its numbers, its frames and the source around them.
+
+function frameLabel(frames, frame) {
+  const path = frames.path(frame);
+  return el(
+    "span",
+    { class: "frame" },
+    el("span", { class: "name", title: frames.fullName(frame) }, frames.name(frame)),
+    " ",
+    el("span", { class: "place", title: path }, frames.place(frame)),
+  );
+}
+
+function sourceExcerpt(frames, frame) {
+  const lines = frames.excerpt(frame);
+  const line = ([number, text]) =>
+    el("div", { class: number === frames.lines[frame] && "here" }, el("span", { class: "line" }, number), text);
+  if (lines.length === 0) return null;
+  return [
+    el("pre", { class: "source", tabindex: 0 }, lines.map(line)),
+    frames.sources[frames.files[frame]].newer && note("This file is newer than the run, so its lines may have moved."),
+  ];
+}
+
+/** Library frames and recursion come in runs, which fold so that the program's own frames stand out. */
+function frameList(heap, stack) {
+  const { frames } = heap;
+  const all = heap.stacks.of(stack);
+  const item = (frame) =>
+    el("li", { class: !frames.own[frame] && "library" }, frameLabel(frames, frame), frames.inlined[frame] === 1 && inlinedTag());
+  const hasOwn = all.some((frame) => frames.own[frame]);
+  const items = [];
+  for (let first = 0, end; first < all.length; first = end) {
+    const library = hasOwn && !frames.own[all[first]];
+    const continues = (frame) => (library ? !frames.own[frame] : frame === all[first]);
+    for (end = first + 1; end < all.length && continues(all[end]); ) end++;
+    const run = Array.from(all.subarray(first, end));
+    if (run.length === 1) items.push(item(run[0]));
+    else if (!library) items.push(fill(item(run[0]), {}, [el("span", { class: "tag" }, `× ${run.length}`)]));
+    else items.push(el("li", { class: "library" }, disclosure(plural(run.length, "library frame"), () => el("ol", {}, run.map(item)))));
+  }
+  const allocator = heap.allocatorNames[heap.allocators[stack]];
+  return el(
+    "ol",
+    { class: "frames" },
+    allocator && el("li", { class: "library" }, el("span", { class: "frame" }, el("span", { class: "name" }, allocator))),
+    items,
+    heap.value("truncated", stack) > 0 && el("li", { class: "library" }, "outer frames were cut; --depth keeps more"),
+  );
+}
+
+function inlinedTag() {
+  return el("span", { class: "tag" }, "inlined");
+}
+
+/** A <details> whose body is built when it first opens. */
+function disclosure(summary, body, open = false) {
+  const node = el("details", { open }, el("summary", {}, summary));
+  if (open) node.append(body());
+  else node.addEventListener("toggle", () => node.append(body()), { once: true });
+  return node;
+}
+
+function stackFacts(heap, stack) {
+  const value = (field) => heap.value(field, stack);
+  const facts = heap.metrics.filter(({ key }) => value(key)).map((m) => [m.label, formatAmount(value(m.key), m.unit)]);
+  if (value("max_size")) {
+    const sizes = new Set([formatBytes(value("min_size")), formatBytes(value("max_size"))]);
+    facts.push(["Block size", [...sizes].join(" to ")]);
+  }
+  if (value("mean_lifetime")) facts.push(["Mean lifetime", `${formatTime(value("mean_lifetime"))} instructions`]);
+  if (value("reallocs")) {
+    facts.push(["Reallocs", `${formatCount(value("reallocs"))}, copying ${formatBytes(value("realloc_copied"))}`]);
+  }
+  return factList(facts);
+}
+
+function factList(facts) {
+  return el("dl", { class: "facts" }, facts.map(([name, text]) => el("div", {}, el("dt", {}, name), el("dd", {}, text))));
+}
+
+function stackDetails(heap, stack) {
+  return el(
+    "div",
+    { class: "stack" },
+    frameList(heap, stack),
+    el("div", {}, sourceExcerpt(heap.frames, heap.sites[stack]), stackFacts(heap, stack)),
+  );
+}
+
+/** The nearest callers of the stack's site, which tell stacks with one site apart. */
+function callerTrail(heap, stack) {
+  const shown = Array.from(heap.shownStacks().of(stack));
+  const callers = shown.slice(shown.indexOf(heap.sites[stack]) + 1);
+  const trail = callers.slice(0, 6).map((frame) => heap.frames.name(frame));
+  return el("span", { class: "place trail" }, trail.map((name) => ` ← ${name}`));
+}
+
+/** One line with an amount, a bar and the stack's site and callers; it opens to the whole stack. */
+function stackRecord(heap, stack, look) {
+  const label = [frameLabel(heap.frames, heap.sites[stack]), callerTrail(heap, stack)];
+  return record(label, () => stackDetails(heap, stack), look);
+}
+
+/** The stacks of one line or function, largest first. */
+function stackGroup(heap, stacks, values, unit) {
+  if (stacks.length === 1) return stackDetails(heap, stacks[0]);
+  const total = stacks.reduce((sum, stack) => sum + values[stack], 0) || 1;
+  const entry = (stack, rank) =>
+    stackRecord(heap, stack, { amount: formatAmount(values[stack], unit), share: values[stack] / total, open: rank === 0 });
+  const list = el("div");
+  const more = inBatches([...stacks].sort((a, b) => values[b] - values[a]), 5, list, entry);
+  return el("div", { class: "group" }, note(plural(stacks.length, "stack")), list, more);
+}
+
+function record(label, body, { amount, share, colour = "var(--accent)", open }) {
+  const summary = [
+    el("span", { class: "amount" }, amount),
+    el("span", { class: "bar" }, el("span", { style: `width:${100 * share}%;background:${colour}` })),
+    el("span", { class: "where" }, label),
+  ];
+  return fill(disclosure(summary, body, open), { class: "record" }, []);
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The heap over time as stacked bands, one for each of the largest allocation sites.
+
+const BAND_COUNT = 8;
+const PLOT = { height: 280, top: 26, right: 14, bottom: 26, left: 64 };
+
+class Timeline {
+  /** `onSelect` hears of the chosen point. Only points whose stacks were recorded can be chosen. */
+  constructor(heap, onSelect) {
+    Object.assign(this, { heap, onSelect, points: heap.timeline, clock: heap.clocks[0].key, range: null });
+    const detailed = this.points.filter((point) => point.top);
+    this.choosable = detailed.length > 0 ? detailed : this.points;
+    this.peak = this.points.find((point) => point.peak);
+    this.findBands(detailed);
+
+    this.chart = el("div", {
+      class: "timeline",
+      tabindex: 0,
+      role: "slider",
+      "aria-label": "Moment on the heap timeline. P goes to the peak; plus and minus zoom.",
+      "aria-valuemin": 0,
+      "aria-valuemax": this.choosable.length - 1,
+      onpointerdown: (event) => this.press(event),
+      onpointermove: (event) => this.move(event),
+      onpointerup: (event) => this.release(event),
+      onpointercancel: () => this.endDrag(),
+      onpointerleave: () => this.leave(),
+      ondblclick: () => this.setRange(null),
+    });
+    this.unzoom = fill(button("Whole run", () => this.setRange(null)), { hidden: true }, []);
+    this.node = el("div", {}, this.chart, this.legend());
+    onWidthChange(this.chart, () => this.draw());
+    onKeys(this.chart, {
+      ArrowLeft: () => this.step(-1),
+      ArrowRight: () => this.step(1),
+      PageUp: () => this.step(-10),
+      PageDown: () => this.step(10),
+      Home: () => this.step(-Infinity),
+      End: () => this.step(Infinity),
+      p: () => this.selectPeak(),
+      "+": () => this.zoomBy(0.5),
+      "-": () => this.zoomBy(2),
+      Escape: () => this.setRange(null),
+    });
+  }
+
+  /** A band is a source line, as many stacks may lead to one. Those that ever held the most get a colour. */
+  findBands(detailed) {
+    const highest = new Map();
+    this.bytesBySite = new Map();
+    for (const point of detailed) {
+      const bytes = new Map();
+      for (const [stack, held] of point.top) bytes.set(this.siteOf(stack), (bytes.get(this.siteOf(stack)) ?? 0) + held);
+      for (const [site, held] of bytes) highest.set(site, Math.max(highest.get(site) ?? 0, held));
+      this.bytesBySite.set(point, bytes);
+    }
+    this.bands = [...highest.keys()].sort((a, b) => highest.get(b) - highest.get(a)).slice(0, BAND_COUNT);
+  }
+
+  siteOf(stack) {
+    return this.heap.frames.sourceLines[this.heap.sites[stack]];
+  }
+
+  colourOf(site) {
+    return this.bands.includes(site) ? `var(--band-${this.bands.indexOf(site)})` : "var(--band-rest)";
+  }
+
+  legend() {
+    const entry = (site) => el("li", {}, swatch(this.colourOf(site)), frameLabel(this.heap.frames, site));
+    return el("ul", { class: "legend" }, this.bands.map(entry), el("li", {}, swatch("var(--band-rest)"), "everything else"));
+  }
+
+  setClock(clock) {
+    this.clock = clock;
+    this.setRange(null);
+  }
+
+  setRange(range) {
+    this.range = range;
+    this.unzoom.hidden = !range;
+    this.draw();
+  }
+
+  get end() {
+    return Math.max(this.points.at(-1)[this.clock], 1);
+  }
+
+  get shown() {
+    return this.range ?? [0, this.end];
+  }
+
+  zoomBy(factor) {
+    const span = Math.max((this.shown[1] - this.shown[0]) * factor, 1);
+    const from = Math.max(0, Math.min(this.selected[this.clock] - span / 2, this.end - span));
+    this.setRange(span < this.end ? [from, from + span] : null);
+  }
+
+  step(count) {
+    const index = this.choosable.indexOf(this.selected) + count;
+    this.select(this.choosable[Math.max(0, Math.min(index, this.choosable.length - 1))]);
+  }
+
+  selectPeak() {
+    this.select(this.peak ?? this.choosable.reduce((best, point) => (point.live > best.live ? point : best)));
+  }
+
+  select(point) {
+    this.selected = point;
+    this.chart.setAttribute("aria-valuenow", this.choosable.indexOf(point));
+    this.chart.setAttribute("aria-valuetext", this.describe(point));
+    if (point[this.clock] < this.shown[0] || point[this.clock] > this.shown[1]) this.zoomBy(1);
+    else this.draw();
+    this.onSelect(point);
+  }
+
+  describe(point) {
+    const unit = { instructions: " instructions", bytes: " of heap traffic" }[this.clock] ?? "";
+    const blocks = point.blocks ? ` in ${plural(point.blocks, "block")}` : "";
+    return `${formatBytes(point.live)}${blocks} after ${formatTime(point[this.clock], this.clock)}${unit}`;
+  }
+
+  draw() {
+    const width = this.chart.clientWidth;
+    if (!width) return;
+    const [from, to] = this.shown;
+    const floor = PLOT.height - PLOT.bottom;
+    const highest = this.points.reduce((most, point) => Math.max(most, point.live), 1);
+    this.plotWidth = width - PLOT.left - PLOT.right;
+    this.xAt = (time) => PLOT.left + ((time - from) / (to - from)) * this.plotWidth;
+    this.x = (point) => this.xAt(point[this.clock]);
+    this.y = (bytes) => floor - (bytes / highest) * (floor - PLOT.top);
+    this.guide = svg("line", { class: "guide", y1: PLOT.top, y2: floor, visibility: "hidden" });
+    this.brush = svg("rect", { class: "brush", y: PLOT.top, height: floor - PLOT.top, width: 0 });
+
+    const outline = this.area(this.points, (point) => point.live);
+    const visible = svg("rect", { x: PLOT.left, width: this.plotWidth, height: PLOT.height });
+    setChildren(
+      this.chart,
+      svg(
+        "svg",
+        { width, height: PLOT.height, "aria-hidden": "true" },
+        svg("clipPath", { id: "plot" }, visible),
+        svg("clipPath", { id: "total" }, svg("polygon", { points: outline })),
+        this.axes(highest),
+        svg(
+          "g",
+          { "clip-path": "url(#plot)" },
+          svg("polygon", { class: "total", points: outline }),
+          svg("g", { "clip-path": "url(#total)" }, this.drawBands()),
+        ),
+        this.marks(),
+        this.guide,
+        this.brush,
+      ),
+    );
+  }
+
+  area(points, height) {
+    const edge = points.map((point) => `${this.x(point).toFixed(1)},${this.y(height(point)).toFixed(1)}`);
+    return `${this.x(points[0])},${this.y(0)} ${edge.join(" ")} ${this.x(points.at(-1))},${this.y(0)}`;
+  }
+
+  /** Each band reaches down to the axis, and the lower ones are painted over it. */
+  drawBands() {
+    const stacked = new Map(this.choosable.map((point) => [point, 0]));
+    const band = (site) => {
+      for (const [point, below] of stacked) stacked.set(point, below + (this.bytesBySite.get(point).get(site) ?? 0));
+      const points = this.area(this.choosable, (point) => stacked.get(point));
+      return svg("polygon", { class: "band", points, style: `fill:${this.colourOf(site)}` });
+    };
+    return this.bands.map(band).reverse();
+  }
+
+  axes(highest) {
+    const right = PLOT.left + this.plotWidth;
+    const level = (bytes) => [
+      svg("line", { class: "grid", x1: PLOT.left, x2: right, y1: this.y(bytes), y2: this.y(bytes) }),
+      svg("text", { x: PLOT.left - 8, y: this.y(bytes) + 4, "text-anchor": "end" }, formatRoundBytes(bytes)),
+    ];
+    const moment = (time) => {
+      const anchor = this.xAt(time) > right - 14 ? "end" : "middle";
+      return svg("text", { x: this.xAt(time), y: PLOT.height - 6, "text-anchor": anchor }, formatTime(time, this.clock));
+    };
+    return [ticks(0, highest, 5, "bytes").map(level), ticks(...this.shown, this.plotWidth / 110, this.clock).map(moment)];
+  }
+
+  marks() {
+    const inView = (point) => point && point[this.clock] >= this.shown[0] && point[this.clock] <= this.shown[1];
+    const upright = (point, name, y1, y2) => svg("line", { class: name, x1: this.x(point), x2: this.x(point), y1, y2 });
+    const marks = [];
+    if (this.choosable.length < this.points.length) {
+      marks.push(this.choosable.filter(inView).map((point) => upright(point, "recorded", this.y(0), this.y(0) + 5)));
+    }
+    if (inView(this.selected)) marks.push(upright(this.selected, "selected", PLOT.top - 4, this.y(0)));
+    if (inView(this.peak)) {
+      const [x, y] = [this.x(this.peak), this.y(this.peak.live)];
+      const label = { x: Math.max(PLOT.left + 50, Math.min(x, PLOT.left + this.plotWidth - 40)), y: y - 11 };
+      marks.push(
+        svg("circle", { class: "peak", cx: x, cy: y, r: 4.5 }),
+        svg("text", { class: "peak", ...label, "text-anchor": "middle" }, `peak ${formatBytes(this.peak.live)}`),
+      );
+    }
+    return marks;
+  }
+
+  pointerX(event) {
+    const x = event.clientX - this.chart.getBoundingClientRect().left;
+    return Math.max(PLOT.left, Math.min(x, PLOT.left + this.plotWidth));
+  }
+
+  /** The peak attracts from a few pixels away, or it could not be hit among its neighbours. */
+  nearest(x) {
+    const distance = (point) => Math.abs(this.x(point) - x) - (point.peak ? 3 : 0);
+    return this.choosable.reduce((best, point) => (distance(point) < distance(best) ? point : best));
+  }
+
+  press(event) {
+    if (event.button !== 0) return;
+    this.dragFrom = this.pointerX(event);
+    this.chart.setPointerCapture(event.pointerId);
+  }
+
+  move(event) {
+    if (!this.guide) return;
+    const x = this.pointerX(event);
+    if (this.dragFrom) fill(this.brush, { x: Math.min(x, this.dragFrom), width: Math.abs(x - this.dragFrom) }, []);
+    const point = this.nearest(x);
+    fill(this.guide, { x1: this.x(point), x2: this.x(point), visibility: "visible" }, []);
+    const bytes = this.bytesBySite.get(point) ?? new Map();
+    const entry = (site) =>
+      el("div", { class: "entry" }, swatch(this.colourOf(site)), frameLabel(this.heap.frames, site), el("b", {}, formatBytes(bytes.get(site))));
+    tooltip.show(event, el("b", {}, this.describe(point)), this.bands.filter((site) => bytes.has(site)).map(entry).reverse());
+  }
+
+  release(event) {
+    const [start, end] = [this.dragFrom, this.pointerX(event)];
+    if (!start) return;
+    this.endDrag();
+    if (Math.abs(end - start) < 6) return this.select(this.nearest(end));
+    const [from, to] = this.shown;
+    const time = (x) => from + ((x - PLOT.left) / this.plotWidth) * (to - from);
+    const first = time(Math.min(start, end));
+    this.setRange([first, Math.max(time(Math.max(start, end)), first + 1)]);
+  }
+
+  endDrag() {
+    this.dragFrom = null;
+    this.brush.setAttribute("width", 0);
+  }
+
+  leave() {
+    tooltip.hide();
+    this.guide?.setAttribute("visibility", "hidden");
+  }
+}
+
+function swatch(colour) {
+  return el("span", { class: "swatch", style: `background:${colour}` });
+}
