@@ -149,6 +149,12 @@ def test_the_flame_graph_zooms_inverts_and_searches(show, sample):
     assert "It is zero for every stack" in page.text("#view-flame") and not page.all(".flame")
 
 
+def test_functions_too_narrow_to_draw_are_not_a_gap(show, tmp_path):
+    stacks = [stack(f"f{n} @/src/f.c:{n}", MAIN, peak=1) for n in range(1000)]
+    path = write_profile(tmp_path / "wide.json", stack("big @/src/f.c:1", MAIN, peak=3000), *stacks)
+    assert show(path, tab="flame").flame()[2:] == [(2, "big", 75), (2, "1,000 smaller", 25)]
+
+
 def test_the_difference_pairs_stacks_across_a_rebuild(show, sample, tmp_path):
     old = write_profile(
         tmp_path / "old.json",

@@ -33,7 +33,7 @@ def test_call_counts_and_instructions_are_the_files_own(request, valgrind, progr
     if tool == "memlab":
         run = request.getfixturevalue("ours")
     else:
-        run = valgrind.callgrind(program, "--dump-instr=yes", "--collect-jumps=yes")
+        run = valgrind.callgrind(program, "--dump-instr=yes")
     drawing = draw(run.file("callgrind.out"), "--root", "main", "-n0", "-e0")
     calls = {link: lines[-1] for link, lines in drawing.edges.items()}
     assert (calls["main", "churn"], calls["even", "odd"], calls["odd", "even"]) == (
@@ -41,8 +41,10 @@ def test_call_counts_and_instructions_are_the_files_own(request, valgrind, progr
         "3 calls",
         "3 calls",
     )
-    assert drawing.nodes["churn"][1].split()[0] == f"{run.callgrind.inclusive('churn'):,}"
-    assert drawing.nodes["odd"][1].startswith("≤") and not drawing.nodes["even"][1].startswith("≤")
+    assert drawing.nodes["churn"][1].split()[0] == f"{run.callgrind.inclusive('churn')['Ir']:,}"
+    assert drawing.nodes["even"][1].split()[0] == drawing.edges["main", "even"][0]
+    # Only callgrind tells the outermost call of odd from the inner ones.
+    assert drawing.nodes["odd"][1].startswith("≤") == (tool == "memlab")
 
 
 @pytest.mark.parametrize("tool", ["memcheck", "memlab"])

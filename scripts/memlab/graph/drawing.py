@@ -140,7 +140,7 @@ def _wrapped(name: str) -> list[str]:
 def _relabel(attributes: str, lines: list[str], background: str) -> str:
     """Also makes the text readable: gprof2dot writes white on yellow, and yellow on white."""
     red, green, blue = bytes.fromhex(background)
-    ink = "#1b2230" if 0.3 * red + 0.59 * green + 0.11 * blue > 120 else "#ffffff"
+    ink = "#1b2230" if 0.3 * red + 0.59 * green + 0.11 * blue > 135 else "#ffffff"
     inked = _FONT_COLOUR.sub(f'fontcolor="{ink}"', attributes)
     return _LABEL.sub(lambda _: f"label={_quoted(lines)}", inked)
 

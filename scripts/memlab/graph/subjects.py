@@ -56,7 +56,8 @@ def callgrind_subject(file: CallgrindFile, name: str | None, root: str | None) -
         raise MemlabError(
             f"the file has no metric '{name}'{suggestion(name, spellings) or f'; it has {known}'}"
         )
-    return _calls_subject(file.command, file.graph, metrics, event, root)
+    graph = from_calls(file.graph, event, {index: costs[event] for index, costs in file.recursive.items()})
+    return _calls_subject(file.command, file.graph, graph, metrics, event, root)
 
 
 def _event_metric(event: str, description: str) -> Metric:
@@ -75,16 +76,16 @@ def call_graph_subject(profile: Profile, name: str | None, root: str | None) -> 
         raise MemlabError(f"the call graph has no '{name}'; it has {', '.join(NATIVE_COSTS)}")
     if name != "instructions":
         profile.require(profile.heap(), METRICS[name])
-    return _calls_subject(profile.process.command_line, profile.call_graph, NATIVE_COSTS, name, root)
+    graph = from_calls(profile.call_graph, name)
+    return _calls_subject(profile.process.command_line, profile.call_graph, graph, NATIVE_COSTS, name, root)
 
 
 def _calls_subject(
-    command: str, recorded: CallGraph, metrics: dict[str, Metric], event: str, root: str | None
+    command: str, recorded: CallGraph, graph: Graph, metrics: dict[str, Metric], event: str, root: str | None
 ) -> Subject:
     totals = {each: sum(function.costs[each] for function in recorded.functions) for each in metrics}
     if not totals[event]:
         raise _all_zero(metrics[event], [metrics[each].name for each in totals if totals[each]])
-    graph = from_calls(recorded, event)
     roots = find_roots({index: node.frame for index, node in graph.nodes.items()}, root) if root else set()
     under = min(sum(graph.nodes[index].total for index in roots), totals[event]) if root else totals[event]
     if not under:

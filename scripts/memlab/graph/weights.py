@@ -61,7 +61,8 @@ def from_stacks(frames: Sequence[Frame], samples: Iterable[tuple[Stack, int]]) -
     return Graph(nodes, {link: Edge(total) for link, total in links.items()})
 
 
-def from_calls(recorded: CallGraph, event: str) -> Graph:
+def from_calls(recorded: CallGraph, event: str, recursive: Mapping[int, int] | None = None) -> Graph:
+    """`recursive`, if the file tells, has every function that recursed with its true total."""
     nodes = {
         index: Node(frame, costs[event], costs[event])
         for index, (frame, costs) in enumerate(recorded.functions)
@@ -74,7 +75,16 @@ def from_calls(recorded: CallGraph, event: str) -> Graph:
             edges[caller, callee].total += costs[event]
             nodes[caller].total += costs[event]
     graph = Graph(nodes, dict(edges))
-    _bound_cycles(graph)
+    if recursive:
+        for index, total in recursive.items():
+            nodes[index].total = total
+        for (caller, callee), edge in edges.items():
+            edge.at_most = bool(edge.total) and caller in recursive and callee in recursive
+    else:
+        _bound_cycles(graph)
+    for (caller, callee), edge in edges.items():
+        if edge.at_most:
+            edge.total = min(edge.total, nodes[caller].total, nodes[callee].total)
     return graph
 
 
@@ -95,9 +105,6 @@ def _bound_cycles(graph: Graph) -> None:
             node.total = min(node.total, cycle_total[cycle_of[caller]])
             node.at_most = node.total > from_outside[caller]
             edge.at_most = True
-    for (caller, callee), edge in graph.edges.items():
-        if edge.at_most:
-            edge.total = min(edge.total, graph.nodes[caller].total, graph.nodes[callee].total)
 
 
 def _cycles(graph: Graph) -> dict[int, int]:

@@ -27,6 +27,9 @@ class CallgrindFile:
     command: str
     events: dict[str, str]  # each name, in the file's order, with its description if any
     graph: CallGraph
+    # For a file that names recursive calls apart, as f'2: the functions that recursed, each with the
+    # inclusive costs of its outermost calls. Empty if the file has no such names.
+    recursive: dict[int, dict[str, int]]
 
 
 def is_callgrind(text: str) -> bool:
@@ -55,6 +58,9 @@ class _Parser:
         self.own: dict[Frame, list[int]] = {}
         self.calls: dict[tuple[Frame, Frame], list[int]] = {}  # the costs, then the count
         self.open_call: list[int] | None = None  # after calls=, whose costs are on the next line
+        self.outermost: dict[Frame, list[int]] = {}  # inclusive
+        self.recursive: set[Frame] = set()
+        self.is_outermost = True
         self.complete = False
 
     def read(self, lines: list[str]) -> None:
@@ -121,6 +127,10 @@ class _Parser:
                 raise ValueError("a function comes before the 'events:' line")
             self.function = self.frame(name, self.names.get("fl", ""), self.names.get("ob", ""))
             self.own.setdefault(self.function, [0] * len(self.events))
+            self.outermost.setdefault(self.function, [0] * len(self.events))
+            self.is_outermost = name == self.function.function
+            if not self.is_outermost:
+                self.recursive.add(self.function)
 
     def frame(self, name: str, file: str, binary: str) -> Frame:
         # Valgrind's xtree gives the file of each line, which splits a function that has inlined code.
@@ -142,8 +152,10 @@ class _Parser:
         if len(words) > len(self.events):
             raise ValueError("more costs than events")
         sums = self.open_call or self.own[self.function]
-        for index, word in enumerate(words):
-            sums[index] += _number(word)
+        for index, cost in enumerate(map(_number, words)):
+            sums[index] += cost
+            if self.is_outermost:
+                self.outermost[self.function][index] += cost
         self.open_call = None
 
     def result(self) -> CallgrindFile:
@@ -163,6 +175,7 @@ class _Parser:
             graph=CallGraph(
                 [GraphFunction(frame, self.named(own)) for frame, own in self.own.items()], calls
             ),
+            recursive={indexes[frame]: self.named(self.outermost[frame]) for frame in self.recursive},
         )
 
     def named(self, costs: list[int]) -> dict[str, int]:

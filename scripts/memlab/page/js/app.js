@@ -8,7 +8,13 @@ class App {
     this.tabs = document.getElementById("tabs");
     if (profile.heaps.length > 1) {
       const onchange = ({ target }) => this.showHeap(profile.heaps[target.selectedIndex]);
-      this.tabs.after(el("select", { "aria-label": "Heap", onchange }, profile.heaps.map(({ label }) => el("option", {}, label))));
+      this.tabs.after(
+        el(
+          "select",
+          { "aria-label": "Heap", onchange },
+          profile.heaps.map(({ label }) => el("option", {}, label)),
+        ),
+      );
     }
     onKeys(this.tabs, {
       ArrowLeft: () => this.stepTab(-1),
@@ -34,14 +40,22 @@ class App {
     const view = (this.view = this.views.find((candidate) => candidate.id === id) ?? this.views[0]);
     tooltip.hide();
     if (!this.rendered.has(view)) {
-      const container = el("div", { id: `view-${view.id}`, role: "tabpanel", "aria-labelledby": `tab-${view.id}` });
+      const container = el("div", {
+        id: `view-${view.id}`,
+        role: "tabpanel",
+        "aria-labelledby": `tab-${view.id}`,
+      });
       this.rendered.set(view, container);
       this.main.append(container);
       setChildren(container, view.render(this.heap, this.profile, container));
     }
     for (const [other, container] of this.rendered) container.hidden = other !== view;
     for (const [i, other] of this.views.entries()) {
-      fill(this.tabs.children[i], { "aria-selected": String(other === view), tabindex: other === view ? 0 : -1 }, []);
+      fill(
+        this.tabs.children[i],
+        { "aria-selected": String(other === view), tabindex: other === view ? 0 : -1 },
+        [],
+      );
     }
     if (word) this.rendered.get(view).dispatchEvent(new CustomEvent("open", { detail: word }));
   }
@@ -57,7 +71,8 @@ class App {
   }
 
   shortcut(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=search], select")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=search], select"))
+      return;
     const search = this.rendered.get(this.view).querySelector("input[type=search]");
     if (event.key === "/" && search) search.focus();
     else if (/^[1-9]$/.test(event.key) && event.key <= this.views.length) this.openTab(event.key - 1);
@@ -86,7 +101,10 @@ async function start() {
     new App(await unpackProfile(document.getElementById("profile").textContent));
     document.body.dataset.state = "ready";
   } catch (error) {
-    setChildren(document.querySelector("main"), note(`This page is damaged, or the browser is older than 2023: ${error}`));
+    setChildren(
+      document.querySelector("main"),
+      note(`This page is damaged, or the browser is older than 2023: ${error}`),
+    );
     document.body.dataset.state = "failed";
     throw error;
   }

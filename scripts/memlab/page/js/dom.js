@@ -5,7 +5,8 @@ function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === false || value === undefined) continue;
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (name === "style") node.style.cssText = value; // the page's policy forbids the attribute
+    else if (name === "style")
+      node.style.cssText = value; // the page's policy forbids the attribute
     else node.setAttribute(name, value === true ? "" : value);
   }
   node.append(...present(children));
@@ -47,7 +48,13 @@ function choice(name, options, chosen, onChange) {
     el(
       "label",
       { title: help },
-      el("input", { type: "radio", name, value: key, checked: key === chosen, onchange: () => onChange(key) }),
+      el("input", {
+        type: "radio",
+        name,
+        value: key,
+        checked: key === chosen,
+        onchange: () => onChange(key),
+      }),
       el("span", {}, label),
     );
   return el("div", { class: "choice", role: "radiogroup", "aria-label": name }, options.map(radio));
@@ -55,7 +62,12 @@ function choice(name, options, chosen, onChange) {
 
 function checkbox(label, checked, onChange) {
   const onchange = (event) => onChange(event.target.checked);
-  return el("label", { class: "check" }, el("input", { type: "checkbox", name: label, checked, onchange }), label);
+  return el(
+    "label",
+    { class: "check" },
+    el("input", { type: "checkbox", name: label, checked, onchange }),
+    label,
+  );
 }
 
 /** Calls back with a test for strings, or null when empty. Text is literal unless typed as /pattern/. */
@@ -70,7 +82,13 @@ function searchBox(placeholder, onChange) {
     }
     onChange(test);
   };
-  return el("input", { type: "search", placeholder, "aria-label": placeholder, spellcheck: "false", oninput });
+  return el("input", {
+    type: "search",
+    placeholder,
+    "aria-label": placeholder,
+    spellcheck: "false",
+    oninput,
+  });
 }
 
 function textTest(query) {

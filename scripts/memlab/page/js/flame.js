@@ -4,6 +4,7 @@
 const ROW_PIXELS = 21;
 const NARROWEST_PIXELS = 2;
 const NARROWEST_LABEL_PIXELS = 26;
+const LETTER_PIXELS = 6.2;
 const MOST_BOXES = 6000;
 
 class FlameGraph {
@@ -62,6 +63,7 @@ class FlameGraph {
     const scale = pixels / this.zoomed.width;
     let row = [[this.zoomed, 0, pixels]];
     let rows = this.zoomed.depth;
+    const slivers = [];
     for (; row.length > 0; rows++) {
       // A bushy tree gives up its slivers, so that drawing stays quick.
       const narrowest = this.boxes.size < MOST_BOXES ? NARROWEST_PIXELS : NARROWEST_LABEL_PIXELS;
@@ -69,7 +71,10 @@ class FlameGraph {
       for (let [node, left, width] of row) {
         this.place(node, left, width, false);
         for (const child of this.tree.children(node)) {
-          if (child.width * scale < narrowest) break;
+          if (child.width * scale < narrowest) {
+            slivers.push(this.sliverBox(node, child, left, scale));
+            break;
+          }
           next.push([child, left, child.width * scale]);
           left += child.width * scale;
         }
@@ -78,8 +83,8 @@ class FlameGraph {
     }
     const drawn = document.createDocumentFragment();
     for (const box of this.boxes.values()) drawn.append(box);
-    this.graph.replaceChildren(drawn);
-    this.graph.style.height = `${rows * ROW_PIXELS}px`;
+    setChildren(this.graph, drawn, slivers);
+    this.graph.style.height = `${(rows + (slivers.some(Boolean) ? 1 : 0)) * ROW_PIXELS}px`;
     this.setCursor(this.boxes.has(this.cursor) ? this.cursor : this.zoomed);
   }
 
@@ -89,21 +94,41 @@ class FlameGraph {
     if (outside) box.classList.add("outside");
     if (this.marked && node.parent) box.classList.add(this.marked[node.frame] ? "match" : "mismatch");
     if (width >= NARROWEST_LABEL_PIXELS) {
-      box.append(el("span", {}, this.label(node)));
-      if (width >= 160) box.append(el("span", {}, this.shortAmount(node)));
+      const label = this.label(node, width);
+      box.append(el("span", {}, label));
+      if (width >= (label.length + 13) * LETTER_PIXELS) box.append(el("span", {}, this.shortAmount(node)));
     }
     this.boxes.set(node, box);
     this.nodes.set(box, node);
   }
 
-  label(node) {
+  /** One box for the children from `first` on. A gap there would pass for the parent's own memory. */
+  sliverBox(parent, first, left, scale) {
+    const rest = parent.children.slice(parent.children.indexOf(first));
+    const width = scale * rest.reduce((sum, child) => sum + child.width, 0);
+    if (width < 2 * NARROWEST_PIXELS) return null;
+    const text = `${formatCount(rest.length)} smaller`;
+    const style = `left:${left}px;top:${first.depth * ROW_PIXELS}px;width:${width - 1}px`;
+    return el(
+      "div",
+      { class: "slivers", style, title: `${text} functions, too narrow to draw` },
+      width >= 80 && el("span", {}, text),
+    );
+  }
+
+  /** Outer namespaces go first when room is short, as they tell the least. */
+  label(node, width) {
     const { frames, byLine } = this.tree;
     if (!node.parent) return this.title;
-    return frames.name(node.frame) + (byLine ? ` ${frames.place(node.frame)}` : "");
+    const scopes = frames.name(node.frame).split("::");
+    while (scopes.length > 1 && scopes.join("::").length * LETTER_PIXELS > width) scopes.shift();
+    return scopes.join("::") + (byLine ? ` ${frames.place(node.frame)}` : "");
   }
 
   shortAmount(node) {
-    return this.tree.base ? formatChange(node.value - node.base, this.unit) : formatAmount(node.value, this.unit);
+    return this.tree.base
+      ? formatChange(node.value - node.base, this.unit)
+      : formatAmount(node.value, this.unit);
   }
 
   colour(node) {
@@ -115,8 +140,11 @@ class FlameGraph {
     }
     if (!node.parent) return "var(--flame-plain)";
     let hash = 0;
-    for (const character of frames.name(node.frame).slice(0, 40)) hash = (hash * 31 + character.charCodeAt(0)) % 9973;
-    return frames.own[node.frame] ? `hsl(${14 + (hash % 34)} var(--flame-own))` : `hsl(${195 + (hash % 30)} var(--flame-library))`;
+    for (const character of frames.name(node.frame).slice(0, 40))
+      hash = (hash * 31 + character.charCodeAt(0)) % 9973;
+    return frames.own[node.frame]
+      ? `hsl(${14 + (hash % 34)} var(--flame-own))`
+      : `hsl(${195 + (hash % 30)} var(--flame-library))`;
   }
 
   amounts(node) {
@@ -135,7 +163,11 @@ class FlameGraph {
     if (!node) return tooltip.hide();
     tooltip.show(
       event,
-      el("div", { class: "name" }, node.parent ? this.tree.frames.fullName(node.frame).slice(0, 500) : this.title),
+      el(
+        "div",
+        { class: "name" },
+        node.parent ? this.tree.frames.fullName(node.frame).slice(0, 500) : this.title,
+      ),
       el("div", { class: "place" }, this.location(node)),
       el("b", {}, this.amounts(node)),
       ` in ${plural(node.stacks.length, "stack")}`,
@@ -159,6 +191,13 @@ class FlameGraph {
     this.cursor = node;
     this.boxes.get(node).classList.add("cursor");
     const name = node.parent ? this.tree.frames.name(node.frame) : this.title;
-    setChildren(this.status, el("b", {}, this.amounts(node)), " ", el("span", { class: "name" }, name), " ", el("span", { class: "place" }, this.location(node)));
+    setChildren(
+      this.status,
+      el("b", {}, this.amounts(node)),
+      " ",
+      el("span", { class: "name" }, name),
+      " ",
+      el("span", { class: "place" }, this.location(node)),
+    );
   }
 }

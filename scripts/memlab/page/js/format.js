@@ -38,7 +38,8 @@ function formatShare(part, whole) {
 }
 
 function formatTime(time, clock) {
-  if (clock === "ms") return time < 1000 ? `${significant.format(time)} ms` : `${significant.format(time / 1000)} s`;
+  if (clock === "ms")
+    return time < 1000 ? `${significant.format(time)} ms` : `${significant.format(time / 1000)} s`;
   return clock === "bytes" ? formatBytes(time) : compact.format(time).replace("B", "G");
 }
 

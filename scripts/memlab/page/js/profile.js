@@ -43,7 +43,9 @@ class Frames {
   /** 1 for each frame whose function or place passes the test. */
   matching(test) {
     const byName = this.names.map((name, i) => test(name) || (this.fullNames[i] && test(this.fullNames[i])));
-    return Uint8Array.from(this.functions, (name, frame) => (byName[name] || test(this.place(frame)) ? 1 : 0));
+    return Uint8Array.from(this.functions, (name, frame) =>
+      byName[name] || test(this.place(frame)) ? 1 : 0,
+    );
   }
 
   /** [line number, text] around the frame's line; empty if the source was not found. */
@@ -51,7 +53,9 @@ class Frames {
     const known = this.sources[this.files[frame]]?.lines ?? {};
     const line = this.lines[frame];
     if (!(line in known)) return [];
-    return [-3, -2, -1, 0, 1, 2].map((step) => [line + step, known[line + step]]).filter(([at]) => at in known);
+    return [-3, -2, -1, 0, 1, 2]
+      .map((step) => [line + step, known[line + step]])
+      .filter(([at]) => at in known);
   }
 }
 
@@ -68,7 +72,8 @@ class Stacks {
   }
 
   includes(stack, marked) {
-    for (let at = this.starts[stack]; at < this.starts[stack + 1]; at++) if (marked[this.frames[at]]) return true;
+    for (let at = this.starts[stack]; at < this.starts[stack + 1]; at++)
+      if (marked[this.frames[at]]) return true;
     return false;
   }
 
@@ -94,7 +99,8 @@ class Stacks {
     let used = 0;
     for (let stack = 0; stack < this.count; stack++) {
       for (let at = this.starts[stack]; at < this.starts[stack + 1]; at++) {
-        if (used === starts[stack] || keys[this.frames[at]] !== keys[frames[used - 1]]) frames[used++] = this.frames[at];
+        if (used === starts[stack] || keys[this.frames[at]] !== keys[frames[used - 1]])
+          frames[used++] = this.frames[at];
       }
       starts[stack + 1] = used;
     }
@@ -105,7 +111,8 @@ class Stacks {
 /** One heap (see heaps.py). `values[field][stack]` is a number of the profile. */
 class Heap {
   constructor({ frames, rows, ...rest }, column) {
-    const mapped = (named, convert) => Object.fromEntries(Object.entries(named).map(([name, each]) => [name, convert(each)]));
+    const mapped = (named, convert) =>
+      Object.fromEntries(Object.entries(named).map(([name, each]) => [name, convert(each)]));
     Object.assign(this, rest);
     this.frames = new Frames(frames);
     this.stacks = new Stacks(column(rows.starts), column(rows.frames));
@@ -115,7 +122,10 @@ class Heap {
     const zeros = new Float64Array(this.stacks.count);
     this.values = mapped(rows.values, (reference) => (reference ? column(reference) : zeros));
     // With --base, `changes[metric]` has each stack's `base` and `values`, paired as `memlab diff` pairs them.
-    this.changes = mapped(rows.changes, ([before, after]) => ({ base: column(before), values: column(after) }));
+    this.changes = mapped(rows.changes, ([before, after]) => ({
+      base: column(before),
+      values: column(after),
+    }));
     this.simplified = new Map();
     this.hasBase = Object.keys(this.changes).length > 0;
   }

@@ -6,7 +6,11 @@ function frameLabel(frames, frame) {
   return el(
     "span",
     { class: "frame" },
-    el("span", { class: "name", title: frames.fullName(frame) }, frames.name(frame)),
+    el(
+      "span",
+      { class: "name", title: frames.fullName(frame) },
+      el("bdi", { dir: "ltr" }, frames.name(frame)),
+    ),
     " ",
     el("span", { class: "place", title: path }, frames.place(frame)),
   );
@@ -15,11 +19,17 @@ function frameLabel(frames, frame) {
 function sourceExcerpt(frames, frame) {
   const lines = frames.excerpt(frame);
   const line = ([number, text]) =>
-    el("div", { class: number === frames.lines[frame] && "here" }, el("span", { class: "line" }, number), text);
+    el(
+      "div",
+      { class: number === frames.lines[frame] && "here" },
+      el("span", { class: "line" }, number),
+      text,
+    );
   if (lines.length === 0) return null;
   return [
     el("pre", { class: "source", tabindex: 0 }, lines.map(line)),
-    frames.sources[frames.files[frame]].newer && note("This file is newer than the run, so its lines may have moved."),
+    frames.sources[frames.files[frame]].newer &&
+      note("This file is newer than the run, so its lines may have moved."),
   ];
 }
 
@@ -28,25 +38,43 @@ function frameList(heap, stack) {
   const { frames } = heap;
   const all = heap.stacks.of(stack);
   const item = (frame) =>
-    el("li", { class: !frames.own[frame] && "library" }, frameLabel(frames, frame), frames.inlined[frame] === 1 && inlinedTag());
+    el(
+      "li",
+      { class: !frames.own[frame] && "library" },
+      frameLabel(frames, frame),
+      frames.inlined[frame] === 1 && inlinedTag(),
+    );
   const hasOwn = all.some((frame) => frames.own[frame]);
   const items = [];
   for (let first = 0, end; first < all.length; first = end) {
     const library = hasOwn && !frames.own[all[first]];
     const continues = (frame) => (library ? !frames.own[frame] : frame === all[first]);
-    for (end = first + 1; end < all.length && continues(all[end]); ) end++;
+    for (end = first + 1; end < all.length && continues(all[end]);) end++;
     const run = Array.from(all.subarray(first, end));
     if (run.length === 1) items.push(item(run[0]));
     else if (!library) items.push(fill(item(run[0]), {}, [el("span", { class: "tag" }, `× ${run.length}`)]));
-    else items.push(el("li", { class: "library" }, disclosure(plural(run.length, "library frame"), () => el("ol", {}, run.map(item)))));
+    else
+      items.push(
+        el(
+          "li",
+          { class: "library" },
+          disclosure(plural(run.length, "library frame"), () => el("ol", {}, run.map(item))),
+        ),
+      );
   }
   const allocator = heap.allocatorNames[heap.allocators[stack]];
   return el(
     "ol",
     { class: "frames" },
-    allocator && el("li", { class: "library" }, el("span", { class: "frame" }, el("span", { class: "name" }, allocator))),
+    allocator &&
+      el(
+        "li",
+        { class: "library" },
+        el("span", { class: "frame" }, el("span", { class: "name" }, allocator)),
+      ),
     items,
-    heap.value("truncated", stack) > 0 && el("li", { class: "library" }, "outer frames were cut; --depth keeps more"),
+    heap.value("truncated", stack) > 0 &&
+      el("li", { class: "library" }, "outer frames were cut; --depth keeps more"),
   );
 }
 
@@ -64,20 +92,30 @@ function disclosure(summary, body, open = false) {
 
 function stackFacts(heap, stack) {
   const value = (field) => heap.value(field, stack);
-  const facts = heap.metrics.filter(({ key }) => value(key)).map((m) => [m.label, formatAmount(value(m.key), m.unit)]);
+  const facts = heap.metrics
+    .filter(({ key }) => value(key))
+    .map((m) => [m.label, formatAmount(value(m.key), m.unit)]);
   if (value("max_size")) {
     const sizes = new Set([formatBytes(value("min_size")), formatBytes(value("max_size"))]);
     facts.push(["Block size", [...sizes].join(" to ")]);
   }
-  if (value("mean_lifetime")) facts.push(["Mean lifetime", `${formatTime(value("mean_lifetime"))} instructions`]);
+  if (value("mean_lifetime"))
+    facts.push(["Mean lifetime", `${formatTime(value("mean_lifetime"))} instructions`]);
   if (value("reallocs")) {
-    facts.push(["Reallocs", `${formatCount(value("reallocs"))}, copying ${formatBytes(value("realloc_copied"))}`]);
+    facts.push([
+      "Reallocs",
+      `${formatCount(value("reallocs"))}, copying ${formatBytes(value("realloc_copied"))}`,
+    ]);
   }
   return factList(facts);
 }
 
 function factList(facts) {
-  return el("dl", { class: "facts" }, facts.map(([name, text]) => el("div", {}, el("dt", {}, name), el("dd", {}, text))));
+  return el(
+    "dl",
+    { class: "facts" },
+    facts.map(([name, text]) => el("div", {}, el("dt", {}, name), el("dd", {}, text))),
+  );
 }
 
 function stackDetails(heap, stack) {
@@ -94,7 +132,11 @@ function callerTrail(heap, stack) {
   const shown = Array.from(heap.shownStacks().of(stack));
   const callers = shown.slice(shown.indexOf(heap.sites[stack]) + 1);
   const trail = callers.slice(0, 6).map((frame) => heap.frames.name(frame));
-  return el("span", { class: "place trail" }, trail.map((name) => ` ← ${name}`));
+  return el(
+    "span",
+    { class: "place trail" },
+    trail.map((name) => ` ← ${name}`),
+  );
 }
 
 /** One line with an amount, a bar and the stack's site and callers; it opens to the whole stack. */
@@ -108,9 +150,18 @@ function stackGroup(heap, stacks, values, unit) {
   if (stacks.length === 1) return stackDetails(heap, stacks[0]);
   const total = stacks.reduce((sum, stack) => sum + values[stack], 0) || 1;
   const entry = (stack, rank) =>
-    stackRecord(heap, stack, { amount: formatAmount(values[stack], unit), share: values[stack] / total, open: rank === 0 });
+    stackRecord(heap, stack, {
+      amount: formatAmount(values[stack], unit),
+      share: values[stack] / total,
+      open: rank === 0,
+    });
   const list = el("div");
-  const more = inBatches([...stacks].sort((a, b) => values[b] - values[a]), 5, list, entry);
+  const more = inBatches(
+    [...stacks].sort((a, b) => values[b] - values[a]),
+    5,
+    list,
+    entry,
+  );
   return el("div", { class: "group" }, note(plural(stacks.length, "stack")), list, more);
 }
 

@@ -2,6 +2,7 @@
 // A sortable table that stays quick with any number of rows.
 
 const TABLE_BATCH = 100;
+const SHORTEST_BAR_PERCENT = 4;
 
 /**
  * A column is {label, help, value(row), render(row), text, whole}: `value` sorts, `text` marks a column of
@@ -11,7 +12,11 @@ class SortableTable {
   constructor(columns, rows, { sortBy = 0, details } = {}) {
     Object.assign(this, { columns, rows, details });
     const heading = (column) =>
-      el("th", { scope: "col", class: column.text && "text", title: column.help }, button(column.label, () => this.sort(column)));
+      el(
+        "th",
+        { scope: "col", class: column.text && "text", title: column.help },
+        button(column.label, () => this.sort(column)),
+      );
     this.headings = columns.map(heading);
     this.body = el("tbody");
     this.footer = el("div");
@@ -24,7 +29,8 @@ class SortableTable {
     this.ascending = column === this.sorted ? !this.ascending : Boolean(column.text);
     this.sorted = column;
     for (const [i, heading] of this.headings.entries()) {
-      if (this.columns[i] === column) heading.setAttribute("aria-sort", this.ascending ? "ascending" : "descending");
+      if (this.columns[i] === column)
+        heading.setAttribute("aria-sort", this.ascending ? "ascending" : "descending");
       else heading.removeAttribute("aria-sort");
     }
     this.setRows(this.rows);
@@ -33,7 +39,9 @@ class SortableTable {
   setRows(rows) {
     const keys = rows.map((row) => this.sorted.value(row));
     const sign = this.ascending ? 1 : -1;
-    const order = rows.map((_, i) => i).sort((a, b) => (keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : 0));
+    const order = rows
+      .map((_, i) => i)
+      .sort((a, b) => (keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : 0));
     this.rows = order.map((i) => rows[i]);
     this.body.replaceChildren();
     const more = inBatches(this.rows, TABLE_BATCH, this.body, (row) => this.renderRow(row));
@@ -42,7 +50,8 @@ class SortableTable {
 
   renderRow(row) {
     const cell = (column) => {
-      const style = column.whole ? `--share:${(100 * column.value(row)) / column.whole}%` : undefined;
+      const percent = column.whole ? (100 * column.value(row)) / column.whole : 0;
+      const style = percent >= SHORTEST_BAR_PERCENT && `--share:${percent}%`;
       return el("td", { class: column.text && "text", style }, (column.render ?? column.value)(row));
     };
     const line = el("tr", {}, this.columns.map(cell));
@@ -50,7 +59,9 @@ class SortableTable {
     let opened = null;
     const toggle = () => {
       opened?.remove();
-      opened = opened ? null : el("tr", { class: "opened" }, el("td", { colspan: this.columns.length }, this.details(row)));
+      opened = opened
+        ? null
+        : el("tr", { class: "opened" }, el("td", { colspan: this.columns.length }, this.details(row)));
       if (opened) line.after(opened);
       line.setAttribute("aria-expanded", Boolean(opened));
     };

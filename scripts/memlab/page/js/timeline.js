@@ -27,7 +27,11 @@ class Timeline {
       onpointerleave: () => this.leave(),
       ondblclick: () => this.setRange(null),
     });
-    this.unzoom = fill(button("Whole run", () => this.setRange(null)), { hidden: true }, []);
+    this.unzoom = fill(
+      button("Whole run", () => this.setRange(null)),
+      { hidden: true },
+      [],
+    );
     this.node = el("div", {}, this.chart, this.legend());
     onWidthChange(this.chart, () => this.draw());
     onKeys(this.chart, {
@@ -50,7 +54,8 @@ class Timeline {
     this.bytesBySite = new Map();
     for (const point of detailed) {
       const bytes = new Map();
-      for (const [stack, held] of point.top) bytes.set(this.siteOf(stack), (bytes.get(this.siteOf(stack)) ?? 0) + held);
+      for (const [stack, held] of point.top)
+        bytes.set(this.siteOf(stack), (bytes.get(this.siteOf(stack)) ?? 0) + held);
       for (const [site, held] of bytes) highest.set(site, Math.max(highest.get(site) ?? 0, held));
       this.bytesBySite.set(point, bytes);
     }
@@ -67,7 +72,12 @@ class Timeline {
 
   legend() {
     const entry = (site) => el("li", {}, swatch(this.colourOf(site)), frameLabel(this.heap.frames, site));
-    return el("ul", { class: "legend" }, this.bands.map(entry), el("li", {}, swatch("var(--band-rest)"), "everything else"));
+    return el(
+      "ul",
+      { class: "legend" },
+      this.bands.map(entry),
+      el("li", {}, swatch("var(--band-rest)"), "everything else"),
+    );
   }
 
   setClock(clock) {
@@ -164,7 +174,8 @@ class Timeline {
   drawBands() {
     const stacked = new Map(this.choosable.map((point) => [point, 0]));
     const band = (site) => {
-      for (const [point, below] of stacked) stacked.set(point, below + (this.bytesBySite.get(point).get(site) ?? 0));
+      for (const [point, below] of stacked)
+        stacked.set(point, below + (this.bytesBySite.get(point).get(site) ?? 0));
       const points = this.area(this.choosable, (point) => stacked.get(point));
       return svg("polygon", { class: "band", points, style: `fill:${this.colourOf(site)}` });
     };
@@ -179,17 +190,28 @@ class Timeline {
     ];
     const moment = (time) => {
       const anchor = this.xAt(time) > right - 14 ? "end" : "middle";
-      return svg("text", { x: this.xAt(time), y: PLOT.height - 6, "text-anchor": anchor }, formatTime(time, this.clock));
+      return svg(
+        "text",
+        { x: this.xAt(time), y: PLOT.height - 6, "text-anchor": anchor },
+        formatTime(time, this.clock),
+      );
     };
-    return [ticks(0, highest, 5, "bytes").map(level), ticks(...this.shown, this.plotWidth / 110, this.clock).map(moment)];
+    return [
+      ticks(0, highest, 5, "bytes").map(level),
+      ticks(...this.shown, this.plotWidth / 110, this.clock).map(moment),
+    ];
   }
 
   marks() {
-    const inView = (point) => point && point[this.clock] >= this.shown[0] && point[this.clock] <= this.shown[1];
-    const upright = (point, name, y1, y2) => svg("line", { class: name, x1: this.x(point), x2: this.x(point), y1, y2 });
+    const inView = (point) =>
+      point && point[this.clock] >= this.shown[0] && point[this.clock] <= this.shown[1];
+    const upright = (point, name, y1, y2) =>
+      svg("line", { class: name, x1: this.x(point), x2: this.x(point), y1, y2 });
     const marks = [];
     if (this.choosable.length < this.points.length) {
-      marks.push(this.choosable.filter(inView).map((point) => upright(point, "recorded", this.y(0), this.y(0) + 5)));
+      marks.push(
+        this.choosable.filter(inView).map((point) => upright(point, "recorded", this.y(0), this.y(0) + 5)),
+      );
     }
     if (inView(this.selected)) marks.push(upright(this.selected, "selected", PLOT.top - 4, this.y(0)));
     if (inView(this.peak)) {
@@ -197,7 +219,11 @@ class Timeline {
       const label = { x: Math.max(PLOT.left + 50, Math.min(x, PLOT.left + this.plotWidth - 40)), y: y - 11 };
       marks.push(
         svg("circle", { class: "peak", cx: x, cy: y, r: 4.5 }),
-        svg("text", { class: "peak", ...label, "text-anchor": "middle" }, `peak ${formatBytes(this.peak.live)}`),
+        svg(
+          "text",
+          { class: "peak", ...label, "text-anchor": "middle" },
+          `peak ${formatBytes(this.peak.live)}`,
+        ),
       );
     }
     return marks;
@@ -223,13 +249,27 @@ class Timeline {
   move(event) {
     if (!this.guide) return;
     const x = this.pointerX(event);
-    if (this.dragFrom) fill(this.brush, { x: Math.min(x, this.dragFrom), width: Math.abs(x - this.dragFrom) }, []);
+    if (this.dragFrom)
+      fill(this.brush, { x: Math.min(x, this.dragFrom), width: Math.abs(x - this.dragFrom) }, []);
     const point = this.nearest(x);
     fill(this.guide, { x1: this.x(point), x2: this.x(point), visibility: "visible" }, []);
     const bytes = this.bytesBySite.get(point) ?? new Map();
     const entry = (site) =>
-      el("div", { class: "entry" }, swatch(this.colourOf(site)), frameLabel(this.heap.frames, site), el("b", {}, formatBytes(bytes.get(site))));
-    tooltip.show(event, el("b", {}, this.describe(point)), this.bands.filter((site) => bytes.has(site)).map(entry).reverse());
+      el(
+        "div",
+        { class: "entry" },
+        swatch(this.colourOf(site)),
+        frameLabel(this.heap.frames, site),
+        el("b", {}, formatBytes(bytes.get(site))),
+      );
+    tooltip.show(
+      event,
+      el("b", {}, this.describe(point)),
+      this.bands
+        .filter((site) => bytes.has(site))
+        .map(entry)
+        .reverse(),
+    );
   }
 
   release(event) {

@@ -34,7 +34,8 @@ class StackTree {
       const frame = frames[this.inverted ? starts[stack] + node.depth : starts[stack + 1] - 1 - node.depth];
       let child = groups.get(keys[frame]);
       if (!child) groups.set(keys[frame], (child = this.newNode(node, frame)));
-      else if (child.frame !== frame && this.frames.lines[child.frame] !== this.frames.lines[frame]) child.manyLines = true;
+      else if (child.frame !== frame && this.frames.lines[child.frame] !== this.frames.lines[frame])
+        child.manyLines = true;
       this.add(child, stack);
     }
     return (node.children = [...groups.values()].sort((a, b) => b.width - a.width));

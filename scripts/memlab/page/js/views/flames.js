@@ -19,7 +19,14 @@ addView({
 class FlameView {
   constructor(heap, container) {
     this.heap = heap;
-    this.settings = { metric: heap.metrics[0].key, comparison: "difference", inverted: false, runtime: heap.allFrames, recursion: false, byLine: false };
+    this.settings = {
+      metric: heap.metrics[0].key,
+      comparison: "difference",
+      inverted: false,
+      runtime: heap.allFrames,
+      recursion: false,
+      byLine: false,
+    };
     this.matches = el("span", { class: "note", id: "matches", "aria-live": "polite" });
     this.caption = note();
     this.records = el("div", { id: "zoomed" });
@@ -30,12 +37,19 @@ class FlameView {
       this.update();
     };
     const metrics = choice("Metric", heap.metrics, this.settings.metric, set("metric"));
-    container.addEventListener("open", ({ detail }) => [...metrics.querySelectorAll("input")].find((radio) => radio.value === detail)?.click());
+    container.addEventListener("open", ({ detail }) =>
+      [...metrics.querySelectorAll("input")].find((radio) => radio.value === detail)?.click(),
+    );
     this.node = [
       el(
         "section",
         { class: "panel" },
-        el("div", { class: "controls" }, metrics, heap.hasBase && choice("Comparison", COMPARISONS, "difference", set("comparison"))),
+        el(
+          "div",
+          { class: "controls" },
+          metrics,
+          heap.hasBase && choice("Comparison", COMPARISONS, "difference", set("comparison")),
+        ),
         el(
           "div",
           { class: "controls" },
@@ -68,7 +82,11 @@ class FlameView {
     const { heap } = this;
     const { inverted, byLine } = this.settings;
     const metric = heap.metric(this.settings.metric);
-    const tree = new StackTree(heap.frames, heap.shownStacks(this.settings), { ...this.numbers(), inverted, byLine });
+    const tree = new StackTree(heap.frames, heap.shownStacks(this.settings), {
+      ...this.numbers(),
+      inverted,
+      byLine,
+    });
     const empty = tree.root.width === 0;
     const changesOnly = tree.base && this.settings.comparison === "changes";
     setChildren(
@@ -76,8 +94,12 @@ class FlameView {
       `${metric.label}: ${metric.help}. `,
       heap.hasBase && !heap.changes[metric.key] && "The base profile does not have this metric. ",
       empty && el("b", {}, changesOnly ? "No stack changed." : "It is zero for every stack."),
-      !empty && (inverted ? "Callers are below the functions that they call. " : "Callers are above the functions that they call. "),
-      !empty && tree.base && [swatch("var(--flame-grew)"), " grew ", swatch("var(--flame-shrank)"), " shrank"],
+      !empty &&
+        (inverted
+          ? "Callers are below the functions that they call. "
+          : "Callers are above the functions that they call. "),
+      !empty &&
+        tree.base && [swatch("var(--flame-grew)"), " grew ", swatch("var(--flame-shrank)"), " shrank"],
     );
     this.flame.node.hidden = empty;
     this.flame.show(tree, { unit: metric.unit, title: changesOnly ? "changed stacks" : "all stacks" });
@@ -92,20 +114,28 @@ class FlameView {
   countMatches() {
     const { marked, tree, unit } = this.flame;
     const sum = marked && tree.valueIncluding(tree.root, marked);
-    this.matches.textContent = marked ? `Matches: ${formatAmount(sum, unit)}, ${formatShare(sum, tree.root.value)}` : "";
+    this.matches.textContent = marked
+      ? `Matches: ${formatAmount(sum, unit)}, ${formatShare(sum, tree.root.value)}`
+      : "";
   }
 
   showStacks(node) {
     const { tree, unit } = this.flame;
-    const size = (stack) => (tree.base ? Math.abs(tree.values[stack] - tree.base[stack]) : tree.values[stack]);
+    const size = (stack) =>
+      tree.base ? Math.abs(tree.values[stack] - tree.base[stack]) : tree.values[stack];
     const entry = (stack) => {
-      const amount = tree.base ? changeBadge(tree.values[stack] - tree.base[stack], unit) : formatAmount(size(stack), unit);
+      const amount = tree.base
+        ? changeBadge(tree.values[stack] - tree.base[stack], unit)
+        : formatAmount(size(stack), unit);
       return stackRecord(this.heap, stack, { amount, share: size(stack) / node.width });
     };
     const stacks = node.stacks.filter(size).sort((a, b) => size(b) - size(a));
     const title = `Largest ${tree.base ? "changes" : "stacks"}${node.parent ? ` through ${tree.frames.name(node.frame)}` : ""}`;
     const list = el("div");
     this.unzoom.disabled = !node.parent;
-    setChildren(this.records, stacks.length > 0 && panel(title, null, list, inBatches(stacks, 10, list, entry)));
+    setChildren(
+      this.records,
+      stacks.length > 0 && panel(title, null, list, inBatches(stacks, 10, list, entry)),
+    );
   }
 }

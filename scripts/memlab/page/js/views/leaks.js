@@ -3,8 +3,16 @@
 
 const VERDICTS = [
   { key: "definite", label: "Definitely lost", help: "Nothing points to these blocks." },
-  { key: "indirect", label: "Indirectly lost", help: "Only lost blocks point to these. Fix the definite leaks first." },
-  { key: "possible", label: "Possibly lost", help: "Only pointers into the middle of these blocks were found." },
+  {
+    key: "indirect",
+    label: "Indirectly lost",
+    help: "Only lost blocks point to these. Fix the definite leaks first.",
+  },
+  {
+    key: "possible",
+    label: "Possibly lost",
+    help: "Only pointers into the middle of these blocks were found.",
+  },
   { key: "reachable", label: "Still reachable", help: "The program could still have freed these blocks." },
   { key: "suppressed", label: "Suppressed", help: "A suppression matches these blocks." },
 ];
@@ -16,7 +24,11 @@ addView({
   applies: (heap) => heap.leakChecked,
   render(heap) {
     const sum = (field) => heap.values[field]?.reduce((a, b) => a + b, 0) ?? 0;
-    const verdicts = VERDICTS.map((verdict) => ({ ...verdict, bytes: sum(verdict.key), blocks: sum(`${verdict.key}_blocks`) }));
+    const verdicts = VERDICTS.map((verdict) => ({
+      ...verdict,
+      bytes: sum(verdict.key),
+      blocks: sum(`${verdict.key}_blocks`),
+    }));
     const card = ({ key, label, bytes, blocks }) =>
       el(
         "div",
@@ -28,7 +40,9 @@ addView({
     const found = verdicts.filter(({ blocks }) => blocks);
     return [
       el("div", { class: "cards" }, verdicts.map(card)),
-      found.length > 0 ? found.map((verdict) => verdictPanel(heap, verdict, verdict === found[0])) : note("Every block was freed."),
+      found.length > 0
+        ? found.map((verdict) => verdictPanel(heap, verdict, verdict === found[0]))
+        : note("Every block was freed."),
     ];
   },
 });
@@ -44,5 +58,10 @@ function verdictPanel(heap, { key, label, help, bytes }, first) {
       open: first && rank < 3,
     });
   const list = el("div", { id: `leaks-${key}`, class: "leaks" });
-  return panel(`${label}: ${plural(stacks.length, "record")}`, note(help), list, inBatches(stacks, 20, list, entry));
+  return panel(
+    `${label}: ${plural(stacks.length, "record")}`,
+    note(help),
+    list,
+    inBatches(stacks, 20, list, entry),
+  );
 }

@@ -8,7 +8,12 @@ addView({
   render: (heap) => [
     heap.warnings.map((text) => el("p", { class: "warning" }, text)),
     el("div", { class: "cards" }, heap.metrics.filter((metric) => metric.headline).map(totalCard)),
-    el("div", { class: "overview" }, heap.timeline.length > 0 && el("div", {}, timelinePanels(heap)), findingsPanel(heap)),
+    el(
+      "div",
+      { class: "overview" },
+      heap.timeline.length > 0 && el("div", {}, timelinePanels(heap)),
+      findingsPanel(heap),
+    ),
   ],
 });
 
@@ -28,10 +33,23 @@ function findingsPanel(heap) {
     const site = (all) => {
       const stacks = all.filter((stack) => values[stack]);
       const sum = stacks.reduce((soFar, stack) => soFar + values[stack], 0);
-      const look = { amount: formatAmount(sum, unit), share: sum / total, colour: metric === "leaked" ? "var(--bad)" : undefined };
-      return record(frameLabel(heap.frames, heap.sites[stacks[0]]), () => stackGroup(heap, stacks, values, unit), look);
+      const look = {
+        amount: formatAmount(sum, unit),
+        share: sum / total,
+        colour: metric === "leaked" ? "var(--bad)" : undefined,
+      };
+      return record(
+        frameLabel(heap.frames, heap.sites[stacks[0]]),
+        () => stackGroup(heap, stacks, values, unit),
+        look,
+      );
     };
-    return el("article", { class: `finding ${metric}` }, el("header", {}, el("h3", {}, title), note(summary)), sites.map(site));
+    return el(
+      "article",
+      { class: `finding ${metric}` },
+      el("header", {}, el("h3", {}, title), note(summary)),
+      sites.map(site),
+    );
   };
   return heap.findings.length > 0 && panel("Findings", null, heap.findings.map(finding));
 }
@@ -47,7 +65,11 @@ function timelinePanels(heap) {
     const tree = new StackTree(heap.frames, heap.shownStacks(), { values });
     const rest = point.live - tree.root.value;
     const entry = ([stack, bytes]) =>
-      stackRecord(heap, stack, { amount: formatBytes(bytes), share: bytes / point.live, colour: timeline.colourOf(timeline.siteOf(stack)) });
+      stackRecord(heap, stack, {
+        amount: formatBytes(bytes),
+        share: bytes / point.live,
+        colour: timeline.colourOf(timeline.siteOf(stack)),
+      });
     const list = el("div");
 
     title.textContent = `${point.peak ? "At the peak" : "At this moment"}: ${timeline.describe(point)}`;
@@ -67,7 +89,9 @@ function timelinePanels(heap) {
   const controls = [
     note("Click for a moment's stacks, drag to zoom"),
     timeline.unzoom,
-    heap.clocks.length > 1 ? choice("Clock", heap.clocks, timeline.clock, setClock) : note(`by ${heap.clocks[0].label.toLowerCase()}`),
+    heap.clocks.length > 1
+      ? choice("Clock", heap.clocks, timeline.clock, setClock)
+      : note(`by ${heap.clocks[0].label.toLowerCase()}`),
   ];
   timeline.selectPeak();
   return [panel("Heap over time", controls, timeline.node), panel(title, null, records, flame.node)];

@@ -13,7 +13,9 @@ addView({
 
 function threadTable(threads) {
   const amount = (label, field, unit) =>
-    amountColumn(label, unit, (thread) => thread[field], { whole: threads.reduce((sum, thread) => sum + thread[field], 0) });
+    amountColumn(label, unit, (thread) => thread[field], {
+      whole: threads.reduce((sum, thread) => sum + thread[field], 0),
+    });
   const columns = [
     { label: "Thread", text: true, value: ({ id }) => id, render: ({ id, name }) => `${id} ${name}` },
     amount("Allocated", "allocated", "bytes"),

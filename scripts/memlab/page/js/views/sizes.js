@@ -23,10 +23,30 @@ addView({
         );
     };
     const [counts, bytes] = [bars("allocations", "count"), bars("allocated", "bytes")];
-    const row = (bucket) => el("tr", {}, el("th", { scope: "row" }, `≤ ${formatRoundBytes(bucket.up_to)}`), counts(bucket), bytes(bucket));
-    const head = el("tr", {}, ["Block size", "Allocations", "Bytes allocated"].map((text) => el("th", { scope: "col" }, text)));
-    const table = el("table", { class: "histogram" }, el("thead", {}, head), el("tbody", {}, buckets.map(row)));
-    return panel("Block sizes", note("Each row starts where the one above ends"), el("div", { class: "scroll" }, table));
+    const row = (bucket) =>
+      el(
+        "tr",
+        {},
+        el("th", { scope: "row" }, `≤ ${formatRoundBytes(bucket.up_to)}`),
+        counts(bucket),
+        bytes(bucket),
+      );
+    const head = el(
+      "tr",
+      {},
+      ["Block size", "Allocations", "Bytes allocated"].map((text) => el("th", { scope: "col" }, text)),
+    );
+    const table = el(
+      "table",
+      { class: "histogram" },
+      el("thead", {}, head),
+      el("tbody", {}, buckets.map(row)),
+    );
+    return panel(
+      "Block sizes",
+      note("Each row starts where the one above ends"),
+      el("div", { class: "scroll" }, table),
+    );
   },
 });
 
@@ -34,7 +54,11 @@ addView({
 function withEmptyBuckets(sizes) {
   const buckets = [];
   for (const bucket of [...sizes].sort((a, b) => a.up_to - b.up_to)) {
-    for (let size = buckets.length ? Math.max(1, 2 * buckets.at(-1).up_to) : Infinity; size < bucket.up_to; size *= 2) {
+    for (
+      let size = buckets.length ? Math.max(1, 2 * buckets.at(-1).up_to) : Infinity;
+      size < bucket.up_to;
+      size *= 2
+    ) {
       buckets.push({ up_to: size, allocations: 0, allocated: 0 });
     }
     buckets.push(bucket);

@@ -4,7 +4,11 @@
 const GROUPINGS = [
   { key: "line", label: "Source lines", help: "The line of the program's own code that allocated" },
   { key: "function", label: "Functions", help: "What each function allocated itself" },
-  { key: "cumulative", label: "Functions with callees", help: "What was allocated while the function was on the stack" },
+  {
+    key: "cumulative",
+    label: "Functions with callees",
+    help: "What was allocated while the function was on the stack",
+  },
   { key: "stack", label: "Stacks" },
 ];
 
@@ -37,7 +41,13 @@ addView({
       table.setRows(filtered());
     });
     regroup("line");
-    const controls = el("div", { class: "controls" }, choice("Group by", GROUPINGS, "line", regroup), filter, count);
+    const controls = el(
+      "div",
+      { class: "controls" },
+      choice("Group by", GROUPINGS, "line", regroup),
+      filter,
+      count,
+    );
     return el("section", { class: "panel" }, controls, holder);
   },
 });
@@ -73,7 +83,13 @@ function groupStacks(heap, grouping) {
     for (const row of rows) for (const stack of members[row]) totals[row] += values[stack];
     return totals;
   };
-  return { rows, sums, frame: (row) => row, stacks: (row) => members[row], matches: (row, marked) => marked[row] };
+  return {
+    rows,
+    sums,
+    frame: (row) => row,
+    stacks: (row) => members[row],
+    matches: (row, marked) => marked[row],
+  };
 }
 
 function groupColumns(heap, groups, grouping) {
@@ -84,7 +100,9 @@ function groupColumns(heap, groups, grouping) {
     if (grouping !== "line") node.lastChild.textContent = node.lastChild.textContent.replace(/:\d+$/, "");
     return node;
   };
-  const columns = [{ label: "Function", text: true, value: (row) => frames.name(groups.frame(row)), render: label }];
+  const columns = [
+    { label: "Function", text: true, value: (row) => frames.name(groups.frame(row)), render: label },
+  ];
   for (const metric of heap.metrics.filter(({ headline }) => headline)) {
     const { key, unit, help } = metric;
     const now = groups.sums(heap.values[key]);
