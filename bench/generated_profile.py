@@ -101,7 +101,7 @@ def write_generated_profile(stacks: int, path: Path, seed: int = 1) -> None:
     library = tuple(range(own_frames, len(frames)))
     paths = make_paths(stacks, own_frames, rng)
     counts = [make_counts(rng) for _ in paths]
-    rows = [
+    rows: list[Json] = [
         {
             "frames": (library if row % 2 else ()) + path,
             "allocator": "operator new(unsigned long)",
@@ -110,7 +110,8 @@ def write_generated_profile(stacks: int, path: Path, seed: int = 1) -> None:
         for row, path in enumerate(paths)
     ]
     heap: Json = {"name": "malloc", "observed": True, "leak_checked": True, "peak_ms": 42_000, "stacks": rows}
-    profile = {
+    heap["sizes"], heap["timeline"] = make_sizes(counts), make_timeline(counts)
+    profile: Json = {
         "format": "memlab",
         "version": 1,
         "creator": "generated",
@@ -118,7 +119,7 @@ def write_generated_profile(stacks: int, path: Path, seed: int = 1) -> None:
         "ending": {"kind": "exit", "status": 0},
         "elapsed_ms": 60_000,
         "depth": 30,
-        "heaps": [heap | {"sizes": make_sizes(counts), "timeline": make_timeline(counts)}],
+        "heaps": [heap],
         "frames": frames,
     }
     path.write_text(json.dumps(profile, separators=(",", ":")))

@@ -12,7 +12,7 @@ _DESCRIPTION = """\
 memlab is a Valgrind tool that finds leaks, the heap's peak and allocation churn in one run, and writes
 them to memlab.out.PID. This command runs the tool and reads its profiles, and massif.out files too.
 A file may be gzipped, and - is standard input. The tool's own options are listed by
-memlab run --tool-help."""
+memlab run --tool-help, and each command takes --help."""
 _CLOSING = {
     "SIZES": "Write 4096, 200M, 200MB, 200 MiB or 1.5g. K, M, G and KiB, MiB, GiB are powers of 1024; "
     "kB, MB and GB are powers of 1000.",

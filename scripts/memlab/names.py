@@ -12,7 +12,7 @@ _NOISE = re.compile(
     r"\[abi:\w+\]| \[clone [^\]]*\]|__cxx11::|(?<=std::)__1::|\(anonymous namespace\)::|@@?\w[\w.]*$"
 )
 _CLONE = re.compile(r"(\.(isra|constprop|part|cold|lto_priv|llvm|localalias)(\.\d+)?)+$")
-_QUALIFIERS = re.compile(r"\(\)( const| volatile| &&?)+")
+_QUALIFIERS = re.compile(r"(?<=\))( const| volatile| &&?)+(?=$|::)")
 _CLOSERS = {"<": ">", "(": ")"}
 # Control characters, and those that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -32,7 +32,7 @@ def short_name(function: str) -> str:
     words = [""]
     closers: list[str] = []
     in_operator = False
-    for token in _TOKEN.findall(name):
+    for token in _TOKEN.findall(_QUALIFIERS.sub("", name)):
         if closers:
             if token == closers[-1]:
                 closers.pop()
@@ -41,15 +41,14 @@ def short_name(function: str) -> str:
         elif token in _CLOSERS:
             closers.append(_CLOSERS[token])
             words[-1] += token + closers[-1]
-        elif token == " " and not in_operator and not words[-1].endswith("()"):
+        elif token == " " and not in_operator:
             words.append("")
         else:
             in_operator = in_operator or (token.startswith("operator") and not token[8:9].isalnum())
             words[-1] += token
     if closers:
         return name
-    name = _QUALIFIERS.sub("()", words[-1])
-    name = re.sub(r"(?<!operator)\(\)(?=::|$|#)", "", re.sub(r"^decltype ?\(\) ", "", name))
+    name = re.sub(r"(?<!operator)\(\)(?=::|$|#)", "", words[-1])
     return name.lstrip("*& ") or function
 
 

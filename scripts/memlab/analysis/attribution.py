@@ -31,6 +31,13 @@ _RUNTIME_FUNCTION = re.compile(
 )
 
 
+def _is_runtime(function: str) -> bool:
+    # Only a template's name starts with its return type; shortening the others would be wasted time.
+    before_parameters = function.partition("(")[0]
+    may_have_type = " " in before_parameters or "<" in before_parameters or "::" not in before_parameters
+    return bool(_RUNTIME_FUNCTION.match(short_name(function) if may_have_type else function))
+
+
 @cache
 def _place_rank(file: str, binary: str) -> int:
     if _RUNTIME_OBJECT.search(binary) or _RUNTIME_FILE.search(file) or _RUNTIME_FILE_NAME.match(file):
@@ -47,7 +54,7 @@ class Attribution:
         passed_over = {
             name
             for name in {frame.function for frame in frames}
-            if _RUNTIME_FUNCTION.match(short_name(name)) or any(each.search(name) for each in wrappers)
+            if _is_runtime(name) or any(each.search(name) for each in wrappers)
         }
         self.ranks = [
             RUNTIME if frame.function in passed_over else _place_rank(frame.file, frame.object)

@@ -29,8 +29,16 @@ class Verdict:
         return self.metric.name + ("" if self.base is None else " growth")
 
 
+def _require_everywhere(view: View, metric: Metric) -> None:
+    """A total that leaves out an unmeasured process must not pass."""
+    for profile in view.profile.parts or [view.profile]:
+        for heap in profile.heaps:
+            if heap.name == view.heap.name:
+                profile.require(heap, metric)
+
+
 def check_limit(view: View, metric: Metric, limit: int, top: int) -> Verdict:
-    view.profile.require(view.heap, metric)
+    _require_everywhere(view, metric)
     verdict = Verdict(metric, view.total(metric.name), limit)
     if not verdict.passed:
         verdict.largest = Sites(view).finding(metric.name, metric, top)
@@ -40,7 +48,7 @@ def check_limit(view: View, metric: Metric, limit: int, top: int) -> Verdict:
 def check_growth(old: View, new: View, metric: Metric, allowed: Fraction | int) -> Verdict:
     """`allowed` is a share of the old value, or an amount."""
     for view in (old, new):
-        view.profile.require(view.heap, metric)
+        _require_everywhere(view, metric)
     base = old.total(metric.name)
     limit = base + (math.floor(base * allowed) if isinstance(allowed, Fraction) else allowed)
     verdict = Verdict(metric, new.total(metric.name), limit, base)

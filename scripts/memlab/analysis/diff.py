@@ -12,6 +12,8 @@ from memlab.analysis.view import Samples
 from memlab.model import Frame, Stack
 from memlab.names import base_name, file_name, short_name
 
+Matching = tuple[list[int], list[int]]
+
 _LIBRARY_VERSION = re.compile(r"(-[\d.]+)?\.so(\.\d+)*$")
 
 
@@ -31,7 +33,7 @@ class Change:
         return [self.frames[index] for index in self.indexes]
 
 
-def match_frames(old: Sequence[Frame], new: Sequence[Frame]) -> tuple[list[int], list[int]]:
+def match_frames(old: Sequence[Frame], new: Sequence[Frame]) -> Matching:
     """Number the frames of both tables so that the same function has the same number in each."""
     places = [[(frame.function, _place(frame)) for frame in frames] for frames in (old, new)]
     distinct = dict.fromkeys(places[0] + places[1])
@@ -142,8 +144,8 @@ def _changes(old: _Side, was: Iterable[int], new: _Side, now: Iterable[int]) -> 
         yield Change(before.value, after.value, samples.frames, samples.stacks[heaviest])
 
 
-def _sides(old: Samples, new: Samples) -> tuple[_Side, _Side]:
-    old_numbers, new_numbers = match_frames(old.frames, new.frames)
+def _sides(old: Samples, new: Samples, matching: Matching | None = None) -> tuple[_Side, _Side]:
+    old_numbers, new_numbers = matching or match_frames(old.frames, new.frames)
     return _Side(old, old_numbers), _Side(new, new_numbers)
 
 
@@ -168,9 +170,9 @@ class SiteChange:
         return sorted(moved, key=lambda change: change.growth, reverse=self.growth > 0)
 
 
-def changed_sites(old: Samples, new: Samples) -> list[SiteChange]:
+def changed_sites(old: Samples, new: Samples, matching: Matching | None = None) -> list[SiteChange]:
     """The sites that grew or shrank, the largest change first. A renamed or added caller is no change."""
-    sides = _sides(old, new)
+    sides = _sides(old, new, matching)
     pairs = _match(sides[0], range(len(old.stacks)), sides[1], range(len(new.stacks)), 1)
     sites = [SiteChange(sides, before, after) for before, after in pairs if before.value != after.value]
     return sorted(sites, key=lambda site: -abs(site.growth))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Several profiles as one: processes add up, a series does not, and inherited blocks count once."""
 
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from operator import add
 
 from memlab.errors import MemlabError
 from memlab.metrics import LEAK_KINDS
-from memlab.model import Frame, Heap, Profile, SizeClass
+from memlab.model import Frame, Heap, Process, Profile, SizeClass
 
 _Key = tuple[tuple[int, ...], str]  # a stack in the merged frame table, and its allocator
 
@@ -52,7 +53,7 @@ def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
     series: dict[Hashable, dict[Hashable, Profile]] = defaultdict(dict)
     for profile in profiles:
         moment = (profile.ending.kind != "checkpoint", profile.ending.number)
-        series[profile.process.id or profile.path][moment] = profile
+        series[profile.process.id or os.path.realpath(profile.path)][moment] = profile
     parts = []
     for moments in series.values():
         ordered = sorted(
@@ -67,12 +68,26 @@ def _process_order(profile: Profile) -> tuple[int, str, int, bool, int]:
     return len(process.rank), process.rank, process.started_ms, bool(process.forked_from), process.pid
 
 
-def _family(profile: Profile, parent_of: dict[str, str]) -> str:
-    """The id of the earliest ancestor that is known of."""
-    ancestor = profile.process.id
-    for _ in parent_of:  # bounded, in case damaged files form a cycle
-        ancestor = parent_of.get(ancestor) or ancestor
-    return ancestor
+def _families(parts: list[Profile]) -> list[str]:
+    """For each process, the id of its earliest known ancestor."""
+    by_id = {part.process.id: part.process for part in parts}
+    families: list[str] = []
+    for part in parts:
+        eldest = part.process
+        for _ in parts:  # bounded, in case damaged files form a cycle
+            if not eldest.forked_from or eldest.forked_from not in by_id:
+                break
+            eldest = by_id[eldest.forked_from]
+        if eldest.forked_from and eldest.started_ms:
+            # Its parent's file is missing, but a child keeps the start time of its first ancestor.
+            kin = (each for each in by_id.values() if _start(each) == _start(eldest))
+            eldest = min(kin, key=lambda each: (bool(each.forked_from), each.id))
+        families.append(eldest.forked_from or eldest.id)
+    return families
+
+
+def _start(process: Process) -> Hashable:
+    return process.host, process.started_ms, process.rank, process.command
 
 
 def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) -> Heap:
@@ -133,9 +148,9 @@ def _add_inherited(
     That is usually the parent, which has counted them already. But the parent's file may be missing, and a
     child may lose a block that the parent frees.
     """
-    parent_of = {part.process.id: part.process.forked_from for part in parts}
-    parents = set(parent_of.values())
-    families = [_family(part, parent_of) for part in parts]
+    families = _families(parts)
+    parents = {part.process.forked_from for part in parts}
+    parents |= set(families)
     for whole_group in _COLUMN_GROUPS:
         group = [column for column in whole_group if column in columns]
         nothing = [0] * len(group)

@@ -8,13 +8,15 @@ from memlab.errors import MemlabError
 from memlab.model import Frame, Heap, Process, Profile, TimelinePoint
 from memlab.readers.native import MAX_STACK_FRAMES
 
-_NODE = re.compile(r"n(\d{1,20}): +(\d{1,20})(?: +(.*))?")
+_NODE = re.compile(r"n(\d{1,20}): +(\d{1,20}) +(.+)")
 _LABEL = re.compile(r"(0x[0-9A-Fa-f]+): (.*)")
 _SOURCE = re.compile(r"(.*?) \(((?:[^()]|\([^()]*\))*):(\d{1,9})\)")
 _OBJECT = re.compile(r"(.*?) \(in (.*)\)")
+_RULE = re.compile(r"#-*")
 _NUMBER = re.compile(r"(\d{1,20})(\.\d*)?")
 _BELOW_THRESHOLD = re.compile(r"in \d+ places?, (all )?below ")
 _UNLISTED = Frame("(below massif's threshold)")
+_UNRECORDED = Frame("(growth since massif's last snapshot with stacks)")
 
 
 @dataclass
@@ -90,7 +92,7 @@ class _Parser:
         match = _NODE.fullmatch(self.next_line())
         if not match:
             raise self.bad_line("a tree node")
-        return int(match[1]), int(match[2]), match[3] or ""
+        return int(match[1]), int(match[2]), match[3]
 
     def tree(self) -> dict[int, int]:
         """A node's children are its callers, so the path from the root is a stack, innermost first."""
@@ -138,13 +140,15 @@ def read_massif(source: str, path: str) -> Profile:
     snapshots = [parser.snapshot()]
     while parser.position < len(parser.lines):
         snapshots.append(parser.snapshot())
+    if _RULE.fullmatch(source[-100:].rstrip().rpartition("\n")[2]):
+        raise MemlabError("the massif file is truncated")
 
     # Massif marks no peak in a program that never frees, and its last snapshots may be above the mark.
     peak = max(snapshots, key=lambda each: (each.live, each.is_peak, each.rows is not None))
     marked = next((each for each in snapshots if each.is_peak), None)
     if marked and peak.live <= marked.live * 1.01:  # massif's own default inaccuracy
         peak = marked
-    by_stack = {"peak": _rows(parser, peak)}
+    by_stack = {"peak": _peak_rows(parser, snapshots, peak)}
     if snapshots[-1].rows is not None:
         by_stack["live"] = snapshots[-1].rows
 
@@ -171,9 +175,12 @@ def read_massif(source: str, path: str) -> Profile:
     return Profile(path, "massif", list(parser.frames), [heap], process, time_unit=header["time_unit"])
 
 
-def _rows(parser: _Parser, snapshot: _Snapshot) -> dict[int, int]:
-    """A snapshot's bytes by stack; all under one label if it has no tree."""
-    if snapshot.rows is not None or not snapshot.live:
-        return snapshot.rows or {}
-    stack = (parser.index(Frame("(massif recorded no stacks at this moment)")),)
-    return {parser.stacks.setdefault(stack, len(parser.stacks)): snapshot.live}
+def _peak_rows(parser: _Parser, snapshots: list[_Snapshot], peak: _Snapshot) -> dict[int, int]:
+    """A peak without a tree takes the last one before it, and the growth since then under one label."""
+    if peak.rows is not None or not peak.live:
+        return peak.rows or {}
+    earlier = (each.rows for each in reversed(snapshots) if each.time <= peak.time and each.rows)
+    rows = dict(next(earlier, {}))
+    if (growth := peak.live - sum(rows.values())) > 0:
+        rows[parser.stacks.setdefault((parser.index(_UNRECORDED),), len(parser.stacks))] = growth
+    return rows

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Matching of stacks across rebuilds."""
+
+import random
+
+import pytest
+
+from memlab.analysis.diff import changed_sites, compare
+from memlab.analysis.view import View
+from memlab.metrics import METRICS
+from support.profiles import memlab, profile, stack, write_profile
+
+
+def samples(sizes):
+    stacks = (stack(*path.split(" < "), peak=size) for path, size in sizes.items())
+    return View(profile(*stacks)).samples(METRICS["peak"])
+
+
+def changes(old, new):
+    sites = changed_sites(samples(old), samples(new))
+    return [(site.stacks[0].stack[0].line, site.old, site.new) for site in sites]
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("f @/v1/a.c:1 < main @/v1/a.c:9", "f @/v2/a.c:31 < main @/v2/a.c:40"),
+        ("f.constprop.0 @/a.c:1", "f.isra.3 @/a.c:1"),
+        ("app::Cache::put(int) @/a.h:1 < main @/a.c:2", "put @/a.h:1 inlined < main @/a.c:2"),
+        ("f(int) @/a.c:1", "f(int, bool) @/a.c:1"),
+        ("main::{lambda()#1}::operator()() const @/a.c:1", "main::{lambda()#2}::operator()() const @/a.c:1"),
+        ("f in /opt/libx.so.1.2 < main in /app-old", "f in /opt/libx.so.1.3 < main in /app-new"),
+        (
+            "grow @/usr/include/c++/12/vector:1 < f @/a.c:1",
+            "expand @/usr/include/c++/13/vector:2 < f @/a.c:1",
+        ),
+    ],
+)
+def test_the_same_stack_after_a_rebuild(old, new):
+    assert [(each.old, each.new) for each in compare(samples({old: 5}), samples({new: 8}))] == [(5, 8)]
+
+
+@pytest.mark.parametrize("old, new", [("f @/a.c:1", "f @/b.c:1"), ("A::get() @/a.c:1", "B::get() @/a.c:1")])
+def test_namesakes_stay_apart(old, new):
+    assert changes({old: 5}, {new: 8}) == [(1, 0, 8), (1, 5, 0)]
+
+
+def test_two_lines_of_one_function_are_told_apart_after_they_move():
+    assert changes({"f @/a.c:1": 10, "f @/a.c:2": 20}, {"f @/a.c:2": 11, "f @/a.c:3": 25}) == [
+        (3, 20, 25),
+        (2, 10, 11),
+    ]
+
+
+def test_a_new_line_in_a_function_is_the_one_blamed():
+    old = {"f @/a.c:1": 1000, "f @/a.c:2": 20}
+    assert changes(old, {"f @/a.c:1": 7, "f @/a.c:2": 1000, "f @/a.c:3": 20}) == [(1, 0, 7)]
+
+
+def test_a_renamed_caller_is_no_change():
+    assert changes({"f @/a.c:1 < old @/a.c:5": 9}, {"f @/a.c:1 < new @/a.c:5": 9}) == []
+
+
+def test_the_path_shown_is_the_one_that_grew():
+    big, small = "f @/a.c:1 < big @/a.c:5", "f @/a.c:1 < small @/a.c:9"
+    [site] = changed_sites(samples({big: 1000, small: 1}), samples({big: 999, small: 50}))
+    assert (site.growth, site.stacks[0].stack[1].function) == (48, "small")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_byte_is_lost_or_counted_twice(seed):
+    rng = random.Random(seed)
+
+    def path():
+        return " < ".join(f"{rng.choice('fg')} @/a.c:{rng.randint(1, 4)}" for _ in range(rng.randint(1, 2)))
+
+    old, new = (samples({path(): rng.randint(1, 4) for _ in range(12)}) for _ in range(2))
+    stacks, sites = compare(old, new), changed_sites(old, new)
+    assert (sum(each.old for each in stacks), sum(each.new for each in stacks)) == (old.total, new.total)
+    assert sum(site.growth for site in sites) == new.total - old.total
+    assert all(sum(each.growth for each in site.stacks) == site.growth for site in sites)
+    assert changed_sites(old, old) == []
+
+
+def test_text_and_json(tmp_path):
+    old = write_profile(tmp_path / "old", stack("f @/a.c:1", peak=100), stack("g @/a.c:5", peak=30))
+    new = write_profile(tmp_path / "new", stack("f @/a.c:2", peak=150))
+    text = memlab("diff", old, new).stdout
+    assert "peak grew: +50 B at 1 site\n  +50 B  f (a.c:2)\n           100 B -> 150 B (+50.0%)\n" in text
+    assert "peak shrank: -30 B at 1 site\n  -30 B  g (a.c:5)\n           30 B -> 0 B (gone)\n" in text
+    peak = memlab("diff", old, new, "--json").json["metrics"]["peak"]
+    assert (peak["change"], peak["grew"][0]["change"], peak["shrank"][0]["change"]) == (20, 50, -30)
+    assert "No site changed" in memlab("diff", old, old).stdout

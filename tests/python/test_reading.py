@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Input as people have it: packed, re-saved, cut short, damaged or of another kind."""
+
+import codecs
+import copy
+import gzip
+import json
+
+import pytest
+
+from memlab.errors import MemlabError
+from memlab.readers import parse_profile, source
+from support.paths import ROOT
+from support.profiles import document, memlab, refusal, stack, write_profile
+
+SAMPLES = ROOT / "tests" / "samples"
+FULL = document(
+    stack(
+        "né @/src/a.c:3", "main @/src/a.c:9", allocations=2, allocated=9, peak=9, peak_blocks=1, definite=4
+    ),
+    heap={
+        "sizes": [{"up_to": 8, "allocations": 2, "allocated": 9}],
+        "threads": [{"id": 1, "name": "t", "allocations": 2}],
+        "timeline": [{"ms": 1, "live": 9, "peak": True, "top": [[0, 9]]}],
+    },
+    call_graph={"functions": [{"name": "main", "instructions": 5}], "calls": [{"caller": 0, "callee": 0}]},
+)
+RESAVED = {
+    "gzip": gzip.compress,
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "bom": lambda data: codecs.BOM_UTF8 + data,
+    "utf-16": lambda data: data.decode().encode("utf-16"),
+    "no final newline": bytes.rstrip,
+    "all at once": lambda data: gzip.compress(codecs.BOM_UTF8 + data.replace(b"\n", b"\r\n")),
+}
+
+
+@pytest.mark.parametrize("sample", ["shop.massif", "shop.v1.json"])
+@pytest.mark.parametrize("how", RESAVED)
+def test_a_resaved_file_reads_the_same(tmp_path, sample, how):
+    path, data = tmp_path / "profile", (SAMPLES / sample).read_bytes()
+    path.write_bytes(data)
+    expected = memlab("report", path, "--json").json
+    path.write_bytes(RESAVED[how](data))
+    assert memlab("report", path, "--json").json == expected
+    assert expected["totals"]["peak"] > 32 * 65536
+
+
+def test_version_1_stays_readable():
+    report = memlab("report", SAMPLES / "shop.v1.json", "--json").json
+    first = {finding["metric"]: finding["sites"][0] for finding in report["findings"]}
+    assert (first["leaked"]["value"], first["leaked"]["blocks"]) == (5 * 1337, 5)
+    assert first["peak"]["value"] >= 32 * 65536
+    assert first["temporary"]["value"] == 5000
+    assert first["temporary"]["stack"][0]["function"] == "shop::price_of(int)"
+
+
+def test_sorted_keys_and_unknown_fields_are_accepted():
+    newer = copy.deepcopy(FULL) | {"holders": [1]}
+    newer["heaps"][0]["stacks"][0]["faults"] = "many"
+    assert parse_profile(json.dumps(newer, sort_keys=True, indent=4), "p").heap().total("leaked") == 4
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_profile_cut_anywhere_is_called_truncated(indent):
+    text = json.dumps(FULL, indent=indent)
+    for length in range(1, len(text)):
+        with pytest.raises(MemlabError, match="^p: the profile is truncated$"):
+            parse_profile(text[:length], "p")
+
+
+def test_a_massif_file_cut_inside_a_snapshot_is_called_truncated():
+    text = (SAMPLES / "shop.massif").read_text()
+    start = text.rindex("#-----------\nsnapshot=", 0, text.index("heap_tree=peak"))
+    tree = text.index("heap_tree=peak")
+    for length in [*range(6, text.index("mem_heap_B")), *range(start + 1, tree + 400, 7)]:
+        with pytest.raises(MemlabError, match="truncated"):
+            parse_profile(text[:length], "p")
+
+
+def places(value, path=()):
+    yield path
+    if isinstance(value, (dict, list)):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*path, key))
+
+
+@pytest.mark.parametrize("wrong", [None, -1, 0.0, 7, 1 << 70, "\ud800", [], [[]], {}])
+def test_any_field_of_any_wrong_type_gives_a_report_or_one_line(tmp_path, wrong):
+    path, refused = tmp_path / "p.json", 0
+    for *parents, key in list(places(FULL))[1:]:
+        damaged = holder = copy.deepcopy(FULL)
+        for parent in parents:
+            holder = holder[parent]
+        holder[key] = wrong
+        path.write_text(json.dumps(damaged))
+        try:
+            parse_profile(path.read_text(), "p")
+        except MemlabError:
+            refused += 1
+        else:
+            assert "allocated" in memlab("report", path).stdout
+    assert refused > 20
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (b"", "the file is empty"),
+        (b" \r\n", "the file is empty"),
+        (b"hello", "not a memlab profile"),
+        (b'{"name": "x"}', "not a memlab profile"),
+        (b"\x7fELF\x02\x01\xff\xfe", "not a memlab profile"),
+        (bytes(5000), "zero bytes"),
+        (b"# callgrind format\nevents: Ir\n", "a callgrind file"),
+        (b"==12== Memcheck\n", "a Valgrind log"),
+        (b"heap profile: 1: 2 [1: 2] @ heapprofile\n", "gperftools"),
+        (b"\x28\xb5\x2f\xfd\x01", "compressed with zstd"),
+        (b'{"format":"memlab","version":2,"heaps":7}', "version 2 and this memlab reads 1"),
+        (b'{"format":"memlab","version":1,"x":' + b"[" * 100_000, "nested too deeply"),
+        (b'{"format":"memlab","version":1}\n{"format":"memlab"}', "more text follows its end, on line 2"),
+        (b'{"format":"memlab",\n"version" 1, "heaps": []}', "bad JSON on line 2"),
+        (gzip.compress(json.dumps(FULL).encode())[:-20], "the gzip file is truncated"),
+        (b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 30, "the gzip file is damaged"),
+        (b"desc: x\ncmd: a\ntime_unit: i\nsnapshot=0\ntime=soon\nx\n", "expected a number on line 5"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(tmp_path, content, cause):
+    path = tmp_path / "input"
+    path.write_bytes(content)
+    line = refusal("report", path)
+    assert line.startswith(f"memlab: {path}: ") and cause in line
+
+
+def test_a_missing_file_and_a_folder(tmp_path):
+    assert "No such file" in refusal("report", tmp_path / "absent")
+    assert "Is a directory" in refusal("report", tmp_path)
+
+
+def test_the_size_limit_holds_for_plain_and_packed_files(tmp_path, monkeypatch):
+    path = tmp_path / "large"
+    with open(path, "wb") as file:
+        file.truncate(source.MAX_BYTES + 1)
+    assert "larger than the limit of 1.0 GiB" in refusal("report", path)
+    monkeypatch.setattr(source, "MAX_BYTES", 1 << 20)
+    path.write_bytes(gzip.compress(b" " * (2 << 20)))
+    assert "larger than the limit" in refusal("report", path)
+
+
+def test_the_depth_limit(tmp_path):
+    path = write_profile(tmp_path / "p", stack(*["f", "g"] * 5000, peak=1))
+    assert len(memlab("report", path, "--top-down", "--json").json["tree"]) == 10_001
+    write_profile(path, stack(*["f"] * 10_001, peak=1))
+    assert "limit of 10,000 frames" in refusal("report", path)
