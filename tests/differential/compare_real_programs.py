@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Runs real programs under memlab and memcheck, and compares their loss records stack by stack.
+
+    python3 tests/differential/compare_real_programs.py [--details] [NAME...]
+
+It needs the packages in scripts/packages/real-programs.txt. docs/compatibility.md explains the result.
+"""
+
+import argparse
+import contextlib
+import io
+import resource
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from comparing import ALL_KINDS
+from real_programs import PROGRAMS, write_inputs
+
+from support.log import Amount, parse_log
+from support.running import Valgrind
+
+LEAST_ALLOCATIONS = 10_000
+OPTIONS = ["--leak-check=full", ALL_KINDS, "--keep-debuginfo=yes", "--child-silent-after-fork=yes"]
+COLUMNS = ["Program", "Language", "Allocations", "Stacks", "Differing"]
+COLUMNS += [f"{what}, {tool}" for what in ("Lost", "Possibly lost") for tool in ("memcheck", "memlab")]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for_server(process, port):
+    deadline = time.monotonic() + 120
+    while process.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.1)
+    raise RuntimeError(f"{process.args} does not listen on port {port}")
+
+
+def stop_server(process):
+    """A signal that comes just before a server waits for events may go unnoticed, so it is repeated."""
+    for _ in range(12):
+        time.sleep(0.5)
+        process.send_signal(signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(10)
+            return
+
+
+def leak_log(tool, program, folder, port):
+    executable, *args = program.words(port)
+    log_file = folder / f"{program.name}.{tool}.log"
+    options = [*OPTIONS, f"--log-file={log_file}"]
+    with Valgrind(lambda: folder).start(tool, executable, *options, args=args, env=program.env) as process:
+        if program.client:
+            wait_for_server(process, port)
+            program.client(port)
+            stop_server(process)
+        with contextlib.redirect_stdout(io.StringIO()):
+            run = process.finish(timeout=300)
+    if run.status != 0:
+        raise RuntimeError(f"{program.name} ended with status {run.status} under {tool}:\n{run.stderr}")
+    return parse_log(log_file.read_text(errors="replace"), run.pid)
+
+
+def by_stack(log):
+    """{stack: {kind: Amount}}. A frame's offset in its page tells unnamed functions apart in both runs."""
+    stacks = defaultdict(dict)
+    for record in log.records:
+        allocator, *callers = record.stack
+        stack = (allocator.function, *(f"{frame.function}@{frame.address % 4096:03x}" for frame in callers))
+        before = stacks[stack].get(record.kind, Amount(0, 0))
+        stacks[stack][record.kind] = Amount(before.bytes + record.bytes, before.blocks + record.blocks)
+    return stacks
+
+
+def differences(theirs, ours):
+    theirs, ours = by_stack(theirs), by_stack(ours)
+    return [
+        (stack, theirs[stack], ours[stack])
+        for stack in sorted({*theirs, *ours})
+        if theirs[stack] != ours[stack]
+    ]
+
+
+def describe(kinds):
+    return (
+        ", ".join(f"{kind} {size:,}/{blocks:,}" for kind, (size, blocks) in sorted(kinds.items()))
+        or "nothing"
+    )
+
+
+def table_row(program, theirs, ours):
+    lost = [log.leaks["definite"].bytes + log.leaks["indirect"].bytes for log in (theirs, ours)]
+    possible = [log.leaks["possible"].bytes for log in (theirs, ours)]
+    numbers = [theirs.usage.allocs, len(by_stack(theirs)), len(differences(theirs, ours)), *lost, *possible]
+    return [program.name, program.language, *(f"{number:,}" for number in numbers)]
+
+
+def print_row(cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def compare(programs, folder, details):
+    # Valgrind keeps 12 descriptors and lets no program change the hard limit, which memcached sets to 1024.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024 + 12, 1024 + 12))
+    port = free_port()
+    write_inputs(folder, port)
+    print_row(COLUMNS)
+    print_row(["---"] * 2 + ["--:"] * 7)
+    for program in programs:
+        theirs, ours = (leak_log(tool, program, folder, port) for tool in ("memcheck", "memlab"))
+        print_row(table_row(program, theirs, ours))
+        if theirs.usage.allocs < LEAST_ALLOCATIONS:
+            raise RuntimeError(f"{program.name} did too little work to count")
+        for stack, their_kinds, our_kinds in differences(theirs, ours) if details else []:
+            print(f"    memcheck: {describe(their_kinds)}; memlab: {describe(our_kinds)}")
+            print(f"        {' < '.join(stack)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: every program")
+    parser.add_argument("--details", action="store_true", help="list the stacks that differ, as bytes/blocks")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder for the inputs and logs")
+    arguments = parser.parse_args()
+    known = {program.name: program for program in PROGRAMS}
+    if unknown := set(arguments.names) - set(known):
+        parser.error(f"unknown: {' '.join(sorted(unknown))}; choose from {' '.join(known)}")
+    if arguments.keep:
+        arguments.keep.mkdir()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (arguments.keep or Path(scratch)).resolve()
+        compare([known[name] for name in arguments.names or known], folder, arguments.details)
+
+
+if __name__ == "__main__":
+    main()
