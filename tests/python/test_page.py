@@ -193,7 +193,7 @@ def test_tables_sort_group_filter_and_open(show, sample):
     page.click("th button", "Allocations")
     assert [row[5] for row in page.rows()] == ["3", "97"]
     page.click("tbody tr", "grow")
-    assert page.texts(".opened .amount") == ["2", "1"]
+    assert page.texts(".opened summary") == ["2 via load load.c:20 ← main", "1 via walk walk.c:3 ← main"]
 
     page.click(".choice label", "Functions with callees")
     peaks = {row[0].split()[0]: row[1] for row in page.rows()}

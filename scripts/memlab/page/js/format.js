@@ -10,18 +10,24 @@ function formatCount(count) {
   return grouped.format(count);
 }
 
-function formatBytes(bytes) {
+function inByteUnits(bytes) {
   let power = 0;
   while (power < BYTE_UNITS.length - 1 && Math.abs(bytes) >= 1023.95) {
     bytes /= 1024;
     power++;
   }
-  return `${power ? bytes.toFixed(1) : formatCount(bytes)} ${BYTE_UNITS[power]}`;
+  return [bytes, BYTE_UNITS[power]];
 }
 
-/** For axes and bucket bounds, where "4.0 KiB" is noise. */
+function formatBytes(bytes) {
+  const [number, unit] = inByteUnits(bytes);
+  return `${unit === "B" ? formatCount(number) : number.toFixed(1)} ${unit}`;
+}
+
+/** For axes and bucket bounds: "4 KiB" and "1.25 MiB". */
 function formatRoundBytes(bytes) {
-  return formatBytes(bytes).replace(".0 ", " ");
+  const [number, unit] = inByteUnits(bytes);
+  return `${significant.format(number)} ${unit}`;
 }
 
 function formatAmount(value, unit) {
@@ -51,12 +57,14 @@ function changeBadge(change, unit) {
   return el("span", { class: change > 0 ? "grew" : change < 0 && "shrank" }, formatChange(change, unit));
 }
 
-/** About `wanted` round whole numbers from low to high; round in KiB or MiB where the unit is bytes. */
+/** About `wanted` round whole numbers from low to high. Bytes step by a power of two. */
 function ticks(low, high, wanted, unit) {
-  const rough = Math.max((high - low) / wanted, 1);
-  const prefix = unit === "bytes" ? 1024 ** Math.floor(Math.log2(rough) / 10) : 1;
-  const decade = prefix * 10 ** Math.floor(Math.log10(rough / prefix));
-  const step = [1, 2, 5, 10].map((factor) => factor * decade).find((size) => size >= rough * 0.8);
+  const least = Math.max((0.8 * (high - low)) / wanted, 1);
+  const decade = 10 ** Math.floor(Math.log10(least));
+  const step =
+    unit === "bytes"
+      ? 2 ** Math.ceil(Math.log2(least))
+      : decade * [1, 2, 5, 10].find((factor) => factor * decade >= least);
   const first = Math.ceil(low / step) || 0;
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }

@@ -127,34 +127,48 @@ function stackDetails(heap, stack) {
   );
 }
 
-/** The nearest callers of the stack's site, which tell stacks with one site apart. */
-function callerTrail(heap, stack) {
+function pathFromSite(heap, stack) {
   const shown = Array.from(heap.shownStacks().of(stack));
-  const callers = shown.slice(shown.indexOf(heap.sites[stack]) + 1);
-  const trail = callers.slice(0, 6).map((frame) => heap.frames.name(frame));
-  return el(
-    "span",
-    { class: "place trail" },
-    trail.map((name) => ` ← ${name}`),
-  );
+  return [heap.sites[stack], ...shown.slice(shown.indexOf(heap.sites[stack]) + 1)];
+}
+
+/** How many source lines, from the site outwards, all these stacks have in common. */
+function sharedDepth(heap, stacks) {
+  const lines = (stack) => pathFromSite(heap, stack).map((frame) => heap.frames.sourceLines[frame]);
+  const shared = lines(stacks[0]);
+  for (let i = 1; i < stacks.length && shared.length > 0; i++) {
+    const other = lines(stacks[i]);
+    const parting = shared.findIndex((line, depth) => line !== other[depth]);
+    if (parting >= 0) shared.length = parting;
+  }
+  return shared.length;
+}
+
+/** The first frame in full, then the names of its nearest callers. */
+function pathLabel({ frames }, [first, ...callers]) {
+  const trail = callers.slice(0, 6).map((frame) => ` ← ${frames.name(frame)}`);
+  return [frameLabel(frames, first), el("span", { class: "place trail" }, trail)];
 }
 
 /** One line with an amount, a bar and the stack's site and callers; it opens to the whole stack. */
 function stackRecord(heap, stack, look) {
-  const label = [frameLabel(heap.frames, heap.sites[stack]), callerTrail(heap, stack)];
-  return record(label, () => stackDetails(heap, stack), look);
+  return record(pathLabel(heap, pathFromSite(heap, stack)), () => stackDetails(heap, stack), look);
 }
 
-/** The stacks of one line or function, largest first. */
+/** The stacks of one line or function, largest first, each named from the frame where they part. */
 function stackGroup(heap, stacks, values, unit) {
   if (stacks.length === 1) return stackDetails(heap, stacks[0]);
   const total = stacks.reduce((sum, stack) => sum + values[stack], 0) || 1;
-  const entry = (stack, rank) =>
-    stackRecord(heap, stack, {
+  const shared = sharedDepth(heap, stacks);
+  const entry = (stack) => {
+    const path = pathFromSite(heap, stack);
+    const first = Math.min(shared, path.length - 1);
+    const label = [shared > 0 && el("span", { class: "place" }, "via"), pathLabel(heap, path.slice(first))];
+    return record(label, () => stackDetails(heap, stack), {
       amount: formatAmount(values[stack], unit),
       share: values[stack] / total,
-      open: rank === 0,
     });
+  };
   const list = el("div");
   const more = inBatches(
     [...stacks].sort((a, b) => values[b] - values[a]),
@@ -162,7 +176,14 @@ function stackGroup(heap, stacks, values, unit) {
     list,
     entry,
   );
-  return el("div", { class: "group" }, note(plural(stacks.length, "stack")), list, more);
+  return el(
+    "div",
+    { class: "group" },
+    shared > 0 && sourceExcerpt(heap.frames, heap.sites[stacks[0]]),
+    note(plural(stacks.length, "stack")),
+    list,
+    more,
+  );
 }
 
 function record(label, body, { amount, share, colour = "var(--accent)", open }) {

@@ -89,12 +89,11 @@ function timelinePanels(heap) {
   const controls = [
     note("Click for a moment's stacks, drag to zoom"),
     timeline.unzoom,
-    heap.clocks.length > 1
-      ? choice("Clock", heap.clocks, timeline.clock, setClock)
-      : note(`by ${heap.clocks[0].label.toLowerCase()}`),
+    heap.clocks.length > 1 && choice("Clock", heap.clocks, timeline.clock, setClock),
   ];
+  const clock = heap.clocks.length > 1 ? "time" : heap.clocks[0].label.toLowerCase();
   timeline.selectPeak();
-  return [panel("Heap over time", controls, timeline.node), panel(title, null, records, flame.node)];
+  return [panel(`Heap over ${clock}`, controls, timeline.node), panel(title, null, records, flame.node)];
 }
 
 /** [stack, bytes], largest first. The peak is known for every stack, other moments only for the large ones. */

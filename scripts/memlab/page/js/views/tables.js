@@ -95,8 +95,8 @@ function groupStacks(heap, grouping) {
 function groupColumns(heap, groups, grouping) {
   const { frames } = heap;
   const label = (row) => {
+    if (grouping === "stack") return pathLabel(heap, pathFromSite(heap, row));
     const node = frameLabel(frames, groups.frame(row));
-    if (grouping === "stack") return [node, callerTrail(heap, row)];
     if (grouping !== "line") node.lastChild.textContent = node.lastChild.textContent.replace(/:\d+$/, "");
     return node;
   };
