@@ -100,6 +100,12 @@ def test_signals_reach_the_program(obedient, valgrind):
     assert done.status == -signal.SIGTERM and "killed by SIGTERM" in done.stderr
 
 
+def test_sigkill_takes_the_program_too(obedient, valgrind):
+    with start(valgrind, obedient, "signals") as process:
+        process.kill()
+        assert process.communicate(timeout=60)[0] == ""  # the pipe closes only when the program has gone
+
+
 def test_ctrl_c_arrives_once(obedient, tmp_path):
     terminal = Terminal()
     with terminal.start(

@@ -11,13 +11,16 @@ from memlab.metrics import METRICS
 from support.profiles import memlab, profile, stack, write_profile
 
 
-def samples(sizes):
+def samples(sizes, rebuilt=False):
     stacks = (stack(*path.split(" < "), peak=size) for path, size in sizes.items())
-    return View(profile(*stacks)).samples(METRICS["peak"])
+    made = profile(*stacks)
+    if rebuilt:
+        made.frames = [frame._replace(address=frame.address + "0") for frame in made.frames]
+    return View(made).samples(METRICS["peak"])
 
 
-def changes(old, new):
-    sites = changed_sites(samples(old), samples(new))
+def changes(old, new, rebuilt=True):
+    sites = changed_sites(samples(old), samples(new, rebuilt))
     return [(site.stacks[0].stack[0].line, site.old, site.new) for site in sites]
 
 
@@ -57,6 +60,18 @@ def test_a_new_line_in_a_function_is_the_one_blamed():
     assert changes(old, {"f @/a.c:1": 7, "f @/a.c:2": 1000, "f @/a.c:3": 20}) == [(1, 0, 7)]
 
 
+@pytest.mark.parametrize("rebuilt", [False, True])
+def test_a_fixed_leak_and_a_new_one_in_one_function_do_not_cancel(rebuilt):
+    old, new = {"f @/a.c:1": 10, "f @/a.c:2": 0}, {"f @/a.c:1": 0, "f @/a.c:2": 10}
+    assert changes(old, new, rebuilt) == [(2, 0, 10), (1, 10, 0)]
+
+
+def test_one_stripped_binary_is_compared_by_address():
+    a, b, c = (f" in /{letter}/app" for letter in "abc")  # no names, and three addresses
+    assert changes({a: 5, b: 7}, {a: 9, c: 7}, rebuilt=False) == [(0, 0, 7), (0, 7, 0), (0, 5, 9)]
+    assert changes({a: 5, b: 7}, {a: 5, b: 9}, rebuilt=True) == [(0, 7, 9)]
+
+
 def test_a_renamed_caller_is_no_change():
     assert changes({"f @/a.c:1 < old @/a.c:5": 9}, {"f @/a.c:1 < new @/a.c:5": 9}) == []
 
@@ -74,7 +89,9 @@ def test_no_byte_is_lost_or_counted_twice(seed):
     def path():
         return " < ".join(f"{rng.choice('fg')} @/a.c:{rng.randint(1, 4)}" for _ in range(rng.randint(1, 2)))
 
-    old, new = (samples({path(): rng.randint(1, 4) for _ in range(12)}) for _ in range(2))
+    old, new = (
+        samples({path(): rng.randint(1, 4) for _ in range(seed + 1)}, each) for each in (False, seed % 2)
+    )
     stacks, sites = compare(old, new), changed_sites(old, new)
     assert (sum(each.old for each in stacks), sum(each.new for each in stacks)) == (old.total, new.total)
     assert sum(site.growth for site in sites) == new.total - old.total

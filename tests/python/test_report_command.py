@@ -176,3 +176,12 @@ def test_another_heap(tmp_path):
     assert re.search(r"Other heaps.*\n.*\n  pool +77 B", memlab("report", path).stdout)
     assert memlab("report", path, "--heap", "pool", "--json").json["totals"]["peak"] == 77
     assert "did you mean 'pool'" in refusal("report", path, "--heap", "pol")
+
+
+def test_caveats_are_shown_only_where_they_apply(tmp_path, path):
+    child = write_profile(
+        tmp_path / "child", stack("f", inherited=True, truncated=True, allocated=64, peak=64)
+    )
+    for caveat in ("include 64 B that the parent allocated", "build it with -g", "larger --depth"):
+        assert caveat in memlab("report", child, "--top-down").stdout
+        assert caveat not in memlab("report", path, "--top-down").stdout

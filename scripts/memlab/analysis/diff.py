@@ -13,6 +13,8 @@ from memlab.model import Frame, Stack
 from memlab.names import base_name, file_name, short_name
 
 Matching = tuple[list[int], list[int]]
+_Position = tuple[int, str]  # a line, or an address where there is no symbol
+_Calls = dict[_Position, set[str]]  # the addresses of one function's frames
 
 _LIBRARY_VERSION = re.compile(r"(-[\d.]+)?\.so(\.\d+)*$")
 
@@ -55,6 +57,44 @@ def match_frames(old: Sequence[Frame], new: Sequence[Frame]) -> Matching:
     return [number_of[each] for each in places[0]], [number_of[each] for each in places[1]]
 
 
+def match_lines(old: Sequence[Frame], new: Sequence[Frame]) -> Matching:
+    """Like match_frames, but a function's calls get numbers of their own where their partners are plain."""
+    functions = match_frames(old, new)
+    calls: dict[int, tuple[_Calls, _Calls]] = defaultdict(lambda: (defaultdict(set), defaultdict(set)))
+    for side, frames in enumerate((old, new)):
+        for function, frame in zip(functions[side], frames, strict=True):
+            calls[function][side][_position(frame)].add(frame.address)
+    partners = {function: _partners(*sides) for function, sides in calls.items()}
+    numbers: dict[Hashable, int] = {}
+    old_numbers, new_numbers = (
+        [
+            numbers.setdefault((function, partners[function][side].get(_position(frame))), len(numbers))
+            for function, frame in zip(functions[side], frames, strict=True)
+        ]
+        for side, frames in enumerate((old, new))
+    )
+    return old_numbers, new_numbers
+
+
+def _position(frame: Frame) -> _Position:
+    return frame.line, "" if frame.function else frame.address
+
+
+def _partners(old: _Calls, new: _Calls) -> tuple[dict[_Position, _Position], dict[_Position, _Position]]:
+    """For each side, the old position of those calls of one function that can be told apart."""
+    unmoved = {at: at for at, addresses in old.items() if not addresses.isdisjoint(new.get(at, ()))}
+    was, now = sorted(old.keys() - unmoved), sorted(new.keys() - unmoved)
+    if any(address for _, address in (*was, *now)):
+        # Code without symbols has only addresses, which mean something if this is the same binary.
+        if 2 * len(unmoved) >= min(len(old), len(new)):
+            unmoved.update((at, at) for at in (*was, *now))
+        return unmoved, unmoved
+    if len(was) != len(now):
+        return unmoved, unmoved
+    # Edits move lines but seldom reorder them.
+    return unmoved | {at: at for at in was}, unmoved | dict(zip(now, was, strict=True))
+
+
 def _plain_name(function: str) -> str:
     return re.sub(r"<>|#\d+", "", short_name(function))
 
@@ -78,7 +118,7 @@ class _Group:
 @dataclass
 class _Side:
     samples: Samples
-    numbers: list[int]  # from match_frames
+    numbers: list[int]  # from match_lines
 
     def groups(self, members: Iterable[int], depth: int | None) -> dict[tuple[int, ...], list[_Group]]:
         """By the functions of the innermost `depth` frames; then by their lines, in source order."""
@@ -93,7 +133,7 @@ class _Side:
                 continue
             by_lines = defaultdict(list)
             for member in inside:
-                by_lines[tuple([frames[index].line for index in stacks[member][:depth]])].append(member)
+                by_lines[tuple([_position(frames[index]) for index in stacks[member][:depth]])].append(member)
             groups[functions] = [
                 _Group(same, sum(map(values.__getitem__, same))) for _, same in sorted(by_lines.items())
             ]
@@ -112,7 +152,7 @@ def _match(
 
 
 def _pair(before: list[_Group], after: list[_Group]) -> Iterator[_Pair]:
-    """Pair groups that differ only in their lines. Edits move lines but seldom reorder them."""
+    """Pair groups that differ only in their lines. Their values are all that is left to go by."""
     if before and after and len(before) + len(after) > 2:
         # Set aside those whose value stayed, in case a call was added, removed or moved.
         waiting = defaultdict(list)
@@ -145,7 +185,7 @@ def _changes(old: _Side, was: Iterable[int], new: _Side, now: Iterable[int]) -> 
 
 
 def _sides(old: Samples, new: Samples, matching: Matching | None = None) -> tuple[_Side, _Side]:
-    old_numbers, new_numbers = matching or match_frames(old.frames, new.frames)
+    old_numbers, new_numbers = matching or match_lines(old.frames, new.frames)
     return _Side(old, old_numbers), _Side(new, new_numbers)
 
 

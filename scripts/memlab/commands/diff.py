@@ -9,7 +9,7 @@ import argparse
 import sys
 from dataclasses import replace
 
-from memlab.analysis.diff import changed_sites, match_frames
+from memlab.analysis.diff import changed_sites, match_lines
 from memlab.analysis.view import View
 from memlab.commands import common
 from memlab.errors import EXIT_OK
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         old = View(common.load([args.old], step), replace(new.options, heap=new.heap.name))
         step("Matching stacks")
         explained = [args.metric] if args.metric else _shared(old, new, _EXPLAINED)
-        matching = match_frames(old.frames, new.frames)
+        matching = match_lines(old.frames, new.frames)
         changes = {each: changed_sites(old.samples(each), new.samples(each), matching) for each in explained}
     metrics = dict.fromkeys(_shared(old, new, MAIN_METRICS) + explained)
     totals = [(metric, old.total(metric.name), new.total(metric.name)) for metric in metrics]

@@ -107,6 +107,9 @@ def _report_layout(args: argparse.Namespace) -> None:
     print_totals(out, view)
     if isinstance(result, Node):
         print_tree(out, metric, result, style, bottom_up=args.layout == "bottom-up", by_line=args.lines)
+        if args.layout == "top-down" and not view.heap.truncated.isdisjoint(view.rows):
+            out.line()
+            out.note("Some stacks were cut short and start below main; record with a larger --depth.")
     else:
         print_flat(out, metric, result, style, top=top, by_line=args.lines)
 

@@ -179,8 +179,8 @@ def _peak_rows(parser: _Parser, snapshots: list[_Snapshot], peak: _Snapshot) -> 
     """A peak without a tree takes the last one before it, and the growth since then under one label."""
     if peak.rows is not None or not peak.live:
         return peak.rows or {}
-    earlier = (each.rows for each in reversed(snapshots) if each.time <= peak.time and each.rows)
-    rows = dict(next(earlier, {}))
+    earlier = [each.rows for each in snapshots if each.time <= peak.time and each.rows]
+    rows = dict(earlier[-1]) if earlier else {}
     if (growth := peak.live - sum(rows.values())) > 0:
         rows[parser.stacks.setdefault((parser.index(_UNRECORDED),), len(parser.stacks))] = growth
     return rows

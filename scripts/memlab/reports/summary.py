@@ -4,6 +4,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from memlab.analysis.attribution import OWN_SOURCE
 from memlab.analysis.view import View
 from memlab.metrics import MAIN_METRICS, METRICS, Metric
 from memlab.model import Heap, Profile
@@ -71,11 +72,19 @@ def print_totals(out: Output, view: View) -> None:
     if out.graphics and not view.is_filtered and (shape := _sparkline(view.heap, min(48, out.width - 30))):
         rows.append(["over time", "", (shape, "blue")])
     out.table([Column("", numeric=False), Column(""), Column("", numeric=False)], rows)
+    for caveat in _caveats(view):
+        out.line("  ", (caveat, "yellow"))
+
+
+def _caveats(view: View) -> Iterator[str]:
+    heap = view.heap
     if view.is_filtered:
-        kept, stacks = len(view.rows), plural(len(view.heap.stacks), "stack")
-        out.line(
-            "  ", (f"Only the {kept:,} of {stacks} that pass --focus and --ignore are counted.", "yellow")
-        )
+        yield f"Only {len(view.rows):,} of {plural(len(heap.stacks), 'stack')} pass --focus and --ignore."
+    if inherited := heap.inherited and heap.inherited.intersection(view.rows):
+        size = format_size(sum(heap.columns["allocated"][row] for row in inherited))
+        yield f"These totals include {size} that the parent allocated before fork."
+    if heap.stacks and OWN_SOURCE not in view.attribution.ranks:
+        yield "No stack has a source line of the program's own; build it with -g."
 
 
 def _sparkline(heap: Heap, width: int) -> str:

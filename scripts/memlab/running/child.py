@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs a program as if the shell had started it: same environment, files, signals and ending."""
 
+import ctypes
 import os
 import resource
 import signal
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +14,7 @@ _PASSED_ON = signal.valid_signals() - {
     *(signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCHLD),
     *(signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGRTMAX),
 }
-_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+_PR_SET_PDEATHSIG = 1
 
 
 def original_environment() -> dict[bytes, bytes]:
@@ -33,17 +35,19 @@ def run_to_end(command: Sequence[str], environment: Mapping[bytes, bytes]) -> tu
     awaited = {*_PASSED_ON, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, the status would be lost
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+
+    def prepare_child() -> None:
+        # SIGKILL cannot be passed on, so the kernel is asked to do that.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
     try:
-        pid = os.posix_spawn(
-            command[0], list(command), environment, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON
-        )
-        while True:
+        process = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare_child)
+        while process.poll() is None:
             received = signal.sigwaitinfo(awaited)
-            if received.si_signo != signal.SIGCHLD:
-                if _only_we_got(received, pid):
-                    os.kill(pid, received.si_signo)
-            elif (ended := os.waitpid(pid, os.WNOHANG))[0]:
-                return pid, os.waitstatus_to_exitcode(ended[1])
+            if received.si_signo != signal.SIGCHLD and _only_we_got(received, process.pid):
+                process.send_signal(received.si_signo)
+        return process.pid, process.returncode
     finally:
         while signal.sigtimedwait(awaited, 0):
             pass  # meant for the program, which has gone
