@@ -132,16 +132,14 @@ function pathFromSite(heap, stack) {
   return [heap.sites[stack], ...shown.slice(shown.indexOf(heap.sites[stack]) + 1)];
 }
 
-/** How many source lines, from the site outwards, all these stacks have in common. */
-function sharedDepth(heap, stacks) {
-  const lines = (stack) => pathFromSite(heap, stack).map((frame) => heap.frames.sourceLines[frame]);
-  const shared = lines(stacks[0]);
-  for (let i = 1; i < stacks.length && shared.length > 0; i++) {
-    const other = lines(stacks[i]);
-    const parting = shared.findIndex((line, depth) => line !== other[depth]);
-    if (parting >= 0) shared.length = parting;
-  }
-  return shared.length;
+/** The depth, from the site outwards, of the first frame that tells the stack from all the others. */
+function partingDepth(heap, stack, others) {
+  const lines = (each) => pathFromSite(heap, each).map((frame) => heap.frames.sourceLines[frame]);
+  const own = lines(stack);
+  return Math.max(
+    0,
+    ...others.map(lines).map((other) => own.findIndex((line, depth) => line !== other[depth])),
+  );
 }
 
 /** The first frame in full, then the names of its nearest callers. */
@@ -155,35 +153,26 @@ function stackRecord(heap, stack, look) {
   return record(pathLabel(heap, pathFromSite(heap, stack)), () => stackDetails(heap, stack), look);
 }
 
-/** The stacks of one line or function, largest first, each named from the frame where they part. */
+/** The stacks of one line or function, largest first, each named from where it parts from the largest. */
 function stackGroup(heap, stacks, values, unit) {
   if (stacks.length === 1) return stackDetails(heap, stacks[0]);
+  const ranked = [...stacks].sort((a, b) => values[b] - values[a]);
   const total = stacks.reduce((sum, stack) => sum + values[stack], 0) || 1;
-  const shared = sharedDepth(heap, stacks);
   const entry = (stack) => {
-    const path = pathFromSite(heap, stack);
-    const first = Math.min(shared, path.length - 1);
-    const label = [shared > 0 && el("span", { class: "place" }, "via"), pathLabel(heap, path.slice(first))];
-    return record(label, () => stackDetails(heap, stack), {
-      amount: formatAmount(values[stack], unit),
-      share: values[stack] / total,
-    });
+    const depth = partingDepth(heap, stack, ranked.slice(0, 10));
+    const path = pathLabel(heap, pathFromSite(heap, stack).slice(depth));
+    const look = { amount: formatAmount(values[stack], unit), share: values[stack] / total };
+    return record(
+      [depth > 0 && el("span", { class: "via" }, "via"), path],
+      () => stackDetails(heap, stack),
+      look,
+    );
   };
   const list = el("div");
-  const more = inBatches(
-    [...stacks].sort((a, b) => values[b] - values[a]),
-    5,
-    list,
-    entry,
-  );
-  return el(
-    "div",
-    { class: "group" },
-    shared > 0 && sourceExcerpt(heap.frames, heap.sites[stacks[0]]),
-    note(plural(stacks.length, "stack")),
-    list,
-    more,
-  );
+  const more = inBatches(ranked, 5, list, entry);
+  const oneSite = new Set(stacks.map((stack) => heap.frames.sourceLines[heap.sites[stack]])).size === 1;
+  const excerpt = oneSite && sourceExcerpt(heap.frames, heap.sites[ranked[0]]);
+  return el("div", { class: "group" }, excerpt, note(plural(stacks.length, "stack")), list, more);
 }
 
 function record(label, body, { amount, share, colour = "var(--accent)", open }) {
