@@ -73,6 +73,7 @@ MAIN = "main @/src/main.c:3"
         "sqlite3Malloc in /usr/lib/x86_64-linux-gnu/libsqlite3.so.0",
         "make @/usr/include/boost/make.hpp:4 inlined",
         "xmalloc @/src/util.c:9",
+        "x2nrealloc @/src/lib/xmalloc.c:9",
     ],
 )
 def test_a_library_frame_is_passed_over(library_frame):

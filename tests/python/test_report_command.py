@@ -185,3 +185,9 @@ def test_caveats_are_shown_only_where_they_apply(tmp_path, path):
     for caveat in ("include 64 B that the parent allocated", "build it with -g", "larger --depth"):
         assert caveat in memlab("report", child, "--top-down").stdout
         assert caveat not in memlab("report", path, "--top-down").stdout
+
+
+def test_a_generated_parser_is_one_function_and_static_namesakes_are_two():
+    places = ("yyparse @/src/gram.y:1", "yyparse @/build/gram.c:9", "init @/a/util.c:1", "init @/b/util.c:1")
+    rows = flat_table(View(profile(*(stack(place, peak=1) for place in places))).samples(METRICS["peak"]))
+    assert [(row.frame.function, row.own) for row in rows] == [("yyparse", 2), ("init", 1), ("init", 1)]

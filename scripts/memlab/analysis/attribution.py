@@ -27,7 +27,8 @@ _RUNTIME_FILE_NAME = re.compile(
 )
 _RUNTIME_FUNCTION = re.compile(
     r"(std|__gnu_cxx|__cxxabiv1)::|operator new|\(below main\)|__libc_|_IO_|_dl_"
-    r"|(_start|start_thread|clone3?|(__)?strn?dup|(__)?v?asprintf|x(m|c|re)alloc|xstrn?dup)$"
+    r"|(_start|start_thread|clone3?|(__)?strn?dup|(__)?v?asprintf"
+    r"|x2?[in]{0,2}(m|c|z|p|re)alloc(array)?|xi?memdup0?|xstrn?dup)$"
 )
 
 

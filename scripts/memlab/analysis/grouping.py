@@ -7,13 +7,21 @@ from typing import NamedTuple
 from memlab.analysis.view import Samples
 from memlab.model import Frame
 
+_GRAMMARS = (".y", ".yy", ".ypp", ".l", ".ll", ".lpp", ".re", ".rl")
+
 
 def group_frames(frames: Sequence[Frame], *, by_line: bool = False) -> list[int]:
     """For each frame, the index of the first frame of the same function, or of the same line."""
+    # A generated parser's function has lines in both the grammar and the C file.
+    generated = set() if by_line else {frame.function for frame in frames if frame.file.endswith(_GRAMMARS)}
     first: dict[Hashable, int] = {}
     return [
         first.setdefault(
-            (function or address, file or binary, line if by_line else 0),
+            (
+                function or address,
+                binary if function in generated else file or binary,
+                line if by_line else 0,
+            ),
             index,
         )
         for index, (function, file, line, binary, address, _) in enumerate(frames)
