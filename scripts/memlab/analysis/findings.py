@@ -63,6 +63,11 @@ class Finding:
     sites: list[Site]  # the largest few
     site_count: int
 
+    @property
+    def rest(self) -> int:
+        """The value of the sites that are not listed."""
+        return self.total - sum(site.value for site in self.sites)
+
 
 # In the order of importance. A finding is shown if its metric is not zero and at least this share of another.
 _FINDINGS = (

@@ -13,9 +13,13 @@ _STYLES = {"leaked": "bold red", "possible": "bold yellow"}
 _NOUNS = {"allocations": "allocation", "temporary": "block", "reallocs": "call"}
 
 
+def _figure_width(finding: Finding) -> int:
+    values = (finding.rest, *(site.value for site in finding.sites))
+    return max(len(finding.metric.format(value)) for value in values)
+
+
 def print_findings(out: Output, findings: Sequence[Finding], style: FrameStyle) -> None:
-    values = [finding.metric.format(site.value) for finding in findings for site in finding.sites]
-    width = max(map(len, values), default=0)
+    width = max(map(_figure_width, findings), default=0)
     for finding in findings:
         metric = finding.metric
         total = (
@@ -30,8 +34,7 @@ def print_findings(out: Output, findings: Sequence[Finding], style: FrameStyle) 
 
 def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0) -> None:
     metric = finding.metric
-    rest = finding.total - sum(site.value for site in finding.sites)
-    width = max(width, *(len(metric.format(value)) for value in (rest, *(s.value for s in finding.sites))))
+    rest, width = finding.rest, width or _figure_width(finding)
     indent = " " * (width + 13)
 
     def figures(value: int) -> tuple[str, str]:

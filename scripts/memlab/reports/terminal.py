@@ -3,7 +3,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TextIO
+from typing import Literal, TextIO
 
 from rich.console import Console
 from rich.padding import Padding
@@ -25,9 +25,8 @@ class Terminal(Output):
         columns = os.environ.get("COLUMNS", "")
         self.width = int(columns) if columns.isdecimal() else os.get_terminal_size(stream.fileno()).columns
         self.width = self.width or 80
-        self.console = Console(
-            file=stream, width=self.width, color_system=None if os.environ.get("NO_COLOR") else "standard"
-        )
+        colours: Literal["standard"] | None = None if os.environ.get("NO_COLOR") else "standard"
+        self.console = Console(file=stream, width=self.width, color_system=colours, no_color=False)
         self.graphics = self.console.encoding.startswith("utf")
 
     def line(self, *parts: Span) -> None:
