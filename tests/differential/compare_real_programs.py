@@ -73,12 +73,20 @@ def leak_log(tool, program, folder, port):
     return parse_log(log_file.read_text(errors="replace"), run.pid)
 
 
+def stack_key(message):
+    """A frame's offset in its page tells unnamed functions apart, and is the same in both runs."""
+    allocator, *callers = message.stack
+    return (allocator.function, *(f"{frame.function}@{frame.address % 4096:03x}" for frame in callers))
+
+
 def by_stack(log):
-    """{stack: {kind: Amount}}. A frame's offset in its page tells unnamed functions apart in both runs."""
+    """{stack: {kind: Amount}}, with each bad free as a kind of its own."""
     stacks = defaultdict(dict)
+    for message in log.messages:
+        if message.headline.startswith(("Mismatched free", "Invalid free")):
+            stacks[stack_key(message)][message.headline] = Amount(0, 1)
     for record in log.records:
-        allocator, *callers = record.stack
-        stack = (allocator.function, *(f"{frame.function}@{frame.address % 4096:03x}" for frame in callers))
+        stack = stack_key(record)
         before = stacks[stack].get(record.kind, Amount(0, 0))
         stacks[stack][record.kind] = Amount(before.bytes + record.bytes, before.blocks + record.blocks)
     return stacks

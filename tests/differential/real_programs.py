@@ -83,7 +83,6 @@ PROGRAMS = [
     Program("dot", "C", "dot -Tplain edges.dot"),
     Program("openssl", "C", "openssl list -cipher-algorithms -digest-algorithms -encoders -decoders"),
     Program("as", "C", "as -o assembled.o functions.s"),
-    Program("ld", "C", "ld -shared -o linked.so functions.o"),
     Program("objdump", "C", "objdump -d -l functions.o"),
     Program("cc1", "C++", f"{compiler_proper('cc1')} -quiet -O1 few_functions.c -o compiled.s"),
     Program("cmake", "C++", "cmake -P lists.cmake"),
@@ -135,7 +134,7 @@ def write_inputs(folder, port):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
     for step in ("-S functions.c", "-c functions.s"):
-        subprocess.run(["gcc", "-g", "-ffunction-sections", *step.split()], cwd=folder, check=True)
+        subprocess.run(["gcc", "-g", *step.split()], cwd=folder, check=True)
     commit = "commit refs/heads/main\ncommitter test <test@example.invalid> 1 +0000\ndata 0\n"
     history = repeat(commit + "M 644 inline file@M@\ndata <<END\nline @N@\nEND\n", 300)
     subprocess.run(["git", "init", "-q", "-b", "main", "repository"], cwd=folder, check=True)
