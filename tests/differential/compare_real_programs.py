@@ -21,11 +21,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from comparing import ALL_KINDS
+from comparing import ALL_KINDS, SteadyValgrind
 from real_programs import PROGRAMS, write_inputs
 
 from support.log import Amount, parse_log
-from support.running import Valgrind
 
 LEAST_ALLOCATIONS = 10_000
 OPTIONS = ["--leak-check=full", ALL_KINDS, "--keep-debuginfo=yes", "--child-silent-after-fork=yes"]
@@ -61,7 +60,8 @@ def leak_log(tool, program, folder, port):
     executable, *args = program.words(port)
     log_file = folder / f"{program.name}.{tool}.log"
     options = [*OPTIONS, f"--log-file={log_file}"]
-    with Valgrind(lambda: folder).start(tool, executable, *options, args=args, env=program.env) as process:
+    valgrind = SteadyValgrind(lambda: folder)
+    with valgrind.start(tool, executable, *options, args=args, env=program.env) as process:
         if program.client:
             wait_for_server(process, port)
             program.client(port)

@@ -69,7 +69,8 @@ FRAME void point_from_mappings(void)
    REQUIRE(mprotect(read_only, PAGE, PROT_READ) == 0);
    void* unaligned = used(malloc(303));
    memcpy(inside(map_pages(1), 3), (void*)&unaligned, sizeof unaligned);
-   void* ignorable = mmap(IGNORABLE_PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+   void* ignorable = mmap(IGNORABLE_PAGE, PAGE, PROT_READ | PROT_WRITE, flags, -1, 0);
    REQUIRE(ignorable == IGNORABLE_PAGE);
    store(ignorable, 0, malloc(304));
    void* freed_holder = malloc(64);
