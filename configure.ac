@@ -1,0 +1,40 @@
+dnl SPDX-License-Identifier: GPL-2.0-or-later
+AC_PREREQ([2.69])
+AC_INIT([memlab], [0.1.0])
+AC_CONFIG_SRCDIR([memlab/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_CANONICAL_HOST
+
+AC_CHECK_TOOLS([CC], [gcc cc clang])
+AS_IF([test -z "$CC"], [AC_MSG_ERROR([no C compiler was found. Install the package 'gcc'.])])
+AC_PROG_CC
+AC_PROG_LN_S
+AC_PROG_MKDIR_P
+
+MEMLAB_FIND_VALGRIND
+MEMLAB_TOOL_FLAGS
+MEMLAB_PROBE_CORE
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [TOOL_WARNINGS="$TOOL_WARNINGS -Werror"])
+
+dnl The distribution's modules are for its own Python, which need not be the first on PATH.
+AC_ARG_VAR([PYTHON], [the Python 3 that runs the memlab command and the tests])
+AC_PATH_PROG([PYTHON], [python3], [], [/usr/bin$PATH_SEPARATOR$PATH])
+
+dnl An installation of one's own must not write outside its prefix.
+AC_ARG_ENABLE([register],
+   [AS_HELP_STRING([--enable-register],
+      [link the tool into Valgrind's own folder, so that no VALGRIND_LIB is needed
+       @<:@default: yes without --prefix, or when that folder is inside the prefix@:>@])],
+   [], [AS_IF([test "$prefix" = NONE], [enable_register=yes],
+              [AS_CASE([$VALGRIND_TOOL_DIR], ["${prefix%/}"/*], [enable_register=yes], [enable_register=no])])])
+AM_CONDITIONAL([REGISTER], [test "$enable_register" = yes])
+AS_CASE([$prefix], [*' '*], [AC_MSG_ERROR([the prefix has a space in it, and Valgrind cannot load its libraries from there])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Sites as the core's execution contexts.
+
+#include "analysis/contexts.h"
+
+#include "capture/unwind.h"
+
+#include "pub_tool_options.h"
+
+UInt site_context_ips(const Site* site, Addr* ips, UInt depth)
+{
+   UInt count = 0;
+   depth = MIN_OF(depth, (UInt)VG_(clo_backtrace_size));
+   for (UInt i = 0; i < COUNT_OF(site->callee->frames) && site->callee->frames[i] && count < depth; i++)
+      ips[count++] = site->callee->frames[i];
+   for (UInt i = 0; i < site->n_ips && count < depth; i++)
+      ips[count++] = site->ips[i];
+   return count;
+}
+
+ExeContext* site_context_prefix(const Site* site, UInt depth)
+{
+   Addr ips[MAX_STACK_DEPTH];
+   UInt count = site_context_ips(site, ips, depth);
+   return count ? VG_(make_ExeContext_from_StackTrace)(ips, count) : VG_(null_ExeContext)();
+}
+
+ExeContext* site_context(Site* site)
+{
+   if (!site->context)
+      site->context = site_context_prefix(site, MAX_STACK_DEPTH);
+   return site->context;
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Sites as the core's execution contexts, which it can print and match against suppressions.
+
+#pragma once
+
+#include "heap/sites.h"
+
+#include "pub_tool_execontext.h"
+
+// The stack as memcheck would have recorded it: the allocator's own frame first, and --num-callers in all.
+ExeContext* site_context(Site* site);
+
+// The same, cut at `depth` frames. Equal stacks give the same context.
+ExeContext* site_context_prefix(const Site* site, UInt depth);
+
+// Writes those addresses, and gives their number.
+UInt site_context_ips(const Site* site, Addr* ips, UInt depth);

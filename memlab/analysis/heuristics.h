@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Recognises the interior pointers that well-known layouts keep instead of a block's start.
+
+#pragma once
+
+#include "analysis/block_index.h"
+
+// The first heuristic in the set that explains the pointer, or HEURISTIC_NONE.
+Heuristic heuristic_for(const Block* block, Addr pointer, UInt heuristics);
+
+const HChar* heuristic_name(Heuristic heuristic);
+
+// Whether the value looks like a pointer to a C++ table of virtual functions.
+Bool looks_like_vtable(Addr value);

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Gives every live block its verdict, by memcheck's rules.
+
+#pragma once
+
+#include "analysis/block_index.h"
+
+typedef struct {
+   Amount by_kind[N_LEAK_KINDS];
+   ULong led_bytes; // the indirectly lost bytes that its definitely lost blocks lead
+} SiteVerdicts;
+
+typedef struct {
+   UInt number;          // counts the searches
+   UInt heuristics;      // the set that was used
+   ULong n_blocks;
+   UChar* marks;         // by block id
+   BlockId* claimed_by;  // by block id: the lost block through which an indirectly lost one was found
+   SiteVerdicts* by_site; // by site id
+   UInt n_sites;
+   Amount by_heuristic[N_HEURISTICS];
+   BlockId n_ids;
+   ULong n_frees; // in all heaps at the time
+} LeakSearch;
+
+// The latest search. It lasts until the next.
+extern LeakSearch leak_search;
+
+void leak_search_run(UInt heuristics);
+
+// Whether its blocks are all still there, under the same ids.
+Bool leak_search_is_current(void);
+
+enum { MARK_KIND_BITS = 7, MARK_HEURISTIC_SHIFT = 3 };
+
+// False for a block that was allocated after the search.
+static inline Bool leak_search_has(BlockId id)
+{
+   return leak_search.marks[id] != 0;
+}
+
+static inline LeakKind leak_search_kind(BlockId id)
+{
+   return (LeakKind)((leak_search.marks[id] & MARK_KIND_BITS) - 1);
+}
+
+static inline Heuristic leak_search_heuristic(BlockId id)
+{
+   return (Heuristic)(leak_search.marks[id] >> MARK_HEURISTIC_SHIFT);
+}

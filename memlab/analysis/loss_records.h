@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Merges a search's verdicts into loss records, and remembers them so that the next can show what changed.
+
+#pragma once
+
+#include "analysis/leak_search.h"
+
+#include "pub_tool_execontext.h"
+
+typedef struct {
+   Amount direct;
+   ULong indirect_bytes;
+} Loss;
+
+typedef struct {
+   LeakKind kind;
+   Site* site; // the first of those merged
+   ExeContext* where;
+   Loss now, before;
+   UInt number; // from 1
+   Bool is_suppressed;
+} LossRecord;
+
+// The last row is for suppressed records of any kind.
+enum { LEAK_SUPPRESSED = N_LEAK_KINDS };
+
+typedef struct {
+   Amount by_kind[N_LEAK_KINDS + 1];
+   Amount by_heuristic[N_HEURISTICS];
+} LeakTotals;
+
+// A zeroed one is empty.
+typedef struct {
+   VECTOR(LossRecord*) sorted; // smallest first. Includes those that have just shrunk to nothing
+   WordMap by_key;
+   UInt search_number;
+   LeakTotals totals, totals_before;
+} LossRecords;
+
+// Takes in the latest search.
+void loss_records_update(LossRecords* records);
+
+// Once each record knows whether it is suppressed.
+void loss_records_add_up(LossRecords* records);
+
+// The record that has the site's blocks of this kind.
+LossRecord* loss_records_find(const LossRecords* records, Site* site, LeakKind kind);
+
+void loss_records_free(LossRecords* records);
+
+static inline ULong loss_total_bytes(const Loss* loss)
+{
+   return loss->direct.bytes + loss->indirect_bytes;
+}

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which words of the program's memory may hold pointers: those of the roots, and those of each block.
+
+#pragma once
+
+#include "analysis/block_index.h"
+#include "platform/system.h"
+
+typedef void (*RegisterVisitor)(ThreadId tid, const HChar* name, UWord value);
+
+// Works out what is dead or hidden now. Call it before the others, each time that the program has run.
+void scanning_prepare(void);
+
+// The visitor gets word-aligned ranges that are safe to read.
+void scan_root_memory(RangeVisitor visit, void* context);
+void scan_root_registers(RegisterVisitor visit);
+void scan_block_carefully(const Block* block, RangeVisitor visit, void* context);
+
+// Smaller heap blocks than this are read whole, with no questions. 0 if some heap memory is hidden.
+extern SizeT scan_plain_block_limit;
+
+ALWAYS_INLINE void scan_block(const Block* block, RangeVisitor visit, void* context)
+{
+   if (LIKELY(block->size < scan_plain_block_limit && block->id < block_index.n_slot_ids))
+      visit(block->start, block->start + VG_ROUNDDN(block->size, sizeof(Addr)), context);
+   else
+      scan_block_carefully(block, visit, context);
+}
+
+// Whether a scan would look at this word.
+Bool scan_can_read(Addr word);

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns code addresses into frames with names.
+
+#include "analysis/symbols.h"
+
+#include "options.h"
+#include "support/names.h"
+#include "support/word_map.h"
+
+#include "pub_tool_debuginfo.h"
+#include "pub_tool_options.h"
+#include "pub_tool_seqmatch.h"
+
+// One address in one loaded object. Another library may later be loaded at the same place.
+typedef struct Resolved {
+   struct Resolved* other;
+   const DebugInfo* object;
+   UInt epoch; // the last one asked for
+   FrameId first;
+   Vg_FnNameKind kind;
+} Resolved;
+
+typedef VECTOR(HChar) Text;
+
+Frames all_frames;
+
+static WordMap resolved_by_ip;
+
+// Appends the content of the element, if it is there.
+static Bool append_element(Text* text, const HChar* xml, const HChar* opening_tag)
+{
+   static const struct {
+      const HChar* entity;
+      HChar character;
+   } entities[] = {{"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}};
+   const HChar* at = VG_(strstr)(xml, opening_tag);
+   if (!at)
+      return False;
+   for (at += VG_(strlen)(opening_tag); *at && *at != '<'; at++) {
+      HChar character = *at;
+      for (UInt i = 0; *at == '&' && i < COUNT_OF(entities); i++) {
+         SizeT length = VG_(strlen)(entities[i].entity);
+         if (VG_(strncmp)(at, entities[i].entity, length) == 0) {
+            character = entities[i].character;
+            at += length - 1;
+         }
+      }
+      vector_push(text, character);
+   }
+   return True;
+}
+
+static const HChar* take_name(Text* text, Bool was_found)
+{
+   vector_push(text, '\0');
+   text->count = 0;
+   return was_found && VG_(strcmp)(text->items, "???") != 0 ? name_intern(text->items) : NULL;
+}
+
+// The core names an inlined function only inside a description. The XML one can be taken apart safely.
+static Frame read_frame(DiEpoch epoch, Addr ip, const InlIPCursor* cursor)
+{
+   static Text text;
+   Bool wants_xml = VG_(clo_xml);
+   VG_(clo_xml) = True;
+   const HChar* xml = VG_(describe_IP)(epoch, ip, cursor);
+   VG_(clo_xml) = wants_xml;
+
+   Frame frame = {.ip = ip, .epoch = epoch.n};
+   frame.function = take_name(&text, append_element(&text, xml, "<fn>"));
+   frame.object = take_name(&text, append_element(&text, xml, "<obj>"));
+   if (!VG_(strstr)(xml, "<file>/") && append_element(&text, xml, "<dir>") && text.count > 0)
+      vector_push(&text, '/');
+   frame.file = take_name(&text, append_element(&text, xml, "<file>"));
+   const HChar* line = VG_(strstr)(xml, "<line>");
+   frame.line = line && frame.file ? (UInt)VG_(strtoull10)(line + VG_(strlen)("<line>"), NULL) : 0;
+   return frame;
+}
+
+static void add_frames(DiEpoch epoch, Addr ip)
+{
+   InlIPCursor* cursor = VG_(new_IIPC)(epoch, ip);
+   Bool is_inlined = True;
+   for (UShort level = 0; is_inlined; level++) {
+      Frame frame = read_frame(epoch, ip, cursor);
+      frame.level = level;
+      frame.is_inlined = is_inlined = VG_(next_IIPC)(cursor);
+      vector_push(&all_frames, frame);
+   }
+   VG_(delete_IIPC)(cursor);
+}
+
+static const Resolved* resolve(UInt epoch_number, Addr ip)
+{
+   UWord key = ip ? ip : 1;
+   Resolved* first = (Resolved*)word_map_get(&resolved_by_ip, key);
+   if (LIKELY(first && first->epoch == epoch_number))
+      return first;
+
+   DiEpoch epoch = {epoch_number};
+   const DebugInfo* object = VG_(find_DebugInfo)(epoch, ip);
+   for (Resolved* known = first; known; known = known->other) {
+      if (known->object == object) {
+         known->epoch = epoch_number;
+         return known;
+      }
+   }
+   Resolved* resolved = VG_(perm_malloc)(sizeof(Resolved), sizeof(Addr));
+   *resolved = (Resolved){first, object, epoch_number, all_frames.count, VG_(get_fnname_kind_from_IP)(epoch, ip)};
+   *word_map_slot(&resolved_by_ip, key) = (UWord)resolved;
+   add_frames(epoch, ip);
+   return resolved;
+}
+
+FrameId symbols_resolve(UInt epoch, Addr ip)
+{
+   return resolve(epoch, ip)->first;
+}
+
+// Gives whether the stack reached main or what lies below it.
+static Bool append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_ips)
+{
+   SizeT end_at_main = 0;
+   Bool found_main = False;
+   for (UInt i = 0; i < n_ips; i++) {
+      const Resolved* resolved = resolve(epoch, ips[i]);
+      FrameId id = resolved->first;
+      do
+         vector_push(frames, id);
+      while (all_frames.items[id++].is_inlined);
+      // The outermost main, or else the innermost frame below it.
+      if (resolved->kind == Vg_FnNameMain || (resolved->kind == Vg_FnNameBelowMain && !found_main)) {
+         end_at_main = frames->count;
+         found_main = True;
+      }
+   }
+   if (found_main && !VG_(clo_show_below_main))
+      frames->count = end_at_main;
+   return found_main;
+}
+
+void symbols_append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_ips)
+{
+   append_stack(frames, epoch, ips, n_ips);
+}
+
+static Bool is_named_by(const OptionTexts* patterns, FrameId id)
+{
+   const HChar* function = all_frames.items[id].function;
+   vector_for_each (pattern, patterns)
+      if (function && VG_(string_match)(*pattern, function))
+         return True;
+   return False;
+}
+
+// How many frames --alloc-fn takes off the top. What is inlined into such a function goes with it.
+static SizeT count_allocator_frames(const FrameIds* frames)
+{
+   SizeT count = 0;
+   for (SizeT i = 0; i + 1 < frames->count && options.alloc_fns.count > 0; i++) {
+      if (is_named_by(&options.alloc_fns, frames->items[i]))
+         count = i + 1;
+      else if (!all_frames.items[frames->items[i]].is_inlined)
+         break;
+   }
+   return count;
+}
+
+Bool symbols_site_frames(const Site* site, FrameIds* frames)
+{
+   frames->count = 0;
+   Bool is_truncated = !append_stack(frames, site->epoch, site->ips, site->n_ips) && site->is_truncated;
+
+   SizeT n_kept = 0;
+   UInt depth = 0;
+   for (SizeT i = count_allocator_frames(frames); i < frames->count; i++) {
+      if (depth == options.depth) {
+         is_truncated = True;
+         break;
+      }
+      frames->items[n_kept++] = frames->items[i];
+      depth += !all_frames.items[frames->items[i]].is_inlined;
+   }
+   frames->count = n_kept;
+   return is_truncated;
+}
+
+Bool symbols_site_is_ignored(const Site* site)
+{
+   static FrameIds frames;
+   symbols_site_frames(site, &frames);
+   vector_for_each (id, &frames) {
+      if (is_named_by(&options.ignore_fns, *id))
+         return True;
+      if (!all_frames.items[*id].is_inlined)
+         break;
+   }
+   return False;
+}
+
+const HChar* symbols_describe(FrameId id)
+{
+   const Frame* frame = &all_frames.items[id];
+   DiEpoch epoch = {frame->epoch};
+   InlIPCursor* cursor = VG_(new_IIPC)(epoch, frame->ip);
+   for (UInt level = 0; level < frame->level; level++)
+      VG_(next_IIPC)(cursor);
+   Bool wants_xml = VG_(clo_xml);
+   VG_(clo_xml) = False;
+   const HChar* description = VG_(describe_IP)(epoch, frame->ip, cursor);
+   VG_(clo_xml) = wants_xml;
+   VG_(delete_IIPC)(cursor);
+   return description;
+}
+
+void symbols_note_unloaded(Addr start, Addr end)
+{
+   // Otherwise the core starts a new epoch, which tells the old code from the new.
+   if (!VG_(clo_keep_debuginfo))
+      word_map_remove_range(&resolved_by_ip, start, end);
+}

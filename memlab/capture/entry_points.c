@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The table of allocator functions.
+
+#include "capture/entry_points.h"
+
+#include "capture/callees.h"
+#include "support/word_map.h"
+
+// clang-format off
+#define OPERATORS(make, drop, make_symbol, drop_symbol)                                                  \
+   {make_symbol SIZE_T_, ACTION_ALLOCATE, "s", &callee_##make, ENTRY_THROWS},                            \
+   {make_symbol SIZE_T_ NOTHROW_T_, ACTION_ALLOCATE, "s", &callee_##make##_nothrow, ENTRY_THROWS},       \
+   {make_symbol SIZE_T_ ALIGN_T_, ACTION_ALLOCATE, "sa", &callee_##make##_aligned, ENTRY_THROWS},        \
+   {make_symbol SIZE_T_ ALIGN_T_ NOTHROW_T_, ACTION_ALLOCATE, "sa", &callee_##make##_aligned_nothrow,    \
+      ENTRY_THROWS},                                                                                     \
+   {drop_symbol, ACTION_FREE, "p", &callee_##drop},                                                      \
+   {drop_symbol SIZE_T_, ACTION_FREE, "p", &callee_##drop##_sized},                                      \
+   {drop_symbol NOTHROW_T_, ACTION_FREE, "p", &callee_##drop##_nothrow},                                 \
+   {drop_symbol ALIGN_T_, ACTION_FREE, "p", &callee_##drop##_aligned},                                   \
+   {drop_symbol SIZE_T_ ALIGN_T_, ACTION_FREE, "p", &callee_##drop##_sized_aligned},                     \
+   {drop_symbol ALIGN_T_ NOTHROW_T_, ACTION_FREE, "p", &callee_##drop##_aligned_nothrow}
+
+#define TCMALLOC_OPERATORS(make, drop, suffix)                                                           \
+   {"tc_new" suffix, ACTION_ALLOCATE, "s", &callee_##make, ENTRY_THROWS},                                \
+   {"tc_new" suffix "_nothrow", ACTION_ALLOCATE, "s", &callee_##make##_nothrow, ENTRY_THROWS},           \
+   {"tc_new" suffix "_aligned", ACTION_ALLOCATE, "sa", &callee_##make##_aligned, ENTRY_THROWS},          \
+   {"tc_new" suffix "_aligned_nothrow", ACTION_ALLOCATE, "sa", &callee_##make##_aligned_nothrow,         \
+      ENTRY_THROWS},                                                                                     \
+   {"tc_delete" suffix, ACTION_FREE, "p", &callee_##drop},                                               \
+   {"tc_delete" suffix "_sized", ACTION_FREE, "p", &callee_##drop##_sized},                              \
+   {"tc_delete" suffix "_nothrow", ACTION_FREE, "p", &callee_##drop##_nothrow},                          \
+   {"tc_delete" suffix "_aligned", ACTION_FREE, "p", &callee_##drop##_aligned},                          \
+   {"tc_delete" suffix "_sized_aligned", ACTION_FREE, "p", &callee_##drop##_sized_aligned},              \
+   {"tc_delete" suffix "_aligned_nothrow", ACTION_FREE, "p", &callee_##drop##_aligned_nothrow}
+
+#define STANDARD(prefix)                                                                                 \
+   {prefix "malloc", ACTION_ALLOCATE, "s", &callee_malloc},                                              \
+   {prefix "calloc", ACTION_ALLOCATE, "cs", &callee_calloc, ENTRY_ZEROES},                               \
+   {prefix "realloc", ACTION_RESIZE, "ps", &callee_realloc},                                             \
+   {prefix "reallocarray", ACTION_RESIZE, "pcs", &callee_reallocarray},                                  \
+   {prefix "memalign", ACTION_ALLOCATE, "as", &callee_memalign},                                         \
+   {prefix "aligned_alloc", ACTION_ALLOCATE, "as", &callee_aligned_alloc, ENTRY_STRICT_ALIGNMENT},       \
+   {prefix "posix_memalign", ACTION_ALLOCATE, "oas", &callee_posix_memalign, ENTRY_STRICT_ALIGNMENT},    \
+   {prefix "valloc", ACTION_ALLOCATE, "s", &callee_valloc, ENTRY_PAGE_ALIGNED},                          \
+   {prefix "pvalloc", ACTION_ALLOCATE, "s", &callee_pvalloc, ENTRY_PAGE_ALIGNED | ENTRY_WHOLE_PAGES},    \
+   {prefix "free", ACTION_FREE, "p", &callee_free},                                                      \
+   {prefix "cfree", ACTION_FREE, "p", &callee_free},                                                     \
+   {prefix "free_sized", ACTION_FREE, "p", &callee_free},                                                \
+   {prefix "free_aligned_sized", ACTION_FREE, "p", &callee_free},                                        \
+   {prefix "malloc_usable_size", ACTION_MEASURE, "p", &callee_malloc}
+
+// mimalloc has each of these plain, and zeroing. Its heaps stay its own, unless handed one of our blocks.
+#define MIMALLOC_RESIZE(name, arguments, flags)                                                          \
+   {"mi_" name, ACTION_RESIZE, arguments, &callee_realloc, (flags) | ENTRY_KEEPS_EMPTY},                 \
+   {"mi_heap_" name, ACTION_RESIZE, "_" arguments, &callee_realloc,                                      \
+      (flags) | ENTRY_KEEPS_EMPTY | ENTRY_ONLY_OUR_BLOCKS}
+
+static const EntryPoint entry_points[] = {
+   STANDARD(""),
+   OPERATORS(new, delete, "_Znw", "_ZdlPv"),
+   OPERATORS(new_array, delete_array, "_Zna", "_ZdaPv"),
+   {"strdup", ACTION_COPY_STRING, "t", &callee_strdup, ENTRY_ONLY_IN_VENDOR},
+   {"strndup", ACTION_COPY_STRING, "tn", &callee_strndup, ENTRY_ONLY_IN_VENDOR},
+   {"reallocf", ACTION_RESIZE, "ps", &callee_realloc, ENTRY_FREES_ON_FAILURE | ENTRY_ONLY_IN_VENDOR},
+   {"malloc_size", ACTION_MEASURE, "p", &callee_malloc, ENTRY_ONLY_IN_VENDOR},
+   {"malloc_good_size", ACTION_ROUND_SIZE, "s", &callee_malloc, ENTRY_ONLY_IN_VENDOR},
+
+   {"mallocx", ACTION_ALLOCATE, "sj", &callee_malloc, ENTRY_VENDOR_SIGN},
+   {"rallocx", ACTION_RESIZE, "psj", &callee_realloc, ENTRY_KEEPS_EMPTY},
+   {"xallocx", ACTION_MEASURE, "p", &callee_malloc},
+   {"sallocx", ACTION_MEASURE, "p", &callee_malloc},
+   {"dallocx", ACTION_FREE, "p", &callee_free},
+   {"sdallocx", ACTION_FREE, "p", &callee_free},
+   {"nallocx", ACTION_ROUND_SIZE, "s", &callee_malloc},
+
+   STANDARD("tc_"),
+   TCMALLOC_OPERATORS(new, delete, ""),
+   TCMALLOC_OPERATORS(new_array, delete_array, "array"),
+   {"tc_malloc_skip_new_handler", ACTION_ALLOCATE, "s", &callee_malloc},
+   {"tc_malloc_size", ACTION_MEASURE, "p", &callee_malloc, ENTRY_VENDOR_SIGN},
+   {"tc_nallocx", ACTION_ROUND_SIZE, "s", &callee_malloc},
+
+   STANDARD("mi_"),
+   {"mi_malloc_small", ACTION_ALLOCATE, "s", &callee_malloc},
+   {"mi_mallocn", ACTION_ALLOCATE, "cs", &callee_malloc},
+   {"mi_zalloc", ACTION_ALLOCATE, "s", &callee_calloc, ENTRY_ZEROES},
+   {"mi_zalloc_small", ACTION_ALLOCATE, "s", &callee_calloc, ENTRY_ZEROES},
+   {"mi_malloc_aligned", ACTION_ALLOCATE, "sa", &callee_memalign},
+   {"mi_zalloc_aligned", ACTION_ALLOCATE, "sa", &callee_memalign, ENTRY_ZEROES},
+   {"mi_calloc_aligned", ACTION_ALLOCATE, "csa", &callee_memalign, ENTRY_ZEROES},
+   {"mi_new", ACTION_ALLOCATE, "s", &callee_new, ENTRY_THROWS},
+   {"mi_new_n", ACTION_ALLOCATE, "cs", &callee_new, ENTRY_THROWS},
+   {"mi_new_nothrow", ACTION_ALLOCATE, "s", &callee_new_nothrow, ENTRY_THROWS},
+   {"mi_new_aligned", ACTION_ALLOCATE, "sa", &callee_new_aligned, ENTRY_THROWS},
+   {"mi_new_aligned_nothrow", ACTION_ALLOCATE, "sa", &callee_new_aligned_nothrow, ENTRY_THROWS},
+   {"mi_new_realloc", ACTION_RESIZE, "ps", &callee_realloc, ENTRY_KEEPS_EMPTY},
+   {"mi_new_reallocn", ACTION_RESIZE, "pcs", &callee_realloc, ENTRY_KEEPS_EMPTY},
+   {"mi_heap_realloc", ACTION_RESIZE, "_ps", &callee_realloc, ENTRY_KEEPS_EMPTY | ENTRY_ONLY_OUR_BLOCKS},
+   MIMALLOC_RESIZE("reallocn", "pcs", 0),
+   MIMALLOC_RESIZE("reallocf", "ps", ENTRY_FREES_ON_FAILURE),
+   MIMALLOC_RESIZE("rezalloc", "ps", ENTRY_ZEROES),
+   MIMALLOC_RESIZE("recalloc", "pcs", ENTRY_ZEROES),
+   MIMALLOC_RESIZE("realloc_aligned", "psa", 0),
+   MIMALLOC_RESIZE("rezalloc_aligned", "psa", ENTRY_ZEROES),
+   MIMALLOC_RESIZE("recalloc_aligned", "pcsa", ENTRY_ZEROES),
+   {"mi_aligned_recalloc", ACTION_RESIZE, "pcsa", &callee_realloc, ENTRY_ZEROES | ENTRY_KEEPS_EMPTY},
+   {"mi_expand", ACTION_EXPAND, "ps", &callee_malloc},
+   {"mi__expand", ACTION_EXPAND, "ps", &callee_malloc},
+   {"mi_free_size", ACTION_FREE, "p", &callee_free},
+   {"mi_free_aligned", ACTION_FREE, "p", &callee_free},
+   {"mi_free_size_aligned", ACTION_FREE, "p", &callee_free},
+   {"mi_usable_size", ACTION_MEASURE, "p", &callee_malloc, ENTRY_VENDOR_SIGN},
+   {"mi_malloc_size", ACTION_MEASURE, "p", &callee_malloc},
+   {"mi_good_size", ACTION_ROUND_SIZE, "s", &callee_malloc},
+   {"mi_malloc_good_size", ACTION_ROUND_SIZE, "s", &callee_malloc},
+   {"mi_strdup", ACTION_COPY_STRING, "t", &callee_strdup},
+   {"mi_strndup", ACTION_COPY_STRING, "tn", &callee_strndup},
+};
+// clang-format on
+
+static WordMap entries_by_hash;
+
+static UWord hash_symbol(const HChar* symbol)
+{
+   // Enough to tell the entries apart, without reading to the end of every long C++ name.
+   enum { MAX_LENGTH = 48 };
+   ULong hash = 0;
+   for (UInt i = 0; symbol[i] && i < MAX_LENGTH; i++)
+      hash = hash_step(hash, (UChar)symbol[i]);
+   return hash_word(hash) | 1;
+}
+
+static const HChar* without_jemalloc_prefix(const HChar* symbol)
+{
+   if (symbol[0] == 'j' && VG_(strncmp)(symbol, "je_", 3) == 0)
+      return symbol + 3;
+   if (symbol[0] == '_' && VG_(strncmp)(symbol, "_rjem_", 6) == 0)
+      return symbol + 6;
+   return symbol;
+}
+
+const EntryPoint* entry_point_named(const HChar* symbol)
+{
+   if (entries_by_hash.count == 0) {
+      for (UInt i = 0; i < COUNT_OF(entry_points); i++)
+         *word_map_slot(&entries_by_hash, hash_symbol(entry_points[i].symbol)) = (UWord)&entry_points[i];
+      tl_assert(entries_by_hash.count == COUNT_OF(entry_points));
+   }
+   symbol = without_jemalloc_prefix(symbol);
+   const EntryPoint* entry = (const EntryPoint*)word_map_get(&entries_by_hash, hash_symbol(symbol));
+   return entry && VG_(strcmp)(entry->symbol, symbol) == 0 ? entry : NULL;
+}

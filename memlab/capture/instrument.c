@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Adds memlab's code to each block that the core translates: hooks, the clock and frame clearing.
+
+#include "capture/instrument.h"
+
+#include "capture/frame_clearing.h"
+#include "capture/hooks.h"
+#include "capture/ticks.h"
+
+IRSB* instrument_block(VgCallbackClosure* closure, IRSB* original, const VexGuestLayout* layout,
+   const VexGuestExtents* extents, const VexArchInfo* host, IRType guest_word, IRType host_word)
+{
+   IRSB* block = deepCopyIRSBExceptStmts(original);
+
+   // What comes before the first instruction is the core's, such as its check for modified code.
+   Int index = 0;
+   while (index < original->stmts_used && original->stmts[index]->tag != Ist_IMark)
+      addStmtToIRSB(block, original->stmts[index++]);
+
+   frame_clearing_begin_block(original);
+   UInt n_uncounted = 0;
+   for (Int first = index; index < original->stmts_used; index++) {
+      IRStmt* statement = original->stmts[index];
+      if (statement->tag == Ist_Exit) {
+         ticks_add_to_block(block, n_uncounted);
+         n_uncounted = 0;
+      }
+      n_uncounted += statement->tag == Ist_IMark;
+      frame_clearing_add_before(block, original, index);
+      addStmtToIRSB(block, statement);
+      if (index == first && hooks_add_to_block(block, closure->readdr))
+         return block;
+   }
+   ticks_add_to_block(block, n_uncounted);
+   frame_clearing_end_block(original);
+   return block;
+}

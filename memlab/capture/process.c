@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Who this process is and how it ended, as its system calls tell.
+
+#include "capture/process.h"
+
+#include "capture/site_lookup.h"
+#include "capture/stacks.h"
+#include "capture/threads.h"
+#include "platform/internals.h"
+
+#include "pub_tool_libcproc.h"
+#include "pub_tool_machine.h"
+#include "pub_tool_tooliface.h"
+#include "pub_tool_vkiscnums.h"
+
+enum { MAP_FOR_STACK = 0x20000, NOT_EXITED = -1 };
+
+Process process;
+
+static Int exit_status = NOT_EXITED;
+
+// Process ids repeat, on one machine and across machines, so the time goes in too.
+static ULong choose_id(void)
+{
+   struct vki_timeval now;
+   VG_(gettimeofday)(&now, NULL);
+   ULong microseconds = now.tv_sec * 1000000ULL + now.tv_usec;
+   VG_(snprintf)(process.id, sizeof process.id, "%d-%llx", VG_(getpid)(), microseconds);
+   process.parent_pid = VG_(getppid)();
+   return microseconds / 1000;
+}
+
+static void in_forked_child(ThreadId tid)
+{
+   VG_(strcpy)(process.forked_from, process.id);
+   choose_id();
+   threads_keep_only(tid);
+   heaps_inherit();
+   site_lookup_forget_all();
+}
+
+static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments)
+{
+   thread_of(tid)->is_in_syscall = True;
+   if (number == __NR_exit_group || (number == __NR_exit && threads_count_alive() == 1)) {
+      exit_status = (Int)(arguments[0] & 0xFF);
+      threads_note_process_end();
+   }
+}
+
+static Bool is_mmap(UInt number)
+{
+#ifdef __NR_mmap2
+   return number == __NR_mmap2;
+#else
+   return number == __NR_mmap;
+#endif
+}
+
+static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments, SysRes result)
+{
+   if (sr_isError(result))
+      return;
+   if (is_mmap(number) && (arguments[3] & MAP_FOR_STACK)) {
+      stacks_add_for_thread(sr_Res(result), sr_Res(result) + arguments[1]);
+   } else if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME) {
+      threads_set_name(tid, arguments[1]);
+   } else if (number == __NR_sigaltstack && arguments[0]) {
+      Addr start = VG_(thread_get_altstack_min)(tid);
+      Bool is_off = (((const vki_stack_t*)arguments[0])->ss_flags & VKI_SS_DISABLE) != 0;
+      thread_of(tid)->alternate_stack = (Range){start, start + (is_off ? 0 : VG_(thread_get_altstack_size)(tid))};
+   }
+}
+
+void process_register(void)
+{
+   VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
+   VG_(atfork)(NULL, NULL, in_forked_child);
+}
+
+void process_start(void)
+{
+   static const HChar* const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+   process.started_ms = choose_id() - VG_(read_millisecond_timer)();
+   for (UInt i = 0; i < COUNT_OF(rank_variables) && !process.rank; i++) {
+      const HChar* rank = VG_(getenv)(rank_variables[i]);
+      process.rank = rank ? VG_(strdup)("memlab.rank", rank) : NULL;
+   }
+}
+
+Ending process_ending(void)
+{
+   if (exit_status != NOT_EXITED)
+      return (Ending){ENDING_EXIT, exit_status};
+   return (Ending){ENDING_SIGNAL, internals_last_signal()};
+}

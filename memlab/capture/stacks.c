@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Where the program's stacks are, and which parts of them are dead.
+
+#include "capture/stacks.h"
+
+#include "capture/frame_clearing.h"
+#include "capture/hooks.h"
+#include "capture/objects.h"
+#include "capture/threads.h"
+#include "heap/allocator.h"
+#include "platform/system.h"
+
+#include "pub_tool_aspacemgr.h"
+#include "pub_tool_machine.h"
+#include "pub_tool_threadstate.h"
+
+// A stack that no thread is on is dead below where it was left. The program may have come back to it unseen,
+// with longjmp or its own assembly, so that place is believed only while the word there is unchanged.
+typedef struct {
+   Addr start, end;
+   Addr left_at;
+   UWord word_there;
+   Bool is_in_heap;
+} Stack;
+
+SizeT stacks_n_in_heap;
+
+// Apart, because a coroutine's stack may be an array on a thread's.
+static RangeMap thread_stacks;
+static RangeMap context_stacks;
+
+static Stack* stack_in(const RangeMap* stacks, Addr address)
+{
+   const Range* range = range_map_find(stacks, address);
+   return range ? (Stack*)range->value : NULL;
+}
+
+static void forget_in(RangeMap* stacks, Addr start, Addr end)
+{
+   for (const Range* range; (range = range_map_next(stacks, start)) && range->start < end;) {
+      Stack* stack = (Stack*)range->value;
+      range_map_cut(stacks, stack->start, stack->end, NULL, NULL);
+      stacks_n_in_heap -= stack->is_in_heap;
+      VG_(free)(stack);
+   }
+}
+
+static void add(RangeMap* stacks, Addr start, Addr end)
+{
+   if (start >= end)
+      return;
+   forget_in(stacks, start, end);
+   Stack* stack = VG_(malloc)("memlab.stack", sizeof(Stack));
+   *stack = (Stack){start, end, .is_in_heap = regions_run_at(start) != NULL};
+   stacks_n_in_heap += stack->is_in_heap;
+   range_map_set(stacks, start, end, (UWord)stack);
+}
+
+void stacks_add_for_thread(Addr start, Addr end)
+{
+   add(&thread_stacks, start, end);
+}
+
+void stacks_add_for_context(Addr start, Addr end)
+{
+   add(&context_stacks, start, end);
+}
+
+void stacks_forget(Addr start, Addr end)
+{
+   forget_in(&thread_stacks, start, end);
+   forget_in(&context_stacks, start, end);
+}
+
+static Bool is_on_alternate_stack(ThreadId tid, Addr sp)
+{
+   const Thread* thread = thread_of(tid);
+   return sp - thread->alternate_stack.start < thread->alternate_stack.end - thread->alternate_stack.start;
+}
+
+// The known stack that the thread is on, its alternate one aside.
+static Stack* stack_of(ThreadId tid, Addr sp)
+{
+   Stack* context = stack_in(&context_stacks, sp);
+   Stack* own = stack_in(&thread_stacks, sp);
+   // An array that once was a coroutine's stack may since have gone out of scope.
+   Bool is_on_context = context && (!own || context == stack_in(&context_stacks, thread_of(tid)->context_sp));
+   return is_on_context ? context : own;
+}
+
+static void leave(Stack* stack, Addr sp)
+{
+   if (stack && system_is_readable(sp, sizeof(UWord))) {
+      stack->left_at = sp;
+      stack->word_there = *(const UWord*)sp;
+   }
+}
+
+// Where a thread's stack was not announced, a guard page below its mapping tells the bounds.
+static void guess_thread_stack(Addr sp)
+{
+   Slot slot;
+   const NSegment* segment = VG_(am_find_nsegment)(sp);
+   const NSegment* below = segment ? VG_(am_find_nsegment)(segment->start - 1) : NULL;
+   if (allocator_block_around(sp, &slot))
+      stacks_add_for_thread(slot.start, slot.start + slot_block_size(&slot));
+   else if (below && segment->kind == SkAnonC && below->kind == SkAnonC && !below->hasR)
+      stacks_add_for_thread(segment->start, sp + 1);
+}
+
+void stacks_thread_started(ThreadId tid)
+{
+   Addr top = VG_(get_SP)(tid) - 1;
+   if (thread_of(tid)->number == 0) {
+      Addr end = VG_(thread_get_stack_max)(tid) + 1;
+      stacks_add_for_thread(end - VG_(thread_get_stack_size)(tid), end);
+   } else if (!stack_in(&thread_stacks, top)) {
+      guess_thread_stack(top);
+   }
+   Stack* stack = stack_in(&thread_stacks, top);
+   if (stack) {
+      stack->left_at = 0;
+      forget_in(&context_stacks, stack->start, stack->end);
+   }
+}
+
+// The lowest live address for a thread that is stopped at `sp`.
+static Addr lowest_live(ThreadId tid, Addr sp)
+{
+   Bool has_red_zone = !thread_of(tid)->is_in_syscall && frame_clearing_may_use_red_zone(VG_(get_IP)(tid));
+   return has_red_zone ? sp - VG_STACK_REDZONE_SZB : sp;
+}
+
+void stacks_entering_alternate_stack(ThreadId tid)
+{
+   Addr sp = VG_(get_SP)(tid);
+   if (!is_on_alternate_stack(tid, sp))
+      thread_of(tid)->interrupted_at = lowest_live(tid, sp);
+}
+
+void stacks_thread_ended(ThreadId tid, Addr sp)
+{
+   Thread* thread = thread_of(tid);
+   if (is_on_alternate_stack(tid, sp)) {
+      // It is left like any other stack from here on.
+      stacks_add_for_context(thread->alternate_stack.start, thread->alternate_stack.end);
+      leave(stack_in(&context_stacks, sp), lowest_live(tid, sp));
+      leave(stack_of(tid, thread->interrupted_at), thread->interrupted_at);
+      thread->alternate_stack = (Range){0};
+   } else {
+      leave(stack_of(tid, sp), lowest_live(tid, sp));
+   }
+}
+
+Bool stacks_is_on_any_stack(Addr address)
+{
+   return stack_in(&thread_stacks, address) || stack_in(&context_stacks, address);
+}
+
+Addr stacks_floor(Addr sp)
+{
+   Slot slot;
+   const Stack* context = stack_in(&context_stacks, sp);
+   if (context && stack_of(VG_(get_running_tid)(), sp) == context)
+      return context->start;
+   return allocator_block_around(sp, &slot) ? slot.start : 0;
+}
+
+static void mark_thread(ThreadId tid, Addr sp, WordMap* occupied, RangeMap* dead)
+{
+   const Thread* thread = thread_of(tid);
+   Addr live_from = lowest_live(tid, sp);
+   if (is_on_alternate_stack(tid, sp)) {
+      range_map_add(dead, thread->alternate_stack.start, live_from);
+      live_from = sp = thread->interrupted_at;
+   }
+   const Stack* stack = stack_of(tid, sp);
+   if (stack) {
+      *word_map_slot(occupied, (UWord)stack) = True;
+      range_map_add(dead, stack->start, live_from);
+   }
+}
+
+static Bool is_still_as_left(const Stack* stack)
+{
+   return stack->left_at && system_is_readable(stack->left_at, sizeof(UWord)) &&
+      *(const UWord*)stack->left_at == stack->word_there;
+}
+
+static void mark_left_stacks(const RangeMap* stacks, const WordMap* occupied, RangeMap* dead)
+{
+   range_map_for_each (range, stacks) {
+      const Stack* stack = (const Stack*)range->value;
+      if (!word_map_get(occupied, (UWord)stack) && is_still_as_left(stack))
+         range_map_add(dead, stack->start, stack->left_at);
+   }
+}
+
+void stacks_collect_dead(RangeMap* dead)
+{
+   WordMap occupied = {0};
+   for (ThreadId tid = 1; tid < VG_N_THREADS; tid++) {
+      const Thread* thread = thread_of(tid);
+      if (thread->is_alive)
+         mark_thread(tid, VG_(get_SP)(tid), &occupied, dead);
+      // An alternate stack that no handler is using. After its thread's end, it may hold other data.
+      if (thread->was_alive_at_end || thread->is_alive)
+         if (!thread->is_alive || !is_on_alternate_stack(tid, VG_(get_SP)(tid)))
+            range_map_add(dead, thread->alternate_stack.start, thread->alternate_stack.end);
+   }
+   mark_left_stacks(&thread_stacks, &occupied, dead);
+   mark_left_stacks(&context_stacks, &occupied, dead);
+   word_map_free(&occupied);
+}
+
+static void on_set_thread_stack(GuestState* state, const void* data)
+{
+   Addr start = *cpu_argument(state, 1);
+   stacks_add_for_thread(start, start + *cpu_argument(state, 2));
+}
+
+static const struct vki_ucontext* context_argument(GuestState* state, UInt index)
+{
+   Addr context = *cpu_argument(state, index);
+   return system_is_readable(context, sizeof(struct vki_ucontext)) ? (const struct vki_ucontext*)context : NULL;
+}
+
+static void on_make_context(GuestState* state, const void* data)
+{
+   const struct vki_ucontext* context = context_argument(state, 0);
+   if (context)
+      stacks_add_for_context((Addr)context->uc_stack.ss_sp, (Addr)context->uc_stack.ss_sp + context->uc_stack.ss_size);
+}
+
+// `data` is the index of the argument that names the next context.
+static void on_switch_context(GuestState* state, const void* data)
+{
+   ThreadId tid = VG_(get_running_tid)();
+   const struct vki_ucontext* next = context_argument(state, (UWord)data);
+   if (!next)
+      return;
+   Addr sp = cpu_current_frame(state).sp;
+   leave(stack_of(tid, sp), sp);
+   thread_of(tid)->context_sp = cpu_context_sp(next);
+   Stack* resumed = stack_of(tid, cpu_context_sp(next));
+   if (resumed)
+      resumed->left_at = 0;
+}
+
+static void observe_stack_function(const FunctionSymbol* symbol, void* context)
+{
+   static const struct {
+      const HChar* name;
+      Observer observer;
+      UWord data;
+   } functions[] = {
+      {"pthread_attr_setstack", on_set_thread_stack},
+      {"makecontext", on_make_context},
+      {"swapcontext", on_switch_context, 1},
+      {"setcontext", on_switch_context, 0},
+   };
+   Addr* last_hooked = context;
+   for (UInt i = 0; i < COUNT_OF(functions); i++) {
+      SizeT length = symbol->name[0] == functions[i].name[0] ? VG_(strlen)(functions[i].name) : 0;
+      // A name may carry its version, as in "makecontext@@GLIBC_2.2.5".
+      if (length && VG_(strncmp)(symbol->name, functions[i].name, length) == 0 &&
+         (!symbol->name[length] || symbol->name[length] == '@') && *last_hooked != symbol->start) {
+         hooks_observe(symbol->start, functions[i].observer, (const void*)functions[i].data);
+         *last_hooked = symbol->start;
+      }
+   }
+}
+
+static void on_object_loaded(const DebugInfo* object)
+{
+   Addr last_hooked = 0;
+   objects_for_each_function(object, observe_stack_function, &last_hooked);
+}
+
+void stacks_start(void)
+{
+   objects_subscribe(on_object_loaded, NULL);
+}

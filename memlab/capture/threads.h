@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The program's threads, and the moments at which the core starts and stops running them.
+
+#pragma once
+
+#include "support/range_map.h"
+#include "support/vector.h"
+
+typedef struct {
+   UInt number; // from 0, in order of creation. The core reuses its own ids
+   Bool is_alive;
+   Bool was_alive_at_end;
+   Bool is_in_syscall;
+   Range alternate_stack;
+   Addr interrupted_at; // the lowest live address of the stack that it left for the alternate one
+   Addr context_sp;     // in the context that it last switched to
+} Thread;
+
+// So that a server with a thread for each request keeps a small profile, the last number stands for the rest.
+enum { MAX_THREAD_NUMBERS = 1000, THREAD_NAME_SIZE = 16 };
+
+typedef struct {
+   HChar text[THREAD_NAME_SIZE];
+} ThreadName;
+
+typedef VECTOR(ThreadName) ThreadNames;
+
+// By number.
+extern ThreadNames thread_names;
+
+// `on_first_thread` runs before the core loads suppressions, and after it has read the program's symbols.
+void threads_register(void (*on_first_thread)(void));
+
+Thread* thread_of(ThreadId tid);
+UInt threads_count_alive(void);
+void threads_set_name(ThreadId tid, Addr name);
+
+// The program is ending, and takes with it all threads that are still alive.
+void threads_note_process_end(void);
+
+// In a forked child, where only this thread goes on.
+void threads_keep_only(ThreadId tid);

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Everything that is said and written when the program ends.
+
+#include "control/exit_report.h"
+
+#include "control/leak_check.h"
+#include "output/closing.h"
+#include "output/leak_report.h"
+#include "output/massif.h"
+#include "output/profile.h"
+#include "output/xtree.h"
+
+#include "pub_tool_options.h"
+
+// Memcheck too charges the leaks found at exit to the first thread.
+enum { MAIN_THREAD = 1 };
+
+void exit_report_check_files(void)
+{
+   out_check(&options.profile_file);
+   out_check(&options.massif_file);
+   if (VG_(clo_xtree_memory) != Vg_XTMemory_None)
+      out_check(&options.xtree_memory_file);
+   if (options.xtree_leak)
+      out_check(&options.xtree_leak_file);
+}
+
+// Gives whether a leak search ran.
+static Bool report_leaks(void)
+{
+   if (!leak_check_is_possible())
+      return False;
+   HeapUsage usage = usage_of_heap();
+   leak_report_print_usage(&usage);
+   if (options.leak_check == LEAK_CHECK_NO) {
+      if (VG_(clo_verbosity) == 1)
+         VG_(umsg)("For a detailed leak analysis, rerun with: --leak-check=full\n\n");
+      return False;
+   }
+   LeakCheckRequest request = leak_check_default_request();
+   if (options.xtree_leak) {
+      request.shows_records = True;
+      request.shown_kinds = SET_OF(N_LEAK_KINDS) - 1;
+      request.xtree_file = &options.xtree_leak_file;
+   }
+   closing_note_file(leak_check_run(MAIN_THREAD, &request), "kcachegrind");
+   return True;
+}
+
+static void write_profile(Bool has_verdicts)
+{
+   OutFile* file = out_open(&options.profile_file);
+   if (!file)
+      return;
+   profile_write(file, &(ProfileContents){process_ending(), has_verdicts ? &reported_records : NULL});
+   closing_note_file(out_close(file), "memlab report");
+}
+
+static void write_massif(void)
+{
+   OutFile* file = out_open(&options.massif_file);
+   if (!file)
+      return;
+   Snapshots history = heap_history(&main_heap);
+   massif_write(file, history.items, history.count);
+   heap_free_history(&history);
+   closing_note_file(out_close(file), "ms_print");
+}
+
+static void write_xtree(void)
+{
+   OutFile* file = VG_(clo_xtree_memory) != Vg_XTMemory_None ? out_open(&options.xtree_memory_file) : NULL;
+   if (!file)
+      return;
+   const HChar* viewer = xtree_is_massif_file(file) ? "ms_print" : "kcachegrind";
+   xtree_write_memory(file);
+   closing_note_file(out_close(file), viewer);
+}
+
+void exit_report_write(void)
+{
+   // The files are to show when the program ended, and not how long the search took.
+   clock_refresh_ms();
+   write_profile(report_leaks());
+   write_massif();
+   write_xtree();
+   closing_print();
+}

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The allocator that serves the program: size classes, slabs and large blocks.
+
+#include "heap/allocator.h"
+
+#include "platform/system.h"
+
+enum {
+   SLAB_SIZE = 64 << 10,
+   MIN_SLOTS = 8,
+   BITS = 64,
+   EVERY_STEP_UP_TO = 512, // beyond it, classes are an eighth of a doubling apart
+   MAX_CLASSES = 96,
+};
+
+Allocator allocator;
+
+static SizeClass classes[MAX_CLASSES];
+static UInt n_classes;
+
+static SizeT next_slot_size(SizeT size)
+{
+   return size + (size < EVERY_STEP_UP_TO ? SLOT_STEP : (1UL << (31 - __builtin_clz(size))) / 8);
+}
+
+void allocator_start(SizeT gap, Bool clears)
+{
+   allocator.gap = gap;
+   allocator.small_size = MAX_SLOT_SIZE - gap;
+   allocator.clears = clears;
+   // With a gap of one word, a slot is as big as glibc's chunk: an overrun that is harmless there is here too.
+   SizeT steps = 0;
+   for (SizeT size = gap ? 4 * sizeof(Addr) : SLOT_STEP; size <= MAX_SLOT_SIZE; size = next_slot_size(size)) {
+      tl_assert(n_classes < MAX_CLASSES);
+      classes[n_classes].slot_size = size;
+      for (; steps * SLOT_STEP <= size; steps++)
+         allocator.class_for_steps[steps] = &classes[n_classes];
+      n_classes++;
+   }
+}
+
+static Slab* new_slab(SizeClass* size_class)
+{
+   SizeT length = MAX_OF(SLAB_SIZE, VG_ROUNDUP(MIN_SLOTS * (SizeT)size_class->slot_size, GRANULE));
+   UInt n_slots = length / size_class->slot_size;
+   UInt n_words = (n_slots + BITS - 1) / BITS;
+   SizeT bytes = sizeof(Slab) + n_slots * sizeof(SlotRecord) + n_words * sizeof(ULong);
+   Slab* slab = VG_(malloc)("memlab.slab", bytes);
+   cpu_fill((Addr)slab, 0, bytes);
+   if (!regions_take(&slab->run, RUN_SLAB, length)) {
+      VG_(free)(slab);
+      return NULL;
+   }
+   slab->first_slot = slab->run.start;
+   slab->slot_size = size_class->slot_size;
+   slab->reciprocal = (1ULL << RECIPROCAL_SHIFT) / slab->slot_size + 1;
+   slab->n_slots = slab->n_free = n_slots;
+   slab->n_ever_used = slab->run.is_zero ? 0 : n_slots;
+   slab->run.is_zero = False;
+   slab->size_class = size_class;
+   slab->free_bits = (ULong*)&slab->slots[n_slots];
+   for (UInt word = 0; word < n_words; word++)
+      slab->free_bits[word] = ~0ULL;
+   if (n_slots % BITS)
+      slab->free_bits[n_words - 1] = (1ULL << n_slots % BITS) - 1;
+   return slab;
+}
+
+static UInt count_bits(ULong bits)
+{
+   bits -= bits >> 1 & 0x5555555555555555ULL;
+   bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL);
+   return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56;
+}
+
+Bool allocator_refill(SizeClass* size_class)
+{
+   Slab* slab = size_class->current;
+   if (!slab || slab->n_free == 0) {
+      slab = (Slab*)size_class->with_free_slots;
+      if (slab)
+         run_list_remove(&size_class->with_free_slots, &slab->run);
+      else
+         slab = new_slab(size_class);
+      size_class->current = slab;
+      if (!slab)
+         return False;
+   }
+   // Lowest first, which keeps the never-used slots in one stretch at the end.
+   UInt word = 0;
+   while (!slab->free_bits[word])
+      word++;
+   size_class->ready_bits = slab->free_bits[word];
+   size_class->ready_base = word * BITS;
+   slab->free_bits[word] = 0;
+   slab->n_free -= count_bits(size_class->ready_bits);
+   return True;
+}
+
+static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
+{
+   const SizeT limit = ~(SizeT)0 / 2;
+   SizeT padding = alignment > GRANULE ? alignment - GRANULE : 0;
+   if (size > limit || padding > limit / 2)
+      return 0;
+   Slab* slab = VG_(calloc)("memlab.large", 1, sizeof(Slab) + sizeof(SlotRecord));
+   if (!regions_take(&slab->run, RUN_LARGE, VG_ROUNDUP(MAX_OF(size, 1) + room + allocator.gap + padding, GRANULE))) {
+      VG_(free)(slab);
+      return 0;
+   }
+   slab->first_slot = VG_ROUNDUP(slab->run.start, alignment);
+   slab->slot_size = size;
+   slab->n_slots = 1;
+   slab->slots[0] = (SlotRecord){site, 0, SLOT_LIVE};
+   if (!slab->run.is_zero && allocator.clears)
+      cpu_fill(slab->first_slot, 0, size);
+   slab->run.is_zero = False;
+   return slab->first_slot;
+}
+
+Addr allocator_take_aligned(SizeT size, SizeT alignment, UInt site)
+{
+   if (size <= allocator.small_size && alignment <= GRANULE) {
+      SizeClass* size_class = allocator.class_for_steps[(size + allocator.gap + SLOT_STEP - 1) / SLOT_STEP];
+      // Slabs start on a granule, and the last class is a multiple of one.
+      while (size_class->slot_size % alignment != 0)
+         size_class++;
+      return allocator_take_from_class(size_class, size, site);
+   }
+   return take_large(size, 0, alignment, site);
+}
+
+Addr allocator_take_roomy(SizeT size, UInt site)
+{
+   Addr start = take_large(size, size / 4, SLOT_STEP, site);
+   return start ? start : take_large(size, 0, SLOT_STEP, site);
+}
+
+Bool allocator_resize_in_place(const Slot* slot, SizeT size)
+{
+   Slab* slab = slot->slab;
+   Bool is_large = slab->run.kind == RUN_LARGE;
+   SizeT capacity = is_large ? slab->run.start + slab->run.length - slot->start : slab->slot_size;
+   SizeT old_size = slot_block_size(slot);
+   if (size > capacity - allocator.gap)
+      return False;
+   if (size > old_size && allocator.clears)
+      cpu_fill(slot->start + old_size, 0, size - old_size);
+   if (is_large)
+      slab->slot_size = size;
+   else
+      slot->record->slack = slab->slot_size - size;
+   return True;
+}
+
+void allocator_discard_pages(Slab* slab)
+{
+   system_discard(slab->run.start, slab->run.length);
+   slab->run.is_zero = True;
+}
+
+static void delete_slab(Slab* slab)
+{
+   // The program may have written to it since it was freed.
+   if (slab->run.is_zero && !slab->run.is_mapping)
+      allocator_discard_pages(slab);
+   regions_give_back(&slab->run);
+   VG_(free)(slab);
+}
+
+void allocator_release(Addr start)
+{
+   Slab* slab = (Slab*)regions_run_at(start);
+   SizeClass* size_class = slab->size_class;
+   if (!size_class) {
+      delete_slab(slab);
+      return;
+   }
+   UInt index = (start - slab->first_slot) * slab->reciprocal >> RECIPROCAL_SHIFT;
+   slab->free_bits[index / BITS] |= 1ULL << index % BITS;
+   slab->n_free++;
+   if (slab == size_class->current)
+      return;
+   if (slab->n_free == 1) {
+      run_list_push(&size_class->with_free_slots, &slab->run);
+   } else if (slab->n_free == slab->n_slots) {
+      run_list_remove(&size_class->with_free_slots, &slab->run);
+      delete_slab(slab);
+   }
+}
+
+Slab* allocator_next_slab(const Slab* previous)
+{
+   return (Slab*)regions_next_run(previous ? previous->run.start + previous->run.length : 0);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Freed blocks that are held back from reuse.
+
+#include "heap/quarantine.h"
+
+// From this size a freed block's pages go back to the kernel at once, and only its address is held.
+enum { DISCARD_SIZE = 256 << 10 };
+
+Quarantine quarantine;
+
+static void open_batch(HoldingQueue* queue)
+{
+   Batch* batch = VG_(malloc)("memlab.quarantine", sizeof(Batch));
+   batch->newer = NULL;
+   batch->n_blocks = 0;
+   batch->bytes = 0;
+   if (queue->newest) {
+      queue->newest->newer = batch;
+      queue->bytes += queue->newest->bytes;
+   } else {
+      queue->oldest = batch;
+   }
+   queue->newest = batch;
+}
+
+// Releases the oldest batches for as long as `volume` stays held.
+static void release_beyond(HoldingQueue* queue, ULong volume)
+{
+   while (queue->oldest != queue->newest && queue->bytes - queue->oldest->bytes >= volume) {
+      Batch* batch = queue->oldest;
+      for (UInt i = 0; i < batch->n_blocks; i++)
+         allocator_release(batch->blocks[i].start);
+      queue->oldest = batch->newer;
+      queue->bytes -= batch->bytes;
+      VG_(free)(batch);
+   }
+}
+
+void quarantine_configure(ULong volume, ULong big_size)
+{
+   quarantine.volume = volume;
+   quarantine.batch_bytes = volume / 64;
+   quarantine.big_size = MIN_OF(big_size, ~(SizeT)0);
+   quarantine.plain_size = MIN_OF(big_size, DISCARD_SIZE);
+   if (!quarantine.ordinary.newest) {
+      open_batch(&quarantine.ordinary);
+      open_batch(&quarantine.big);
+   }
+}
+
+void quarantine_close_batch(HoldingQueue* queue)
+{
+   open_batch(queue);
+   release_beyond(queue, quarantine.volume);
+}
+
+void quarantine_hold_large(const Slot* slot, UWord freed_by)
+{
+   SizeT size = slot_block_size(slot);
+   if (size >= DISCARD_SIZE)
+      allocator_discard_pages(slot->slab);
+   quarantine_enqueue(size >= quarantine.big_size ? &quarantine.big : &quarantine.ordinary, slot->start, size, freed_by);
+}
+
+static Bool release_all(HoldingQueue* queue)
+{
+   open_batch(queue);
+   Bool held_any = queue->bytes > 0;
+   release_beyond(queue, 0);
+   return held_any;
+}
+
+Bool quarantine_release_all(void)
+{
+   Bool held_ordinary = release_all(&quarantine.ordinary);
+   return release_all(&quarantine.big) || held_ordinary;
+}
+
+static const HeldBlock* find_in(const HoldingQueue* queue, Addr start)
+{
+   for (const Batch* batch = queue->oldest; batch; batch = batch->newer)
+      for (UInt i = 0; i < batch->n_blocks; i++)
+         if (batch->blocks[i].start == start)
+            return &batch->blocks[i];
+   return NULL;
+}
+
+const HeldBlock* quarantine_find(Addr start)
+{
+   const HeldBlock* block = find_in(&quarantine.ordinary, start);
+   return block ? block : find_in(&quarantine.big, start);
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Freed blocks wait here before their addresses are used again, so that a dangling pointer does not make a
+// newer block look reachable, and a double free is recognised.
+
+#pragma once
+
+#include "heap/allocator.h"
+
+typedef struct {
+   Addr start;
+   UWord freed_by; // the caller's business
+} HeldBlock;
+
+enum { BATCH_BLOCKS = 1020 };
+
+// Blocks leave a batch at a time, which keeps the bookkeeping off the path of each free.
+typedef struct Batch {
+   struct Batch* newer;
+   UInt n_blocks;
+   ULong bytes;
+   HeldBlock blocks[BATCH_BLOCKS];
+} Batch;
+
+typedef struct {
+   Batch *oldest, *newest;
+   ULong bytes; // in all but the newest batch
+} HoldingQueue;
+
+typedef struct {
+   HoldingQueue ordinary;
+   HoldingQueue big;     // apart, so that one big block does not push out all the small ones
+   ULong volume;         // for each queue
+   ULong batch_bytes;    // a batch is closed at this volume
+   SizeT big_size;       // blocks from this size up are big
+   SizeT plain_size;     // blocks below this size need no more than queueing
+} Quarantine;
+
+extern Quarantine quarantine;
+
+// May be called again to change the limits.
+void quarantine_configure(ULong volume, ULong big_size);
+
+void quarantine_hold_large(const Slot* slot, UWord freed_by);
+void quarantine_close_batch(HoldingQueue* queue);
+
+ALWAYS_INLINE void quarantine_enqueue(HoldingQueue* queue, Addr start, SizeT size, UWord freed_by)
+{
+   Batch* batch = queue->newest;
+   batch->blocks[batch->n_blocks++] = (HeldBlock){start, freed_by};
+   // A floor on the size bounds the number of blocks held.
+   batch->bytes += MAX_OF(size, SLOT_STEP);
+   if (UNLIKELY(batch->n_blocks == BATCH_BLOCKS || batch->bytes >= quarantine.batch_bytes))
+      quarantine_close_batch(queue);
+}
+
+// Frees a live block. The slot must not be used afterwards.
+ALWAYS_INLINE void quarantine_hold(const Slot* slot, SizeT size, UWord freed_by)
+{
+   slot->record->state = SLOT_FREED;
+   if (LIKELY(size < quarantine.plain_size))
+      quarantine_enqueue(&quarantine.ordinary, slot->start, size, freed_by);
+   else
+      quarantine_hold_large(slot, freed_by);
+}
+
+// Releases everything, for when memory has run out. False if nothing was held.
+Bool quarantine_release_all(void);
+
+// The block, if it is still held.
+const HeldBlock* quarantine_find(Addr start);

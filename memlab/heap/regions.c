@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The address space of memlab's allocator.
+//
+// Runs are cut from a few big regions, because the core can track only so many mappings. Free runs join
+// their free neighbours. Written ones are reused first, and go back to the kernel once they add up.
+
+#include "heap/regions.h"
+
+#include "platform/cpu.h"
+#include "platform/system.h"
+
+enum {
+   REGION_SIZE = sizeof(Addr) == 4 ? 16 << 20 : 64 << 20,
+   OWN_MAPPING_SIZE = REGION_SIZE / 2,
+   MAX_WRITTEN_FREE_BYTES = 4 << 20,
+   N_BINS = 128, // by granules; the last holds all the longer runs
+   // Unused bytes at both ends of a mapping, so that a small overrun stays harmless.
+   MARGIN = GRANULE,
+};
+
+Run** regions_leaves[RUN_N_LEAVES];
+
+static RangeMap regions;
+static Run* bins[2][N_BINS]; // by is_zero
+static SizeT written_free_bytes;
+static Addr next_hint = CPU_HEAP_HINT;
+
+static void set_granules(Addr start, SizeT length, Run* run)
+{
+   for (Addr at = start; at < start + length; at += GRANULE) {
+      Run*** leaf = &regions_leaves[(ULong)at >> 32];
+      if (!*leaf)
+         *leaf = host_map(sizeof(Run*) << RUN_LEAF_BITS);
+      (*leaf)[(UInt)at >> GRANULE_SHIFT] = run;
+   }
+}
+
+static Run** bin_of(const Run* run)
+{
+   return &bins[run->is_zero][MIN_OF(run->length / GRANULE, N_BINS - 1)];
+}
+
+static void set_edges(const Run* run, Run* value)
+{
+   set_granules(run->start, GRANULE, value);
+   set_granules(run->start + run->length - GRANULE, GRANULE, value);
+}
+
+// Takes a free run off the books, and gives what it was.
+static Run remove_free(Run* run)
+{
+   Run copy = *run;
+   run_list_remove(bin_of(run), run);
+   set_edges(run, NULL);
+   written_free_bytes -= run->is_zero ? 0 : run->length;
+   VG_(free)(run);
+   return copy;
+}
+
+static Bool joins(const Run* neighbour, Bool is_zero)
+{
+   return neighbour && neighbour->kind == RUN_FREE && neighbour->is_zero == is_zero;
+}
+
+static void add_free(Addr start, SizeT length, Bool is_zero)
+{
+   Run* below = regions_run_at(start - 1);
+   Run* above = regions_run_at(start + length);
+   if (joins(above, is_zero))
+      length += remove_free(above).length;
+   if (joins(below, is_zero)) {
+      start = below->start;
+      length += remove_free(below).length;
+   }
+   Run* run = VG_(malloc)("memlab.free_run", sizeof(Run));
+   *run = (Run){.start = start, .length = length, .kind = RUN_FREE, .is_zero = is_zero};
+   run_list_push(bin_of(run), run);
+   set_edges(run, run);
+   written_free_bytes += is_zero ? 0 : length;
+}
+
+// Longest first, as that frees the most for each system call.
+static void discard_written_runs(SizeT bytes_to_keep)
+{
+   for (UInt bin = N_BINS - 1; bin > 0; bin--) {
+      while (bins[False][bin] && written_free_bytes > bytes_to_keep) {
+         Run run = remove_free(bins[False][bin]);
+         system_discard(run.start, run.length);
+         add_free(run.start, run.length, True);
+      }
+   }
+}
+
+static Run* best_fit(SizeT length, Bool is_zero)
+{
+   for (SizeT bin = length / GRANULE; bin < N_BINS - 1; bin++)
+      if (bins[is_zero][bin])
+         return bins[is_zero][bin];
+   Run* best = NULL;
+   for (Run* run = bins[is_zero][N_BINS - 1]; run; run = run->next)
+      if (run->length >= length && (!best || run->length < best->length))
+         best = run;
+   return best;
+}
+
+// Gives the start of `length` usable bytes, aligned to a granule, or 0.
+static Addr map_region(SizeT length)
+{
+   SizeT mapped = VG_PGROUNDUP(length + 3 * (SizeT)MARGIN);
+   Addr start = system_map(next_hint, mapped);
+   if (!start)
+      return 0;
+   if (start == next_hint)
+      next_hint += mapped;
+   range_map_set(&regions, start, start + mapped, 0);
+   return VG_ROUNDUP(start + MARGIN, GRANULE);
+}
+
+static void unmap_region(Addr inside)
+{
+   Range region = *range_map_find(&regions, inside);
+   range_map_cut(&regions, region.start, region.end, NULL, NULL);
+   system_unmap(region.start, region.end - region.start);
+   if (region.end == next_hint)
+      next_hint = region.start;
+}
+
+static Run* find_free(SizeT length)
+{
+   Run* run = best_fit(length, False);
+   if (!run)
+      run = best_fit(length, True);
+   if (run)
+      return run;
+
+   discard_written_runs(0);
+   run = best_fit(length, True);
+   // Under a limit on address space, a smaller region may still fit.
+   for (SizeT size = REGION_SIZE; !run; size /= 4) {
+      Addr start = map_region(MAX_OF(size, length));
+      if (start) {
+         add_free(start, MAX_OF(size, length), True);
+         run = regions_run_at(start);
+      } else if (size <= length) {
+         break;
+      }
+   }
+   return run;
+}
+
+Bool regions_take(Run* run, RunKind kind, SizeT length)
+{
+   *run = (Run){.length = length, .kind = kind, .is_zero = True, .is_mapping = length >= OWN_MAPPING_SIZE};
+   if (run->is_mapping) {
+      run->start = map_region(length);
+      if (!run->start)
+         return False;
+   } else {
+      Run* found = find_free(length);
+      if (!found)
+         return False;
+      Run source = remove_free(found);
+      run->start = source.start;
+      run->is_zero = source.is_zero;
+      if (source.length > length)
+         add_free(source.start + length, source.length - length, source.is_zero);
+   }
+   set_granules(run->start, length, run);
+   return True;
+}
+
+void regions_give_back(Run* run)
+{
+   set_granules(run->start, run->length, NULL);
+   if (run->is_mapping) {
+      unmap_region(run->start);
+      return;
+   }
+   add_free(run->start, run->length, run->is_zero);
+   if (written_free_bytes > MAX_WRITTEN_FREE_BYTES)
+      discard_written_runs(MAX_WRITTEN_FREE_BYTES / 2);
+}
+
+const RangeMap* regions_all(void)
+{
+   return &regions;
+}
+
+Run* regions_next_run(Addr address)
+{
+   for (const Range* region = range_map_next(&regions, address); region;
+        region = range_map_next(&regions, region->end)) {
+      for (Addr at = MAX_OF(address, region->start); at < region->end;) {
+         Run* run = regions_run_at(at);
+         if (run && run->kind != RUN_FREE)
+            return run;
+         at = run ? run->start + run->length : VG_ROUNDDN(at, GRANULE) + GRANULE;
+      }
+   }
+   return NULL;
+}

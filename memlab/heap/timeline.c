@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Keeps a timeline within its capacity.
+//
+// Time is cut into equal intervals, and each keeps the last state that it saw. That is the level at which the
+// heap stayed until the next snapshot, so long quiet stretches are drawn at their true height.
+
+#include "heap/timeline.h"
+
+void timeline_start(Timeline* timeline, TimeUnit unit, UInt capacity)
+{
+   *timeline = (Timeline){.unit = unit, .capacity = capacity};
+}
+
+static ULong interval_of(const Timeline* timeline, SizeT index)
+{
+   return timeline->snapshots.items[index].state.time[timeline->unit] / timeline->interval;
+}
+
+// Widens the intervals until about half of the snapshots are left.
+static void thin(Timeline* timeline)
+{
+   Snapshots* snapshots = &timeline->snapshots;
+   ULong span = snapshots->items[snapshots->count - 1].state.time[timeline->unit];
+   timeline->interval = span / (timeline->capacity / 2) + 1;
+
+   SizeT n_kept = 1;
+   for (SizeT i = 1; i < snapshots->count; i++) {
+      if (i + 1 == snapshots->count || interval_of(timeline, i) != interval_of(timeline, i + 1))
+         snapshots->items[n_kept++] = snapshots->items[i];
+      else
+         vector_free(&snapshots->items[i].shares);
+   }
+   snapshots->count = n_kept;
+}
+
+void timeline_add(Timeline* timeline, const Snapshot* snapshot, ULong now)
+{
+   if (timeline->snapshots.count == timeline->capacity)
+      thin(timeline);
+   vector_push(&timeline->snapshots, *snapshot);
+   timeline->n_taken++;
+   timeline->due = timeline->interval ? (now / timeline->interval + 1) * timeline->interval : 0;
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// memlab's registration with Valgrind's core, and the order of start-up and exit.
+
+#include "capture/blocks.h"
+#include "capture/callees.h"
+#include "capture/frame_clearing.h"
+#include "capture/hooks.h"
+#include "capture/instrument.h"
+#include "capture/interception.h"
+#include "capture/mappings.h"
+#include "capture/process.h"
+#include "capture/threads.h"
+#include "control/exit_report.h"
+#include "control/requests.h"
+#include "output/errors.h"
+#include "output/suppressions.h"
+
+#include "pub_tool_replacemalloc.h"
+
+static void after_options(void)
+{
+   options_finish();
+   exit_report_check_files();
+
+   process_start();
+   heaps_start(VG_(clo_alignment));
+   blocks_start();
+   site_lookup_start();
+   hooks_start();
+   stacks_start();
+   frame_clearing_start();
+   mappings_start();
+   if (!options.pages_as_heap)
+      interception_start();
+}
+
+static void before_first_thread(void)
+{
+   callees_start();
+   suppressions_adopt_memchecks();
+}
+
+static void at_exit(Int status)
+{
+   exit_report_write();
+}
+
+static void before_options(void)
+{
+   VG_(details_name)("Memlab");
+   VG_(details_version)(PACKAGE_VERSION);
+   VG_(details_description)("a leak checker and heap profiler");
+   VG_(details_copyright_author)("Copyright (C) the memlab authors, and GNU GPL'd.");
+   VG_(details_bug_reports_to)("memlab's maintainers, and not Valgrind's");
+   VG_(details_avg_translation_sizeB)(220);
+
+   VG_(basic_tool_funcs)(after_options, instrument_block, at_exit);
+   VG_(needs_libc_freeres)();
+   VG_(needs_cxx_freeres)();
+   VG_(needs_client_requests)(requests_handle);
+   options_register();
+   errors_register();
+   process_register();
+   threads_register(before_first_thread);
+}
+
+VG_DETERMINE_INTERFACE_VERSION(before_options)

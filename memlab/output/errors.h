@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reports errors through the core, which counts them, merges repeats and applies suppressions.
+
+#pragma once
+
+#include "analysis/loss_records.h"
+#include "platform/cpu.h"
+
+typedef enum { ERROR_LEAK, ERROR_INVALID_FREE, ERROR_MISMATCHED_FREE, ERROR_BAD_POOL } ErrorType;
+
+typedef enum { DELTA_ANY, DELTA_INCREASED, DELTA_CHANGED, DELTA_NEW } DeltaMode;
+
+// What the core keeps with an error of the type ERROR_LEAK.
+typedef struct {
+   const LossRecord* record;
+   UInt n_records;
+   DeltaMode delta;
+} LeakError;
+
+// Calls to free that named no block. Memcheck counts them among the frees.
+extern ULong errors_n_invalid_frees;
+
+void errors_register(void);
+
+// At the entry of an allocator function.
+void errors_report_in_call(GuestState* state, const Callee* callee, ErrorType type, Addr address);
+
+// In a client request. `problem` says what was wrong with a pool request, and is otherwise NULL.
+void errors_report(ThreadId tid, ErrorType type, Addr address, const HChar* problem);
+
+// Gives whether a suppression matches.
+Bool errors_report_leak(ThreadId tid, const LeakError* leak, Bool prints, Bool counts);
+
+// Prints where the address lies: in which block, stack or variable.
+void errors_describe_address(Addr address);

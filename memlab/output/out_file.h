@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The one way to write a file: buffered, and under its final name only once it is whole.
+
+#pragma once
+
+#include "options.h"
+
+enum { OUT_BUFFER_SIZE = 64 << 10 };
+
+typedef struct {
+   UInt n_buffered;
+   Int fd;
+   UWord error;      // the first errno met
+   HChar* path;      // as the user knows it
+   HChar* target;    // after symbolic links
+   HChar* temporary; // NULL when writing in place
+   HChar buffer[OUT_BUFFER_SIZE];
+} OutFile;
+
+// Before the program starts: refuses a file that the user named and that cannot be written.
+void out_check(const OutputOption* output);
+
+// Expands %p, %n and %q{VAR}. These give NULL after saying why, if the file cannot be made.
+OutFile* out_open(const OutputOption* output);
+OutFile* out_open_path(const HChar* path);
+
+// Gives the file's path, to be freed with VG_(free); or NULL after saying what went wrong.
+HChar* out_close(OutFile* file);
+
+void out_flush(OutFile* file);
+
+ALWAYS_INLINE void out_char(OutFile* file, HChar character)
+{
+   if (UNLIKELY(file->n_buffered == OUT_BUFFER_SIZE))
+      out_flush(file);
+   file->buffer[file->n_buffered++] = character;
+}
+
+void out_text(OutFile* file, const HChar* text);
+void out_number(OutFile* file, ULong number);
+void out_printf(OutFile* file, const HChar* format, ...) PRINTF_CHECK(2, 3);
+
+// Writes users' text so that it stays on one line and is valid UTF-8. `hash` stands in for each '#'.
+void out_one_line(OutFile* file, const HChar* text, const HChar* hash);
+
+// The program and its arguments, in the same way.
+void out_command(OutFile* file, const HChar* hash);
+
+// The length of the valid UTF-8 character that starts the text, or 0.
+UInt utf8_length(const HChar* text);

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Writes the native profile, which docs/format.md specifies.
+
+#pragma once
+
+#include "analysis/loss_records.h"
+#include "capture/process.h"
+#include "output/out_file.h"
+
+enum { PROFILE_VERSION = 1 };
+
+typedef struct {
+   Ending ending;
+   const LossRecords* records; // of the latest search, or NULL if none was made for this profile
+} ProfileContents;
+
+void profile_write(OutFile* file, const ProfileContents* contents);

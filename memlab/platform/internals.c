@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Link-time wrappers (ld --wrap) around two core functions, for what the tool interface does not offer.
+
+#include "platform/internals.h"
+
+#include "libvex.h"
+#include "pub_tool_vki.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names
+VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs* args);
+VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args);
+Bool __real_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
+Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
+
+static Bool (*must_start_block)(Addr address);
+static Bool (*core_allows_chasing)(void* closure, Addr address);
+
+// A program that sends itself SIGKILL is the one case that the core handles without reporting a signal.
+static Int last_signal = VKI_SIGKILL;
+
+static Bool allows_chasing(void* closure, Addr address)
+{
+   return !must_start_block(address) && core_allows_chasing(closure, address);
+}
+
+// VEX drops register writes inside a block before a tool sees it, so a function can be replaced only at a
+// block's start. Turning chasing off altogether would slow all the other code.
+VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args)
+{
+   if (must_start_block) {
+      core_allows_chasing = args->chase_into_ok;
+      args->chase_into_ok = allows_chasing;
+   }
+   return __real_LibVEX_Translate(args);
+}
+
+// The core offers every signal to its gdbserver, whether or not a debugger is attached.
+Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid)
+{
+   last_signal = info->si_signo;
+   return __real_vgPlain_gdbserver_report_signal(info, tid);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+void internals_stop_chasing_at(Bool (*starts_block)(Addr address))
+{
+   must_start_block = starts_block;
+}
+
+Int internals_last_signal(void)
+{
+   return last_signal;
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Parts of Valgrind's core that its installed headers do not declare. configure checks that each links.
+
+#pragma once
+
+#include "platform/cpu.h"
+
+#include "pub_tool_debuginfo.h"
+
+// The core turns on inlined frames for its own tools only, by name.
+extern Bool VG_(clo_read_inline_info);
+
+// Readers of XML output insist on the name "memcheck".
+extern const HChar* VG_(clo_toolname);
+
+// Core options that memlab's own interception and unwinding must honour.
+extern const HChar* VG_(clo_soname_synonyms);
+extern Int VG_(clo_merge_recursive_frames);
+
+// Symbol tables with their aliases, to find allocator entry points.
+typedef struct {
+   Addr main;
+} SymbolAddresses;
+Int VG_(DebugInfo_syms_howmany)(const DebugInfo* object);
+void VG_(DebugInfo_syms_getidx)(const DebugInfo* object, Int index, SymbolAddresses* addresses, UInt* size,
+   const HChar** name, const HChar*** aliases, Bool* is_text, Bool* is_ifunc, Bool* is_global);
+
+// Where a function starts.
+Bool VG_(get_inst_offset_in_function)(DiEpoch epoch, Addr ip, PtrdiffT* offset);
+
+// One step of the core's unwinder, and the whole of it from any frame.
+Bool VG_(use_CF_info)(UnwindRegs* regs, Addr lowest, Addr highest);
+UInt VG_(get_StackTrace_wrk)(
+   ThreadId tid, Addr* ips, UInt max_ips, Addr* sps, Addr* fps, const UnwindStart* start, Addr highest);
+
+// The public client allocator keeps its headers where the program can overwrite them, so we map our own.
+typedef struct {
+   enum { MAP_AT_HINT = 1, MAP_ANYWHERE = 2 } placement;
+   Addr start;
+   Addr length;
+} MapRequest;
+Addr VG_(am_get_advisory)(const MapRequest* request, Bool for_client, Bool* ok);
+SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt protection);
+SysRes VG_(am_munmap_client)(Bool* had_code, Addr start, SizeT length);
+SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
+
+// For the system calls that have no wrapper, such as madvise and mincore.
+SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
+const HChar* VG_(strerror)(UWord error);
+
+// The two below come from wrapping a core function at link time: see internals.c.
+
+// Keeps VEX from continuing a translated block into any address for which `starts_block` is true.
+void internals_stop_chasing_at(Bool (*starts_block)(Addr address));
+
+// The signal that the core saw last. A tool is not told which one ended the program.
+Int internals_last_signal(void);

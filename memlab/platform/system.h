@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Memory and process services of the kernel, as the program's address space sees them.
+
+#pragma once
+
+#include "platform/host.h"
+
+// Maps zeroed memory for the program, at `hint` if that is free. Gives 0 if there is none.
+Addr system_map(Addr hint, SizeT length);
+void system_unmap(Addr start, SizeT length);
+
+// Puts fresh read-write pages in place of whatever the program made of these.
+void system_remap(Addr start, SizeT length);
+
+// Gives the pages back to the kernel. They read as zero afterwards.
+void system_discard(Addr start, SizeT length);
+
+// Sets bit 0 of one byte for each page that is in memory.
+Bool system_residency(Addr start, SizeT length, UChar* pages);
+
+// True only if no page of this process is in swap, so that a private page that is not resident is zero.
+Bool system_nothing_swapped(void);
+
+// Calls `visit` for each part of the range that the program could read without a fault.
+typedef void (*RangeVisitor)(Addr start, Addr end, void* context);
+void system_for_each_readable(Addr start, Addr end, RangeVisitor visit, void* context);
+Bool system_is_readable(Addr start, SizeT length);
+Bool system_is_writable(Addr start, SizeT length);
+
+// Gives 0, or the errno that writing to the file or directory would meet.
+UWord system_write_access(const HChar* path);
+
+// These give 0 or an errno, which the core's versions do not tell.
+UWord system_close(Int fd);
+UWord system_rename(const HChar* from, const HChar* to);
+
+const HChar* system_error_text(UWord error);
+
+const HChar* system_host_name(void);
+
+// Reads a small file such as one in /proc into a string. False if it is missing or empty.
+Bool system_read_text(const HChar* path, HChar* text, Int capacity);

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Sizes as people type and read them.
+
+#include "support/quantity.h"
+
+typedef struct {
+   ULong whole;
+   ULong fraction; // in units of 1 / scale
+   ULong scale;
+} Decimal;
+
+// Gives the text after the number and its trailing spaces, or NULL.
+static const HChar* parse_decimal(const HChar* text, Decimal* number)
+{
+   *number = (Decimal){.scale = 1};
+   UInt n_digits = 0;
+   while (*text == ' ')
+      text++;
+   for (; VG_(isdigit)(*text); text++, n_digits++) {
+      if (number->whole > (~0ULL - 9) / 10)
+         return NULL;
+      number->whole = number->whole * 10 + (*text - '0');
+   }
+   if (*text == '.') {
+      for (text++; VG_(isdigit)(*text); text++, n_digits++) {
+         if (number->scale < 1000000) {
+            number->fraction = number->fraction * 10 + (*text - '0');
+            number->scale *= 10;
+         }
+      }
+   }
+   while (*text == ' ')
+      text++;
+   return n_digits ? text : NULL;
+}
+
+static Bool scale_decimal(const Decimal* number, ULong unit, ULong* result)
+{
+   if (number->whole >= ~0ULL / unit)
+      return False;
+   *result = number->whole * unit + number->fraction * unit / number->scale;
+   return True;
+}
+
+// Gives 0 for an unknown unit.
+static ULong size_unit(const HChar* text)
+{
+   static const HChar prefixes[] = "kmgt";
+   if (*text == '\0' || VG_(strcasecmp)(text, "b") == 0)
+      return 1;
+   const HChar* prefix = VG_(strchr)(prefixes, VG_(tolower)(*text));
+   Bool binary = text[1] == '\0' || VG_(strcasecmp)(text + 1, "ib") == 0;
+   if (!prefix || (!binary && VG_(strcasecmp)(text + 1, "b") != 0))
+      return 0;
+   ULong unit = 1;
+   for (const HChar* step = prefixes; step <= prefix; step++)
+      unit *= binary ? 1024 : 1000;
+   return unit;
+}
+
+Bool quantity_parse_size(const HChar* text, ULong* bytes)
+{
+   Decimal number;
+   const HChar* suffix = parse_decimal(text, &number);
+   ULong unit = suffix ? size_unit(suffix) : 0;
+   if (unit == 0 || (unit == 1 && number.fraction != 0))
+      return False;
+   return scale_decimal(&number, unit, bytes);
+}
+
+QuantityText quantity_size_text(ULong bytes)
+{
+   static const HChar* const units[] = {"KiB", "MiB", "GiB", "TiB"};
+   QuantityText result;
+   VG_(snprintf)(result.text, sizeof result.text, "%llu B", bytes);
+   ULong unit = 1024;
+   for (UInt i = 0; i < COUNT_OF(units) && bytes >= unit - unit / 20480; i++, unit *= 1024) {
+      ULong tenths = bytes / unit * 10 + (bytes % unit * 10 + unit / 2) / unit;
+      VG_(snprintf)(result.text, sizeof result.text, "%'llu.%llu %s", tenths / 10, tenths % 10, units[i]);
+   }
+   return result;
+}
