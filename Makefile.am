@@ -5,6 +5,12 @@ EXTRA_DIST = autogen.sh README.md docs
 CLEANFILES =
 
 include memlab/local.am
+include memlab/callgraph/local.am
+include memlab/watch/local.am
+include memlab/residency/local.am
+include memlab/eventlog/local.am
+include memlab/holders/local.am
+include memlab/checkpoints/local.am
 include scripts/local.am
 include tests/local.am
 include bench/local.am

@@ -12,6 +12,7 @@
 #include "capture/threads.h"
 #include "control/exit_report.h"
 #include "control/requests.h"
+#include "feature.h"
 #include "output/errors.h"
 #include "output/suppressions.h"
 
@@ -30,6 +31,7 @@ static void after_options(void)
    stacks_start();
    frame_clearing_start();
    mappings_start();
+   features_start();
    if (!options.pages_as_heap)
       interception_start();
 }

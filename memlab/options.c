@@ -3,6 +3,7 @@
 
 #include "options.h"
 
+#include "feature.h"
 #include "platform/internals.h"
 #include "support/option_table.h"
 
@@ -49,8 +50,8 @@ static const HChar* parse_ranges(const HChar* text, void* value)
    do {
       Addr first;
       Addr last;
-      if (!VG_(parse_Addr)(&text, &first) || *text++ != '-' || !VG_(parse_Addr)(&text, &last) || first > last ||
-         (*text && *text != ','))
+      if (!VG_(parse_Addr)(&text, &first) || *text++ != '-' || !VG_(parse_Addr)(&text, &last) ||
+         first > last || (*text && *text != ','))
          return "ranges such as 0x1000-0x1fff,0x8000-0x8fff";
       range_map_add(value, first, MAX_OF(last, last + 1));
    } while (*text++);
@@ -147,38 +148,43 @@ static const Option access_options[] = {
 };
 // clang-format on
 
-static const struct {
-   const Option* table;
-   const HChar* title; // in --help
-} groups[] = {
-   {leak_options, "leak checking"},
-   {profile_options, "heap profile"},
-   {debug_options, NULL},
-   {access_options, NULL},
-};
+static const Option* const own_tables[] = {leak_options, profile_options, debug_options, access_options};
+
+static Bool parse_in(const Option* table, const HChar* argument)
+{
+   const Option* option = option_table_parse(table, argument);
+   if (option && table == access_options)
+      vector_push(&options.given_about_accesses, option->name);
+   if (option)
+      vector_push(&options.given, VG_(strdup)("memlab.option", argument));
+   return option != NULL;
+}
 
 static Bool parse_option(const HChar* argument)
 {
-   for (UInt i = 0; i < COUNT_OF(groups); i++) {
-      const Option* option = option_table_parse(groups[i].table, argument);
-      if (!option)
-         continue;
-      if (groups[i].table == access_options)
-         vector_push(&options.given_about_accesses, option->name);
-      vector_push(&options.given, VG_(strdup)("memlab.option", argument));
-      return True;
-   }
+   for (UInt i = 0; i < COUNT_OF(own_tables); i++)
+      if (parse_in(own_tables[i], argument))
+         return True;
+   for (const Feature* const* feature = all_features; *feature; feature++)
+      if ((*feature)->options && parse_in((*feature)->options, argument))
+         return True;
    return VG_(replacement_malloc_process_cmd_line_option)(argument);
+}
+
+static void print_group(const HChar* title, const Option* table)
+{
+   VG_(printf)("   %s:\n", title);
+   option_table_print_help(table);
+   VG_(printf)("\n");
 }
 
 static void print_help(void)
 {
-   for (UInt i = 0; i < COUNT_OF(groups); i++) {
-      if (groups[i].title) {
-         VG_(printf)("%s   %s:\n", i ? "\n" : "", groups[i].title);
-         option_table_print_help(groups[i].table);
-      }
-   }
+   print_group("leak checking", leak_options);
+   print_group("heap profile", profile_options);
+   for (const Feature* const* feature = all_features; *feature; feature++)
+      if ((*feature)->options)
+         print_group((*feature)->title, (*feature)->options);
 }
 
 static void print_debug_help(void)
@@ -202,8 +208,11 @@ static void adopt_prefixed_option(const HChar** argument)
 
 void options_register(void)
 {
-   for (UInt i = 0; i < COUNT_OF(groups); i++)
-      option_table_set_defaults(groups[i].table);
+   for (UInt i = 0; i < COUNT_OF(own_tables); i++)
+      option_table_set_defaults(own_tables[i]);
+   for (const Feature* const* feature = all_features; *feature; feature++)
+      if ((*feature)->options)
+         option_table_set_defaults((*feature)->options);
    VG_(needs_command_line_options)(parse_option, print_help, print_debug_help);
 
    // Core options whose defaults differ here. The command line is read afterwards and still decides.
@@ -225,7 +234,8 @@ void options_finish(void)
       options.leak_check = LEAK_CHECK_FULL;
    if (options.pages_as_heap) {
       if (options.stacks)
-         option_refuse("--pages-as-heap=yes", "It cannot be used with --stacks=yes: the pages include the stacks.");
+         option_refuse(
+            "--pages-as-heap=yes", "It cannot be used with --stacks=yes: the pages include the stacks.");
       options.heap_admin = 0;
    }
    if (options.given_about_accesses.count > 0 && VG_(clo_verbosity) > 0) {

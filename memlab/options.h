@@ -27,10 +27,16 @@ typedef enum {
 } Heuristic;
 #define HEURISTIC_WORDS "-,stdstring,length64,newarray,multipleinheritance"
 
-typedef enum { REMEDY_DEAD_STACK, REMEDY_CLEAR_FRAMES, REMEDY_CLEAR_BLOCKS, REMEDY_GAPS, REMEDY_FREED_CHUNKS } Remedy;
+typedef enum {
+   REMEDY_DEAD_STACK,
+   REMEDY_CLEAR_FRAMES,
+   REMEDY_CLEAR_BLOCKS,
+   REMEDY_GAPS,
+   REMEDY_FREED_CHUNKS
+} Remedy;
 
 #define SET_OF(member) (1U << (member))
-#define SET_HAS(set, member) (((set) >> (member) & 1U) != 0)
+#define SET_HAS(set, member) (((set) >> (member)&1U) != 0)
 
 typedef VECTOR(const HChar*) OptionTexts;
 

@@ -55,7 +55,8 @@ static void number_custom_blocks(void)
       if (outer && outer->size && block->size &&
          (!outer->pool->is_meta || block->start + block->size > outer->start + outer->size))
          block_index.overlap = block->start;
-      vector_push(&block_index.custom, (IndexedCustomBlock){block->start, block->size, block->site, enclosing});
+      vector_push(
+         &block_index.custom, (IndexedCustomBlock){block->start, block->size, block->site, enclosing});
       block_index.custom_end = MAX_OF(block_index.custom_end, block->start + MAX_OF(block->size, 1));
 
       Slot around;

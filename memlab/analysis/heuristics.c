@@ -22,15 +22,15 @@ static Bool is_std_string(const Block* block, SizeT offset)
 {
    UWord length;
    UWord capacity;
-   return offset == 3 * (SizeT)WORD && read_word(block->start, &length) && read_word(block->start + WORD, &capacity) &&
-      capacity == block->size - offset - 1 && length <= capacity;
+   return offset == 3 * (SizeT)WORD && read_word(block->start, &length) &&
+      read_word(block->start + WORD, &capacity) && capacity == block->size - offset - 1 && length <= capacity;
 }
 
 // A 64-bit length before the data, as SQLite has.
 static Bool is_length_64(const Block* block, SizeT offset)
 {
-   return offset == sizeof(ULong) && scan_can_read(block->start) && scan_can_read(block->start + offset - WORD) &&
-      *(const ULong*)block->start == block->size - offset;
+   return offset == sizeof(ULong) && scan_can_read(block->start) &&
+      scan_can_read(block->start + offset - WORD) && *(const ULong*)block->start == block->size - offset;
 }
 
 // new T[n] keeps n before the elements if they have a destructor.
@@ -42,11 +42,13 @@ static Bool is_new_array(const Block* block, SizeT offset)
 
 Bool looks_like_vtable(Addr value)
 {
-   const NSegment* segment = value % WORD == 0 && value >= VKI_PAGE_SIZE ? VG_(am_find_nsegment)(value) : NULL;
+   const NSegment* segment =
+      value % WORD == 0 && value >= VKI_PAGE_SIZE ? VG_(am_find_nsegment)(value) : NULL;
    if (!segment || segment->kind != SkFileC || !segment->hasR)
       return False;
    UInt n_functions = 0;
-   for (Addr slot = value; slot < value + VTABLE_SLOTS_TO_CHECK * (SizeT)WORD && slot + WORD <= segment->end; slot += WORD) {
+   for (Addr slot = value; slot < value + VTABLE_SLOTS_TO_CHECK * (SizeT)WORD && slot + WORD <= segment->end;
+        slot += WORD) {
       Addr function;
       if (!read_word(slot, &function))
          return False;
@@ -84,7 +86,8 @@ static const struct {
 Heuristic heuristic_for(const Block* block, Addr pointer, UInt heuristics)
 {
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
-      if (SET_HAS(heuristics, heuristic) && heuristic_table[heuristic].explains(block, pointer - block->start))
+      if (SET_HAS(heuristics, heuristic) &&
+         heuristic_table[heuristic].explains(block, pointer - block->start))
          return heuristic;
    return HEURISTIC_NONE;
 }

@@ -43,7 +43,9 @@ ALWAYS_INLINE void follow_pointer(Addr pointer, Bool is_from_reachable)
          *mark = REACHABLE;
       return;
    }
-   Heuristic heuristic = is_start || !is_from_reachable ? HEURISTIC_NONE : heuristic_for(&block, pointer, leak_search.heuristics);
+   Heuristic heuristic = is_start || !is_from_reachable
+      ? HEURISTIC_NONE
+      : heuristic_for(&block, pointer, leak_search.heuristics);
    if (is_from_reachable && (is_start || heuristic != HEURISTIC_NONE))
       *mark = REACHABLE | heuristic << MARK_HEURISTIC_SHIFT;
    else if (kind == UNREACHED)
@@ -118,7 +120,7 @@ static BlockId* unreached_by_site(BlockId* n_unreached)
    *n_unreached = next_place[leak_search.n_sites];
 
    BlockId* order = host_map(*n_unreached * sizeof(BlockId));
-   for (BlockId id = 0; id < leak_search.n_ids && *n_unreached > 0; id++)
+   for (BlockId id = 0; id<leak_search.n_ids&& * n_unreached> 0; id++)
       if (!leak_search.marks[id] && block_index_get(id, &block))
          order[next_place[block.site->id]++] = id;
    VG_(free)(next_place);
@@ -211,5 +213,6 @@ void leak_search_run(UInt heuristics)
 
 Bool leak_search_is_current(void)
 {
-   return leak_search.number > 0 && leak_search.n_ids == block_index.n_ids && leak_search.n_frees == count_frees();
+   return leak_search.number > 0 && leak_search.n_ids == block_index.n_ids &&
+      leak_search.n_frees == count_frees();
 }

@@ -11,11 +11,11 @@ typedef struct {
 } SiteVerdicts;
 
 typedef struct {
-   UInt number;          // counts the searches
-   UInt heuristics;      // the set that was used
+   UInt number;     // counts the searches
+   UInt heuristics; // the set that was used
    ULong n_blocks;
-   UChar* marks;         // by block id
-   BlockId* claimed_by;  // by block id: the lost block through which an indirectly lost one was found
+   UChar* marks;          // by block id
+   BlockId* claimed_by;   // by block id: the lost block through which an indirectly lost one was found
    SiteVerdicts* by_site; // by site id
    UInt n_sites;
    Amount by_heuristic[N_HEURISTICS];

@@ -106,7 +106,8 @@ static const Resolved* resolve(UInt epoch_number, Addr ip)
       }
    }
    Resolved* resolved = VG_(perm_malloc)(sizeof(Resolved), sizeof(Addr));
-   *resolved = (Resolved){first, object, epoch_number, all_frames.count, VG_(get_fnname_kind_from_IP)(epoch, ip)};
+   *resolved =
+      (Resolved){first, object, epoch_number, all_frames.count, VG_(get_fnname_kind_from_IP)(epoch, ip)};
    *word_map_slot(&resolved_by_ip, key) = (UWord)resolved;
    add_frames(epoch, ip);
    return resolved;

@@ -44,7 +44,8 @@ static ULong resident_bytes(Window* window, Addr start, Addr end, Addr limit)
    for (Addr at = start; at < end;) {
       if (at < window->start || at >= window->end) {
          window->start = VG_PGROUNDDN(at);
-         window->end = window->start + MIN_OF(VG_PGROUNDUP(limit) - window->start, WINDOW_PAGES * VKI_PAGE_SIZE);
+         window->end =
+            window->start + MIN_OF(VG_PGROUNDUP(limit) - window->start, WINDOW_PAGES * VKI_PAGE_SIZE);
          if (!system_residency(window->start, window->end - window->start, window->is_resident))
             VG_(memset)(window->is_resident, 0, WINDOW_PAGES);
       }
@@ -64,13 +65,15 @@ ULong* usage_resident_by_site(void)
       for (UInt i = 0; i < slab->n_slots; i++) {
          Slot slot = slab_slot(slab, i);
          if (slot.record->state == SLOT_LIVE)
-            resident[slot.record->site] += resident_bytes(&window, slot.start, slot.start + slot_block_size(&slot), limit);
+            resident[slot.record->site] +=
+               resident_bytes(&window, slot.start, slot.start + slot_block_size(&slot), limit);
       }
    }
    CustomBlocks custom = pools_all_blocks();
    vector_for_each (item, &custom) {
       const CustomBlock* block = *item;
-      ULong bytes = resident_bytes(&window, block->start, block->start + block->size, block->start + block->size);
+      ULong bytes =
+         resident_bytes(&window, block->start, block->start + block->size, block->start + block->size);
       const Site* lender = pool_block_lender(block);
       resident[block->site->id] += bytes;
       if (lender)

@@ -39,7 +39,8 @@ static Addr take_memory(const BlockRequest* request, const Site* site, Bool want
       if (request->alignment > SLOT_STEP)
          start = allocator_take_aligned(request->size, request->alignment, site->id);
       else
-         start = wants_room ? allocator_take_roomy(request->size, site->id) : allocator_take(request->size, site->id);
+         start = wants_room ? allocator_take_roomy(request->size, site->id)
+                            : allocator_take(request->size, site->id);
    } while (!start && quarantine_release_all());
    return start;
 }
@@ -68,7 +69,8 @@ Addr blocks_allocate(const BlockRequest* request, Site* site)
 // The block's entry in the accounts, which the caller is about to close.
 static BlockAccount closing_account(const Slot* slot)
 {
-   BlockAccount account = block_account(all_sites.items[slot->record->site], slot->start, slot_block_size(slot));
+   BlockAccount account =
+      block_account(all_sites.items[slot->record->site], slot->start, slot_block_size(slot));
    account.lent = pools_cancel_loan(slot->start);
    return account;
 }
@@ -113,7 +115,8 @@ void blocks_free(const Slot* slot, const Callee* callee, UnwindRegs caller)
 static Bool resize_without_moving(const Slot* slot, const BlockRequest* request)
 {
    return slot->slab->n_moves >= MOVES_BEFORE_STAYING && request->size >= slot->slab->run.length / 2 &&
-      slot->start % request->alignment == 0 && !blocks_need_care() && allocator_resize_in_place(slot, request->size);
+      slot->start % request->alignment == 0 && !blocks_need_care() &&
+      allocator_resize_in_place(slot, request->size);
 }
 
 Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, UnwindRegs caller)

@@ -32,7 +32,7 @@ enum {
 
 // What a temporary of the block being translated is known to hold.
 typedef struct {
-   UInt base;       // equal to `analysis.base` if it is the stack pointer plus `offset`
+   UInt base; // equal to `analysis.base` if it is the stack pointer plus `offset`
    Long offset;
    IRExpr* lowered; // or: the stack pointer from which it was lowered by an unknown amount
    Bool is_alloca;
@@ -81,7 +81,8 @@ void frame_clearing_tick(void)
 static UChar* new_budget(void)
 {
    if (n_budgets % BUDGETS_PER_PAGE == 0)
-      vector_push(&budget_pages, VG_(memset)(VG_(malloc)("memlab.budgets", BUDGETS_PER_PAGE), BUDGET, BUDGETS_PER_PAGE));
+      vector_push(&budget_pages,
+         VG_(memset)(VG_(malloc)("memlab.budgets", BUDGETS_PER_PAGE), BUDGET, BUDGETS_PER_PAGE));
    return budget_pages.items[budget_pages.count - 1] + n_budgets++ % BUDGETS_PER_PAGE;
 }
 
@@ -117,7 +118,8 @@ static void add_clearing(IRSB* block, IRExpr* new_sp, IRExpr* end)
 {
    IRExpr* budget = ir_word((UWord)new_budget());
    IRExpr* left = ir_assign(block, IRExpr_Load(Iend_LE, Ity_I8, budget));
-   IRDirty* call = unsafeIRDirty_0_N(0, "clear_frame", VG_(fnptr_to_fnentry)(clear_frame), mkIRExprVec_3(new_sp, end, budget));
+   IRDirty* call = unsafeIRDirty_0_N(
+      0, "clear_frame", VG_(fnptr_to_fnentry)(clear_frame), mkIRExprVec_3(new_sp, end, budget));
    call->guard = ir_binary(block, Iop_CmpNE8, left, IRExpr_Const(IRConst_U8(0)));
    addStmtToIRSB(block, IRStmt_Dirty(call));
 }
@@ -136,7 +138,8 @@ static const TempInfo* relative_to_sp(const IRExpr* atom)
 
 static void follow_assignment(TempInfo* result, const IRExpr* value)
 {
-   if (value->tag == Iex_Get && value->Iex.Get.offset == CPU_OFFSET_SP && value->Iex.Get.ty == CPU_WORD_TYPE) {
+   if (value->tag == Iex_Get && value->Iex.Get.offset == CPU_OFFSET_SP &&
+      value->Iex.Get.ty == CPU_WORD_TYPE) {
       *result = (TempInfo){analysis.base, analysis.sp_offset};
    } else if (value->tag == Iex_RdTmp) {
       *result = analysis.temps.items[value->Iex.RdTmp.tmp];
@@ -177,7 +180,8 @@ static void follow_new_sp(IRSB* block, const IRSB* original, Int index, IRExpr* 
       Long growth = analysis.sp_offset - known->offset;
       Long pushed = bytes_pushed(original, index, new_sp);
       if (is_on && growth > pushed)
-         add_clearing(block, new_sp, plus(block, new_sp, growth - (analysis.red_zone_is_dead ? 0 : RED_ZONE)));
+         add_clearing(
+            block, new_sp, plus(block, new_sp, growth - (analysis.red_zone_is_dead ? 0 : RED_ZONE)));
       analysis.red_zone_is_dead = growth > 0 && (analysis.red_zone_is_dead || growth == pushed);
       analysis.sp_offset = known->offset;
       return;

@@ -149,14 +149,16 @@ static Bool may_be_vendors_block(Addr address)
 
 static void check_family(const HeapCall* call, const Site* site)
 {
-   if (site->family != call->entry->callee->family && site->family != FAMILY_ANY && interception.families_are_known)
+   if (site->family != call->entry->callee->family && site->family != FAMILY_ANY &&
+      interception.families_are_known)
       errors_report_in_call(call->state, call->entry->callee, ERROR_MISMATCHED_FREE, call->block);
 }
 
 // The call names something that is not a live heap block.
 static Addr refuse_block(const HeapCall* call)
 {
-   CustomBlock* custom = call->entry->action == ACTION_FREE ? pool_find_block(&malloclike_pool, call->block) : NULL;
+   CustomBlock* custom =
+      call->entry->action == ACTION_FREE ? pool_find_block(&malloclike_pool, call->block) : NULL;
    if (custom) {
       check_family(call, custom->site);
       pool_free_block(custom, 0);
@@ -256,7 +258,8 @@ static NEVER_INLINE Addr any_call(GuestState* state, const void* data)
    }
 }
 
-ALWAYS_INLINE Addr allocate_quickly(GuestState* state, const EntryPoint* entry, const Callee* callee, SizeT size)
+ALWAYS_INLINE Addr allocate_quickly(
+   GuestState* state, const EntryPoint* entry, const Callee* callee, SizeT size)
 {
    ticks_read(state);
    Addr block = blocks_allocate_plain(size, site_of_stack(&main_heap, callee, cpu_caller_frame(state)));

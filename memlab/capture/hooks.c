@@ -86,8 +86,8 @@ Addr hooks_run_original(GuestState* state)
 
 static void add_call(IRSB* block, const Call* call, IRTemp result)
 {
-   IRDirty* dirty = unsafeIRDirty_0_N(
-      0, "memlab_hook", VG_(fnptr_to_fnentry)(call->helper), mkIRExprVec_2(IRExpr_GSPTR(), ir_word((UWord)call->data)));
+   IRDirty* dirty = unsafeIRDirty_0_N(0, "memlab_hook", VG_(fnptr_to_fnentry)(call->helper),
+      mkIRExprVec_2(IRExpr_GSPTR(), ir_word((UWord)call->data)));
    dirty->tmp = result;
    ir_declare_state(dirty, Ifx_Modify, CPU_OFFSET_REGISTERS, CPU_REGISTERS_SIZE);
    ir_declare_state(dirty, Ifx_Read, CPU_OFFSET_IP, sizeof(Addr));
@@ -104,7 +104,8 @@ static void add_replacement(IRSB* block, const Call* replacement, Addr start)
 
    ticks_add_to_block(block, 1);
    IRExpr* sp = ir_get_word(block, CPU_OFFSET_SP);
-   addStmtToIRSB(block, IRStmt_Put(CPU_OFFSET_SP, ir_binary(block, CPU_WORD_OP(Add), sp, ir_word(CPU_RETURN_POP))));
+   addStmtToIRSB(
+      block, IRStmt_Put(CPU_OFFSET_SP, ir_binary(block, CPU_WORD_OP(Add), sp, ir_word(CPU_RETURN_POP))));
    block->next = IRExpr_RdTmp(next);
    block->jumpkind = Ijk_Ret;
 }

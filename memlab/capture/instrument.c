@@ -6,9 +6,9 @@
 #include "capture/frame_clearing.h"
 #include "capture/hooks.h"
 #include "capture/ticks.h"
+#include "feature.h"
 
-IRSB* instrument_block(VgCallbackClosure* closure, IRSB* original, const VexGuestLayout* layout,
-   const VexGuestExtents* extents, const VexArchInfo* host, IRType guest_word, IRType host_word)
+static IRSB* add_own_code(const IRSB* original, Addr start)
 {
    IRSB* block = deepCopyIRSBExceptStmts(original);
 
@@ -28,10 +28,20 @@ IRSB* instrument_block(VgCallbackClosure* closure, IRSB* original, const VexGues
       n_uncounted += statement->tag == Ist_IMark;
       frame_clearing_add_before(block, original, index);
       addStmtToIRSB(block, statement);
-      if (index == first && hooks_add_to_block(block, closure->readdr))
+      if (index == first && hooks_add_to_block(block, start))
          return block;
    }
    ticks_add_to_block(block, n_uncounted);
    frame_clearing_end_block(original);
+   return block;
+}
+
+IRSB* instrument_block(VgCallbackClosure* closure, IRSB* original, const VexGuestLayout* layout,
+   const VexGuestExtents* extents, const VexArchInfo* host, IRType guest_word, IRType host_word)
+{
+   IRSB* block = add_own_code(original, closure->readdr);
+   for (const Feature* const* feature = active_features; *feature; feature++)
+      if ((*feature)->instrument)
+         block = (*feature)->instrument(block, closure->readdr);
    return block;
 }

@@ -57,7 +57,8 @@ static Int compare_candidates(const void* left, const void* right)
 {
    const Candidate* a = left;
    const Candidate* b = right;
-   return a->symbol.start != b->symbol.start ? COMPARE(a->symbol.start, b->symbol.start) : COMPARE(a->entry, b->entry);
+   return a->symbol.start != b->symbol.start ? COMPARE(a->symbol.start, b->symbol.start)
+                                             : COMPARE(a->entry, b->entry);
 }
 
 // Whether the operator is the C++ runtime's or an allocator's, and not one that the program wrote.
@@ -92,8 +93,10 @@ static Bool is_wanted(const Survey* survey, const Candidate* candidate)
    if (!candidate->symbol.is_global && !survey->has_libc)
       return False;
    return survey->is_vendor ||
-      (!(candidate->entry->flags & ENTRY_ONLY_IN_VENDOR) && VG_(strncmp)(candidate->entry->symbol, "mi_", 3) != 0 &&
-         VG_(strncmp)(candidate->entry->symbol, "tc_", 3) != 0 && VG_(strncmp)(candidate->symbol.name, "je_", 3) != 0);
+      (!(candidate->entry->flags & ENTRY_ONLY_IN_VENDOR) &&
+         VG_(strncmp)(candidate->entry->symbol, "mi_", 3) != 0 &&
+         VG_(strncmp)(candidate->entry->symbol, "tc_", 3) != 0 &&
+         VG_(strncmp)(candidate->symbol.name, "je_", 3) != 0);
 }
 
 static void hook(const Survey* survey, const Candidate* candidate)
@@ -112,10 +115,12 @@ static void hook(const Survey* survey, const Candidate* candidate)
    interception.found_allocator |= entry->callee == &callee_malloc && entry->action == ACTION_ALLOCATE;
 }
 
-// Memcheck's way to keep a program's own malloc: --soname-synonyms=somalloc=NAME limits it to one more object.
+// Memcheck's way to keep a program's own malloc: --soname-synonyms=somalloc=NAME limits it to one more
+// object.
 static Bool user_excludes(const DebugInfo* object, const Survey* survey)
 {
-   const HChar* setting = VG_(clo_soname_synonyms) ? VG_(strstr)(VG_(clo_soname_synonyms), "somalloc=") : NULL;
+   const HChar* setting =
+      VG_(clo_soname_synonyms) ? VG_(strstr)(VG_(clo_soname_synonyms), "somalloc=") : NULL;
    if (!setting || soname_matches(object, "libc.*") || survey->is_cxx_library)
       return False;
    HChar* pattern = VG_(strdup)("memlab.soname", setting + VG_(strlen)("somalloc="));
@@ -152,7 +157,8 @@ static void on_object_loaded(const DebugInfo* object)
    // The dynamic linker has a small allocator of its own for the time before libc is ready.
    if (soname_matches(object, "ld-linux*") || soname_matches(object, "ld.so*"))
       return;
-   Survey survey = {.is_cxx_library = soname_matches(object, "libstdc++.*") || soname_matches(object, "libc++*")};
+   Survey survey = {
+      .is_cxx_library = soname_matches(object, "libstdc++.*") || soname_matches(object, "libc++*")};
    objects_for_each_function(object, survey_symbol, &survey);
    if (!user_excludes(object, &survey))
       hook_candidates(&survey);

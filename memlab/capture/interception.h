@@ -7,9 +7,10 @@
 
 typedef struct {
    Bool found_allocator;
-   Bool has_vendor_allocator; // jemalloc, tcmalloc or mimalloc, whose other functions may still hand out blocks
-   Bool families_are_known;   // false where new may really be malloc, so that no mismatch can be judged
-   Bool realloc_keeps_empty;  // as in musl, where realloc(p, 0) gives a block
+   Bool
+      has_vendor_allocator; // jemalloc, tcmalloc or mimalloc, whose other functions may still hand out blocks
+   Bool families_are_known; // false where new may really be malloc, so that no mismatch can be judged
+   Bool realloc_keeps_empty; // as in musl, where realloc(p, 0) gives a block
 } Interception;
 
 extern Interception interception;

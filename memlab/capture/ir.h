@@ -37,5 +37,6 @@ static inline UWord ir_const_word(const IRConst* constant)
 static inline void ir_declare_state(IRDirty* call, IREffect effect, SizeT offset, SizeT size)
 {
    tl_assert(call->nFxState < VEX_N_FXSTATE);
-   call->fxState[call->nFxState++] = (__typeof__(call->fxState[0])){.fx = effect, .offset = offset, .size = size};
+   call->fxState[call->nFxState++] =
+      (__typeof__(call->fxState[0])){.fx = effect, .offset = offset, .size = size};
 }

@@ -37,7 +37,8 @@ static void forget(Addr start, Addr end)
    hidden_note_tampering(start, end);
 }
 
-static void on_mapped_at_startup(Addr start, SizeT length, Bool readable, Bool writable, Bool runs, ULong object)
+static void on_mapped_at_startup(
+   Addr start, SizeT length, Bool readable, Bool writable, Bool runs, ULong object)
 {
    if (object)
       objects_look_for_new();

@@ -6,6 +6,7 @@
 #include "capture/site_lookup.h"
 #include "capture/stacks.h"
 #include "capture/threads.h"
+#include "feature.h"
 #include "platform/internals.h"
 
 #include "pub_tool_libcproc.h"
@@ -30,6 +31,11 @@ static ULong choose_id(void)
    return microseconds / 1000;
 }
 
+static void before_fork(ThreadId tid)
+{
+   features_notify(before_fork, tid);
+}
+
 static void in_forked_child(ThreadId tid)
 {
    VG_(strcpy)(process.forked_from, process.id);
@@ -37,6 +43,7 @@ static void in_forked_child(ThreadId tid)
    threads_keep_only(tid);
    heaps_inherit();
    site_lookup_forget_all();
+   features_notify(in_forked_child, tid);
 }
 
 static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments)
@@ -46,6 +53,7 @@ static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_a
       exit_status = (Int)(arguments[0] & 0xFF);
       threads_note_process_end();
    }
+   features_notify(before_syscall, tid, number, arguments);
 }
 
 static Bool is_mmap(UInt number)
@@ -59,6 +67,7 @@ static Bool is_mmap(UInt number)
 
 static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments, SysRes result)
 {
+   features_notify(after_syscall, tid, number, arguments, result);
    if (sr_isError(result))
       return;
    if (is_mmap(number) && (arguments[3] & MAP_FOR_STACK)) {
@@ -68,19 +77,21 @@ static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_ar
    } else if (number == __NR_sigaltstack && arguments[0]) {
       Addr start = VG_(thread_get_altstack_min)(tid);
       Bool is_off = (((const vki_stack_t*)arguments[0])->ss_flags & VKI_SS_DISABLE) != 0;
-      thread_of(tid)->alternate_stack = (Range){start, start + (is_off ? 0 : VG_(thread_get_altstack_size)(tid))};
+      thread_of(tid)->alternate_stack =
+         (Range){start, start + (is_off ? 0 : VG_(thread_get_altstack_size)(tid))};
    }
 }
 
 void process_register(void)
 {
    VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
-   VG_(atfork)(NULL, NULL, in_forked_child);
+   VG_(atfork)(before_fork, NULL, in_forked_child);
 }
 
 void process_start(void)
 {
-   static const HChar* const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+   static const HChar* const rank_variables[] = {
+      "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
    process.started_ms = choose_id() - VG_(read_millisecond_timer)();
    for (UInt i = 0; i < COUNT_OF(rank_variables) && !process.rank; i++) {
       const HChar* rank = VG_(getenv)(rank_variables[i]);

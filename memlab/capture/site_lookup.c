@@ -81,7 +81,8 @@ Site* site_ignored_twin(Site* site)
 static Site* site_of_walk(Heap* heap, const Callee* callee, const Walk* walk)
 {
    SiteKey key = {heap, callee, walk->ips, walk->n_ips, walk->is_truncated, VG_(current_DiEpoch)().n};
-   for (const Callee* wrapper; callee->frames[0] && key.n_ips > 1 && (wrapper = callees_wrapper_at(key.ips[0]));) {
+   for (const Callee* wrapper;
+        callee->frames[0] && key.n_ips > 1 && (wrapper = callees_wrapper_at(key.ips[0]));) {
       key.callee = wrapper;
       key.ips++;
       key.n_ips--;
@@ -136,7 +137,8 @@ Site* site_lookup_slowly(KnownStack** bucket, Heap* heap, const Callee* callee, 
       const Walk* walk = unwind_walk(*regs, depth);
       site = site_of_walk(heap, callee, walk);
       if (walk->is_repeatable)
-         remember(bucket, &(KnownStack){NULL, regs->ip, regs->sp, callee, heap, regs->fp, .site = site}, walk);
+         remember(
+            bucket, &(KnownStack){NULL, regs->ip, regs->sp, callee, heap, regs->fp, .site = site}, walk);
    }
    return site;
 }

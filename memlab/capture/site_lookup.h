@@ -32,7 +32,8 @@ void site_lookup_need_depth(UInt n_ips);
 // After a fork, when all sites change.
 void site_lookup_forget_all(void);
 
-ALWAYS_INLINE Bool known_stack_holds(const KnownStack* known, const Heap* heap, const Callee* callee, UnwindRegs regs)
+ALWAYS_INLINE Bool known_stack_holds(
+   const KnownStack* known, const Heap* heap, const Callee* callee, UnwindRegs regs)
 {
    if (known->ip != regs.ip || known->sp != regs.sp || known->callee != callee || known->heap != heap ||
       ((known->fp ^ regs.fp) & known->fp_mask))

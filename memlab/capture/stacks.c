@@ -222,14 +222,16 @@ static void on_set_thread_stack(GuestState* state, const void* data)
 static const struct vki_ucontext* context_argument(GuestState* state, UInt index)
 {
    Addr context = *cpu_argument(state, index);
-   return system_is_readable(context, sizeof(struct vki_ucontext)) ? (const struct vki_ucontext*)context : NULL;
+   return system_is_readable(context, sizeof(struct vki_ucontext)) ? (const struct vki_ucontext*)context
+                                                                   : NULL;
 }
 
 static void on_make_context(GuestState* state, const void* data)
 {
    const struct vki_ucontext* context = context_argument(state, 0);
    if (context)
-      stacks_add_for_context((Addr)context->uc_stack.ss_sp, (Addr)context->uc_stack.ss_sp + context->uc_stack.ss_size);
+      stacks_add_for_context(
+         (Addr)context->uc_stack.ss_sp, (Addr)context->uc_stack.ss_sp + context->uc_stack.ss_size);
 }
 
 // `data` is the index of the argument that names the next context.

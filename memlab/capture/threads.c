@@ -6,6 +6,7 @@
 #include "capture/frame_clearing.h"
 #include "capture/stacks.h"
 #include "capture/ticks.h"
+#include "feature.h"
 #include "heap/heap.h"
 #include "heap/quarantine.h"
 #include "platform/system.h"
@@ -43,6 +44,7 @@ static void on_created(ThreadId parent, ThreadId child)
    else
       thread_names.items[MAX_THREAD_NUMBERS - 1] = (ThreadName){"(all later)"};
    threads[child] = (Thread){.number = thread_names.count - 1};
+   features_notify(thread_created, parent, child);
 }
 
 static void on_first_instruction(ThreadId tid)
@@ -53,9 +55,11 @@ static void on_first_instruction(ThreadId tid)
 
 static void on_ended(ThreadId tid)
 {
-   if (threads[tid].is_alive)
-      stacks_thread_ended(tid, VG_(get_SP)(tid));
+   if (!threads[tid].is_alive)
+      return;
+   stacks_thread_ended(tid, VG_(get_SP)(tid));
    threads[tid].is_alive = False;
+   features_notify(thread_ended, tid);
 }
 
 static void on_resumed(ThreadId tid, ULong n_blocks_run)
@@ -66,6 +70,7 @@ static void on_resumed(ThreadId tid, ULong n_blocks_run)
    frame_clearing_tick();
    // A client request or a monitor command may have changed these.
    quarantine_configure(options.freelist_volume, options.freelist_big_blocks);
+   features_notify(thread_resumed, tid);
 }
 
 static void on_paused(ThreadId tid, ULong n_blocks_run)
@@ -77,6 +82,12 @@ static void on_signal(ThreadId tid, Int signal, Bool uses_alternate_stack)
 {
    if (uses_alternate_stack)
       stacks_entering_alternate_stack(tid);
+   features_notify(signal_entered, tid, signal, uses_alternate_stack);
+}
+
+static void on_signal_returned(ThreadId tid, Int signal)
+{
+   features_notify(signal_returned, tid, signal);
 }
 
 // The core reports a signal frame as lying lower than it does, by the size of the red zone.
@@ -102,6 +113,7 @@ void threads_register(void (*on_first_thread)(void))
    VG_(track_start_client_code)(on_resumed);
    VG_(track_stop_client_code)(on_paused);
    VG_(track_pre_deliver_signal)(on_signal);
+   VG_(track_post_deliver_signal)(on_signal_returned);
    VG_(track_new_mem_stack_signal)(on_signal_frame);
    VG_(track_die_mem_stack_signal)(on_signal_frame_gone);
 }

@@ -66,11 +66,13 @@ void unwind_forget_code(Addr start, Addr end)
 
 static Bool is_outermost(Addr ip)
 {
-   static const HChar* const names[] = {"_start", "clone", "__clone", "clone3", "__clone3", "__start_context"};
+   static const HChar* const names[] = {
+      "_start", "clone", "__clone", "clone3", "__clone3", "__start_context"};
    const HChar* name;
    if (!VG_(get_fnname)(VG_(current_DiEpoch)(), ip, &name))
       return False;
-   if (!VG_(clo_show_below_main) && VG_(get_fnname_kind_from_IP)(VG_(current_DiEpoch)(), ip) == Vg_FnNameBelowMain)
+   if (!VG_(clo_show_below_main) &&
+      VG_(get_fnname_kind_from_IP)(VG_(current_DiEpoch)(), ip) == Vg_FnNameBelowMain)
       return True;
    VG_(get_fnname)(VG_(current_DiEpoch)(), ip, &name);
    for (UInt i = 0; i < COUNT_OF(names); i++)
@@ -97,7 +99,8 @@ static Bool try_rule(Addr ip, RuleKind kind, Word frame_size, Rule* rule)
    Addr ip_depth = caller_sp - (regs.ip - PROBE_TAG);
    Addr fp_depth = regs.fp == fp ? 0 : caller_sp - (regs.fp - PROBE_TAG);
    *rule = (Rule){(Int)frame_size, (Short)-ip_depth, (Short)-fp_depth, kind};
-   return ip_depth > 0 && ip_depth < sizeof probe && fp_depth < sizeof probe && (fp_depth > 0 || regs.fp == fp);
+   return ip_depth > 0 && ip_depth < sizeof probe && fp_depth < sizeof probe &&
+      (fp_depth > 0 || regs.fp == fp);
 }
 
 static Rule learn_rule(const UnwindRegs* regs, Addr low, Addr high)
@@ -232,7 +235,8 @@ void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips)
       return;
    Addr sps[MAX_STACK_DEPTH];
    UnwindStart core_start = cpu_unwind_start(&start);
-   UInt n_expected = VG_(get_StackTrace_wrk)(VG_(get_running_tid)(), expected, n_ips, sps, NULL, &core_start, high - 1);
+   UInt n_expected =
+      VG_(get_StackTrace_wrk)(VG_(get_running_tid)(), expected, n_ips, sps, NULL, &core_start, high - 1);
    for (UInt i = 0; i < n_expected; i++) {
       if (ips[i] != expected[i]) {
          VG_(umsg)("The cached stack:\n");

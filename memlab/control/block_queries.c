@@ -40,8 +40,9 @@ static void print_descendants(Listing* listing, BlockId top)
       Block block;
       BlockId id = link - 1;
       block_index_get(id, &block);
-      VG_(umsg)("%*s%p[%lu] indirect loss record %u\n", 2 * (Int)MIN_OF(level, MAX_INDENTED_LEVELS), "", (void*)block.start,
-         block.size, record_of(&block)->number);
+      VG_(umsg)
+      ("%*s%p[%lu] indirect loss record %u\n", 2 * (Int)MIN_OF(level, MAX_INDENTED_LEVELS), "",
+         (void*)block.start, block.size, record_of(&block)->number);
       link = listing->first_child[id];
       level += link != 0;
       for (; !link && id != top; id = leak_search.claimed_by[id]) {
@@ -60,8 +61,9 @@ static void print_record_blocks(Listing* listing, const LossRecord* record, Bool
    for (BlockId id = 0; id < leak_search.n_ids && listing->n_left > 0; id++) {
       Block block;
       Heuristic heuristic = leak_search_heuristic(id);
-      if (!leak_search_has(id) || leak_search_kind(id) != record->kind || (heuristics && !SET_HAS(heuristics, heuristic)) ||
-         !block_index_get(id, &block) || record_of(&block) != record)
+      if (!leak_search_has(id) || leak_search_kind(id) != record->kind ||
+         (heuristics && !SET_HAS(heuristics, heuristic)) || !block_index_get(id, &block) ||
+         record_of(&block) != record)
          continue;
       if (!has_heading)
          leak_report_print_record(&heading, False);
@@ -93,7 +95,8 @@ void block_list_print(UInt first_record, UInt last_record, UInt max_blocks, UInt
    Listing listing = {host_map(bytes), host_map(bytes), max_blocks};
    link_lost_blocks(&listing);
    for (UInt number = first_record; number <= MIN_OF(last_record, reported_records.sorted.count); number++)
-      print_record_blocks(&listing, reported_records.sorted.items[number - 1], first_record == last_record, heuristics & ~SET_OF(HEURISTIC_NONE));
+      print_record_blocks(&listing, reported_records.sorted.items[number - 1], first_record == last_record,
+         heuristics & ~SET_OF(HEURISTIC_NONE));
    host_unmap(listing.first_child, bytes);
    host_unmap(listing.next_sibling, bytes);
 }
@@ -109,7 +112,9 @@ static void print_heuristics_for(Addr pointer)
       return;
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
       if (heuristic_for(&block, pointer, SET_OF(heuristic)) == heuristic)
-         VG_(umsg)("block at %#lx considered reachable by ptr %#lx using %s heuristic\n", block.start, pointer, heuristic_name(heuristic));
+         VG_(umsg)
+         ("block at %#lx considered reachable by ptr %#lx using %s heuristic\n", block.start, pointer,
+            heuristic_name(heuristic));
 }
 
 static void search_memory(Addr start, Addr end, void* context)
@@ -133,7 +138,8 @@ static void search_register(ThreadId tid, const HChar* name, UWord value)
    if (value == searched)
       VG_(umsg)("tid %u register %s pointing at %#lx\n", tid, name, searched);
    else if (value - searched < searched_length)
-      VG_(umsg)("tid %u register %s interior pointing %lu bytes inside %#lx\n", tid, name, value - searched, searched);
+      VG_(umsg)
+      ("tid %u register %s interior pointing %lu bytes inside %#lx\n", tid, name, value - searched, searched);
 }
 
 void who_points_at_print(Addr target, SizeT length)

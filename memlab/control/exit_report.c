@@ -4,6 +4,7 @@
 #include "control/exit_report.h"
 
 #include "control/leak_check.h"
+#include "feature.h"
 #include "output/closing.h"
 #include "output/leak_report.h"
 #include "output/massif.h"
@@ -47,12 +48,12 @@ static Bool report_leaks(void)
    return True;
 }
 
-static void write_profile(Bool has_verdicts)
+static void write_profile(const ProfileContents* contents)
 {
    OutFile* file = out_open(&options.profile_file);
    if (!file)
       return;
-   profile_write(file, &(ProfileContents){process_ending(), has_verdicts ? &reported_records : NULL});
+   profile_write(file, contents);
    closing_note_file(out_close(file), "memlab report");
 }
 
@@ -81,8 +82,11 @@ void exit_report_write(void)
 {
    // The files are to show when the program ended, and not how long the search took.
    clock_refresh_ms();
-   write_profile(report_leaks());
+   ProfileContents contents = {process_ending(), report_leaks() ? &reported_records : NULL};
+   features_notify(before_profile, &contents);
+   write_profile(&contents);
    write_massif();
    write_xtree();
+   features_notify(finish, &contents);
    closing_print();
 }

@@ -32,7 +32,8 @@ Bool leak_check_is_possible(void)
    if (!interception_saw_the_heap()) {
       VG_(umsg)("No allocator was found in this program, so its heap and its leaks are unknown.\n");
       VG_(umsg)("memlab finds malloc by its symbol. A static program must not be stripped, and a program\n");
-      VG_(umsg)("with an allocator of another name must describe its blocks with VALGRIND_MALLOCLIKE_BLOCK.\n\n");
+      VG_(umsg)
+      ("with an allocator of another name must describe its blocks with VALGRIND_MALLOCLIKE_BLOCK.\n\n");
       return False;
    }
    return True;
@@ -62,16 +63,19 @@ static Bool is_shown(const LossRecord* record, const LeakCheckRequest* request)
    return is_selected(record, request) && SET_HAS(request->shown_kinds, record->kind);
 }
 
-static void submit(ThreadId tid, const LossRecords* records, LossRecord* record, DeltaMode delta, Bool prints, Bool counts)
+static void submit(
+   ThreadId tid, const LossRecords* records, LossRecord* record, DeltaMode delta, Bool prints, Bool counts)
 {
-   record->is_suppressed = errors_report_leak(tid, &(LeakError){record, records->sorted.count, delta}, prints, counts);
+   record->is_suppressed =
+      errors_report_leak(tid, &(LeakError){record, records->sorted.count, delta}, prints, counts);
 }
 
 // The number of the first record to show, so that no more than the limit are.
 static UInt first_within_limit(ThreadId tid, const LeakCheckRequest* request)
 {
    UInt n_shown = 0;
-   for (SizeT i = reported_records.sorted.count; request->max_records < reported_records.sorted.count && i-- > 0;) {
+   for (SizeT i = reported_records.sorted.count;
+        request->max_records < reported_records.sorted.count && i-- > 0;) {
       LossRecord* record = reported_records.sorted.items[i];
       submit(tid, &reported_records, record, request->delta, False, False);
       if (is_shown(record, request) && !record->is_suppressed && ++n_shown == request->max_records)
@@ -101,7 +105,8 @@ HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request)
    leak_search_run(request->heuristics);
    reported_delta = request->delta;
    if (block_index.overlap)
-      errors_report(tid, ERROR_BAD_POOL, block_index.overlap, "Custom blocks overlap, so their verdicts may be wrong");
+      errors_report(
+         tid, ERROR_BAD_POOL, block_index.overlap, "Custom blocks overlap, so their verdicts may be wrong");
    leak_report_print_whether_all_freed(leak_search.n_blocks == 0);
    if (leak_search.n_blocks == 0) {
       loss_records_free(&reported_records);
@@ -119,7 +124,8 @@ HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request)
    loss_records_add_up(&reported_records);
    HChar* path = request->xtree_file ? write_xtree(request) : NULL;
    leak_report_print_summary(&reported_records,
-      &(SummaryStyle){request->delta, request->shows_records, SET_HAS(request->shown_kinds, LEAK_REACHABLE), request->is_from_monitor});
+      &(SummaryStyle){request->delta, request->shows_records, SET_HAS(request->shown_kinds, LEAK_REACHABLE),
+         request->is_from_monitor});
    return path;
 }
 

@@ -49,7 +49,8 @@ static Bool resize_block(ThreadId tid, Addr start, SizeT old_size, SizeT size)
    if (size == 0 || !check_extent(tid, start, size))
       return False;
    if (!block)
-      return allocator_block_at(start, &slot) && slot_block_size(&slot) == old_size && blocks_resize_in_place(&slot, size);
+      return allocator_block_at(start, &slot) && slot_block_size(&slot) == old_size &&
+         blocks_resize_in_place(&slot, size);
    if (block->size != old_size)
       return False;
    pool_hide(start + size, start + old_size);
@@ -66,7 +67,8 @@ static void create_pool(ThreadId tid, Addr handle, SizeT redzone, UWord flags)
       return;
    }
    if (frees_inner && !is_meta)
-      errors_report(tid, ERROR_BAD_POOL, handle, "VALGRIND_MEMPOOL_AUTO_FREE needs VALGRIND_MEMPOOL_METAPOOL");
+      errors_report(
+         tid, ERROR_BAD_POOL, handle, "VALGRIND_MEMPOOL_AUTO_FREE needs VALGRIND_MEMPOOL_METAPOOL");
    pools_create(handle, (UInt)redzone, is_meta || frees_inner, frees_inner);
 }
 

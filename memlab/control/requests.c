@@ -7,6 +7,7 @@
 #include "control/leak_check.h"
 #include "control/monitor.h"
 #include "control/pool_requests.h"
+#include "feature.h"
 #include "heap/hidden.h"
 #include "platform/system.h"
 
@@ -28,8 +29,8 @@ static void store_counts(const UWord* pointers, Bool as_blocks)
       const Amount* total = &reported_records.totals.by_kind[kind];
       counts[kind] = as_blocks ? total->blocks : total->bytes;
    }
-   ULong answers[] = {counts[LEAK_DEFINITE] + counts[LEAK_INDIRECT], counts[LEAK_POSSIBLE], counts[LEAK_REACHABLE],
-      counts[LEAK_SUPPRESSED]};
+   ULong answers[] = {counts[LEAK_DEFINITE] + counts[LEAK_INDIRECT], counts[LEAK_POSSIBLE],
+      counts[LEAK_REACHABLE], counts[LEAK_SUPPRESSED]};
    for (UInt i = 0; i < COUNT_OF(answers); i++)
       if (system_is_writable(pointers[i], sizeof(UWord)))
          *(UWord*)pointers[i] = (UWord)answers[i];
@@ -81,5 +82,8 @@ Bool requests_handle(ThreadId tid, UWord* arguments, UWord* result)
       *result = monitor_handle(tid, (const HChar*)arguments[1]);
       return *result != 0;
    }
+   for (const Feature* const* feature = active_features; *feature; feature++)
+      if ((*feature)->handle_request && (*feature)->handle_request(tid, arguments, result))
+         return True;
    return pool_requests_handle(tid, arguments, result);
 }

@@ -28,7 +28,8 @@ void allocator_start(SizeT gap, Bool clears)
    allocator.gap = gap;
    allocator.small_size = MAX_SLOT_SIZE - gap;
    allocator.clears = clears;
-   // With a gap of one word, a slot is as big as glibc's chunk: an overrun that is harmless there is here too.
+   // With a gap of one word, a slot is as big as glibc's chunk: an overrun that is harmless there is here
+   // too.
    SizeT steps = 0;
    for (SizeT size = gap ? 4 * sizeof(Addr) : SLOT_STEP; size <= MAX_SLOT_SIZE; size = next_slot_size(size)) {
       tl_assert(n_classes < MAX_CLASSES);
@@ -104,7 +105,8 @@ static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
    if (size > limit || padding > limit / 2)
       return 0;
    Slab* slab = VG_(calloc)("memlab.large", 1, sizeof(Slab) + sizeof(SlotRecord));
-   if (!regions_take(&slab->run, RUN_LARGE, VG_ROUNDUP(MAX_OF(size, 1) + room + allocator.gap + padding, GRANULE))) {
+   if (!regions_take(
+          &slab->run, RUN_LARGE, VG_ROUNDUP(MAX_OF(size, 1) + room + allocator.gap + padding, GRANULE))) {
       VG_(free)(slab);
       return 0;
    }

@@ -13,7 +13,22 @@ HeapList all_heaps;
 Heap main_heap;
 Heap ignored_heap;
 
+Bool heaps_have_listeners;
+
 static UInt running_thread;
+static VECTOR(BlockListener) listeners;
+
+void heaps_listen(BlockListener listener)
+{
+   vector_push(&listeners, listener);
+   heaps_have_listeners = True;
+}
+
+void heaps_tell_listeners(BlockEvent event, Site* site, Addr start, SizeT size)
+{
+   vector_for_each (listener, &listeners)
+      (*listener)(event, site, start, size);
+}
 
 static void switch_thread(Heap* heap)
 {
@@ -24,7 +39,7 @@ static void switch_thread(Heap* heap)
 
 void heap_start(Heap* heap, const HChar* name)
 {
-   *heap = (Heap){.name = name, .is_in_massif_total = True};
+   *heap = (Heap){.name = name, .alarm_bytes = ~0ULL, .is_in_massif_total = True};
    timeline_start(&heap->timeline, options.time_unit, options.max_snapshots - ADDED_SNAPSHOTS);
    switch_thread(heap);
    vector_push(&all_heaps, heap);
@@ -37,7 +52,7 @@ void heaps_start(SizeT alignment)
    main_heap.rounding = options.pages_as_heap ? 0 : alignment - 1;
    main_heap.is_in_massif_total = options.heap;
 
-   ignored_heap.timeline.due = ~0ULL;
+   ignored_heap.timeline.due = ignored_heap.alarm_bytes = ~0ULL;
    switch_thread(&ignored_heap);
 }
 
@@ -93,10 +108,11 @@ void heap_replace_block(const BlockAccount* old, const BlockAccount* replacement
    }
    heap_begin_change(site->heap);
    site_change_live(old->site, -(Long)(old->size - old->lent), -1);
-   site_count_free(old->site, old->start, old->size);
+   site_count_free(BLOCK_RESIZED_FROM, old->site, old->start, old->size);
    site_change_live(site, (Long)replacement->size, 1);
-   site_count_allocation(site, replacement->start, replacement->size);
-   change_extra(site->heap, (Long)replacement->size - (Long)old->size, (Long)replacement->extra - (Long)old->extra);
+   site_count_allocation(BLOCK_RESIZED_TO, site, replacement->start, replacement->size);
+   change_extra(
+      site->heap, (Long)replacement->size - (Long)old->size, (Long)replacement->extra - (Long)old->extra);
 }
 
 void heap_adjust(Site* site, Long bytes, Long blocks, Long extra)
@@ -137,7 +153,8 @@ ALWAYS_INLINE Snapshot take_snapshot(Heap* heap, const HeapState* state, Detail 
    Snapshot snapshot = {.state = *state, .detail = detail};
    if (detail == DETAIL_NONE)
       return snapshot;
-   ULong least = detail == DETAIL_ALL_SITES ? 1 : MAX_OF(1, (state->live.bytes + MAIN_SITE_PARTS - 1) / MAIN_SITE_PARTS);
+   ULong least =
+      detail == DETAIL_ALL_SITES ? 1 : MAX_OF(1, (state->live.bytes + MAIN_SITE_PARTS - 1) / MAIN_SITE_PARTS);
    vector_for_each (site, &heap->sites)
       if (bytes_of(*site) >= least)
          vector_push(&snapshot.shares, (Share){*site, bytes_of(*site)});
@@ -152,7 +169,8 @@ static Detail next_detail(Heap* heap)
    ULong allocations = 0;
    for (UInt bin = 0; bin < N_SIZE_BINS; bin++)
       allocations += heap->by_size[bin].blocks;
-   if (heap->sites.count > FEW_SITES && allocations - heap->allocations_at_last_detail < heap->sites.count / 8)
+   if (heap->sites.count > FEW_SITES &&
+      allocations - heap->allocations_at_last_detail < heap->sites.count / 8)
       return DETAIL_NONE;
    heap->allocations_at_last_detail = allocations;
    return DETAIL_MAIN_SITES;
@@ -223,7 +241,8 @@ Snapshots heap_history(Heap* heap)
 
    place(&history, take_snapshot(heap, &heap->now, DETAIL_MAIN_SITES, live_bytes));
    place(&history, take_snapshot(heap, &heap->peak, DETAIL_ALL_SITES, peak_bytes))->is_peak = True;
-   place(&history, take_snapshot(heap, &heap->massif_peak, DETAIL_ALL_SITES, massif_peak_bytes))->is_massif_peak = True;
+   place(&history, take_snapshot(heap, &heap->massif_peak, DETAIL_ALL_SITES, massif_peak_bytes))
+      ->is_massif_peak = True;
    vector_push(&history, heap_snapshot_now(heap));
    return history;
 }

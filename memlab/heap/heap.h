@@ -16,6 +16,16 @@ typedef struct {
 
 enum { N_SIZE_BINS = 65 };
 
+typedef enum {
+   BLOCK_ALLOCATED,
+   BLOCK_FREED,
+   BLOCK_RESIZED_FROM, // a realloc's old block. BLOCK_RESIZED_TO follows at once
+   BLOCK_RESIZED_TO,
+} BlockEvent;
+
+// For a freed block, `site` is the one that allocated it.
+typedef void (*BlockListener)(BlockEvent event, Site* site, Addr start, SizeT size);
+
 typedef struct Heap {
    HeapState now; // its time is that of the last change
    ULong stamp;
@@ -23,6 +33,8 @@ typedef struct Heap {
    ThreadTotals* thread; // the running thread's
    SizeT admin;          // overhead assumed for each block
    SizeT rounding;       // the alignment that sizes are assumed to be rounded to, less 1
+   ULong alarm_bytes;    // `on_alarm` is called after any growth that leaves more than this live
+   void (*on_alarm)(struct Heap* heap);
    Timeline timeline;
 
    HeapState peak;
@@ -31,7 +43,7 @@ typedef struct Heap {
    ULong massif_peak_total;
    ULong massif_peak_stamp;
 
-   Amount by_size[N_SIZE_BINS]; // bin N has the sizes above 2^(N-1), up to 2^N
+   Amount by_size[N_SIZE_BINS];  // bin N has the sizes above 2^(N-1), up to 2^N
    VECTOR(ThreadTotals) threads; // by thread number
    SiteList sites;
    ULong allocations_at_last_detail;
@@ -59,6 +71,11 @@ void heaps_switch_thread(UInt number);
 // In a forked child, starts the totals by thread and by size afresh.
 void heaps_inherit(void);
 
+// The listener hears of every block of every heap.
+void heaps_listen(BlockListener listener);
+extern Bool heaps_have_listeners;
+void heaps_tell_listeners(BlockEvent event, Site* site, Addr start, SizeT size);
+
 void heap_record_snapshot(Heap* heap);
 void heap_record_peaks(Heap* heap);
 
@@ -81,7 +98,9 @@ ALWAYS_INLINE void heap_begin_change(Heap* heap)
 {
    ULong ms = clock_ms();
    TimeUnit unit = heap->timeline.unit;
-   ULong now = unit == TIME_INSTRUCTIONS ? clock_now.instructions : unit == TIME_MS ? ms : heap->now.time[TIME_BYTES];
+   ULong now = unit == TIME_INSTRUCTIONS ? clock_now.instructions
+      : unit == TIME_MS                  ? ms
+                                         : heap->now.time[TIME_BYTES];
    if (UNLIKELY(now >= heap->timeline.due))
       heap_record_snapshot(heap);
    heap->now.time[TIME_INSTRUCTIONS] = clock_now.instructions;
@@ -91,7 +110,8 @@ ALWAYS_INLINE void heap_begin_change(Heap* heap)
 ALWAYS_INLINE void site_change_live(Site* site, Long bytes, Long blocks)
 {
    site_settle(site);
-   site->block_time += (double)(Long)site->live.blocks * (double)(Long)(clock_now.instructions - site->last_change);
+   site->block_time +=
+      (double)(Long)site->live.blocks * (double)(Long)(clock_now.instructions - site->last_change);
    site->last_change = clock_now.instructions;
    site->live.bytes += bytes;
    site->live.blocks += blocks;
@@ -99,8 +119,10 @@ ALWAYS_INLINE void site_change_live(Site* site, Long bytes, Long blocks)
    site->heap->now.live.blocks += blocks;
 }
 
-ALWAYS_INLINE void site_count_allocation(Site* site, Addr start, SizeT size)
+ALWAYS_INLINE void site_count_allocation(BlockEvent event, Site* site, Addr start, SizeT size)
 {
+   if (UNLIKELY(heaps_have_listeners))
+      heaps_tell_listeners(event, site, start, size);
    Heap* heap = site->heap;
    Amount* bin = &heap->by_size[size <= 1 ? 0 : 64 - __builtin_clzll(size - 1)];
    bin->bytes += size;
@@ -114,8 +136,10 @@ ALWAYS_INLINE void site_count_allocation(Site* site, Addr start, SizeT size)
    site->max_size = MAX_OF(site->max_size, size);
 }
 
-ALWAYS_INLINE void site_count_free(Site* site, Addr start, SizeT size)
+ALWAYS_INLINE void site_count_free(BlockEvent event, Site* site, Addr start, SizeT size)
 {
+   if (UNLIKELY(heaps_have_listeners))
+      heaps_tell_listeners(event, site, start, size);
    Heap* heap = site->heap;
    heap->thread->freed.bytes += size;
    heap->thread->freed.blocks++;
@@ -127,6 +151,8 @@ ALWAYS_INLINE void heap_end_growth(Heap* heap)
 {
    if (heap->now.live.bytes > heap->peak.live.bytes || heap_state_total(&heap->now) > heap->massif_peak_total)
       heap_record_peaks(heap);
+   if (UNLIKELY(heap->now.live.bytes > heap->alarm_bytes))
+      heap->on_alarm(heap);
 }
 
 // What massif would assume that the allocator adds to a block of this size.
@@ -155,7 +181,7 @@ ALWAYS_INLINE void heap_add_block(const BlockAccount* block)
    Heap* heap = block->site->heap;
    heap_begin_change(heap);
    site_change_live(block->site, (Long)block->size, 1);
-   site_count_allocation(block->site, block->start, block->size);
+   site_count_allocation(BLOCK_ALLOCATED, block->site, block->start, block->size);
    heap->now.extra += block->extra;
    heap->now.time[TIME_BYTES] += block->size + block->extra;
    heap_end_growth(heap);
@@ -166,7 +192,7 @@ ALWAYS_INLINE void heap_remove_block(const BlockAccount* block)
    Heap* heap = block->site->heap;
    heap_begin_change(heap);
    site_change_live(block->site, -(Long)(block->size - block->lent), -1);
-   site_count_free(block->site, block->start, block->size);
+   site_count_free(BLOCK_FREED, block->site, block->start, block->size);
    heap->now.extra -= block->extra;
    heap->now.time[TIME_BYTES] += block->size + block->extra;
 }

@@ -174,7 +174,7 @@ void pool_add_block(Pool* pool, Addr start, SizeT size, SizeT redzone, Site* sit
 
    heap_begin_change(site->heap);
    charge(block, 1);
-   site_count_allocation(site, start, size);
+   site_count_allocation(BLOCK_ALLOCATED, site, start, size);
    heap_end_growth(site->heap);
 
    range_map_cut(&inaccessible_memory, start, start + size, NULL, NULL);
@@ -186,7 +186,7 @@ static void remove_block(CustomBlock* block, SizeT redzone)
 {
    heap_begin_change(block->site->heap);
    charge(block, -1);
-   site_count_free(block->site, block->start, block->size);
+   site_count_free(BLOCK_FREED, block->site, block->start, block->size);
    pool_hide(block->start - redzone, block->start + block->size + redzone);
    OSet* blocks = block->pool->blocks;
    VG_(OSetGen_FreeNode)(blocks, VG_(OSetGen_Remove)(blocks, block));

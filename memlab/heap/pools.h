@@ -8,8 +8,8 @@
 typedef struct Pool {
    Addr handle;
    SizeT redzone;
-   Bool is_meta;     // its chunks may hold further blocks
-   Bool frees_inner; // freeing a chunk frees the malloc-like blocks inside it
+   Bool is_meta;         // its chunks may hold further blocks
+   Bool frees_inner;     // freeing a chunk frees the malloc-like blocks inside it
    struct _OSet* blocks; // NOLINT(bugprone-reserved-identifier): the core's name
 } Pool;
 

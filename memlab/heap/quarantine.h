@@ -28,11 +28,11 @@ typedef struct {
 
 typedef struct {
    HoldingQueue ordinary;
-   HoldingQueue big;     // apart, so that one big block does not push out all the small ones
-   ULong volume;         // for each queue
-   ULong batch_bytes;    // a batch is closed at this volume
-   SizeT big_size;       // blocks from this size up are big
-   SizeT plain_size;     // blocks below this size need no more than queueing
+   HoldingQueue big;  // apart, so that one big block does not push out all the small ones
+   ULong volume;      // for each queue
+   ULong batch_bytes; // a batch is closed at this volume
+   SizeT big_size;    // blocks from this size up are big
+   SizeT plain_size;  // blocks below this size need no more than queueing
 } Quarantine;
 
 extern Quarantine quarantine;

@@ -22,7 +22,8 @@ static UInt hash_key(const SiteKey* key)
 
 static Bool matches(const Site* site, const SiteKey* key, UInt hash)
 {
-   if (site->hash != hash || site->callee != key->callee || site->heap != key->heap || site->n_ips != key->n_ips)
+   if (site->hash != hash || site->callee != key->callee || site->heap != key->heap ||
+      site->n_ips != key->n_ips)
       return False;
    for (UInt i = 0; i < key->n_ips; i++)
       if (site->ips[i] != key->ips[i])

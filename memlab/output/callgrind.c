@@ -41,11 +41,13 @@ static void write_costs(CallgrindWriter* writer, const ULong* costs)
    out_char(writer->file, '\n');
 }
 
-void callgrind_begin(CallgrindWriter* writer, OutFile* file, const CostEvent* events, UInt n_events, const HChar* description)
+void callgrind_begin(
+   CallgrindWriter* writer, OutFile* file, const CostEvent* events, UInt n_events, const HChar* description)
 {
    tl_assert(n_events <= MAX_COST_EVENTS);
    *writer = (CallgrindWriter){.file = file, .n_events = n_events};
-   out_printf(file, "# callgrind format\nversion: 1\ncreator: %s\npid: %d\ncmd: ", MEMLAB_CREATOR, VG_(getpid)());
+   out_printf(
+      file, "# callgrind format\nversion: 1\ncreator: %s\npid: %d\ncmd: ", MEMLAB_CREATOR, VG_(getpid)());
    out_command(file, "#");
    if (description) {
       out_text(file, "\ndesc: ");
@@ -81,7 +83,8 @@ void callgrind_line(CallgrindWriter* writer, UInt line, const ULong* costs)
    write_costs(writer, costs);
 }
 
-void callgrind_call(CallgrindWriter* writer, UInt line, const CostFunction* callee, UInt callee_line, ULong count, const ULong* costs)
+void callgrind_call(CallgrindWriter* writer, UInt line, const CostFunction* callee, UInt callee_line,
+   ULong count, const ULong* costs)
 {
    write_name(writer, "cob", NAME_OBJECT, callee->object);
    write_name(writer, "cfi", NAME_FILE, callee->file);

@@ -28,7 +28,8 @@ typedef struct {
 } CallgrindWriter;
 
 // `description` may be NULL.
-void callgrind_begin(CallgrindWriter* writer, OutFile* file, const CostEvent* events, UInt n_events, const HChar* description);
+void callgrind_begin(
+   CallgrindWriter* writer, OutFile* file, const CostEvent* events, UInt n_events, const HChar* description);
 
 // The lines and calls that follow belong to this function.
 void callgrind_function(CallgrindWriter* writer, const CostFunction* function);
@@ -39,6 +40,7 @@ void callgrind_switch_file(CallgrindWriter* writer, const HChar* file);
 void callgrind_line(CallgrindWriter* writer, UInt line, const ULong* costs);
 
 // `count` must not be 0: callgrind_annotate would take the costs as the caller's own.
-void callgrind_call(CallgrindWriter* writer, UInt line, const CostFunction* callee, UInt callee_line, ULong count, const ULong* costs);
+void callgrind_call(CallgrindWriter* writer, UInt line, const CostFunction* callee, UInt callee_line,
+   ULong count, const ULong* costs);
 
 void callgrind_end(CallgrindWriter* writer);

@@ -58,7 +58,8 @@ static Bool describe_custom_block(AddrInfo* info, Addr address)
    const CustomBlock* innermost = NULL;
    CustomBlocks blocks = pools_all_blocks();
    vector_for_each (block, &blocks)
-      if (address - (*block)->start < MAX_OF((*block)->size, 1) && (!innermost || (*block)->size < innermost->size))
+      if (address - (*block)->start < MAX_OF((*block)->size, 1) &&
+         (!innermost || (*block)->size < innermost->size))
          innermost = *block;
    vector_free(&blocks);
    if (innermost)
@@ -106,7 +107,8 @@ static void print_error(const Error* error)
       leak_report_print_record(VG_(get_error_extra)(error), VG_(clo_xml));
       return;
    }
-   const HChar* headline = VG_(get_error_string)(error) ? VG_(get_error_string)(error) : wording[type].headline;
+   const HChar* headline =
+      VG_(get_error_string)(error) ? VG_(get_error_string)(error) : wording[type].headline;
    if (VG_(clo_xml))
       VG_(printf_xml)("  <kind>%s</kind>\n  <what>%pS</what>\n", wording[type].xml_kind, headline);
    else
@@ -137,9 +139,9 @@ void errors_register(void)
    VG_(needs_core_errors)();
 #endif
    VG_(needs_tool_errors)
-   (are_equal, before_printing, print_error, True, complete_error, suppression_recognise, suppression_read_extra,
-      suppression_matches, suppression_kind_for, suppression_extra_line_for, suppression_describe_use,
-      suppression_note_use);
+   (are_equal, before_printing, print_error, True, complete_error, suppression_recognise,
+      suppression_read_extra, suppression_matches, suppression_kind_for, suppression_extra_line_for,
+      suppression_describe_use, suppression_note_use);
    VG_(needs_info_location)(print_location);
    VG_(needs_xml_output)();
 }
@@ -165,5 +167,6 @@ void errors_report_in_call(GuestState* state, const Callee* callee, ErrorType ty
 
 Bool errors_report_leak(ThreadId tid, const LeakError* leak, Bool prints, Bool counts)
 {
-   return VG_(unique_error)(tid, ERROR_LEAK, 0, NULL, (void*)leak, leak->record->where, prints, False, counts);
+   return VG_(unique_error)(
+      tid, ERROR_LEAK, 0, NULL, (void*)leak, leak->record->where, prints, False, counts);
 }

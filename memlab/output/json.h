@@ -5,7 +5,7 @@
 
 #include "output/out_file.h"
 
-typedef struct {
+typedef struct Json {
    OutFile* file;
    Bool needs_comma;
 } Json;

@@ -22,7 +22,8 @@ static const struct {
    [LEAK_SUPPRESSED] = {"suppressed", NULL, "suppressed"},
 };
 
-static const UInt summary_order[] = {LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_SUPPRESSED};
+static const UInt summary_order[] = {
+   LEAK_DEFINITE, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_SUPPRESSED};
 
 typedef struct {
    HChar text[64];
@@ -35,7 +36,9 @@ static Figure figure(ULong now, ULong before, DeltaMode delta)
    if (delta == DELTA_ANY)
       VG_(snprintf)(result.text, sizeof result.text, "%'llu", now);
    else
-      VG_(snprintf)(result.text, sizeof result.text, "%'llu (%c%'llu)", now, now >= before ? '+' : '-', now >= before ? now - before : before - now);
+      VG_(snprintf)
+      (result.text, sizeof result.text, "%'llu (%c%'llu)", now, now >= before ? '+' : '-',
+         now >= before ? now - before : before - now);
    return result;
 }
 
@@ -45,11 +48,14 @@ static void format_headline(const LeakError* leak, HChar* text, Int capacity)
    const Loss* before = &leak->record->before;
    HChar split[2 * sizeof(Figure) + 32] = "";
    if (now->indirect_bytes > 0)
-      VG_(snprintf)(split, sizeof split, " (%s direct, %s indirect)", figure(now->direct.bytes, before->direct.bytes, leak->delta).text,
+      VG_(snprintf)
+      (split, sizeof split, " (%s direct, %s indirect)",
+         figure(now->direct.bytes, before->direct.bytes, leak->delta).text,
          figure(now->indirect_bytes, before->indirect_bytes, leak->delta).text);
    ULong total_before = now->indirect_bytes > 0 ? loss_total_bytes(before) : before->direct.bytes;
    Bool is_new = MARKS_NEW_RECORDS && leak->delta != DELTA_ANY && before->direct.blocks == 0;
-   VG_(snprintf)(text, capacity, "%s%s bytes in %s blocks are %s in %sloss record %'u of %'u",
+   VG_(snprintf)
+   (text, capacity, "%s%s bytes in %s blocks are %s in %sloss record %'u of %'u",
       figure(loss_total_bytes(now), total_before, leak->delta).text, split,
       figure(now->direct.blocks, before->direct.blocks, leak->delta).text, kinds[leak->record->kind].words,
       is_new ? "new " : "", leak->record->number, leak->n_records);
@@ -61,7 +67,8 @@ void leak_report_print_record(const LeakError* leak, Bool as_xml)
    HChar headline[512];
    format_headline(leak, headline, sizeof headline);
    if (as_xml) {
-      VG_(printf_xml)("  <kind>%s</kind>\n  <xwhat>\n    <text>%s</text>\n", kinds[record->kind].xml_kind, headline);
+      VG_(printf_xml)
+      ("  <kind>%s</kind>\n  <xwhat>\n    <text>%s</text>\n", kinds[record->kind].xml_kind, headline);
       VG_(printf_xml)("    <leakedbytes>%llu</leakedbytes>\n", loss_total_bytes(&record->now));
       VG_(printf_xml)("    <leakedblocks>%llu</leakedblocks>\n  </xwhat>\n", record->now.direct.blocks);
    } else {
@@ -82,8 +89,9 @@ static Bool prints_xml(void)
 
 static void print_xml_amount(const HChar* tag, const Amount* now, const Amount* before, DeltaMode delta)
 {
-   VG_(printf_xml)("  <%s>\n    <bytes>%s</bytes>\n    <blocks>%s</blocks>\n", tag, figure(now->bytes, before->bytes, delta).text,
-      figure(now->blocks, before->blocks, delta).text);
+   VG_(printf_xml)
+   ("  <%s>\n    <bytes>%s</bytes>\n    <blocks>%s</blocks>\n", tag,
+      figure(now->bytes, before->bytes, delta).text, figure(now->blocks, before->blocks, delta).text);
 }
 
 void leak_report_print_usage(const HeapUsage* usage)
@@ -91,13 +99,17 @@ void leak_report_print_usage(const HeapUsage* usage)
    ULong n_frees = usage->n_frees + errors_n_invalid_frees;
    if (prints_text()) {
       VG_(umsg)("HEAP SUMMARY:\n");
-      VG_(umsg)("    in use at exit: %'llu bytes in %'llu blocks\n", usage->in_use.bytes, usage->in_use.blocks);
-      VG_(umsg)("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n", usage->allocated.blocks, n_frees, usage->allocated.bytes);
+      VG_(umsg)
+      ("    in use at exit: %'llu bytes in %'llu blocks\n", usage->in_use.bytes, usage->in_use.blocks);
+      VG_(umsg)
+      ("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n", usage->allocated.blocks,
+         n_frees, usage->allocated.bytes);
    } else if (prints_xml()) {
       VG_(printf_xml)("<heap_summary>\n");
       print_xml_amount("memory_in_use_at_exit", &usage->in_use, &usage->in_use, DELTA_ANY);
       VG_(printf_xml)("  </memory_in_use_at_exit>\n  <total_heap_usage>\n");
-      VG_(printf_xml)("    <allocs>%'llu</allocs>\n    <frees>%'llu</frees>\n", usage->allocated.blocks, n_frees);
+      VG_(printf_xml)
+      ("    <allocs>%'llu</allocs>\n    <frees>%'llu</frees>\n", usage->allocated.blocks, n_frees);
       VG_(printf_xml)("    <bytes_allocated>%'llu</bytes_allocated>\n", usage->allocated.bytes);
       VG_(printf_xml)("  </total_heap_usage>\n</heap_summary>\n\n");
    }
@@ -113,7 +125,8 @@ void leak_report_print_whether_all_freed(Bool all_freed)
 
 static void print_amount(const HChar* label, const Amount* now, const Amount* before, DeltaMode delta)
 {
-   VG_(umsg)("%18s: %s bytes in %s blocks\n", label, figure(now->bytes, before->bytes, delta).text,
+   VG_(umsg)
+   ("%18s: %s bytes in %s blocks\n", label, figure(now->bytes, before->bytes, delta).text,
       figure(now->blocks, before->blocks, delta).text);
 }
 
@@ -127,7 +140,8 @@ static void print_heuristics(const LossRecords* records, DeltaMode delta)
          continue;
       if (VG_(clo_xml)) {
          VG_(printf_xml)("    <reachable_heuristic>\n      <kind>%s</kind>\n", heuristic_name(heuristic));
-         VG_(printf_xml)("      <bytes>%s</bytes>\n      <blocks>%s</blocks>\n    </reachable_heuristic>\n",
+         VG_(printf_xml)
+         ("      <bytes>%s</bytes>\n      <blocks>%s</blocks>\n    </reachable_heuristic>\n",
             figure(now->bytes, before->bytes, delta).text, figure(now->blocks, before->blocks, delta).text);
          continue;
       }
@@ -146,12 +160,15 @@ static void print_advice(const LeakTotals* totals, const SummaryStyle* style)
    for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++)
       n_blocks += totals->by_kind[kind].blocks;
    if (!style->showed_records && n_blocks > 0) {
-      VG_(umsg)(style->is_from_monitor ? "To see details of leaked memory, give 'full' arg to leak_check\n"
-                                       : "Rerun with --leak-check=full to see details of leaked memory\n");
-   } else if (style->showed_records && !style->showed_reachable && totals->by_kind[LEAK_REACHABLE].blocks > 0) {
+      VG_(umsg)
+      (style->is_from_monitor ? "To see details of leaked memory, give 'full' arg to leak_check\n"
+                              : "Rerun with --leak-check=full to see details of leaked memory\n");
+   } else if (style->showed_records && !style->showed_reachable &&
+      totals->by_kind[LEAK_REACHABLE].blocks > 0) {
       VG_(umsg)("Reachable blocks (those to which a pointer was found) are not shown.\n");
-      VG_(umsg)(style->is_from_monitor ? "To see them, add 'reachable any' args to leak_check\n"
-                                       : "To see them, rerun with: --leak-check=full --show-leak-kinds=all\n");
+      VG_(umsg)
+      (style->is_from_monitor ? "To see them, add 'reachable any' args to leak_check\n"
+                              : "To see them, rerun with: --leak-check=full --show-leak-kinds=all\n");
    }
 }
 
@@ -160,7 +177,8 @@ static void print_xml_summary(const LossRecords* records, DeltaMode delta)
    VG_(printf_xml)("<leak_summary>\n");
    for (UInt i = 0; i < COUNT_OF(summary_order); i++) {
       UInt kind = summary_order[i];
-      print_xml_amount(kinds[kind].xml_total, &records->totals.by_kind[kind], &records->totals_before.by_kind[kind], delta);
+      print_xml_amount(
+         kinds[kind].xml_total, &records->totals.by_kind[kind], &records->totals_before.by_kind[kind], delta);
       if (kind == LEAK_REACHABLE)
          print_heuristics(records, delta);
       VG_(printf_xml)("  </%s>\n", kinds[kind].xml_total);
@@ -177,7 +195,8 @@ void leak_report_print_summary(const LossRecords* records, const SummaryStyle* s
    VG_(umsg)("LEAK SUMMARY:\n");
    for (UInt i = 0; i < COUNT_OF(summary_order); i++) {
       UInt kind = summary_order[i];
-      print_amount(kinds[kind].words, &records->totals.by_kind[kind], &records->totals_before.by_kind[kind], style->delta);
+      print_amount(kinds[kind].words, &records->totals.by_kind[kind], &records->totals_before.by_kind[kind],
+         style->delta);
       if (kind == LEAK_REACHABLE)
          print_heuristics(records, style->delta);
    }

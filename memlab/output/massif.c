@@ -83,7 +83,8 @@ static Groups split(const Tree* tree, const Group* parent, UInt depth)
 static void write_label(OutFile* file, const Group* group)
 {
    if (group->n_folded) {
-      UInt hundredths = (UInt)(options.threshold * 100 + 0.5); // NOLINT(bugprone-incorrect-roundings): not negative
+      UInt hundredths =
+         (UInt)(options.threshold * 100 + 0.5); // NOLINT(bugprone-incorrect-roundings): not negative
       out_printf(file, "in %lu place%s below massif's threshold (%u.%02u%%)", group->n_folded,
          group->n_folded == 1 ? "," : "s, all", hundredths / 100, hundredths % 100);
    } else if (group->frame == NO_FRAME) {
@@ -142,7 +143,8 @@ void massif_write_header(OutFile* file, const HChar* description, const HChar* t
    out_printf(file, "\ntime_unit: %s\n", time_unit);
 }
 
-void massif_write_snapshot(OutFile* file, UInt number, ULong time, const Snapshot* snapshot, const HChar* root_label)
+void massif_write_snapshot(
+   OutFile* file, UInt number, ULong time, const Snapshot* snapshot, const HChar* root_label)
 {
    Bool has_tree = snapshot->detail == DETAIL_ALL_SITES;
    out_printf(file, RULE "snapshot=%u\n" RULE "time=%llu\n", number, time);
@@ -156,8 +158,9 @@ void massif_write_snapshot(OutFile* file, UInt number, ULong time, const Snapsho
 void massif_write(OutFile* file, const Snapshot* snapshots, SizeT count)
 {
    static const HChar* const time_units[] = {[TIME_INSTRUCTIONS] = "i", [TIME_MS] = "ms", [TIME_BYTES] = "B"};
-   const HChar* root_label = options.pages_as_heap ? "(page allocation syscalls) mmap/mremap/brk, --alloc-fns, etc."
-                                                   : "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.";
+   const HChar* root_label = options.pages_as_heap
+      ? "(page allocation syscalls) mmap/mremap/brk, --alloc-fns, etc."
+      : "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.";
    massif_write_header(file, NULL, time_units[options.time_unit]);
    for (SizeT i = 0; i < count; i++) {
       Snapshot shown = snapshots[i];

@@ -10,7 +10,8 @@
 void massif_write_header(OutFile* file, const HChar* description, const HChar* time_unit);
 
 // `root_label` names the top of the snapshot's tree, if it has one.
-void massif_write_snapshot(OutFile* file, UInt number, ULong time, const Snapshot* snapshot, const HChar* root_label);
+void massif_write_snapshot(
+   OutFile* file, UInt number, ULong time, const Snapshot* snapshot, const HChar* root_label);
 
 // A whole file for snapshots of the main heap.
 void massif_write(OutFile* file, const Snapshot* snapshots, SizeT count);

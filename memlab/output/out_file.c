@@ -55,7 +55,8 @@ static HChar* follow_links(const HChar* path)
 static Bool is_written_in_place(const HChar* target)
 {
    struct vg_stat status;
-   return names_a_descriptor(target) || (!sr_isError(VG_(stat)(target, &status)) && !VKI_S_ISREG(status.mode));
+   return names_a_descriptor(target) ||
+      (!sr_isError(VG_(stat)(target, &status)) && !VKI_S_ISREG(status.mode));
 }
 
 // Gives 0 or an errno.
@@ -130,7 +131,8 @@ void out_check(const OutputOption* output)
    if (error)
       option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
    vector_for_each (other, &checked)
-      if (VG_(strcmp)(other->pattern, path) == 0 && !VG_(strstr)(output->pattern, "%n") && !is_written_in_place(path))
+      if (VG_(strcmp)(other->pattern, path) == 0 && !VG_(strstr)(output->pattern, "%n") &&
+         !is_written_in_place(path))
          option_refuse(output->option, "'%s' is also the file of %s", path, other->option);
    vector_push(&checked, (OutputOption){output->option, path});
    VG_(free)(pattern);

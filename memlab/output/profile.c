@@ -7,6 +7,7 @@
 #include "analysis/usage.h"
 #include "capture/interception.h"
 #include "capture/threads.h"
+#include "feature.h"
 #include "output/json.h"
 #include "platform/system.h"
 
@@ -63,7 +64,8 @@ static void write_verdicts(Writer* writer, Site* site)
    Amount amounts[COUNT_OF(keys)] = {{0}};
    for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++) {
       Amount found = leak_search.by_site[site->id].by_kind[kind];
-      Bool is_suppressed = found.blocks && loss_records_find(writer->contents->records, site, kind)->is_suppressed;
+      Bool is_suppressed =
+         found.blocks && loss_records_find(writer->contents->records, site, kind)->is_suppressed;
       Amount* amount = &amounts[is_suppressed ? LEAK_SUPPRESSED : kind];
       amount->bytes += found.bytes;
       amount->blocks += found.blocks;
@@ -88,7 +90,8 @@ static void write_metrics(Writer* writer, Site* site)
    json_count(json, "resident", writer->resident[site->id]);
    json_count(json, "min_size", site->min_size);
    json_count(json, "max_size", site->max_size);
-   double block_time = site->block_time + (double)(Long)site->live.blocks * (double)(Long)(clock_now.instructions - site->last_change);
+   double block_time = site->block_time +
+      (double)(Long)site->live.blocks * (double)(Long)(clock_now.instructions - site->last_change);
    json_count(json, "mean_lifetime", (Long)(block_time / (double)(Long)site->allocated.blocks));
    json_count(json, "reallocs", site->reallocs);
    json_count(json, "realloc_copied", site->realloc_copied);
@@ -205,6 +208,7 @@ static void write_heap(Writer* writer, Heap* heap)
       write_point(writer, snapshot);
    json_close(json, ']');
    heap_free_history(&history);
+   features_notify(write_heap_fields, json, heap);
    json_close(json, '}');
 }
 
@@ -226,7 +230,8 @@ static void write_frames(Json* json)
 
 void profile_write(OutFile* file, const ProfileContents* contents)
 {
-   Writer writer = {{file}, contents, usage_resident_by_site(), VG_(calloc)("memlab.profile", all_sites.count + 1, sizeof(UInt))};
+   Writer writer = {{file}, contents, usage_resident_by_site(),
+      VG_(calloc)("memlab.profile", all_sites.count + 1, sizeof(UInt))};
    Json* json = &writer.json;
    json_open(json, NULL, '{');
    json_string(json, "format", "memlab");
@@ -242,6 +247,8 @@ void profile_write(OutFile* file, const ProfileContents* contents)
    vector_for_each (heap, &all_heaps)
       write_heap(&writer, *heap);
    json_close(json, ']');
+
+   features_notify(write_profile_fields, json, contents);
 
    // Last, as everything above adds to them.
    write_frames(json);

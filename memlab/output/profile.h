@@ -9,7 +9,7 @@
 
 enum { PROFILE_VERSION = 1 };
 
-typedef struct {
+typedef struct ProfileContents {
    Ending ending;
    const LossRecords* records; // of the latest search, or NULL if none was made for this profile
 } ProfileContents;

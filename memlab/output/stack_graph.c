@@ -126,7 +126,8 @@ void stack_graph_write(StackGraph* graph, OutFile* file, const CostEvent* events
       vector_for_each (item, &(*node)->in_order) {
          Entry* entry = *item;
          if (entry->callee)
-            callgrind_call(&writer, entry->line, &entry->callee->function, entry->callee_line, entry->n_calls, entry->costs);
+            callgrind_call(&writer, entry->line, &entry->callee->function, entry->callee_line, entry->n_calls,
+               entry->costs);
          else
             callgrind_line(&writer, entry->line, entry->costs);
          VG_(free)(entry);

@@ -86,12 +86,14 @@ Bool suppression_matches(const Error* error, const Supp* entry)
    EntryKind kind = VG_(get_supp_kind)(entry);
    if (kind != entry_kind_for(error))
       return False;
-   return kind != ENTRY_LEAK || SET_HAS(((const LeakEntry*)VG_(get_supp_extra)(entry))->kinds, record_of(error)->kind);
+   return kind != ENTRY_LEAK ||
+      SET_HAS(((const LeakEntry*)VG_(get_supp_extra)(entry))->kinds, record_of(error)->kind);
 }
 
 const HChar* suppression_kind_for(const Error* error)
 {
-   static const HChar* const names[] = {[ENTRY_LEAK] = "Leak", [ENTRY_FREE] = "Free", [ENTRY_POOL] = "Mempool"};
+   static const HChar* const names[] = {
+      [ENTRY_LEAK] = "Leak", [ENTRY_FREE] = "Free", [ENTRY_POOL] = "Mempool"};
    return names[entry_kind_for(error)];
 }
 
@@ -110,7 +112,8 @@ SizeT suppression_describe_use(const Supp* entry, HChar* text, Int capacity)
    text[0] = '\0';
    if (!leak || leak->search_number != leak_search.number || leak->suppressed.blocks == 0)
       return 0;
-   return VG_(snprintf)(text, capacity, "suppressed: %'llu bytes in %'llu blocks", leak->suppressed.bytes, leak->suppressed.blocks);
+   return VG_(snprintf)(text, capacity, "suppressed: %'llu bytes in %'llu blocks", leak->suppressed.bytes,
+      leak->suppressed.blocks);
 }
 
 void suppression_note_use(const Error* error, const Supp* entry)

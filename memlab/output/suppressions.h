@@ -7,7 +7,8 @@
 
 #include "pub_tool_errormgr.h"
 
-// From now on the core takes entries for "Memcheck", and writes them so. Call it when the first thread is made.
+// From now on the core takes entries for "Memcheck", and writes them so. Call it when the first thread is
+// made.
 void suppressions_adopt_memchecks(void);
 
 Bool suppression_recognise(const HChar* kind, Supp* entry);

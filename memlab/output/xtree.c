@@ -58,7 +58,8 @@ static void write_memory_as_massif(OutFile* file, UInt n_events)
             vector_push(&snapshot.shares, (Share){*site, cost});
       }
       HChar label[64];
-      VG_(snprintf)(label, sizeof label, "%s : %s", memory_events[event].name, memory_events[event].description);
+      VG_(snprintf)
+      (label, sizeof label, "%s : %s", memory_events[event].name, memory_events[event].description);
       massif_write_snapshot(file, event, event, &snapshot, label);
       vector_free(&snapshot.shares);
    }
@@ -83,7 +84,8 @@ static void write_memory_as_callgrind(OutFile* file, UInt n_events)
       if (!any)
          continue;
       symbols_site_frames(site, &frames);
-      ULong n_calls = n_events == N_FULL_EVENTS ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
+      ULong n_calls =
+         n_events == N_FULL_EVENTS ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
       stack_graph_add(graph, &frames, costs, n_calls);
    }
    vector_free(&frames);
@@ -131,7 +133,8 @@ void xtree_write_leaks(OutFile* file, LossRecord* const* records, SizeT count)
 
       Addr ips[MAX_STACK_DEPTH];
       frames.count = 0;
-      symbols_append_stack(&frames, record->site->epoch, ips, site_context_ips(record->site, ips, MAX_STACK_DEPTH));
+      symbols_append_stack(
+         &frames, record->site->epoch, ips, site_context_ips(record->site, ips, MAX_STACK_DEPTH));
       stack_graph_add(graph, &frames, (const ULong*)costs, record->now.direct.blocks);
    }
    vector_free(&frames);

@@ -38,7 +38,8 @@ void host_unmap(void* memory, SizeT bytes)
 Addr system_map(Addr hint, SizeT length)
 {
    Bool found;
-   Addr start = VG_(am_get_advisory)(&(MapRequest){hint ? MAP_AT_HINT : MAP_ANYWHERE, hint, length}, True, &found);
+   Addr start =
+      VG_(am_get_advisory)(&(MapRequest){hint ? MAP_AT_HINT : MAP_ANYWHERE, hint, length}, True, &found);
    if (!found || sr_isError(VG_(am_mmap_anon_fixed_client)(start, length, READ_WRITE)))
       return 0;
    return start;

@@ -112,7 +112,8 @@ static const HChar* store(const Option* option, const HChar* text, Bool by_user)
    case OPTION_OUTPUT:
       if (!*text)
          return "a file name";
-      *(OutputOption*)option->value = (OutputOption){option->name, VG_(strdup)("memlab.option", text), by_user};
+      *(OutputOption*)option->value =
+         (OutputOption){option->name, VG_(strdup)("memlab.option", text), by_user};
       return NULL;
    case OPTION_CUSTOM:
       return option->parse(text, option->value);

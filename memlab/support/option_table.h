@@ -37,4 +37,5 @@ void option_table_print_help(const Option* table);
 const Option* option_table_parse(const Option* table, const HChar* argument);
 
 // Stops before the program starts, with a message about an option.
-__attribute__((noreturn)) void option_refuse(const HChar* option, const HChar* format, ...) PRINTF_CHECK(2, 3);
+__attribute__((noreturn)) void option_refuse(const HChar* option, const HChar* format, ...)
+   PRINTF_CHECK(2, 3);

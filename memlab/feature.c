@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The list of the tool's optional parts.
+
+#include "feature.h"
+
+extern const Feature call_graph_feature;
+extern const Feature watch_feature;
+extern const Feature residency_feature;
+extern const Feature event_log_feature;
+extern const Feature holders_feature;
+extern const Feature checkpoint_feature;
+
+// Events reach them in this order.
+const Feature* const all_features[] = {
+   &call_graph_feature,
+   &watch_feature,
+   &residency_feature,
+   &event_log_feature,
+   &holders_feature,
+   &checkpoint_feature,
+   NULL,
+};
+
+const Feature* active_features[COUNT_OF(all_features)];
+
+void features_start(void)
+{
+   UInt count = 0;
+   for (const Feature* const* feature = all_features; *feature; feature++)
+      if ((*feature)->start && (*feature)->start())
+         active_features[count++] = *feature;
+}
