@@ -50,8 +50,8 @@ static const HChar* parse_ranges(const HChar* text, void* value)
    do {
       Addr first;
       Addr last;
-      if (!VG_(parse_Addr)(&text, &first) || *text++ != '-' || !VG_(parse_Addr)(&text, &last) ||
-         first > last || (*text && *text != ','))
+      if (!VG_(parse_Addr)(&text, &first) || *text++ != '-' ||
+             !VG_(parse_Addr)(&text, &last) || first > last || (*text && *text != ','))
          return "ranges such as 0x1000-0x1fff,0x8000-0x8fff";
       range_map_add(value, first, MAX_OF(last, last + 1));
    } while (*text++);

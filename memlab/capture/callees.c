@@ -56,8 +56,8 @@ void callees_start(void)
          has_symbols = False;
    }
    if (!has_symbols)
-      VG_(umsg)
-      ("Warning: memlab's binary was stripped, so stacks cannot name malloc and suppressions will fail.\n");
+      VG_(umsg)(
+         "Warning: memlab's binary was stripped, so stacks cannot name malloc and suppressions will fail.\n");
 
    show_as_call_of(&callee_strdup, &callee_malloc);
    show_as_call_of(&callee_strndup, &callee_malloc);

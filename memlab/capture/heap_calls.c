@@ -308,8 +308,8 @@ static Addr quick_free(GuestState* state, const void* data)
 
 static Bool has_shape(const EntryPoint* entry, Action action, const HChar* arguments)
 {
-   return entry->action == action && VG_(strcmp)(entry->arguments, arguments) == 0 &&
-      !(entry->flags & ENTRY_PAGE_ALIGNED);
+   return entry->action == action &&
+      VG_(strcmp)(entry->arguments, arguments) == 0 && !(entry->flags & ENTRY_PAGE_ALIGNED);
 }
 
 Replacement heap_calls_replacement(const EntryPoint* entry)

@@ -86,8 +86,8 @@ Addr hooks_run_original(GuestState* state)
 
 static void add_call(IRSB* block, const Call* call, IRTemp result)
 {
-   IRDirty* dirty = unsafeIRDirty_0_N(0, "memlab_hook", VG_(fnptr_to_fnentry)(call->helper),
-      mkIRExprVec_2(IRExpr_GSPTR(), ir_word((UWord)call->data)));
+   IRDirty* dirty = unsafeIRDirty_0_N(0, "memlab_hook",
+      VG_(fnptr_to_fnentry)(call->helper), mkIRExprVec_2(IRExpr_GSPTR(), ir_word((UWord)call->data)));
    dirty->tmp = result;
    ir_declare_state(dirty, Ifx_Modify, CPU_OFFSET_REGISTERS, CPU_REGISTERS_SIZE);
    ir_declare_state(dirty, Ifx_Read, CPU_OFFSET_IP, sizeof(Addr));

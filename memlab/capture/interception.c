@@ -95,8 +95,8 @@ static Bool is_wanted(const Survey* survey, const Candidate* candidate)
    return survey->is_vendor ||
       (!(candidate->entry->flags & ENTRY_ONLY_IN_VENDOR) &&
          VG_(strncmp)(candidate->entry->symbol, "mi_", 3) != 0 &&
-         VG_(strncmp)(candidate->entry->symbol, "tc_", 3) != 0 &&
-         VG_(strncmp)(candidate->symbol.name, "je_", 3) != 0);
+            VG_(strncmp)(candidate->entry->symbol, "tc_", 3) != 0 &&
+               VG_(strncmp)(candidate->symbol.name, "je_", 3) != 0);
 }
 
 static void hook(const Survey* survey, const Candidate* candidate)

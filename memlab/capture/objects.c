@@ -28,8 +28,8 @@ void objects_for_each_function(const DebugInfo* object, SymbolVisitor visit, voi
       const HChar** aliases;
       Bool is_text;
       Bool is_ifunc;
-      VG_(DebugInfo_syms_getidx)
-      (object, i, &addresses, &size, &symbol.name, &aliases, &is_text, &is_ifunc, &symbol.is_global);
+      VG_(DebugInfo_syms_getidx)(
+         object, i, &addresses, &size, &symbol.name, &aliases, &is_text, &is_ifunc, &symbol.is_global);
       if (!is_text || is_ifunc)
          continue;
       symbol.start = addresses.main;

@@ -265,8 +265,9 @@ static void observe_stack_function(const FunctionSymbol* symbol, void* context)
    for (UInt i = 0; i < COUNT_OF(functions); i++) {
       SizeT length = symbol->name[0] == functions[i].name[0] ? VG_(strlen)(functions[i].name) : 0;
       // A name may carry its version, as in "makecontext@@GLIBC_2.2.5".
-      if (length && VG_(strncmp)(symbol->name, functions[i].name, length) == 0 &&
-         (!symbol->name[length] || symbol->name[length] == '@') && *last_hooked != symbol->start) {
+      if (length &&
+         VG_(strncmp)(symbol->name, functions[i].name, length) == 0 &&
+            (!symbol->name[length] || symbol->name[length] == '@') && *last_hooked != symbol->start) {
          hooks_observe(symbol->start, functions[i].observer, (const void*)functions[i].data);
          *last_hooked = symbol->start;
       }

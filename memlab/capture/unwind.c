@@ -72,7 +72,7 @@ static Bool is_outermost(Addr ip)
    if (!VG_(get_fnname)(VG_(current_DiEpoch)(), ip, &name))
       return False;
    if (!VG_(clo_show_below_main) &&
-      VG_(get_fnname_kind_from_IP)(VG_(current_DiEpoch)(), ip) == Vg_FnNameBelowMain)
+          VG_(get_fnname_kind_from_IP)(VG_(current_DiEpoch)(), ip) == Vg_FnNameBelowMain)
       return True;
    VG_(get_fnname)(VG_(current_DiEpoch)(), ip, &name);
    for (UInt i = 0; i < COUNT_OF(names); i++)
@@ -92,8 +92,8 @@ static Bool try_rule(Addr ip, RuleKind kind, Word frame_size, Rule* rule)
    UnwindRegs regs = {.ip = ip, .sp = UNRELATED_VALUE, .fp = UNRELATED_VALUE};
    *(kind == RULE_FROM_SP ? &regs.sp : &regs.fp) = caller_sp - frame_size;
    Addr fp = regs.fp;
-   if (frame_size != (Int)frame_size || !VG_(use_CF_info)(&regs, (Addr)probe, caller_sp + sizeof(Addr)) ||
-      regs.sp != caller_sp)
+   if (frame_size != (Int)frame_size ||
+      !VG_(use_CF_info)(&regs, (Addr)probe, caller_sp + sizeof(Addr)) || regs.sp != caller_sp)
       return False;
 
    Addr ip_depth = caller_sp - (regs.ip - PROBE_TAG);

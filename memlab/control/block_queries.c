@@ -40,8 +40,7 @@ static void print_descendants(Listing* listing, BlockId top)
       Block block;
       BlockId id = link - 1;
       block_index_get(id, &block);
-      VG_(umsg)
-      ("%*s%p[%lu] indirect loss record %u\n", 2 * (Int)MIN_OF(level, MAX_INDENTED_LEVELS), "",
+      VG_(umsg)("%*s%p[%lu] indirect loss record %u\n", 2 * (Int)MIN_OF(level, MAX_INDENTED_LEVELS), "",
          (void*)block.start, block.size, record_of(&block)->number);
       link = listing->first_child[id];
       level += link != 0;
@@ -112,9 +111,8 @@ static void print_heuristics_for(Addr pointer)
       return;
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
       if (heuristic_for(&block, pointer, SET_OF(heuristic)) == heuristic)
-         VG_(umsg)
-         ("block at %#lx considered reachable by ptr %#lx using %s heuristic\n", block.start, pointer,
-            heuristic_name(heuristic));
+         VG_(umsg)("block at %#lx considered reachable by ptr %#lx using %s heuristic\n", block.start,
+            pointer, heuristic_name(heuristic));
 }
 
 static void search_memory(Addr start, Addr end, void* context)
@@ -138,8 +136,8 @@ static void search_register(ThreadId tid, const HChar* name, UWord value)
    if (value == searched)
       VG_(umsg)("tid %u register %s pointing at %#lx\n", tid, name, searched);
    else if (value - searched < searched_length)
-      VG_(umsg)
-      ("tid %u register %s interior pointing %lu bytes inside %#lx\n", tid, name, value - searched, searched);
+      VG_(umsg)("tid %u register %s interior pointing %lu bytes inside %#lx\n", tid, name, value - searched,
+         searched);
 }
 
 void who_points_at_print(Addr target, SizeT length)

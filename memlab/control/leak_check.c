@@ -32,8 +32,8 @@ Bool leak_check_is_possible(void)
    if (!interception_saw_the_heap()) {
       VG_(umsg)("No allocator was found in this program, so its heap and its leaks are unknown.\n");
       VG_(umsg)("memlab finds malloc by its symbol. A static program must not be stripped, and a program\n");
-      VG_(umsg)
-      ("with an allocator of another name must describe its blocks with VALGRIND_MALLOCLIKE_BLOCK.\n\n");
+      VG_(umsg)(
+         "with an allocator of another name must describe its blocks with VALGRIND_MALLOCLIKE_BLOCK.\n\n");
       return False;
    }
    return True;

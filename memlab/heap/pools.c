@@ -56,7 +56,7 @@ static CustomBlock* first_block_from(Pool* pool, Addr start)
 static void list_blocks(Pool* pool, Addr start, Addr last, CustomBlocks* list)
 {
    for (CustomBlock* block = first_block_from(pool, start); block && block->start <= last;
-        block = VG_(OSetGen_Next)(pool->blocks))
+      block = VG_(OSetGen_Next)(pool->blocks))
       vector_push(list, block);
 }
 

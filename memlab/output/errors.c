@@ -138,10 +138,9 @@ void errors_register(void)
 #else
    VG_(needs_core_errors)();
 #endif
-   VG_(needs_tool_errors)
-   (are_equal, before_printing, print_error, True, complete_error, suppression_recognise,
-      suppression_read_extra, suppression_matches, suppression_kind_for, suppression_extra_line_for,
-      suppression_describe_use, suppression_note_use);
+   VG_(needs_tool_errors)(are_equal, before_printing, print_error, True, complete_error,
+      suppression_recognise, suppression_read_extra, suppression_matches, suppression_kind_for,
+      suppression_extra_line_for, suppression_describe_use, suppression_note_use);
    VG_(needs_info_location)(print_location);
    VG_(needs_xml_output)();
 }

@@ -36,8 +36,7 @@ static Figure figure(ULong now, ULong before, DeltaMode delta)
    if (delta == DELTA_ANY)
       VG_(snprintf)(result.text, sizeof result.text, "%'llu", now);
    else
-      VG_(snprintf)
-      (result.text, sizeof result.text, "%'llu (%c%'llu)", now, now >= before ? '+' : '-',
+      VG_(snprintf)(result.text, sizeof result.text, "%'llu (%c%'llu)", now, now >= before ? '+' : '-',
          now >= before ? now - before : before - now);
    return result;
 }
@@ -48,14 +47,12 @@ static void format_headline(const LeakError* leak, HChar* text, Int capacity)
    const Loss* before = &leak->record->before;
    HChar split[2 * sizeof(Figure) + 32] = "";
    if (now->indirect_bytes > 0)
-      VG_(snprintf)
-      (split, sizeof split, " (%s direct, %s indirect)",
+      VG_(snprintf)(split, sizeof split, " (%s direct, %s indirect)",
          figure(now->direct.bytes, before->direct.bytes, leak->delta).text,
          figure(now->indirect_bytes, before->indirect_bytes, leak->delta).text);
    ULong total_before = now->indirect_bytes > 0 ? loss_total_bytes(before) : before->direct.bytes;
    Bool is_new = MARKS_NEW_RECORDS && leak->delta != DELTA_ANY && before->direct.blocks == 0;
-   VG_(snprintf)
-   (text, capacity, "%s%s bytes in %s blocks are %s in %sloss record %'u of %'u",
+   VG_(snprintf)(text, capacity, "%s%s bytes in %s blocks are %s in %sloss record %'u of %'u",
       figure(loss_total_bytes(now), total_before, leak->delta).text, split,
       figure(now->direct.blocks, before->direct.blocks, leak->delta).text, kinds[leak->record->kind].words,
       is_new ? "new " : "", leak->record->number, leak->n_records);
@@ -67,8 +64,8 @@ void leak_report_print_record(const LeakError* leak, Bool as_xml)
    HChar headline[512];
    format_headline(leak, headline, sizeof headline);
    if (as_xml) {
-      VG_(printf_xml)
-      ("  <kind>%s</kind>\n  <xwhat>\n    <text>%s</text>\n", kinds[record->kind].xml_kind, headline);
+      VG_(printf_xml)(
+         "  <kind>%s</kind>\n  <xwhat>\n    <text>%s</text>\n", kinds[record->kind].xml_kind, headline);
       VG_(printf_xml)("    <leakedbytes>%llu</leakedbytes>\n", loss_total_bytes(&record->now));
       VG_(printf_xml)("    <leakedblocks>%llu</leakedblocks>\n  </xwhat>\n", record->now.direct.blocks);
    } else {
@@ -89,8 +86,7 @@ static Bool prints_xml(void)
 
 static void print_xml_amount(const HChar* tag, const Amount* now, const Amount* before, DeltaMode delta)
 {
-   VG_(printf_xml)
-   ("  <%s>\n    <bytes>%s</bytes>\n    <blocks>%s</blocks>\n", tag,
+   VG_(printf_xml)("  <%s>\n    <bytes>%s</bytes>\n    <blocks>%s</blocks>\n", tag,
       figure(now->bytes, before->bytes, delta).text, figure(now->blocks, before->blocks, delta).text);
 }
 
@@ -99,17 +95,16 @@ void leak_report_print_usage(const HeapUsage* usage)
    ULong n_frees = usage->n_frees + errors_n_invalid_frees;
    if (prints_text()) {
       VG_(umsg)("HEAP SUMMARY:\n");
-      VG_(umsg)
-      ("    in use at exit: %'llu bytes in %'llu blocks\n", usage->in_use.bytes, usage->in_use.blocks);
-      VG_(umsg)
-      ("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n", usage->allocated.blocks,
-         n_frees, usage->allocated.bytes);
+      VG_(umsg)(
+         "    in use at exit: %'llu bytes in %'llu blocks\n", usage->in_use.bytes, usage->in_use.blocks);
+      VG_(umsg)("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n",
+         usage->allocated.blocks, n_frees, usage->allocated.bytes);
    } else if (prints_xml()) {
       VG_(printf_xml)("<heap_summary>\n");
       print_xml_amount("memory_in_use_at_exit", &usage->in_use, &usage->in_use, DELTA_ANY);
       VG_(printf_xml)("  </memory_in_use_at_exit>\n  <total_heap_usage>\n");
-      VG_(printf_xml)
-      ("    <allocs>%'llu</allocs>\n    <frees>%'llu</frees>\n", usage->allocated.blocks, n_frees);
+      VG_(printf_xml)(
+         "    <allocs>%'llu</allocs>\n    <frees>%'llu</frees>\n", usage->allocated.blocks, n_frees);
       VG_(printf_xml)("    <bytes_allocated>%'llu</bytes_allocated>\n", usage->allocated.bytes);
       VG_(printf_xml)("  </total_heap_usage>\n</heap_summary>\n\n");
    }
@@ -125,8 +120,7 @@ void leak_report_print_whether_all_freed(Bool all_freed)
 
 static void print_amount(const HChar* label, const Amount* now, const Amount* before, DeltaMode delta)
 {
-   VG_(umsg)
-   ("%18s: %s bytes in %s blocks\n", label, figure(now->bytes, before->bytes, delta).text,
+   VG_(umsg)("%18s: %s bytes in %s blocks\n", label, figure(now->bytes, before->bytes, delta).text,
       figure(now->blocks, before->blocks, delta).text);
 }
 
@@ -140,8 +134,7 @@ static void print_heuristics(const LossRecords* records, DeltaMode delta)
          continue;
       if (VG_(clo_xml)) {
          VG_(printf_xml)("    <reachable_heuristic>\n      <kind>%s</kind>\n", heuristic_name(heuristic));
-         VG_(printf_xml)
-         ("      <bytes>%s</bytes>\n      <blocks>%s</blocks>\n    </reachable_heuristic>\n",
+         VG_(printf_xml)("      <bytes>%s</bytes>\n      <blocks>%s</blocks>\n    </reachable_heuristic>\n",
             figure(now->bytes, before->bytes, delta).text, figure(now->blocks, before->blocks, delta).text);
          continue;
       }
@@ -160,15 +153,14 @@ static void print_advice(const LeakTotals* totals, const SummaryStyle* style)
    for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++)
       n_blocks += totals->by_kind[kind].blocks;
    if (!style->showed_records && n_blocks > 0) {
-      VG_(umsg)
-      (style->is_from_monitor ? "To see details of leaked memory, give 'full' arg to leak_check\n"
-                              : "Rerun with --leak-check=full to see details of leaked memory\n");
+      VG_(umsg)(style->is_from_monitor ? "To see details of leaked memory, give 'full' arg to leak_check\n"
+                                       : "Rerun with --leak-check=full to see details of leaked memory\n");
    } else if (style->showed_records && !style->showed_reachable &&
       totals->by_kind[LEAK_REACHABLE].blocks > 0) {
       VG_(umsg)("Reachable blocks (those to which a pointer was found) are not shown.\n");
-      VG_(umsg)
-      (style->is_from_monitor ? "To see them, add 'reachable any' args to leak_check\n"
-                              : "To see them, rerun with: --leak-check=full --show-leak-kinds=all\n");
+      VG_(umsg)(style->is_from_monitor
+            ? "To see them, add 'reachable any' args to leak_check\n"
+            : "To see them, rerun with: --leak-check=full --show-leak-kinds=all\n");
    }
 }
 

@@ -131,8 +131,8 @@ void out_check(const OutputOption* output)
    if (error)
       option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
    vector_for_each (other, &checked)
-      if (VG_(strcmp)(other->pattern, path) == 0 && !VG_(strstr)(output->pattern, "%n") &&
-         !is_written_in_place(path))
+      if (VG_(strcmp)(other->pattern, path) == 0 &&
+             !VG_(strstr)(output->pattern, "%n") && !is_written_in_place(path))
          option_refuse(output->option, "'%s' is also the file of %s", path, other->option);
    vector_push(&checked, (OutputOption){output->option, path});
    VG_(free)(pattern);

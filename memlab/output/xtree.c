@@ -58,8 +58,8 @@ static void write_memory_as_massif(OutFile* file, UInt n_events)
             vector_push(&snapshot.shares, (Share){*site, cost});
       }
       HChar label[64];
-      VG_(snprintf)
-      (label, sizeof label, "%s : %s", memory_events[event].name, memory_events[event].description);
+      VG_(snprintf)(
+         label, sizeof label, "%s : %s", memory_events[event].name, memory_events[event].description);
       massif_write_snapshot(file, event, event, &snapshot, label);
       vector_free(&snapshot.shares);
    }
