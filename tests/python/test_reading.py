@@ -153,3 +153,8 @@ def test_the_depth_limit(tmp_path):
     assert len(memlab("report", path, "--top-down", "--json").json["tree"]) == 10_001
     write_profile(path, stack(*["f"] * 10_001, peak=1))
     assert "limit of 10,000 frames" in refusal("report", path)
+
+
+def test_the_number_sign_in_memlabs_massif_files_is_restored():
+    text = (SAMPLES / "shop.massif").read_text().replace("main (", "{lambda()\uff031} (")
+    assert "{lambda()#1}" in [frame.function for frame in parse_profile(text, "p").frames]

@@ -191,3 +191,8 @@ def test_a_generated_parser_is_one_function_and_static_namesakes_are_two():
     places = ("yyparse @/src/gram.y:1", "yyparse @/build/gram.c:9", "init @/a/util.c:1", "init @/b/util.c:1")
     rows = flat_table(View(profile(*(stack(place, peak=1) for place in places))).samples(METRICS["peak"]))
     assert [(row.frame.function, row.own) for row in rows] == [("yyparse", 2), ("init", 1), ("init", 1)]
+
+
+def test_a_leak_from_an_ignored_function_has_no_sizes_but_a_mean(tmp_path):
+    path = write_profile(tmp_path / "p", stack("f", ignored=True, definite=60, definite_blocks=2))
+    assert "2 blocks of 30 B on average" in memlab("report", path).stdout

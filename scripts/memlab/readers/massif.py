@@ -125,6 +125,7 @@ class _Parser:
 
 def _frame(label: str) -> Frame:
     address, file, line, binary = "", "", 0, ""
+    label = label.replace("\uff03", "#")  # memlab writes this because "#" starts a comment for ms_print
     if match := _LABEL.fullmatch(label):
         address, label = match[1].lower(), match[2]
     if match := _OBJECT.fullmatch(label):

@@ -86,7 +86,8 @@ def _sizes(site: Site, blocks: int = 0) -> str:
     rows = [row for row in site.rows if columns[site.metric.name][row]]
     smallest = min(columns["min_size"][row] for row in rows)
     largest = max(columns["max_size"][row] for row in rows)
-    if smallest == largest:
+    # Blocks under --ignore-fn have leak verdicts but no sizes.
+    if smallest == largest and (largest or not blocks):
         return format_size(largest)
     if blocks:
         return f"{format_size(round(site.value / blocks))} on average"

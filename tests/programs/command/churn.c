@@ -20,10 +20,12 @@ static void churn_scratch(void)
    free(scratch);
 }
 
+// The sizes differ because heaptrack_print takes an older block of the same size and stack for the newest.
 static void churn_replace(unsigned slot)
 {
+   static size_t calls;
    free(slots[slot]);
-   slots[slot] = calloc(1 + next_random() % 20, 8);
+   slots[slot] = calloc(1 + calls++ % 1000, 8);
 }
 
 static void churn_grow(unsigned slot)
