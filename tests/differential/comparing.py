@@ -55,7 +55,9 @@ def statements(lines):
     for line in lines:
         if frame := FRAME.fullmatch(line):
             _, function, binary, file, number = frame.groups()
-            entries[-1].append("    " + describe_frame(function, file, number, binary))
+            # Below _start, memcheck takes the program's arguments for return addresses.
+            if not entries[-1][-1].startswith("    _start "):
+                entries[-1].append("    " + describe_frame(function, file, number, binary))
         else:
             entries.append([re.sub(r"0x[0-9a-fA-F]+", "0x", line)])
     kept = [entry for entry in entries if entry[1:] or RECORD.match(entry[0]) or _is_statement(entry[0])]

@@ -34,7 +34,7 @@ EMPTY_STRING_SIZE = 3 * WORD + 1
 
 @dataclass(eq=False)
 class Block:
-    """A member of a lost "ring" is definitely lost if its address is the ring's lowest, else indirectly."""
+    """A member of a lost "ring" is indirectly lost, but for exactly one, which the tool may choose."""
 
     id: int
     verdict: str
@@ -157,9 +157,10 @@ class Graph:
             yield f"pointer {PLACES.index(place)} 0 {used_slots[place]} {target.id} {offset}"
             used_slots[place] += 1
 
-    def disagreements(self, records, addresses):
-        """Records and addresses are by block id."""
-        leaders = [min(ring, key=lambda block: addresses[block.id]) for ring, _ in self.cliques]
+    def disagreements(self, records):
+        """The records are listed by block id."""
+        definite = {id for id, listed in records.items() if listed[0].kind == "definite"}
+        leaders = [max(ring, key=lambda block: block.id in definite) for ring, _ in self.cliques]
         found = []
         for block in self.blocks:
             verdict = "definite" if block in leaders else block.verdict.replace("ring", "indirect")
@@ -202,9 +203,8 @@ def judge(valgrind, build, tool, seeds):
     reuse_at_once = ["--freelist-vol=0"] if variant % 4 >= 2 else []
     options = ["--leak-check=full", "--show-leak-kinds=all", *reuse_at_once]
     run = valgrind.run(tool, program, *options, stdin="\n".join(lines))
-    addresses = {int(id): int(address, 16) for id, address in map(str.split, run.stdout.splitlines())}
     records = _records_by_block(run.log)
-    return graphs, [text for graph in graphs for text in graph.disagreements(records, addresses)]
+    return graphs, [text for graph in graphs for text in graph.disagreements(records)]
 
 
 def main():

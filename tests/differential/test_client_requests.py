@@ -51,7 +51,8 @@ def test_custom_blocks_and_pool_chunks_are_in_the_heap_profile(valgrind, build):
 
 @pytest.mark.parametrize("variant", ["c-O0", "c++-O2"])
 def test_inconsistent_requests_and_bad_frees(valgrind, build, variant):
-    run = same_as_memcheck(valgrind, compile_dropin(build, "bad_requests.c", variant))
+    program = compile_dropin(build, "bad_requests.c", variant)
+    run = same_as_memcheck(valgrind, program, "--keep-stacktraces=alloc-and-free")
     headlines = [message.headline for message in run.log.messages]
 
     assert headlines.count("Illegal memory pool address") == 6

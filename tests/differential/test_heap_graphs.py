@@ -33,6 +33,5 @@ def test_the_graphs_hold_every_verdict_place_and_shape():
 
 def test_a_missing_record_is_a_disagreement():
     graph = Graph(0, 0)
-    addresses = {block.id: block.id for block in graph.blocks}
 
-    assert len(graph.disagreements({}, addresses)) == len(graph.blocks)
+    assert len(graph.disagreements({})) == len(graph.blocks)

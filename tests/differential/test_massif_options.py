@@ -165,7 +165,11 @@ def test_pages_as_heap(valgrind, build, variant):
         assert ours.peak.tree.bytes_in(function) == theirs.peak.tree.bytes_in(function), function
     assert ours.peak.tree.bytes_in("map_region") == 35 * MIB
     assert 20 * MIB < ours.peak.tree.bytes_in("malloc") < 22 * MIB
-    assert ours.peak.heap == pytest.approx(theirs.peak.heap, abs=MIB // 8)
+    # Massif counts the pages twice that the dynamic linker first reserves and then maps a library over.
+    ours_once, theirs_once = (
+        each.peak.heap - each.peak.tree.bytes_in("_dl_map_segment") for each in (ours, theirs)
+    )
+    assert ours_once == pytest.approx(theirs_once, abs=MIB // 16)
     assert ours.peak.extra == 0
     assert ours.peak.tree.label == theirs.peak.tree.label
 

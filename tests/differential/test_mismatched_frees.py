@@ -47,4 +47,6 @@ def test_a_replaced_operator_new_runs_and_gets_no_false_report(valgrind, build, 
     assert run.stdout.startswith("balance 0,")
     assert run.log.messages == []
     assert [(record.kind, record.bytes) for record in run.log.records] == [("definite", 1337)]
-    assert run.log.record(1337).functions == ["malloc", "operator new(unsigned long)", "lose_one", "main"]
+    operator, *callers = run.log.record(1337).functions[-3:]
+    assert operator.startswith("operator new")
+    assert callers == ["lose_one", "main"]

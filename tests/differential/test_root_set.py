@@ -32,12 +32,20 @@ def test_cached_stacks_keep_their_tls_but_not_their_frames(valgrind, build):
 @two_builds
 @pytest.mark.parametrize("exit_in", ["main", "handler", "coroutine"])
 def test_alternate_stacks_and_coroutines(valgrind, build, variant, exit_in):
-    run = same_as_memcheck(valgrind, compile_dropin(build, "contexts.c", variant), ALL_KINDS, args=[exit_in])
+    program = compile_dropin(build, "contexts.c", variant)
+    # Memcheck's stacks end one frame after they leave the alternate stack.
+    run = same_as_memcheck(valgrind, program, ALL_KINDS, "--num-callers=4", args=[exit_in])
 
     assert verdicts(run, 200 + 201 + 202, 300 + 301 + 302) == ["reachable", "definite"]
     assert verdicts(run, 401) == ["definite" if exit_in == "main" else "reachable"]
     if exit_in != "coroutine":
         assert verdicts(run, 101, 102) == ["definite" if exit_in == "main" else "reachable", "definite"]
+
+
+def test_a_stack_goes_on_from_the_alternate_stack_to_main(valgrind, build):
+    run = valgrind.memlab(compile_dropin(build, "contexts.c"), args=["main"])
+
+    assert run.log.record(102).functions[-2:] == ["take_signal", "main"]
 
 
 @two_builds

@@ -51,6 +51,7 @@ def describe(document):
 def test_the_document_is_memchecks(valgrind, build, source, variant, kinds):
     program = compile_dropin(build, source, variant)
     options = ["--xml=yes", "--xml-file=xml.%p", "--leak-check=no", ALL_KINDS, *IDE_OPTIONS]
+    options.append("--keep-stacktraces=alloc-and-free")
     runs = [tool(program, *options) for tool in (valgrind.memlab, valgrind.memcheck)]
     ours, theirs = (ElementTree.parse(run.file("xml")).getroot() for run in runs)
 

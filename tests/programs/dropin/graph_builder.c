@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Builds the heap graphs that heap_graphs.py describes on standard input, and prints each block's address.
+// Builds the heap graphs that heap_graphs.py describes on standard input.
 //    block ID SIZE ALLOCATOR
 //    pointer PLACE HOLDER SLOT TARGET OFFSET
 // A block's stack spells its ID in digit_N frames, so that each block gets a loss record of its own.
@@ -102,9 +102,7 @@ FRAME void read_block(void)
    int id = 0;
    Request request = {0, 0};
    REQUIRE(scanf("%d %zu %d", &id, &request.size, &request.allocator) == 3 && id < MAX_BLOCKS);
-   void* block = digits[id % 10](&request, id / 10, ID_DIGITS);
-   hidden_blocks[id] = hide(block);
-   printf("%d %p\n", id, block);
+   hidden_blocks[id] = hide(digits[id % 10](&request, id / 10, ID_DIGITS));
 }
 
 FRAME void read_pointer(void)
