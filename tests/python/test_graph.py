@@ -134,7 +134,8 @@ def test_thresholds_leave_no_function_floating(native):
     assert set(draw(native, "-n", "30%").nodes) == {"main", "load", "db::Table<>::grow"}
     edges = draw(native, "-e", "50").edges
     assert ("odd", "db::Table<>::grow") not in edges and ("main", "odd") in edges
-    assert draw(native, "--max-nodes", "2").count == 2
+    for root in ([], ["--root", "main"]):
+        assert draw(native, "--max-nodes", "2", *root).edges == {("main", "db::Table<>::grow"): []}
     assert "more than 100%" in graph_refusal(native, "-n", "101")
 
 
@@ -196,6 +197,11 @@ def test_a_missing_program_comes_with_its_install_command(native, tmp_path, monk
     (tmp_path / "gprof2dot").symlink_to(gprof2dot)
     assert "apt install graphviz" in refusal("graph", native, "-o", tmp_path / "a.png")
     assert "name the output .jpg, .png" in refusal("graph", native, "-o", tmp_path / "a.bmp")
+
+
+def test_memlabs_stand_in_for_a_hash_is_read_as_one(callgrind):
+    callgrind.write_text(CALLGRIND.replace("(1) main", "(1) {lambda()\uff031}"))
+    assert "{lambda#1}" in draw(callgrind).nodes
 
 
 def test_gzip_crlf_and_a_bom_change_nothing(callgrind, tmp_path):

@@ -123,6 +123,11 @@ def test_dragging_zooms_the_timeline_and_the_clock_can_change(show, sample):
     assert "At the peak: 1,000 B after 950 instructions" in page.texts("h2")
 
 
+def test_a_short_run_opens_on_instructions(show, tmp_path):
+    page = show(write_profile(tmp_path / "short.json", *STACKS, heap=HEAP, elapsed_ms=100))
+    assert "At the peak: 1,000 B after 950 instructions" in page.texts("h2")
+
+
 def test_the_flame_graph_zooms_inverts_and_searches(show, sample):
     page = show(sample, tab="flame")
     assert page.flame() == [

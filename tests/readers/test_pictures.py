@@ -18,7 +18,12 @@ def program(build):
 
 @pytest.fixture(scope="module")
 def ours(valgrind, program):
-    return valgrind.memlab(program, "--call-graph=yes", "--xtree-memory=full", "--xtree-leak=yes")
+    return valgrind.memlab(program, "--xtree-memory=full", "--xtree-leak=yes")
+
+
+@pytest.fixture(scope="module")
+def with_calls(valgrind, program):
+    return valgrind.memlab(program, "--call-graph=yes")
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +36,7 @@ def chromium():
 @pytest.mark.parametrize("tool", ["callgrind", "memlab"])
 def test_call_counts_and_instructions_are_the_files_own(request, valgrind, program, tool):
     if tool == "memlab":
-        run = request.getfixturevalue("ours")
+        run = request.getfixturevalue("with_calls")
     else:
         run = valgrind.callgrind(program, "--dump-instr=yes")
     drawing = draw(run.file("callgrind.out"), "--root", "main", "-n0", "-e0")
@@ -59,10 +64,10 @@ def test_xtree_reports_are_drawn_by_any_column(request, valgrind, program, tool)
 
 
 @pytest.mark.parametrize("name", ["callgrind.out", "memlab.out"])
-def test_memlab_call_graphs_have_heap_metrics(ours, name):
-    assert draw(ours.file(name), "-m", "leaked").edges["main", "lose"] == ["900 B", "3 calls"]
-    assert draw(ours.file(name), "-m", "allocated").edges["main", "spike"] == ["1.0 MiB", "1 call"]
-    assert draw(ours.file(name), "-m", "allocations").edges["main", "churn"] == ["100", "100 calls"]
+def test_memlab_call_graphs_have_heap_metrics(with_calls, name):
+    assert draw(with_calls.file(name), "-m", "leaked").edges["main", "lose"] == ["900 B", "3 calls"]
+    assert draw(with_calls.file(name), "-m", "allocated").edges["main", "spike"] == ["1.0 MiB", "1 call"]
+    assert draw(with_calls.file(name), "-m", "allocations").edges["main", "churn"] == ["100", "100 calls"]
 
 
 def test_the_page_of_a_massif_file(chromium, valgrind, program, tmp_path):

@@ -39,8 +39,11 @@ def dot_source(subject: Subject, graph: Graph, gprof2dot: list[str]) -> str:
         elif not match:
             lines.append(line)
         elif match[4]:
-            label = _edge_label(subject, graph.edges[int(match[2]), int(match[4])])
-            dashes = ", style=dashed" if match[3] == "again" else ""
+            edge = graph.edges[int(match[2]), int(match[4])]
+            label = [] if edge.indirect else _edge_label(subject, edge)
+            # A call back to a caller must not pull that caller down the page.
+            dashes = ", style=dashed, constraint=false" if match[3] == "again" else ""
+            dashes += ", style=dotted" if edge.indirect else ""
             lines.append(f"\tf{match[2]} -> f{match[4]} [{_relabel(match[5], label, _WHITE)}{dashes}];")
         elif match[1] == "f":
             node = graph.nodes[int(match[2])]

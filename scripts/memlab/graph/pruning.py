@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Cuts a graph down to the part that is worth drawing."""
 
+import heapq
 from dataclasses import dataclass
 from fractions import Fraction
 
 from memlab.graph.subjects import Subject
-from memlab.graph.weights import Graph, Link, finishing_order
+from memlab.graph.weights import Edge, Graph, Link, finishing_order
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,30 @@ def prune(subject: Subject, limits: Limits) -> Graph:
     # Whatever the threshold, a function keeps its heaviest caller rather than float free.
     heaviest_into = {callee: caller for caller, callee in links if caller != callee}
     edges = {link: graph.edges[link] for link in links if heavy(link) or heaviest_into[link[1]] == link[0]}
+    callers = graph.callers()
+    for index in kept - subject.roots - heaviest_into.keys():
+        edges |= _bridge(graph, callers, index, kept)
     callees = Graph({index: graph.nodes[index] for index in kept}, edges).callees()
     connected = set(finishing_order(subject.roots or kept, callees))
     return Graph(
         {index: graph.nodes[index] for index in sorted(connected)},
         {link: edge for link, edge in edges.items() if link[0] in connected},
     )
+
+
+def _bridge(graph: Graph, callers: dict[int, list[int]], callee: int, kept: set[int]) -> dict[Link, Edge]:
+    """An edge for the widest path from a kept function to one whose callers were all left out."""
+    waiting = [(-graph.nodes[callee].total, callee)]
+    seen = set()
+    while waiting:
+        negative_width, index = heapq.heappop(waiting)
+        if index != callee and index in kept:
+            return {(index, callee): Edge(-negative_width, indirect=True)}
+        if index not in seen:
+            seen.add(index)
+            for caller in callers[index]:
+                heapq.heappush(waiting, (max(negative_width, -graph.edges[caller, index].total), caller))
+    return {}
 
 
 def _sizes_under_roots(subject: Subject) -> dict[int, int]:

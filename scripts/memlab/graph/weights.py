@@ -25,6 +25,7 @@ class Edge:
     total: int = 0
     calls: int = 0
     at_most: bool = False
+    indirect: bool = False  # stands for a path through functions that are not drawn
 
 
 @dataclass

@@ -12,6 +12,8 @@ from memlab.page.sources import Sources
 from memlab.units import format_percent, plural
 
 _SITES_IN_A_FINDING = 4
+# Much of a shorter run is Valgrind's start-up, so its timeline opens on instructions.
+_SHORT_RUN_MS = 10_000
 _CLOCKS = {"ms": ("ms", "Time"), "i": ("instructions", "Instructions"), "B": ("bytes", "Heap traffic")}
 _LABELS = {"possible": "Possibly lost", "realloc_copied": "Realloc copies"}
 # The leaks tab tells these apart; elsewhere `leaked` stands for them.
@@ -29,7 +31,7 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
     ]
     clocks = [_CLOCKS[view.profile.time_unit]]
     if view.profile.time_unit != "i" and any(point.instructions for point in heap.timeline):
-        clocks.append(_CLOCKS["i"])
+        clocks.insert(0 if 0 < view.profile.elapsed_ms < _SHORT_RUN_MS else 1, _CLOCKS["i"])
     return {
         "leakChecked": heap.observed and heap.leak_checked,
         "allFrames": view.options.all_frames,

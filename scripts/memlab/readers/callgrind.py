@@ -38,7 +38,8 @@ def is_callgrind(text: str) -> bool:
 
 def read_callgrind(text: str, path: str) -> CallgrindFile:
     parser = _Parser()
-    lines = text.rstrip().split("\n")
+    # memlab writes "#" as its full-width form, because callgrind_annotate takes it for a comment.
+    lines = text.replace("\uff03", "#").rstrip().split("\n")
     try:
         parser.read(lines)
     except MemlabError as error:
