@@ -54,7 +54,7 @@ static void number_custom_blocks(void)
       const CustomBlock* outer = enclosing ? blocks.items[enclosing - 1] : NULL;
       if (outer && outer->size && block->size &&
          (!outer->pool->is_meta || block->start + block->size > outer->start + outer->size))
-         block_index.overlap = block->start;
+         block_index.overlap = (Block){NO_BLOCK, block->start, block->size, block->site};
       vector_push(
          &block_index.custom, (IndexedCustomBlock){block->start, block->size, block->site, enclosing});
       block_index.custom_end = MAX_OF(block_index.custom_end, block->start + MAX_OF(block->size, 1));

@@ -33,7 +33,7 @@ typedef struct {
    VECTOR(IndexedCustomBlock) custom;
    Addr custom_start, custom_end;
    WordMap carved; // heap blocks that hold custom blocks. As in memcheck, only the inner ones count
-   Addr overlap;   // a custom block that overlaps another in a way that no pool allows, or 0
+   Block overlap;  // a custom block that overlaps another in a way that no pool allows, if it has a site
 } BlockIndex;
 
 // Holds until the program runs again, or, for blocks that were live, until it frees something.

@@ -105,7 +105,7 @@ void scan_block_carefully(const Block* block, RangeVisitor visit, void* context)
 static Bool is_root(const NSegment* segment)
 {
    if (!segment->hasR || !segment->hasW)
-      return False;
+      return range_map_find(&sealed_memory, segment->end) != NULL;
    // Reading a device's memory can have effects.
    if (segment->kind == SkFileC && (VKI_S_ISCHR(segment->mode) || VKI_S_ISBLK(segment->mode)))
       return VG_STREQ(VG_(am_get_filename)(segment), "/dev/zero");

@@ -169,13 +169,18 @@ static SizeT count_allocator_frames(const FrameIds* frames)
 
 Bool symbols_site_frames(const Site* site, FrameIds* frames)
 {
+   return symbols_site_frames_within(site, options.depth, frames);
+}
+
+Bool symbols_site_frames_within(const Site* site, UInt max_depth, FrameIds* frames)
+{
    frames->count = 0;
    Bool is_truncated = !append_stack(frames, site->epoch, site->ips, site->n_ips) && site->is_truncated;
 
    SizeT n_kept = 0;
    UInt depth = 0;
    for (SizeT i = count_allocator_frames(frames); i < frames->count; i++) {
-      if (depth == options.depth) {
+      if (depth == max_depth) {
          is_truncated = True;
          break;
       }

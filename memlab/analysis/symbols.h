@@ -33,6 +33,7 @@ void symbols_append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_
 // Sets `frames` to the site's stack as the heap profile shows it: after --alloc-fn and within --depth.
 // True if outer frames are missing.
 Bool symbols_site_frames(const Site* site, FrameIds* frames);
+Bool symbols_site_frames_within(const Site* site, UInt max_depth, FrameIds* frames);
 
 Bool symbols_site_is_ignored(const Site* site);
 

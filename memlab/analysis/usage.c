@@ -31,7 +31,7 @@ static void add_usage(HeapUsage* usage, const Heap* heap)
 
 HeapUsage usage_of_heap(void)
 {
-   HeapUsage usage = {.in_use.bytes = pools_borrowed_bytes};
+   HeapUsage usage = {{pools_borrowed_bytes}, usage_correction.allocated, usage_correction.n_frees};
    add_usage(&usage, &main_heap);
    add_usage(&usage, &ignored_heap);
    return usage;

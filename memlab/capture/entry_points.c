@@ -78,6 +78,8 @@ static const EntryPoint entry_points[] = {
    TCMALLOC_OPERATORS(new_array, delete_array, "array"),
    {"tc_malloc_skip_new_handler", ACTION_ALLOCATE, "s", &callee_malloc},
    {"tc_malloc_size", ACTION_MEASURE, "p", &callee_malloc, ENTRY_VENDOR_SIGN},
+   {"MallocExtension_GetAllocatedSize", ACTION_MEASURE, "p", &callee_malloc},
+   {"_ZN22TCMallocImplementation16GetAllocatedSizeEPKv", ACTION_MEASURE, "_p", &callee_malloc},
    {"tc_nallocx", ACTION_ROUND_SIZE, "s", &callee_malloc},
 
    STANDARD("mi_"),

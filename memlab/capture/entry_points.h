@@ -45,5 +45,5 @@ const EntryPoint* entry_point_named(const HChar* symbol);
 
 static inline Bool entry_point_is_operator(const EntryPoint* entry)
 {
-   return entry->symbol[0] == '_' && entry->symbol[1] == 'Z';
+   return entry->symbol[0] == '_' && entry->symbol[1] == 'Z' && entry->symbol[2] != 'N';
 }

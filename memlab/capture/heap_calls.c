@@ -166,6 +166,11 @@ static Addr refuse_block(const HeapCall* call)
       return hooks_run_original(call->state);
    } else if (call->entry->action == ACTION_FREE || call->entry->action == ACTION_RESIZE) {
       errors_report_in_call(call->state, call->entry->callee, ERROR_INVALID_FREE, call->block);
+      usage_correction.n_frees++;
+      if (call->entry->action == ACTION_RESIZE && call->request.size > 0) {
+         usage_correction.allocated.bytes += call->request.size;
+         usage_correction.allocated.blocks++;
+      }
    }
    return finish(call, 0);
 }

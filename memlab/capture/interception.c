@@ -20,8 +20,10 @@ typedef struct {
 
 typedef struct {
    VECTOR(Candidate) candidates;
+   VECTOR(FunctionSymbol) start_up;
    Bool is_vendor;
    Bool has_libc;
+   Bool is_musl;
    Bool has_cxx_runtime;
    Bool is_cxx_library;
    Addr main;
@@ -31,10 +33,19 @@ Interception interception = {.families_are_known = True};
 
 static VECTOR(Addr) runtime_operators;
 static Bool program_has_operators;
+static RangeMap vendor_start_up;
 
 static Bool soname_matches(const DebugInfo* object, const HChar* pattern)
 {
    return VG_(string_match)(pattern, VG_(DebugInfo_get_soname)(object));
+}
+
+// These leak a placeholder object, whatever the program does.
+static Bool is_tcmalloc_start_up(const HChar* name)
+{
+   return name[0] == '_' &&
+      (VG_(strcmp)(name, "_ZN15MallocExtension8RegisterEPS_") == 0 ||
+         VG_(strcmp)(name, "_ZL10InitModulev") == 0);
 }
 
 static void survey_symbol(const FunctionSymbol* symbol, void* context)
@@ -46,8 +57,10 @@ static void survey_symbol(const FunctionSymbol* symbol, void* context)
       survey->is_vendor |= symbol->is_global && (entry->flags & ENTRY_VENDOR_SIGN);
    } else if (symbol->name[0] == '_' && symbol->name[1] == '_') {
       survey->has_libc |= VG_(strcmp)(symbol->name, "__libc_start_main") == 0;
-      interception.realloc_keeps_empty |= VG_(strcmp)(symbol->name, "__libc_malloc_impl") == 0;
+      survey->is_musl |= VG_(strcmp)(symbol->name, "__libc_malloc_impl") == 0;
       survey->has_cxx_runtime |= VG_(strcmp)(symbol->name, "__cxa_throw") == 0;
+   } else if (is_tcmalloc_start_up(symbol->name)) {
+      vector_push(&survey->start_up, *symbol);
    } else if (symbol->name[0] == 'm' && VG_(strcmp)(symbol->name, "main") == 0) {
       survey->main = symbol->start;
    }
@@ -92,11 +105,14 @@ static Bool is_wanted(const Survey* survey, const Candidate* candidate)
    // A local "malloc" is some library's private affair. In a static PIE, though, libc's own may be local.
    if (!candidate->symbol.is_global && !survey->has_libc)
       return False;
-   return survey->is_vendor ||
-      (!(candidate->entry->flags & ENTRY_ONLY_IN_VENDOR) &&
-         VG_(strncmp)(candidate->entry->symbol, "mi_", 3) != 0 &&
-            VG_(strncmp)(candidate->entry->symbol, "tc_", 3) != 0 &&
-               VG_(strncmp)(candidate->symbol.name, "je_", 3) != 0);
+   // musl has no unwind tables, so a stack would end inside its strdup.
+   if (survey->is_vendor || (survey->is_musl && candidate->entry->action == ACTION_COPY_STRING))
+      return True;
+   // A program may have its own function under a vendor's name.
+   const HChar* name = candidate->symbol.name;
+   return !(candidate->entry->flags & ENTRY_ONLY_IN_VENDOR) &&
+      VG_(strncmp)(name, "mi_", 3) != 0 &&
+         VG_(strncmp)(name, "tc_", 3) != 0 && VG_(strncmp)(name, "je_", 3) != 0;
 }
 
 static void hook(const Survey* survey, const Candidate* candidate)
@@ -150,6 +166,11 @@ static void hook_candidates(Survey* survey)
       }
    }
    interception.has_vendor_allocator |= survey->is_vendor;
+   interception.realloc_keeps_empty |= survey->is_musl;
+   interception.is_static |= survey->has_libc && survey->main;
+   vector_for_each (function, &survey->start_up)
+      if (survey->is_vendor)
+         range_map_add(&vendor_start_up, function->start, function->start + function->size);
 }
 
 static void on_object_loaded(const DebugInfo* object)
@@ -163,6 +184,7 @@ static void on_object_loaded(const DebugInfo* object)
    if (!user_excludes(object, &survey))
       hook_candidates(&survey);
    vector_free(&survey.candidates);
+   vector_free(&survey.start_up);
 }
 
 void interception_start(void)
@@ -173,4 +195,9 @@ void interception_start(void)
 Bool interception_saw_the_heap(void)
 {
    return interception.found_allocator || main_heap.sites.count > 0;
+}
+
+Bool interception_is_vendors_own(const Site* site)
+{
+   return site->n_ips > 0 && range_map_find(&vendor_start_up, site->ips[0]);
 }

@@ -3,10 +3,11 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "heap/sites.h"
 
 typedef struct {
    Bool found_allocator;
+   Bool is_static;
    Bool
       has_vendor_allocator; // jemalloc, tcmalloc or mimalloc, whose other functions may still hand out blocks
    Bool families_are_known; // false where new may really be malloc, so that no mismatch can be judged
@@ -19,3 +20,6 @@ void interception_start(void);
 
 // False if the main heap's zeros mean "unknown".
 Bool interception_saw_the_heap(void);
+
+// Whether an allocator library made the site's blocks for itself. Their loss is not the program's.
+Bool interception_is_vendors_own(const Site* site);

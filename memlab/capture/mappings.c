@@ -4,6 +4,7 @@
 #include "capture/mappings.h"
 
 #include "capture/callees.h"
+#include "capture/interception.h"
 #include "capture/objects.h"
 #include "capture/site_lookup.h"
 #include "capture/stacks.h"
@@ -11,6 +12,7 @@
 #include "heap/hidden.h"
 #include "heap/page_heap.h"
 
+#include "pub_tool_aspacemgr.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_tooliface.h"
 
@@ -71,6 +73,11 @@ static void on_protected(Addr start, SizeT length, Bool readable, Bool writable,
    unwind_forget_bounds();
    if (!readable || !writable)
       hidden_note_tampering(start, start + length);
+   // The first file pages that a static program protects are its relocated data.
+   const NSegment* segment = VG_(am_find_nsegment)(start);
+   if (interception.is_static && sealed_memory.count == 0 && readable && !writable && segment &&
+      segment->kind == SkFileC)
+      range_map_add(&sealed_memory, start, start + length);
 }
 
 // The break need not be at a page's edge. A page counts from when the break enters it.

@@ -104,9 +104,8 @@ HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request)
 {
    leak_search_run(request->heuristics);
    reported_delta = request->delta;
-   if (block_index.overlap)
-      errors_report(
-         tid, ERROR_BAD_POOL, block_index.overlap, "Custom blocks overlap, so their verdicts may be wrong");
+   if (block_index.overlap.site)
+      errors_report_overlap(tid, &block_index.overlap);
    leak_report_print_whether_all_freed(leak_search.n_blocks == 0);
    if (leak_search.n_blocks == 0) {
       loss_records_free(&reported_records);

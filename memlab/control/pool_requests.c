@@ -37,7 +37,7 @@ static void free_block(ThreadId tid, Pool* pool, Addr start, SizeT redzone)
       // The program may go on to free it properly, so it stays.
       errors_report(tid, ERROR_MISMATCHED_FREE, start, NULL);
    } else if (start || pool != &malloclike_pool) {
-      errors_n_invalid_frees += pool == &malloclike_pool;
+      usage_correction.n_frees += pool == &malloclike_pool;
       errors_report(tid, ERROR_INVALID_FREE, start, NULL);
    }
 }

@@ -12,6 +12,7 @@ enum { FEW_SITES = 20000 };
 HeapList all_heaps;
 Heap main_heap;
 Heap ignored_heap;
+UsageCorrection usage_correction;
 
 Bool heaps_have_listeners;
 

@@ -60,6 +60,15 @@ extern Heap main_heap;
 // Blocks from an --ignore-fn. They are still checked for leaks.
 extern Heap ignored_heap;
 
+// What memcheck's totals count although no block came or went: calls with a bad pointer. It also leaves out
+// the frees that a pool makes by itself.
+typedef struct {
+   Amount allocated;
+   Long n_frees;
+} UsageCorrection;
+
+extern UsageCorrection usage_correction;
+
 void heaps_start(SizeT alignment);
 
 // Sets up one more heap and lists it.

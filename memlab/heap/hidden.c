@@ -11,6 +11,7 @@
 RangeMap inaccessible_memory;
 RangeMap unchecked_memory;
 RangeMap tampered_memory;
+RangeMap sealed_memory;
 
 void hidden_note_tampering(Addr start, Addr end)
 {

@@ -14,6 +14,9 @@ extern RangeMap unchecked_memory;
 // Pages of the allocator's that the program has protected, unmapped or mapped over.
 extern RangeMap tampered_memory;
 
+// Read-only, yet roots: where a static glibc keeps what it allocated at start-up.
+extern RangeMap sealed_memory;
+
 void hidden_note_tampering(Addr start, Addr end);
 
 // Forgets all about a range whose memory is freed or replaced, and repairs any tampered pages in it.

@@ -198,9 +198,12 @@ void pool_free_block(CustomBlock* block, SizeT redzone)
       CustomBlocks inside = {0};
       Addr end = block->start + block->size;
       list_blocks(&malloclike_pool, block->start, end, &inside);
-      vector_for_each (inner, &inside)
-         if ((*inner)->start + (*inner)->size <= end)
+      vector_for_each (inner, &inside) {
+         if ((*inner)->start + (*inner)->size <= end) {
             remove_block(*inner, redzone);
+            usage_correction.n_frees--;
+         }
+      }
       vector_free(&inside);
    }
    remove_block(block, redzone);

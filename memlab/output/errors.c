@@ -6,6 +6,7 @@
 #include "analysis/contexts.h"
 #include "capture/blocks.h"
 #include "capture/callees.h"
+#include "capture/interception.h"
 #include "output/leak_report.h"
 #include "output/suppressions.h"
 
@@ -22,8 +23,6 @@ static const struct {
    [ERROR_MISMATCHED_FREE] = {"MismatchedFree", "Mismatched free() / delete / delete []"},
    [ERROR_BAD_POOL] = {"InvalidMemPool", "Illegal memory pool address"},
 };
-
-ULong errors_n_invalid_frees;
 
 static ExeContext* freeing_context(const Site* site, Addr start)
 {
@@ -159,13 +158,23 @@ void errors_report_in_call(GuestState* state, const Callee* callee, ErrorType ty
    // entry, and gives the stack its standard name.
    Addr ip = *cpu_ip(state);
    *cpu_ip(state) = callee->frames[0];
-   errors_n_invalid_frees += type == ERROR_INVALID_FREE;
    errors_report(VG_(get_running_tid)(), type, address, NULL);
    *cpu_ip(state) = ip;
 }
 
+void errors_report_overlap(ThreadId tid, const Block* block)
+{
+   AddrInfo info;
+   describe(&info, block->start);
+   VG_(unique_error)(tid, ERROR_BAD_POOL, block->start,
+      "Custom blocks overlap, so their verdicts may be wrong", &info, site_context(block->site), True, False,
+      True);
+}
+
 Bool errors_report_leak(ThreadId tid, const LeakError* leak, Bool prints, Bool counts)
 {
+   if (interception_is_vendors_own(leak->record->site))
+      return True;
    return VG_(unique_error)(
       tid, ERROR_LEAK, 0, NULL, (void*)leak, leak->record->where, prints, False, counts);
 }

@@ -17,9 +17,6 @@ typedef struct {
    DeltaMode delta;
 } LeakError;
 
-// Calls to free that named no block. Memcheck counts them among the frees.
-extern ULong errors_n_invalid_frees;
-
 void errors_register(void);
 
 // At the entry of an allocator function.
@@ -27,6 +24,9 @@ void errors_report_in_call(GuestState* state, const Callee* callee, ErrorType ty
 
 // In a client request. `problem` says what was wrong with a pool request, and is otherwise NULL.
 void errors_report(ThreadId tid, ErrorType type, Addr address, const HChar* problem);
+
+// With the stack that made the block, as no thread is left at exit.
+void errors_report_overlap(ThreadId tid, const Block* block);
 
 // Gives whether a suppression matches.
 Bool errors_report_leak(ThreadId tid, const LeakError* leak, Bool prints, Bool counts);

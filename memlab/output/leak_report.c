@@ -92,19 +92,18 @@ static void print_xml_amount(const HChar* tag, const Amount* now, const Amount* 
 
 void leak_report_print_usage(const HeapUsage* usage)
 {
-   ULong n_frees = usage->n_frees + errors_n_invalid_frees;
    if (prints_text()) {
       VG_(umsg)("HEAP SUMMARY:\n");
       VG_(umsg)(
          "    in use at exit: %'llu bytes in %'llu blocks\n", usage->in_use.bytes, usage->in_use.blocks);
       VG_(umsg)("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n",
-         usage->allocated.blocks, n_frees, usage->allocated.bytes);
+         usage->allocated.blocks, usage->n_frees, usage->allocated.bytes);
    } else if (prints_xml()) {
       VG_(printf_xml)("<heap_summary>\n");
       print_xml_amount("memory_in_use_at_exit", &usage->in_use, &usage->in_use, DELTA_ANY);
       VG_(printf_xml)("  </memory_in_use_at_exit>\n  <total_heap_usage>\n");
       VG_(printf_xml)(
-         "    <allocs>%'llu</allocs>\n    <frees>%'llu</frees>\n", usage->allocated.blocks, n_frees);
+         "    <allocs>%'llu</allocs>\n    <frees>%'llu</frees>\n", usage->allocated.blocks, usage->n_frees);
       VG_(printf_xml)("    <bytes_allocated>%'llu</bytes_allocated>\n", usage->allocated.bytes);
       VG_(printf_xml)("  </total_heap_usage>\n</heap_summary>\n\n");
    }
@@ -120,8 +119,10 @@ void leak_report_print_whether_all_freed(Bool all_freed)
 
 static void print_amount(const HChar* label, const Amount* now, const Amount* before, DeltaMode delta)
 {
-   VG_(umsg)("%18s: %s bytes in %s blocks\n", label, figure(now->bytes, before->bytes, delta).text,
-      figure(now->blocks, before->blocks, delta).text);
+   // The core cuts a string to its width.
+   VG_(umsg)("%*s: %s bytes in %s blocks\n",
+      MAX_OF(18, (Int)VG_(strlen)(label)), label, figure(now->bytes, before->bytes, delta).text,
+         figure(now->blocks, before->blocks, delta).text);
 }
 
 static void print_heuristics(const LossRecords* records, DeltaMode delta)

@@ -83,7 +83,8 @@ static void write_memory_as_callgrind(OutFile* file, UInt n_events)
          any |= costs[i] = memory_cost(site, (first + i) % n_events);
       if (!any)
          continue;
-      symbols_site_frames(site, &frames);
+      // Memcheck's report goes by --num-callers, which counts the allocator's frame, and massif's by --depth.
+      symbols_site_frames_within(site, MAX_OF(options.depth, (UInt)VG_(clo_backtrace_size) - 1), &frames);
       ULong n_calls =
          n_events == N_FULL_EVENTS ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
       stack_graph_add(graph, &frames, costs, n_calls);

@@ -13,9 +13,11 @@
 #define CPU_OFFSET_SP offsetof(GuestState, guest_RSP)
 #define CPU_OFFSET_FP offsetof(GuestState, guest_RBP)
 
-// The run of general registers that a helper at a function's entry may read and write.
-#define CPU_OFFSET_REGISTERS offsetof(GuestState, guest_RAX)
-#define CPU_REGISTERS_SIZE (16 * sizeof(ULong))
+// The registers that a helper at a function's entry is declared to change. The core refuses a declaration
+// that covers the stack pointer, and VEX assumes the worst about a helper that is given the guest state
+// anyway.
+#define CPU_OFFSET_REGISTERS offsetof(GuestState, guest_RBP)
+#define CPU_REGISTERS_SIZE (11 * sizeof(ULong))
 
 // How the C++ ABI spells size_t in a symbol.
 #define CPU_MANGLED_SIZE "m"

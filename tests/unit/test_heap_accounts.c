@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A heap's lazily kept peak and its thinned timeline, against a brute-force record of every change.
+// sources: heap/heap.c heap/sites.c heap/timeline.c support/vector.c
+
+#include "check.h"
+#include "heap/heap.h"
+
+enum { N_SITES = 12, N_BLOCKS = 40, N_CHANGES = 3000, MAX_SNAPSHOTS = 20 };
+
+Options options = {.heap = True, .heap_admin = 8, .max_snapshots = MAX_SNAPSHOTS, .detailed_frequency = 3};
+Clock clock_now;
+
+void clock_refresh_ms(void)
+{
+}
+
+typedef struct {
+   Heap heap;
+   Site* sites[N_SITES];
+   BlockAccount blocks[N_BLOCKS];
+   ULong live_after[N_CHANGES + 1]; // by the instruction count, which is the change's number
+   ULong peak;
+   ULong sites_at_peak[N_SITES];
+} Trial;
+
+static void change_one_block(Trial* trial, ULong* seed)
+{
+   UInt index = random_below(seed, N_BLOCKS);
+   BlockAccount* block = &trial->blocks[index];
+   BlockAccount fresh =
+      block_account(trial->sites[random_below(seed, N_SITES)], 1 + index, random_below(seed, 500));
+   if (!block->site) {
+      heap_add_block(&fresh);
+   } else if (random_below(seed, 3) == 0) {
+      heap_replace_block(block, &fresh);
+   } else {
+      heap_remove_block(block);
+      fresh = (BlockAccount){0};
+   }
+   *block = fresh;
+}
+
+static void record_state(Trial* trial)
+{
+   ULong by_site[N_SITES] = {0};
+   ULong live = 0;
+   for (UInt i = 0; i < N_BLOCKS; i++) {
+      if (trial->blocks[i].site)
+         by_site[trial->blocks[i].site->ips[0]] += trial->blocks[i].size;
+      live += trial->blocks[i].size;
+   }
+   trial->live_after[clock_now.instructions] = live;
+   if (live > trial->peak) {
+      trial->peak = live;
+      VG_(memcpy)(trial->sites_at_peak, by_site, sizeof by_site);
+   }
+}
+
+static void check_history(Trial* trial)
+{
+   Snapshots history = heap_history(&trial->heap);
+   CHECK(history.count <= MAX_SNAPSHOTS && history.count >= MAX_SNAPSHOTS / 2 - 2);
+   ULong time = 0;
+   UInt n_peaks = 0;
+   vector_for_each (snapshot, &history) {
+      ULong next = snapshot->state.time[TIME_INSTRUCTIONS];
+      CHECK(next >= time && next - time <= N_CHANGES / 3);
+      time = next;
+      CHECK(snapshot->state.live.bytes == trial->live_after[time]);
+      ULong shared = 0;
+      vector_for_each (share, &snapshot->shares)
+         shared += share->bytes;
+      CHECK(snapshot->detail != DETAIL_ALL_SITES || shared == snapshot->state.live.bytes);
+      CHECK(!snapshot->is_peak || shared == trial->peak);
+      n_peaks += snapshot->is_peak;
+   }
+   CHECK(n_peaks == 1 && time == N_CHANGES);
+   heap_free_history(&history);
+}
+
+static void run_trial(Trial* trial, ULong seed)
+{
+   static const Callee callee = {"malloc"};
+   heap_start(&trial->heap, "trial");
+   for (Addr ip = 0; ip < N_SITES; ip++) {
+      Bool is_new;
+      SiteKey key = {&trial->heap, &callee, &ip, 1};
+      trial->sites[ip] = sites_intern(&key, &is_new);
+      CHECK(is_new && sites_intern(&key, &is_new) == trial->sites[ip] && !is_new);
+   }
+   for (clock_now.instructions = 0; clock_now.instructions < N_CHANGES;) {
+      clock_now.instructions++;
+      change_one_block(trial, &seed);
+      record_state(trial);
+   }
+   check_history(trial);
+   CHECK(trial->heap.peak.live.bytes == trial->peak);
+   for (UInt i = 0; i < N_SITES; i++)
+      CHECK(trial->sites[i]->at_peak.bytes == trial->sites_at_peak[i]);
+}
+
+int main(void)
+{
+   static Trial trials[50];
+   for (UInt seed = 0; seed < COUNT_OF(trials); seed++)
+      run_trial(&trials[seed], seed);
+}
