@@ -120,7 +120,7 @@ static Addr allocate_through_pointer(const HeapCall* call)
    if (call->has_bad_alignment || *cpu_argument(call->state, 1) < sizeof(Addr))
       return finish(call, VKI_EINVAL);
    // Let the real function take the fault.
-   if (!system_is_writable(call->out, sizeof(Addr)))
+   if (!call->out || !system_is_writable(call->out, sizeof(Addr)))
       return hooks_run_original(call->state);
    Addr block = blocks_allocate(&call->request, site_of(call, call->entry->callee));
    if (!block)
@@ -230,6 +230,8 @@ static Addr act_on_block(const HeapCall* call)
 
 static Addr copy_string(HeapCall* call)
 {
+   if (!call->text)
+      return hooks_run_original(call->state);
    SizeT length = 0;
    for (; length < call->max_length; length++) {
       Addr at = call->text + length;

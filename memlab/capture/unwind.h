@@ -25,8 +25,8 @@ typedef struct {
    StackWord words[2 * MAX_STACK_DEPTH];
 } Walk;
 
-// The first ip is `start.ip`. The result lasts until the next walk.
-const Walk* unwind_walk(UnwindRegs start, UInt max_ips);
+// The first ip is `regs.ip`. The result lasts until the next walk.
+const Walk* unwind_walk(UnwindRegs regs, UInt max_ips);
 
 // Panics unless the core's unwinder finds the same frames.
 void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips);

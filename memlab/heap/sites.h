@@ -46,7 +46,7 @@ typedef struct Site {
    UInt hash;
    struct Site* same_bucket;
    struct Site* ignored_twin;   // the same stack in the heap of ignored blocks
-   struct _ExeContext* context; // NOLINT(bugprone-reserved-identifier): the core's name. Made on demand
+   struct _ExeContext* context; // made on demand
    UInt n_ips;
    Addr ips[]; // innermost first
 } Site;

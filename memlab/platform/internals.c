@@ -6,7 +6,6 @@
 #include "libvex.h"
 #include "pub_tool_vki.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names
 VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs* args);
 VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args);
 Bool __real_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
@@ -40,7 +39,6 @@ Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid)
    last_signal = info->si_signo;
    return __real_vgPlain_gdbserver_report_signal(info, tid);
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 void internals_stop_chasing_at(Bool (*starts_block)(Addr address))
 {

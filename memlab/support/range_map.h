@@ -13,7 +13,7 @@ typedef struct {
 } Range;
 
 typedef struct {
-   struct _OSet* ranges; // NOLINT(bugprone-reserved-identifier): the core's name
+   struct _OSet* ranges;
    SizeT count;
 } RangeMap;
 

@@ -14,7 +14,6 @@
 
 void* vector_grow(void* items, SizeT* capacity, SizeT needed, SizeT item_size);
 
-// NOLINTBEGIN(bugprone-sizeof-expression): the items may well be pointers
 #define vector_reserve(vector, needed)                                                          \
    do {                                                                                         \
       if (UNLIKELY((needed) > (vector)->capacity))                                              \
@@ -24,7 +23,6 @@ void* vector_grow(void* items, SizeT* capacity, SizeT needed, SizeT item_size);
 
 #define vector_sort(vector, compare) \
    VG_(ssort)((vector)->items, (vector)->count, sizeof *(vector)->items, compare)
-// NOLINTEND(bugprone-sizeof-expression)
 
 #define vector_push(vector, ...)                      \
    do {                                               \
@@ -42,7 +40,6 @@ void* vector_grow(void* items, SizeT* capacity, SizeT needed, SizeT item_size);
    } while (0)
 
 // `item` points at each element in turn. The vector must not grow meanwhile.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define vector_for_each(item, vector)                           \
    for (__typeof__((vector)->items + 0) item = (vector)->items; \
         (SizeT)(item - (vector)->items) < (vector)->count; item++)

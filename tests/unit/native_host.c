@@ -52,7 +52,7 @@ UInt VG_(snprintf)(HChar* text, Int capacity, const HChar* format, ...)
 {
    va_list arguments;
    va_start(arguments, format);
-   int length = vsnprintf(text, capacity, format, arguments); // NOLINT(clang-analyzer-valist.Uninitialized)
+   int length = vsnprintf(text, capacity, format, arguments);
    va_end(arguments);
    return length;
 }

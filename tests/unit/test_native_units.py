@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support.paths import BUILD, ROOT
 
 HERE = Path(__file__).parent
@@ -29,7 +30,9 @@ def tool_flags():
 def core_parts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("core")
     archive = re.search(r"^TOOL_LIBS = (\S+)", (BUILD / "Makefile").read_text(), re.M)[1]
-    members = [name for name in output_of("ar", "t", archive, cwd=folder).split() if name.endswith(CORE_PARTS)]
+    members = [
+        name for name in output_of("ar", "t", archive, cwd=folder).split() if name.endswith(CORE_PARTS)
+    ]
     output_of("ar", "x", archive, *members, cwd=folder)
     output_of("ar", "rcs", "parts.a", *members, cwd=folder)
     return folder / "parts.a"
