@@ -76,7 +76,8 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
    dnl Everything that memlab/platform/internals.h declares or wraps must be in the core.
    AC_CHECK_TOOL([NM], [nm], [nm])
    AC_MSG_CHECKING([for the core's internal symbols])
-   $NM "$valgrind_libdir/libcoregrind-$VALGRIND_PLATFORM.a" >conftest.symbols 2>/dev/null
+   $NM "$valgrind_libdir/libcoregrind-$VALGRIND_PLATFORM.a" "$valgrind_libdir/libvex-$VALGRIND_PLATFORM.a" \
+      >conftest.symbols 2>/dev/null
    for name in `sed -n 's/^[[^/]]*VG_(\([[A-Za-z_]]*\)).*/\1/p' "$srcdir/memlab/platform/internals.h"`; do
       AS_IF([grep -q " [[TDBC]] vgPlain_$name\$" conftest.symbols], [],
          [AC_MSG_ERROR([this Valgrind has no VG_($name), which memlab needs])])

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Link-time wrappers (ld --wrap) around two core functions, for what the tool interface does not offer.
+// Link-time wrappers (ld --wrap) around a few core functions, for what the tool interface does not offer.
 
 #include "platform/internals.h"
 
@@ -10,6 +10,9 @@ VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs* args);
 VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args);
 Bool __real_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
 Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
+
+void __real_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
+void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
 
 static Bool (*must_start_block)(Addr address);
 static Bool (*core_allows_chasing)(void* closure, Addr address);
@@ -31,6 +34,13 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args)
       args->chase_into_ok = allows_chasing;
    }
    return __real_LibVEX_Translate(args);
+}
+
+// VEX type-checks every block twice, which is a fifth of all translation time. --sanity-level=2 brings it back.
+void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word)
+{
+   if (VG_(clo_sanity_level) > 1)
+      __real_sanityCheckIRSB(block, stage, must_be_flat, word);
 }
 
 // The core offers every signal to its gdbserver, whether or not a debugger is attached.

@@ -16,6 +16,7 @@ extern const HChar* VG_(clo_toolname);
 // Core options that memlab's own interception and unwinding must honour.
 extern const HChar* VG_(clo_soname_synonyms);
 extern Int VG_(clo_merge_recursive_frames);
+extern Int VG_(clo_sanity_level);
 
 // Symbol tables with their aliases, to find allocator entry points.
 typedef struct {
@@ -24,6 +25,12 @@ typedef struct {
 Int VG_(DebugInfo_syms_howmany)(const DebugInfo* object);
 void VG_(DebugInfo_syms_getidx)(const DebugInfo* object, Int index, SymbolAddresses* addresses, UInt* size,
    const HChar** name, const HChar*** aliases, Bool* is_text, Bool* is_ifunc, Bool* is_global);
+
+// The result lasts until the next call.
+void VG_(demangle)(Bool undoes_cxx, Bool undoes_z, const HChar* symbol, const HChar** result);
+
+// To hook a function that has already run. The public version works only inside a client request.
+void VG_(discard_translations)(Addr start, ULong length, const HChar* who);
 
 // Where a function starts.
 Bool VG_(get_inst_offset_in_function)(DiEpoch epoch, Addr ip, PtrdiffT* offset);
