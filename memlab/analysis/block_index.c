@@ -3,6 +3,8 @@
 
 #include "analysis/block_index.h"
 
+#include "watch/block_table.h"
+
 enum { ID_PAGE = 64 };
 
 BlockIndex block_index;
@@ -44,28 +46,56 @@ static UInt innermost(UInt count, Addr address)
    return count;
 }
 
+static void add_custom(Addr start, SizeT size, Site* site)
+{
+   UInt enclosing = innermost(block_index.custom.count, start);
+   vector_push(&block_index.custom, (IndexedCustomBlock){start, size, site, enclosing});
+   block_index.custom_start = block_index.custom.items[0].start;
+   block_index.custom_end = MAX_OF(block_index.custom_end, start + MAX_OF(size, 1));
+   block_index.n_ids++;
+}
+
+// `open` has the blocks that came before and may reach this far, outermost first.
+static void add_pool_block(const CustomBlock* block, CustomBlocks* open)
+{
+   const CustomBlock* outer = NULL;
+   for (; open->count > 0 && !outer; open->count -= !outer) {
+      const CustomBlock* last = open->items[open->count - 1];
+      outer = block->start - last->start < MAX_OF(last->size, 1) ? last : NULL;
+   }
+   if (outer && outer->size && block->size &&
+      (!outer->pool->is_meta || block->start + block->size > outer->start + outer->size))
+      block_index.overlap = (Block){NO_BLOCK, block->start, block->size, block->site};
+   vector_push(open, (CustomBlock*)block);
+   add_custom(block->start, block->size, block->site);
+
+   Slot around;
+   if (allocator_block_around(block->start, &around))
+      *word_map_slot(&block_index.carved, around.start) = True;
+}
+
+// Merges the pools' blocks with those of the program's own malloc, where that runs.
 static void number_custom_blocks(void)
 {
+   const BlockTable* table = block_table_of(&main_heap);
+   TableBlocks watched = table ? block_table_sorted(table) : (TableBlocks){0};
    CustomBlocks blocks = pools_all_blocks();
+   CustomBlocks open = {0};
    vector_sort(&blocks, compare_custom);
-   vector_for_each (item, &blocks) {
-      const CustomBlock* block = *item;
-      UInt enclosing = innermost(block_index.custom.count, block->start);
-      const CustomBlock* outer = enclosing ? blocks.items[enclosing - 1] : NULL;
-      if (outer && outer->size && block->size &&
-         (!outer->pool->is_meta || block->start + block->size > outer->start + outer->size))
-         block_index.overlap = (Block){NO_BLOCK, block->start, block->size, block->site};
-      vector_push(
-         &block_index.custom, (IndexedCustomBlock){block->start, block->size, block->site, enclosing});
-      block_index.custom_end = MAX_OF(block_index.custom_end, block->start + MAX_OF(block->size, 1));
-
-      Slot around;
-      if (allocator_block_around(block->start, &around))
-         *word_map_slot(&block_index.carved, around.start) = True;
+   SizeT next = 0;
+   vector_for_each (item, &watched) {
+      const TableBlock* block = *item;
+      while (next < blocks.count && blocks.items[next]->start < block->start)
+         add_pool_block(blocks.items[next++], &open);
+      Bool is_carved = next < blocks.count && blocks.items[next]->start - block->start < block->size;
+      if (!is_carved)
+         add_custom(block->start, block->size, block->site);
    }
-   block_index.custom_start = blocks.count ? blocks.items[0]->start : 0;
-   block_index.n_ids += blocks.count;
+   while (next < blocks.count)
+      add_pool_block(blocks.items[next++], &open);
+   vector_free(&watched);
    vector_free(&blocks);
+   vector_free(&open);
 }
 
 void block_index_build(void)

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The live blocks of a heap whose memory is not memlab's own, by address or by handle.
+//
+// A table only remembers blocks. Its user keeps the accounts, with heap_add_block and its kin. Leak searches
+// and reports then cover the table's heap with no more ado.
+
+#pragma once
+
+#include "heap/heap.h"
+#include "support/word_map.h"
+
+typedef enum {
+   // Pointers. In the main heap they join the one leak search. Any other heap gets a search of its own.
+   TABLE_OF_POINTERS,
+   TABLE_OF_MAPPINGS, // the same, but a pointer to anywhere inside keeps a block reachable
+   TABLE_OF_HANDLES,  // whatever is live was never released
+} TableKind;
+
+// A user's record may start with one of these and be longer.
+typedef struct TableBlock {
+   struct TableBlock* same_bucket;
+   UWord start;
+   SizeT size;
+   Site* site;
+} TableBlock;
+
+typedef struct {
+   TableBlock** buckets;
+   UWord bucket_mask;
+   UInt alignment_bits;
+   SizeT count;
+   TableBlock* spare;
+   SizeT record_size;
+   Heap* heap;
+   TableKind kind;
+} BlockTable;
+
+typedef VECTOR(BlockTable*) BlockTables;
+typedef VECTOR(TableBlock*) TableBlocks;
+
+// At most one for each heap.
+extern BlockTables all_block_tables;
+
+void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size);
+
+// The heap's table, or NULL.
+BlockTable* block_table_of(const Heap* heap);
+
+// All its blocks, in no order. Free the list.
+TableBlocks block_table_list(const BlockTable* table);
+
+// The same by address.
+TableBlocks block_table_sorted(const BlockTable* table);
+
+// Neighbours in memory are neighbours in the table, which keeps a busy allocator's buckets in the cache.
+ALWAYS_INLINE TableBlock** block_table_bucket(const BlockTable* table, UWord start)
+{
+   UWord step = start >> table->alignment_bits;
+   return &table->buckets[(step + hash_word(step >> 8)) & table->bucket_mask];
+}
+
+// The first block with this start, from `block` on in its bucket. Blocks may share a start.
+ALWAYS_INLINE TableBlock* block_table_match(TableBlock* block, UWord start)
+{
+   while (block && block->start != start)
+      block = block->same_bucket;
+   return block;
+}
+
+ALWAYS_INLINE TableBlock* block_table_find(const BlockTable* table, UWord start)
+{
+   return block_table_match(*block_table_bucket(table, start), start);
+}
+
+void block_table_make_room(BlockTable* table);
+
+// The record stays where it is until it is removed. Its size and site may be changed.
+ALWAYS_INLINE TableBlock* block_table_add(BlockTable* table, UWord start, SizeT size, Site* site)
+{
+   if (UNLIKELY(!table->spare))
+      block_table_make_room(table);
+   TableBlock* block = table->spare;
+   TableBlock** bucket = block_table_bucket(table, start);
+   table->spare = block->same_bucket;
+   *block = (TableBlock){*bucket, start, size, site};
+   *bucket = block;
+   table->count++;
+   return block;
+}
+
+ALWAYS_INLINE void block_table_remove(BlockTable* table, TableBlock* block)
+{
+   TableBlock** link = block_table_bucket(table, block->start);
+   while (*link != block)
+      link = &(*link)->same_bucket;
+   *link = block->same_bucket;
+   block->same_bucket = table->spare;
+   table->spare = block;
+   table->count--;
+}
+
+ALWAYS_INLINE BlockAccount table_block_account(const TableBlock* block)
+{
+   return block_account(block->site, block->start, block->size);
+}

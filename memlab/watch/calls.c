@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Follows watched calls from their entry to their end.
+//
+// A call has ended when the stack pointer is back where its caller had it. So each return, and each computed
+// jump that moves the stack pointer, compares it with one limit. Reaching the limit at the call's return
+// address is its return; reaching it anywhere else on the same stack means that the call was abandoned.
+
+#include "watch/calls.h"
+
+#include "capture/hooks.h"
+#include "capture/ir.h"
+#include "capture/stacks.h"
+#include "capture/threads.h"
+#include "capture/ticks.h"
+#include "capture/unwind.h"
+#include "feature.h"
+#include "platform/internals.h"
+#include "platform/system.h"
+#include "watch/cpu_results.h"
+
+#include "pub_tool_machine.h"
+#include "pub_tool_threadstate.h"
+
+// No two stacks are in use this close together.
+enum { SAME_STACK_DISTANCE = 1024 };
+
+#define NO_LIMIT (~(Addr)0)
+
+typedef struct {
+   VECTOR(WatchedCall) open; // oldest first. Coroutines interleave theirs
+   UInt signal_depth;
+} ThreadCalls;
+
+static Bool is_enabled;
+static ThreadCalls* threads;
+static ThreadCalls* running;
+
+// The lowest stack pointer at which one of the running thread's calls ends.
+static Addr limit = NO_LIMIT;
+
+static void update_limit(void)
+{
+   limit = NO_LIMIT;
+   vector_for_each (call, &running->open)
+      limit = MIN_OF(limit, call->caller.sp);
+}
+
+static Bool is_on_alternate_stack(Addr sp)
+{
+   const Range* stack = &thread_of(VG_(get_running_tid)())->alternate_stack;
+   return sp - stack->start < stack->end - stack->start;
+}
+
+static Addr mapping_end(Addr sp)
+{
+   Addr low;
+   Addr high;
+   unwind_stack_bounds(sp, &low, &high);
+   return high;
+}
+
+static Bool share_a_stack(Addr lower, Addr higher)
+{
+   return higher - lower < SAME_STACK_DISTANCE ||
+      (is_on_alternate_stack(lower) == is_on_alternate_stack(higher) &&
+         stacks_floor(lower) == stacks_floor(higher) && mapping_end(lower) == mapping_end(higher));
+}
+
+const WatchedCall* watched_call_outer(const WatchedCall* call)
+{
+   for (const WatchedCall* other = call; other-- > running->open.items;)
+      if (other->watcher->group == call->watcher->group && other->signal_depth == call->signal_depth &&
+         other->caller.sp >= call->caller.sp && share_a_stack(call->caller.sp, other->caller.sp))
+         return other;
+   return NULL;
+}
+
+// A loop that starts at a function's first instruction looks like one more call in the same frame.
+static Bool is_already_open(const WatchedCall* call)
+{
+   for (const WatchedCall* other = call;
+        other-- > running->open.items && other->caller.sp == call->caller.sp;)
+      if (other->watcher == call->watcher && other->caller.ip == call->caller.ip)
+         return True;
+   return False;
+}
+
+static void on_entry(GuestState* state, const void* data)
+{
+   const Watcher* watcher = data;
+   vector_reserve(&running->open, running->open.count + 1);
+   WatchedCall* call = &running->open.items[running->open.count];
+   call->watcher = watcher;
+   call->caller = cpu_caller_frame(state);
+   call->signal_depth = running->signal_depth;
+   for (UInt i = 0; i < watcher->n_arguments; i++)
+      call->arguments[i] = *cpu_argument(state, i);
+
+   const WatchedCall* outer = NULL;
+   if (running->open.count > 0) {
+      if (is_already_open(call))
+         return;
+      outer = watched_call_outer(call);
+   }
+   ticks_read(state);
+   if (watcher->on_entry(call, outer)) {
+      running->open.count++;
+      limit = MIN_OF(limit, call->caller.sp);
+   }
+}
+
+ALWAYS_INLINE Bool returns_to(const WatchedCall* call, Addr sp, Addr target)
+{
+   return call->caller.sp == sp && call->caller.ip + 1 == target;
+}
+
+// Whether a call on another stack has lost its frame, as when a coroutine is dropped.
+static Bool has_lost_its_frame(const WatchedCall* call)
+{
+   Addr slot = cpu_return_slot(&call->caller);
+   return slot && (!system_is_readable(slot, sizeof(Addr)) || *(const Addr*)slot != call->caller.ip + 1);
+}
+
+static void abandon(const WatchedCall* call)
+{
+   if (call->watcher->on_abandoned)
+      call->watcher->on_abandoned(call);
+}
+
+static NEVER_INLINE void close_calls(Addr sp, Addr target, UWord result)
+{
+   for (SizeT i = running->open.count; i-- > 0;) {
+      WatchedCall* call = &running->open.items[i];
+      if (returns_to(call, sp, target)) {
+         if (call->watcher->on_return)
+            call->watcher->on_return(call, result);
+      } else if (call->caller.sp <= sp && (share_a_stack(call->caller.sp, sp) || has_lost_its_frame(call))) {
+         abandon(call);
+      } else {
+         continue;
+      }
+      VG_(memmove)(call, call + 1, (--running->open.count - i) * sizeof *call);
+   }
+   update_limit();
+}
+
+static void on_limit_reached(GuestState* state, Addr target)
+{
+   Addr sp = cpu_current_frame(state).sp;
+   const WatchedCall* call = running->open.items;
+   ticks_read(state);
+   if (running->open.count != 1 || !returns_to(call, sp, target)) {
+      close_calls(sp, target, cpu_result(state));
+      return;
+   }
+   if (call->watcher->on_return)
+      call->watcher->on_return(call, cpu_result(state));
+   running->open.count = 0;
+   limit = NO_LIMIT;
+}
+
+// Finds the last value that the block gives the stack pointer.
+static IRExpr* new_stack_pointer(const IRSB* block)
+{
+   for (Int i = block->stmts_used; i-- > 0;) {
+      const IRStmt* statement = block->stmts[i];
+      if (statement->tag == Ist_Put && statement->Ist.Put.offset == CPU_OFFSET_SP)
+         return statement->Ist.Put.data;
+   }
+   return NULL;
+}
+
+static IRSB* add_limit_check(IRSB* block, Addr start)
+{
+   Bool is_computed_jump = block->jumpkind == Ijk_Boring && block->next->tag != Iex_Const;
+   IRExpr* sp = block->jumpkind == Ijk_Ret || is_computed_jump ? new_stack_pointer(block) : NULL;
+   if (!sp && block->jumpkind == Ijk_Ret)
+      sp = ir_get_word(block, CPU_OFFSET_SP);
+   if (!sp)
+      return block;
+   IRDirty* call = unsafeIRDirty_0_N(0, "memlab_call_ended",
+      VG_(fnptr_to_fnentry)(on_limit_reached), mkIRExprVec_2(IRExpr_GSPTR(), block->next));
+   IRExpr* lowest = ir_assign(block, IRExpr_Load(Iend_LE, CPU_WORD_TYPE, ir_word((UWord)&limit)));
+   call->guard = ir_binary(block, sizeof(Addr) == 8 ? Iop_CmpLE64U : Iop_CmpLE32U, lowest, sp);
+   ir_declare_state(call, Ifx_Read, CPU_OFFSET_REGISTERS, CPU_REGISTERS_SIZE);
+   ir_declare_state(call, Ifx_Read, TICKS_OFFSET, sizeof(ULong));
+   addStmtToIRSB(block, IRStmt_Dirty(call));
+   return block;
+}
+
+void watch_calls_enable(void)
+{
+   is_enabled = True;
+}
+
+void watch_function(Addr function, const Watcher* watcher)
+{
+   tl_assert(is_enabled && watcher->n_arguments <= MAX_WATCHED_ARGUMENTS);
+   hooks_observe(function, on_entry, watcher);
+}
+
+// A discarded translation stays in memory, so the one that called this helper can still run to its end.
+void watch_running_function(Addr function, const Watcher* watcher)
+{
+   watch_function(function, watcher);
+   VG_(discard_translations)(function, 1, "memlab");
+}
+
+static Bool start(void)
+{
+   if (is_enabled)
+      threads = VG_(calloc)("memlab.calls", VG_N_THREADS, sizeof(ThreadCalls));
+   return is_enabled;
+}
+
+static void on_thread_resumed(ThreadId tid)
+{
+   running = &threads[tid];
+   update_limit();
+}
+
+static void on_thread_ended(ThreadId tid)
+{
+   ThreadCalls* thread = &threads[tid];
+   while (thread->open.count > 0)
+      abandon(&thread->open.items[--thread->open.count]);
+   thread->signal_depth = 0;
+}
+
+static void on_signal_entered(ThreadId tid, Int signal, Bool uses_alternate_stack)
+{
+   threads[tid].signal_depth++;
+}
+
+static void on_signal_returned(ThreadId tid, Int signal)
+{
+   threads[tid].signal_depth--;
+}
+
+// It starts after the features that use it.
+const Feature watched_calls_feature = {
+   .start = start,
+   .instrument = add_limit_check,
+   .thread_resumed = on_thread_resumed,
+   .thread_ended = on_thread_ended,
+   .signal_entered = on_signal_entered,
+   .signal_returned = on_signal_returned,
+};
