@@ -11,6 +11,7 @@ enum {
    BITS = 64,
    EVERY_STEP_UP_TO = 512, // beyond it, classes are an eighth of a doubling apart
    MAX_CLASSES = 96,
+   MAX_DENSE_SLOT = 1024,
 };
 
 Allocator allocator;
@@ -48,7 +49,7 @@ static Slab* new_slab(SizeClass* size_class)
    SizeT bytes = sizeof(Slab) + n_slots * sizeof(SlotRecord) + n_words * sizeof(ULong);
    Slab* slab = VG_(malloc)("memlab.slab", bytes);
    cpu_fill((Addr)slab, 0, bytes);
-   if (!regions_take(&slab->run, RUN_SLAB, length)) {
+   if (!regions_take(&slab->run, RUN_SLAB, length, size_class->slot_size <= MAX_DENSE_SLOT)) {
       VG_(free)(slab);
       return NULL;
    }
@@ -72,6 +73,12 @@ static UInt count_bits(ULong bits)
    bits -= bits >> 1 & 0x5555555555555555ULL;
    bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL);
    return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56;
+}
+
+// A slab is used again only once this many slots are free, so that new blocks lie close together.
+static UInt worthwhile_slots(const Slab* slab)
+{
+   return slab->n_slots / 8 + 1;
 }
 
 Bool allocator_refill(SizeClass* size_class)
@@ -105,8 +112,8 @@ static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
    if (size > limit || padding > limit / 2)
       return 0;
    Slab* slab = VG_(calloc)("memlab.large", 1, sizeof(Slab) + sizeof(SlotRecord));
-   if (!regions_take(
-          &slab->run, RUN_LARGE, VG_ROUNDUP(MAX_OF(size, 1) + room + allocator.gap + padding, GRANULE))) {
+   if (!regions_take(&slab->run, RUN_LARGE,
+          VG_ROUNDUP(MAX_OF(size, 1) + room + allocator.gap + padding, GRANULE), False)) {
       VG_(free)(slab);
       return 0;
    }
@@ -183,7 +190,7 @@ void allocator_release(Addr start)
    slab->n_free++;
    if (slab == size_class->current)
       return;
-   if (slab->n_free == 1) {
+   if (slab->n_free == worthwhile_slots(slab)) {
       run_list_push(&size_class->with_free_slots, &slab->run);
    } else if (slab->n_free == slab->n_slots) {
       run_list_remove(&size_class->with_free_slots, &slab->run);

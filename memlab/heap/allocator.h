@@ -117,6 +117,9 @@ ALWAYS_INLINE Addr allocator_take_from_class(SizeClass* size_class, SizeT size, 
    slab->slots[index] = (SlotRecord){site, (UShort)(size_class->slot_size - size), SLOT_LIVE};
 
    Addr start = slab->first_slot + (SizeT)index * size_class->slot_size;
+   // A slot that is used again has been out of the cache for a while.
+   UInt next = size_class->ready_base + __builtin_ctzll(size_class->ready_bits | 1ULL << 63);
+   __builtin_prefetch((const void*)(slab->first_slot + (SizeT)next * size_class->slot_size), 1);
    if (index >= slab->n_ever_used)
       slab->n_ever_used = index + 1;
    else if (LIKELY(allocator.clears))

@@ -3,6 +3,9 @@
 //
 // Runs are cut from a few big regions, because the core can track only so many mappings. Free runs join
 // their free neighbours. Written ones are reused first, and go back to the kernel once they add up.
+//
+// Holding freed blocks back spreads a program's small blocks over tens of megabytes, and TLB misses then cost
+// more than the allocator does. So those have regions of their own, for which we ask for huge pages.
 
 #include "heap/regions.h"
 
@@ -13,7 +16,8 @@ enum {
    REGION_SIZE = sizeof(Addr) == 4 ? 16 << 20 : 64 << 20,
    OWN_MAPPING_SIZE = REGION_SIZE / 2,
    MAX_WRITTEN_FREE_BYTES = 4 << 20,
-   N_BINS = 128, // by granules; the last holds all the longer runs
+   SMALL_HEAP_SIZE = 4 << 20, // up to here, huge pages would cost more memory than they save time
+   N_BINS = 128,              // by granules; the last holds all the longer runs
    // Unused bytes at both ends of a mapping, so that a small overrun stays harmless.
    MARGIN = GRANULE,
 };
@@ -21,7 +25,7 @@ enum {
 Run** regions_leaves[RUN_N_LEAVES];
 
 static RangeMap regions;
-static Run* bins[2][N_BINS]; // by is_zero
+static Run* bins[2][2][N_BINS]; // by is_dense and is_zero
 static SizeT written_free_bytes;
 static Addr next_hint = CPU_HEAP_HINT;
 
@@ -37,7 +41,7 @@ static void set_granules(Addr start, SizeT length, Run* run)
 
 static Run** bin_of(const Run* run)
 {
-   return &bins[run->is_zero][MIN_OF(run->length / GRANULE, N_BINS - 1)];
+   return &bins[run->is_dense][run->is_zero][MIN_OF(run->length / GRANULE, N_BINS - 1)];
 }
 
 static void set_edges(const Run* run, Run* value)
@@ -57,47 +61,51 @@ static Run remove_free(Run* run)
    return copy;
 }
 
-static Bool joins(const Run* neighbour, Bool is_zero)
+static Bool joins(const Run* neighbour, const Run* run)
 {
-   return neighbour && neighbour->kind == RUN_FREE && neighbour->is_zero == is_zero;
+   return neighbour && neighbour->kind == RUN_FREE && neighbour->is_zero == run->is_zero;
 }
 
-static void add_free(Addr start, SizeT length, Bool is_zero)
+static void add_free(Run range)
 {
-   Run* below = regions_run_at(start - 1);
-   Run* above = regions_run_at(start + length);
-   if (joins(above, is_zero))
-      length += remove_free(above).length;
-   if (joins(below, is_zero)) {
-      start = below->start;
-      length += remove_free(below).length;
+   Run* below = regions_run_at(range.start - 1);
+   Run* above = regions_run_at(range.start + range.length);
+   if (joins(above, &range))
+      range.length += remove_free(above).length;
+   if (joins(below, &range)) {
+      range.start = below->start;
+      range.length += remove_free(below).length;
    }
    Run* run = VG_(malloc)("memlab.free_run", sizeof(Run));
-   *run = (Run){.start = start, .length = length, .kind = RUN_FREE, .is_zero = is_zero};
+   *run = range;
+   run->kind = RUN_FREE;
    run_list_push(bin_of(run), run);
    set_edges(run, run);
-   written_free_bytes += is_zero ? 0 : length;
+   written_free_bytes += run->is_zero ? 0 : run->length;
 }
 
 // Longest first, as that frees the most for each system call.
 static void discard_written_runs(SizeT bytes_to_keep)
 {
    for (UInt bin = N_BINS - 1; bin > 0; bin--) {
-      while (bins[False][bin] && written_free_bytes > bytes_to_keep) {
-         Run run = remove_free(bins[False][bin]);
-         system_discard(run.start, run.length);
-         add_free(run.start, run.length, True);
+      for (UInt is_dense = 0; is_dense < 2; is_dense++) {
+         while (bins[is_dense][False][bin] && written_free_bytes > bytes_to_keep) {
+            Run run = remove_free(bins[is_dense][False][bin]);
+            system_discard(run.start, run.length);
+            run.is_zero = True;
+            add_free(run);
+         }
       }
    }
 }
 
-static Run* best_fit(SizeT length, Bool is_zero)
+static Run* best_fit(Run* const* by_length, SizeT length)
 {
    for (SizeT bin = length / GRANULE; bin < N_BINS - 1; bin++)
-      if (bins[is_zero][bin])
-         return bins[is_zero][bin];
+      if (by_length[bin])
+         return by_length[bin];
    Run* best = NULL;
-   for (Run* run = bins[is_zero][N_BINS - 1]; run; run = run->next)
+   for (Run* run = by_length[N_BINS - 1]; run; run = run->next)
       if (run->length >= length && (!best || run->length < best->length))
          best = run;
    return best;
@@ -125,30 +133,39 @@ static void unmap_region(Addr inside)
       next_hint = region.start;
 }
 
-static Run* find_free(SizeT length)
+static Run* add_region(SizeT length, Bool is_dense)
 {
-   Run* run = best_fit(length, False);
+   static Bool has_dense_region;
+   Addr start = map_region(length);
+   if (!start)
+      return NULL;
+   SizeT plain_length = has_dense_region ? 0 : SMALL_HEAP_SIZE;
+   if (is_dense && length > plain_length)
+      system_prefer_huge_pages(start + plain_length, length - plain_length);
+   has_dense_region |= is_dense;
+   add_free((Run){.start = start, .length = length, .is_zero = True, .is_dense = is_dense});
+   return regions_run_at(start);
+}
+
+static Run* find_free(SizeT length, Bool is_dense)
+{
+   Run* run = best_fit(bins[is_dense][False], length);
    if (!run)
-      run = best_fit(length, True);
+      run = best_fit(bins[is_dense][True], length);
    if (run)
       return run;
 
    discard_written_runs(0);
-   run = best_fit(length, True);
-   // Under a limit on address space, a smaller region may still fit.
-   for (SizeT size = REGION_SIZE; !run; size /= 4) {
-      Addr start = map_region(MAX_OF(size, length));
-      if (start) {
-         add_free(start, MAX_OF(size, length), True);
-         run = regions_run_at(start);
-      } else if (size <= length) {
-         break;
-      }
-   }
-   return run;
+   run = best_fit(bins[is_dense][True], length);
+   // Under a limit on address space, a smaller region may still fit, or the other kind may have room.
+   for (SizeT size = REGION_SIZE; !run && size > length; size /= 4)
+      run = add_region(size, is_dense);
+   if (!run)
+      run = add_region(length, is_dense);
+   return run ? run : best_fit(bins[!is_dense][True], length);
 }
 
-Bool regions_take(Run* run, RunKind kind, SizeT length)
+Bool regions_take(Run* run, RunKind kind, SizeT length, Bool is_dense)
 {
    *run = (Run){.length = length, .kind = kind, .is_zero = True, .is_mapping = length >= OWN_MAPPING_SIZE};
    if (run->is_mapping) {
@@ -156,14 +173,17 @@ Bool regions_take(Run* run, RunKind kind, SizeT length)
       if (!run->start)
          return False;
    } else {
-      Run* found = find_free(length);
+      Run* found = find_free(length, is_dense);
       if (!found)
          return False;
       Run source = remove_free(found);
       run->start = source.start;
       run->is_zero = source.is_zero;
-      if (source.length > length)
-         add_free(source.start + length, source.length - length, source.is_zero);
+      run->is_dense = source.is_dense;
+      source.start += length;
+      source.length -= length;
+      if (source.length > 0)
+         add_free(source);
    }
    set_granules(run->start, length, run);
    return True;
@@ -176,7 +196,7 @@ void regions_give_back(Run* run)
       unmap_region(run->start);
       return;
    }
-   add_free(run->start, run->length, run->is_zero);
+   add_free(*run);
    if (written_free_bytes > MAX_WRITTEN_FREE_BYTES)
       discard_written_runs(MAX_WRITTEN_FREE_BYTES / 2);
 }

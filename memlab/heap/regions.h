@@ -15,6 +15,7 @@ typedef struct Run {
    SizeT length;
    RunKind kind;
    Bool is_zero;    // nothing was written here since the kernel gave the pages
+   Bool is_dense;   // in a region for slabs of small blocks
    Bool is_mapping; // too big to share a region
    struct Run *previous, *next;
 } Run;
@@ -35,7 +36,8 @@ ALWAYS_INLINE Run* regions_run_at(Addr address)
 }
 
 // Finds `length` bytes, a multiple of GRANULE, for `run` and enters it in the map.
-Bool regions_take(Run* run, RunKind kind, SizeT length);
+// A dense run is one whose pages will all be used.
+Bool regions_take(Run* run, RunKind kind, SizeT length, Bool is_dense);
 void regions_give_back(Run* run);
 
 // All the memory that the allocator has mapped.

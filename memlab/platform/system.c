@@ -12,7 +12,12 @@
 #include "pub_tool_signals.h"
 #include "pub_tool_vkiscnums.h"
 
-enum { ADVICE_DONT_NEED = 4, MAY_WRITE = 2, READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE };
+enum {
+   ADVICE_DONT_NEED = 4,
+   ADVICE_HUGE_PAGES = 14,
+   MAY_WRITE = 2,
+   READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE
+};
 
 static SysRes system_call(UWord number, UWord first, UWord second, UWord third)
 {
@@ -67,6 +72,11 @@ void system_discard(Addr start, SizeT length)
    }
    cpu_fill(start, 0, first - start);
    cpu_fill(last, 0, start + length - last);
+}
+
+void system_prefer_huge_pages(Addr start, SizeT length)
+{
+   system_call(__NR_madvise, VG_PGROUNDUP(start), VG_PGROUNDDN(length), ADVICE_HUGE_PAGES);
 }
 
 Bool system_residency(Addr start, SizeT length, UChar* pages)

@@ -15,6 +15,9 @@ void system_remap(Addr start, SizeT length);
 // Gives the pages back to the kernel. They read as zero afterwards.
 void system_discard(Addr start, SizeT length);
 
+// Only a wish, which the kernel may ignore.
+void system_prefer_huge_pages(Addr start, SizeT length);
+
 // Sets bit 0 of one byte for each page that is in memory.
 Bool system_residency(Addr start, SizeT length, UChar* pages);
 

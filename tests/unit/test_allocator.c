@@ -31,6 +31,10 @@ void system_discard(Addr start, SizeT length)
    CHECK(madvise((void*)start, length, MADV_DONTNEED) == 0);
 }
 
+void system_prefer_huge_pages(Addr start, SizeT length)
+{
+}
+
 typedef struct {
    UChar* start;
    SizeT size;
@@ -85,7 +89,7 @@ static void blocks_stay_apart(void)
       if (blocks[index].start)
          give_back(&blocks[index], index);
    // About a gigabyte went through, in every size.
-   CHECK(mapped_bytes < 200 << 20);
+   CHECK(mapped_bytes < 300 << 20);
 }
 
 static void an_address_waits_for_the_volume(void)
