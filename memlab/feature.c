@@ -7,6 +7,7 @@ extern const Feature call_graph_feature;
 extern const Feature watch_feature;
 extern const Feature residency_feature;
 extern const Feature event_log_feature;
+extern const Feature watched_calls_feature;
 extern const Feature holders_feature;
 extern const Feature checkpoint_feature;
 
@@ -16,6 +17,7 @@ const Feature* const all_features[] = {
    &watch_feature,
    &residency_feature,
    &event_log_feature,
+   &watched_calls_feature,
    &holders_feature,
    &checkpoint_feature,
    NULL,
