@@ -4,11 +4,13 @@
 #include "analysis/scanning.h"
 
 #include "capture/stacks.h"
+#include "capture/threads.h"
 #include "heap/hidden.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_machine.h"
+#include "pub_tool_threadstate.h"
 #include "pub_tool_vki.h"
 
 // From this size, a block's untouched pages are skipped. Reading them would be slow, and would map them.
@@ -124,9 +126,23 @@ void scan_root_memory(RangeVisitor visit, void* context)
    VG_(free)(starts);
 }
 
+static void scan_vector_registers(ThreadId tid, RegisterVisitor visit)
+{
+   UWord words[CPU_VECTORS_SIZE / sizeof(UWord)];
+   VG_(get_shadow_regs_area)(tid, (UChar*)words, 0, CPU_OFFSET_VECTORS, sizeof words);
+   for (UInt i = 0; i < COUNT_OF(words); i++)
+      visit(tid, "vector", words[i]);
+}
+
 void scan_root_registers(RegisterVisitor visit)
 {
    VG_(apply_to_GP_regs)(visit);
+   // A thread that was interrupted may be halfway through a copy. At a call, these registers are stale.
+   for (ThreadId tid = 1; tid < VG_N_THREADS; tid++) {
+      const Thread* thread = thread_of(tid);
+      if (thread->is_alive && !thread->is_in_syscall && !thread->is_in_request)
+         scan_vector_registers(tid, visit);
+   }
 }
 
 static void note_found(Addr start, Addr end, void* found)

@@ -121,9 +121,11 @@ static Bool resize_without_moving(const Slot* slot, const BlockRequest* request)
 
 Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, UnwindRegs caller)
 {
-   // As in massif, a block that was ignored stays so.
-   if (all_sites.items[slot->record->site]->heap == &ignored_heap)
+   // As in massif, a block from an --ignore-fn stays ignored.
+   if (all_sites.items[slot->record->site]->is_ignored) {
       site = site_ignored_twin(site);
+      site->is_ignored = True;
+   }
    SizeT old_size = slot_block_size(slot);
    UInt n_moves = slot->slab->n_moves + 1;
    Bool is_large = request->size > allocator.small_size;

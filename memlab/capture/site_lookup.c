@@ -23,12 +23,20 @@ KnownStack* known_stacks[N_KNOWN_STACK_BUCKETS];
 static UChar* known_memory;
 static SizeT known_bytes_used;
 static UInt depth;
+static Bool ignores_all;
 
 void site_lookup_forget_all(void)
 {
    if (known_bytes_used > 0)
       cpu_fill((Addr)known_stacks, 0, sizeof known_stacks);
    known_bytes_used = 0;
+}
+
+void site_lookup_ignore_all(Bool ignores)
+{
+   if (ignores != ignores_all)
+      site_lookup_forget_all();
+   ignores_all = ignores;
 }
 
 // The core can still name these frames later, through a context made before their library goes.
@@ -74,6 +82,7 @@ Site* site_ignored_twin(Site* site)
       Bool is_new;
       SiteKey key = {&ignored_heap, site->callee, site->ips, site->n_ips, site->is_truncated, site->epoch};
       site->ignored_twin = sites_intern(&key, &is_new);
+      site->ignored_twin->is_ignored = site->is_ignored;
    }
    return site->ignored_twin;
 }
@@ -91,7 +100,7 @@ static Site* site_of_walk(Heap* heap, const Callee* callee, const Walk* walk)
    Site* site = sites_intern(&key, &is_new);
    if (is_new && heap == &main_heap && options.ignore_fns.count > 0)
       site->is_ignored = symbols_site_is_ignored(site);
-   return site->is_ignored ? site_ignored_twin(site) : site;
+   return site->is_ignored || (ignores_all && heap == &main_heap) ? site_ignored_twin(site) : site;
 }
 
 static void remember(KnownStack** bucket, const KnownStack* header, const Walk* walk)

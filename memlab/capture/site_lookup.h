@@ -29,6 +29,9 @@ void site_lookup_start(void);
 // Makes stacks at least this deep from now on.
 void site_lookup_need_depth(UInt n_ips);
 
+// While so, new blocks of the main heap go to `ignored_heap`.
+void site_lookup_ignore_all(Bool ignores);
+
 // After a fork, when all sites change.
 void site_lookup_forget_all(void);
 

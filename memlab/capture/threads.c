@@ -64,7 +64,7 @@ static void on_ended(ThreadId tid)
 
 static void on_resumed(ThreadId tid, ULong n_blocks_run)
 {
-   threads[tid].is_in_syscall = False;
+   threads[tid].is_in_syscall = threads[tid].is_in_request = False;
    ticks_resume_thread(tid);
    heaps_switch_thread(threads[tid].number);
    frame_clearing_tick();

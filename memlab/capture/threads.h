@@ -11,6 +11,7 @@ typedef struct {
    Bool is_alive;
    Bool was_alive_at_end;
    Bool is_in_syscall;
+   Bool is_in_request;
    Range alternate_stack;
    Addr interrupted_at; // the lowest live address of the stack that it left for the alternate one
    Addr context_sp;     // in the context that it last switched to

@@ -4,6 +4,7 @@
 #include "control/requests.h"
 
 #include "capture/stacks.h"
+#include "capture/threads.h"
 #include "control/leak_check.h"
 #include "control/monitor.h"
 #include "control/pool_requests.h"
@@ -76,6 +77,9 @@ static Bool handle_memcheck_request(ThreadId tid, const UWord* arguments, UWord*
 Bool requests_handle(ThreadId tid, UWord* arguments, UWord* result)
 {
    *result = 0;
+   // A monitor command can come at any instant.
+   if (arguments[0] != VG_USERREQ__GDB_MONITOR_COMMAND)
+      thread_of(tid)->is_in_request = True;
    if (VG_IS_TOOL_USERREQ('M', 'C', arguments[0]))
       return handle_memcheck_request(tid, arguments, result);
    if (arguments[0] == VG_USERREQ__GDB_MONITOR_COMMAND) {

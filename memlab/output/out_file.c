@@ -59,6 +59,14 @@ static Bool is_written_in_place(const HChar* target)
       (!sr_isError(VG_(stat)(target, &status)) && !VKI_S_ISREG(status.mode));
 }
 
+Bool out_is_stream(const HChar* path)
+{
+   HChar* target = follow_links(path);
+   Bool is_stream = is_written_in_place(target);
+   VG_(free)(target);
+   return is_stream;
+}
+
 // Gives 0 or an errno.
 static UWord open_temporary(OutFile* file)
 {
@@ -188,6 +196,9 @@ void out_flush(OutFile* file)
 HChar* out_close(OutFile* file)
 {
    out_flush(file);
+   // The kernel sent a signal with that error, and the program must not die of our file.
+   if (file->error == VKI_EFBIG)
+      system_drop_pending_signal(VKI_SIGXFSZ);
    // A network file system may report a full disk only now.
    UWord error = system_close(file->fd);
    file->error = file->error ? file->error : error;

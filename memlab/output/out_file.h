@@ -20,6 +20,9 @@ typedef struct {
 // Before the program starts: refuses a file that the user named and that cannot be written.
 void out_check(const OutputOption* output);
 
+// Whether the path leads to a pipe, a device or an open descriptor, which is written in place.
+Bool out_is_stream(const HChar* path);
+
 // Expands %p, %n and %q{VAR}. These give NULL after saying why, if the file cannot be made.
 OutFile* out_open(const OutputOption* output);
 OutFile* out_open_path(const HChar* path);

@@ -19,6 +19,10 @@
 #define CPU_OFFSET_REGISTERS offsetof(GuestState, guest_RBP)
 #define CPU_REGISTERS_SIZE (11 * sizeof(ULong))
 
+// The vector registers, through which compilers move pointers too.
+#define CPU_OFFSET_VECTORS offsetof(GuestState, guest_YMM0)
+#define CPU_VECTORS_SIZE (16 * sizeof(U256))
+
 // How the C++ ABI spells size_t in a symbol.
 #define CPU_MANGLED_SIZE "m"
 

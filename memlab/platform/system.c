@@ -179,6 +179,14 @@ UWord system_rename(const HChar* from, const HChar* to)
    return sr_Err(VG_(do_syscall)(__NR_renameat, here, (UWord)from, here, (UWord)to, 0, 0, 0, 0));
 }
 
+void system_drop_pending_signal(Int signal)
+{
+   vki_sigset_t only = {{0}};
+   only.sig[(signal - 1) / _VKI_NSIG_BPW] = 1UL << (signal - 1) % _VKI_NSIG_BPW;
+   struct vki_timespec at_once = {0};
+   VG_(do_syscall)(__NR_rt_sigtimedwait, (UWord)&only, 0, (UWord)&at_once, sizeof only, 0, 0, 0, 0);
+}
+
 const HChar* system_error_text(UWord error)
 {
    // The core knows only the oldest errors. These numbers hold on every CPU that memlab supports.

@@ -37,6 +37,8 @@ UWord system_write_access(const HChar* path);
 UWord system_close(Int fd);
 UWord system_rename(const HChar* from, const HChar* to);
 
+void system_drop_pending_signal(Int signal);
+
 const HChar* system_error_text(UWord error);
 
 const HChar* system_host_name(void);
