@@ -189,7 +189,8 @@ static void on_object_loaded(const DebugInfo* object)
 
 void interception_start(void)
 {
-   objects_subscribe(on_object_loaded, callees_forget_wrappers);
+   if (!options.pages_as_heap)
+      objects_subscribe(on_object_loaded, callees_forget_wrappers);
 }
 
 Bool interception_saw_the_heap(void)
