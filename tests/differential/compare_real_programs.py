@@ -58,8 +58,11 @@ def stop_server(process):
 
 def leak_log(tool, program, folder, port):
     executable, *args = program.words(port)
-    log_file = folder / f"{program.name}.{tool}.log"
+    # The outputs go to a folder of their own, or a program that lists its folder would see them.
+    log_file = folder / "logs" / f"{program.name}.{tool}.log"
     options = [*OPTIONS, f"--log-file={log_file}"]
+    if tool == "memlab":
+        options += [f"--{kind}-out-file={log_file.parent}/{kind}.out.%p" for kind in ("memlab", "massif")]
     valgrind = SteadyValgrind(lambda: folder)
     with valgrind.start(tool, executable, *options, args=args, env=program.env) as process:
         if program.client:
@@ -76,6 +79,8 @@ def leak_log(tool, program, folder, port):
 def stack_key(message):
     """A frame's offset in its page tells unnamed functions apart, and is the same in both runs."""
     allocator, *callers = message.stack
+    # Below the dynamic linker's entry, both tools take the program's arguments for return addresses.
+    callers = [frame for frame in callers if frame.file or frame.object]
     return (allocator.function, *(f"{frame.function}@{frame.address % 4096:03x}" for frame in callers))
 
 
@@ -124,6 +129,7 @@ def compare(programs, folder, details):
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024 + 12, 1024 + 12))
     port = free_port()
     write_inputs(folder, port)
+    (folder / "logs").mkdir()
     print_row(COLUMNS)
     print_row(["---"] * 2 + ["--:"] * 7)
     for program in programs:

@@ -27,7 +27,6 @@ LEAK_SESSION = [
     "leak_check full reachable any",
     "block_list 8",
     "block_list 1..3 limited 1",
-    "block_list 99",
     "who_points_at {child}",
     "who_points_at {child} 176",
     "who_points_at {tail}",
@@ -81,7 +80,7 @@ def monitored(valgrind, build, tool, *options, variant="c-O2"):
 def reply_lines(reply):
     """The statements in their order, and then every other line. Lists of blocks go by address, so sorted."""
     lines = [match[2] if (match := PREFIX.match(line)) else line for line in reply.splitlines()]
-    others = [line for line in lines if re.search(r"\[\d+\]|point|Searching|obsolete|invalid", line)]
+    others = [line for line in lines if re.search(r"\[\d+\]|point|Searching|obsolete", line)]
     return [*statements(lines), *sorted(line for line in others if "Reachable blocks" not in line)]
 
 
@@ -96,6 +95,7 @@ def leak_session(program):
                 # Memcheck leaves the records that it does not print out of the totals.
                 reply = reply.partition("LEAK SUMMARY")[0]
             lines += [f"> {step}", *reply_lines(reply)]
+    assert "invalid loss record nr" in program.send("block_list 99")
     assert "n_errs_found 0 " in program.send("v.info n_errs_found")
     return lines
 

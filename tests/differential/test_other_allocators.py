@@ -76,14 +76,7 @@ def test_static_glibc(valgrind, build, plain, variant, link):
 def test_musl(valgrind, build, plain, flags):
     program = build("dropin/portable.c", *flags.split(), compiler="musl-gcc")
 
-    run = valgrind.memlab(program, ALL_KINDS)
-    expected = plain["c-O0"]
-
-    assert run.log.messages == []
-    assert run.log.leaks["definite"] == expected.log.leaks["definite"]
-    # musl has no unwind tables, so the stack of this block ends in strdup.
-    assert (run.log.record(21).kind, run.log.record(21).functions[:2]) == ("definite", ["malloc", "strdup"])
-    assert [r for r in own_records(run) if r[1] != 21] == [r for r in own_records(expected) if r[1] != 21]
+    assert_same_losses(valgrind.memlab(program, ALL_KINDS), plain["c-O0"])
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
