@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
+SOURCE = "e2e/stale_pointers.c"
 REMEDIES = ["dead-stack", "clear-frames", "clear-blocks", "gaps", "freed-chunks"]
 PROMPT_REUSE = "--freelist-vol=0"
 
@@ -17,13 +18,15 @@ class Case(NamedTuple):
     remedy_off: str
     lost: tuple = (1337, 1)
     options: tuple = ()
+    level: str = "-O0"
 
 
 CASES = {
     "below-sp": Case(without("dead-stack")),
     # glibc's clean-up would unmap the cached stack.
     "finished-thread": Case(without("dead-stack"), options=("--run-libc-freeres=no",)),
-    "frames-of-exit": Case(without("clear-frames")),
+    # Only optimised frames are small enough to leave the pointer in a slot that exit does not write.
+    "frames-of-exit": Case(without("clear-frames"), level="-O2"),
     "unwritten-array": Case(without("clear-frames")),
     "recycled-block": Case(without("clear-blocks"), options=(PROMPT_REUSE,)),
     "recycled-by-realloc": Case(without("clear-blocks"), options=(PROMPT_REUSE,)),
@@ -34,14 +37,10 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def program(build):
-    return build("e2e/stale_pointers.c")
-
-
 @pytest.mark.parametrize("mode", CASES)
-def test_remedy_turns_a_hidden_leak_into_memchecks_verdict(valgrind, program, mode):
-    remedy_off, lost, options = CASES[mode]
+def test_remedy_turns_a_hidden_leak_into_memchecks_verdict(build, valgrind, mode):
+    remedy_off, lost, options, level = CASES[mode]
+    program = build(SOURCE, level)
     assert valgrind.memcheck(program, *options, args=[mode]).log.leaks["definite"] == lost
 
     fooled = valgrind.memlab(program, *options, remedy_off, args=[mode])
@@ -54,17 +53,17 @@ def test_remedy_turns_a_hidden_leak_into_memchecks_verdict(valgrind, program, mo
     assert run.log.leaks["definite"] == lost
 
 
-@pytest.mark.parametrize("mode", ["below-sp", "frames-of-exit", "unwritten-array"])
+@pytest.mark.parametrize("mode", ["below-sp", "unwritten-array"])
 def test_stack_remedies_hold_in_optimised_code(build, valgrind, mode):
-    assert valgrind.memlab(build("e2e/stale_pointers.c", "-O2"), args=[mode]).log.leaks["definite"] == (
+    assert valgrind.memlab(build(SOURCE, "-O2"), args=[mode]).log.leaks["definite"] == (
         1337,
         1,
     )
 
 
-def test_pointer_cut_off_by_realloc_does_not_come_back(valgrind, program):
+def test_pointer_cut_off_by_realloc_does_not_come_back(build, valgrind):
     for tool in (valgrind.memcheck, valgrind.memlab):
-        assert tool(program, args=["shrunk-and-grown"]).log.leaks["definite"] == (1337, 1)
+        assert tool(build(SOURCE), args=["shrunk-and-grown"]).log.leaks["definite"] == (1337, 1)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -66,12 +66,22 @@ def test_generated_files_are_all_ignored_by_git(source):
 
 def test_missing_valgrind_is_named_with_its_package(source, tmp_path):
     run = configure(source, tmp_path, status=1, PKG_CONFIG_LIBDIR=tmp_path, PKG_CONFIG_PATH=None)
-    assert re.search(r"apt(-get)? install.* valgrind", run.stderr)
+    assert "Install the package 'valgrind'" in run.stderr
 
 
 def test_missing_pkg_config_is_named_with_its_package(source, tmp_path):
-    run = configure(source, tmp_path, "PKG_CONFIG=/nonexistent/pkg-config", status=1)
-    assert re.search(r"apt(-get)? install.* pkg-?conf", run.stderr)
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if not re.search("pkg-?conf", program.name):
+            (programs / program.name).symlink_to(program)
+    run = configure(source, tmp_path, status=1, PATH=programs, PKG_CONFIG=None)
+    assert "Install the package 'pkg-config'" in run.stderr
+
+
+def test_missing_autoconf_is_named_with_its_package(source, tmp_path):
+    (tmp_path / "dirname").symlink_to(shutil.which("dirname"))
+    assert "Install the package 'autoconf'" in command(source, "./autogen.sh", status=1, PATH=tmp_path).stderr
 
 
 def test_destdir_install_stays_inside_the_prefix_and_uninstalls(built, prefix, tmp_path):
