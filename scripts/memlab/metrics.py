@@ -31,6 +31,8 @@ METRICS = {
         Metric("allocations", "count", "blocks ever allocated"),
         Metric("temporary", "count", "blocks freed with no other allocation in between"),
         Metric("resident", "bytes", "live bytes in pages that are really in memory"),
+        Metric("retained", "bytes", "bytes that a holder keeps alive", "retained_blocks"),
+        Metric("faults", "count", "pages first touched"),
         Metric("definite", "bytes", "bytes definitely lost", "definite_blocks"),
         Metric("indirect", "bytes", "bytes indirectly lost", "indirect_blocks"),
         Metric("possible", "bytes", "bytes possibly lost", "possible_blocks"),

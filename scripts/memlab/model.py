@@ -47,7 +47,7 @@ class Process:
 
 @dataclass(frozen=True)
 class Ending:
-    kind: str = ""  # exit, signal, checkpoint or heap-limit; empty if unknown
+    kind: str = ""  # exit, signal, checkpoint or heap-limit; an event log is finished or unfinished
     status: int = 0
     signal: int = 0
     number: int = 0
@@ -62,9 +62,12 @@ class Ending:
             names = {int(known): known.name for known in signal.Signals}
             return f"killed by {names.get(self.signal, f'signal {self.signal}')}"
         if self.kind == "checkpoint":
-            return f"checkpoint {self.number}" + (f" ({self.label})" if self.label else "")
+            number, label = f" {self.number}" if self.number else "", f" ({self.label})" if self.label else ""
+            return f"checkpoint{number}{label}"
         if self.kind == "heap-limit":
             return f"stopped at the heap limit of {format_size(self.limit)}"
+        if self.kind == "unfinished":
+            return "killed or still running"
         return self.kind
 
 
@@ -92,6 +95,16 @@ class TimelinePoint(NamedTuple):
     top: list[tuple[int, int]] | None  # (row of the heap, bytes); None where it was not recorded
 
 
+class Block(NamedTuple):
+    """One that an event log leaves outstanding."""
+
+    ms: int
+    address: str
+    size: int
+    thread: int
+    row: int
+
+
 @dataclass
 class Heap:
     name: str
@@ -106,6 +119,10 @@ class Heap:
     sizes: list[SizeClass] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
     timeline: list[TimelinePoint] = field(default_factory=list)
+    outstanding: list[Block] = field(default_factory=list)  # from an event log, oldest first
+    handles: bool = False  # its blocks are opaque, so `leaked` means never released
+    unknown_frees: int = 0
+    unmatched: list[str] = field(default_factory=list)  # functions that the user named and no symbol matched
 
     @property
     def leak_checked(self) -> bool:
@@ -138,9 +155,97 @@ class CallGraph:
 
 
 @dataclass
+class Holder:
+    """A node of the holder tree (docs/holders.md)."""
+
+    id: str
+    kind: str
+    label: str
+    bytes: int  # its own
+    blocks: int
+    retained: int
+    retained_blocks: int
+    folded: bool = False
+    offset: int | None = None
+    frame: int | None = None  # an index into Profile.frames
+    stacks: list[tuple[int, int, int]] = field(default_factory=list)  # row of the first heap, bytes, blocks
+    shared_by: list[str] = field(default_factory=list)
+    shared_by_more: bool = False
+    referrers: list[tuple[int, int]] = field(default_factory=list)  # node, pointers
+    parent: int | None = None  # these two are indexes into Holders.nodes
+    children: list[int] = field(default_factory=list)  # largest first
+
+
+class Link(NamedTuple):
+    label: str
+    offset: int
+    repeats: int
+
+
+class Cycle(NamedTuple):
+    copies: int
+    bytes: int
+    blocks: int
+    links: list[Link]
+    truncated: bool
+
+
+class InteriorPointer(NamedTuple):
+    label: str
+    bytes: int
+    blocks: int
+    source: str
+    source_offset: int
+    offset: int
+
+
+@dataclass
+class Holders:
+    nodes: list[Holder]  # parents first
+    at_peak: bool = False
+    ms: int = 0
+    cycles: list[Cycle] = field(default_factory=list)
+    interior: list[InteriorPointer] = field(default_factory=list)
+
+    @property
+    def roots(self) -> list[Holder]:
+        return [node for node in self.nodes if node.parent is None]
+
+    @property
+    def total(self) -> int:
+        return sum(node.bytes for node in self.nodes)
+
+    def path_to(self, node: Holder) -> list[Holder]:
+        """From its root down."""
+        path = [node]
+        while (parent := path[-1].parent) is not None:
+            path.append(self.nodes[parent])
+        return path[::-1]
+
+
+class Pinning(NamedTuple):
+    row: int  # of the heap "malloc"
+    pages: int
+    pinned: int
+
+
+@dataclass
+class Rss:
+    """The program's resident bytes (docs/resident-memory.md)."""
+
+    parts: dict[str, int]  # live, allocator, mappings, stacks and files
+    pinned: int
+    pinning: list[Pinning]
+
+    @property
+    def total(self) -> int:
+        return sum(self.parts.values())
+
+
+@dataclass
 class Profile:
     path: str
-    format: str  # "memlab" or "massif"
+    format: str  # "memlab", "massif" or "events"
     frames: list[Frame]
     heaps: list[Heap]
     process: Process = Process()
@@ -150,6 +255,10 @@ class Profile:
     instructions: int = 0
     time_unit: str = "ms"  # of timelines: "ms", or from massif also "i" (instructions) and "B" (bytes)
     call_graph: CallGraph | None = None
+    holders: Holders | None = None  # a merged profile has holders and rss only in its parts
+    rss: Rss | None = None
+    own_allocator: bool = False  # if not, `resident` was measured under memlab's allocator
+    size_filter: tuple[int, int] = (0, 0)  # an event log's smallest and largest block; 0 for no limit
     # Earlier profiles of the same process, oldest first. They are never added to this one.
     earlier: list[Profile] = field(default_factory=list)
     # In a merged profile, the profile of each process. Only those have timelines and threads.
@@ -172,7 +281,12 @@ class Profile:
             )
         if metric.name in heap.columns:
             return
+        if self.format == "memlab" and metric.name == "faults":
+            raise MemlabError(f"{self.path}: heap '{heap.name}' has no 'faults'; record with --track=faults")
         if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS):
             raise MemlabError(f"{self.path}: no leak search ran, so '{metric.name}' is unknown")
         known = ", ".join(each.name for each in heap.metrics) or "no metric by stack"
-        raise MemlabError(f"{self.path}: this {self.format} file has no '{metric.name}'; it has {known}")
+        what = {"memlab": f"heap '{heap.name}'", "events": "an event log"}.get(
+            self.format, "this massif file"
+        )
+        raise MemlabError(f"{self.path}: {what} has no '{metric.name}'; it has {known}")

@@ -56,7 +56,7 @@ def test_version_1_stays_readable():
 
 
 def test_sorted_keys_and_unknown_fields_are_accepted():
-    newer = copy.deepcopy(FULL) | {"holders": [1]}
+    newer = copy.deepcopy(FULL) | {"future": [1]}
     newer["heaps"][0]["stacks"][0]["faults"] = "many"
     assert parse_profile(json.dumps(newer, sort_keys=True, indent=4), "p").heap().total("leaked") == 4
 
@@ -141,6 +141,7 @@ def test_a_missing_file_and_a_folder(tmp_path):
 def test_the_size_limit_holds_for_plain_and_packed_files(tmp_path, monkeypatch):
     path = tmp_path / "large"
     with open(path, "wb") as file:
+        file.write(b'{"format":"memlab"')
         file.truncate(source.MAX_BYTES + 1)
     assert "larger than the limit of 1.0 GiB" in refusal("report", path)
     monkeypatch.setattr(source, "MAX_BYTES", 1 << 20)

@@ -106,8 +106,16 @@ def findings(view: View, top: int) -> list[Finding]:
     if not view.heap.observed:
         return []
     sites = Sites(view)
+    if "faults" in view.heap.columns:
+        return [sites.finding("Page faults", METRICS["faults"], top)]
+    # An event log has no verdicts, so what is still live is the nearest thing to a leak.
+    wanted = (
+        (("Outstanding", "live", 0.0, "live"), *_FINDINGS) if view.profile.format == "events" else _FINDINGS
+    )
     return [
-        sites.finding(title, METRICS[name], top)
-        for title, name, share, whole in _FINDINGS
+        sites.finding(
+            "Never released" if name == "leaked" and view.heap.handles else title, METRICS[name], top
+        )
+        for title, name, share, whole in wanted
         if name in view.heap.columns and view.total(name) > share * view.total(whole)
     ]

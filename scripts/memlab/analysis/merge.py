@@ -15,7 +15,7 @@ _Key = tuple[tuple[int, ...], str]  # a stack in the merged frame table, and its
 
 # Columns that describe the same blocks and so must come from the same process. The first ones rank it.
 _COLUMN_GROUPS = (
-    ("allocations", "allocated", "temporary", "reallocs", "realloc_copied"),
+    ("allocations", "allocated", "temporary", "reallocs", "realloc_copied", "faults"),
     ("peak", "peak_blocks"),
     (
         *("leaked", "live", "leaked_blocks", "live_blocks", "resident"),
@@ -30,8 +30,10 @@ def merge(profiles: Sequence[Profile]) -> Profile:
     if len(parts) == 1:
         return parts[0]
     if len({part.format for part in parts}) > 1:
-        massif = next(part for part in parts if part.format == "massif")
-        raise MemlabError(f"{massif.path}: a massif file cannot be merged with native profiles")
+        odd = next(part for part in parts if part.format != "memlab")
+        what = "a massif file" if odd.format == "massif" else "an event log"
+        others = "native profiles" if any(part.format == "memlab" for part in parts) else "other formats"
+        raise MemlabError(f"{odd.path}: {what} cannot be merged with {others}")
 
     frames: dict[Frame, int] = {}
     renumbered = [[frames.setdefault(frame, len(frames)) for frame in part.frames] for part in parts]
@@ -45,6 +47,7 @@ def merge(profiles: Sequence[Profile]) -> Profile:
         creator=parts[0].creator,
         elapsed_ms=max(part.elapsed_ms for part in parts),
         time_unit=parts[0].time_unit,
+        own_allocator=all(part.own_allocator for part in parts),
         parts=parts,
     )
 
@@ -52,15 +55,20 @@ def merge(profiles: Sequence[Profile]) -> Profile:
 def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
     series: dict[Hashable, dict[Hashable, Profile]] = defaultdict(dict)
     for profile in profiles:
-        moment = (profile.ending.kind != "checkpoint", profile.ending.number)
-        series[profile.process.id or os.path.realpath(profile.path)][moment] = profile
+        process = profile.process.id or os.path.realpath(profile.path)
+        series[process, profile.format][_moment(profile)] = profile
     parts = []
     for moments in series.values():
-        ordered = sorted(
-            moments.values(), key=lambda each: (each.ending.kind != "checkpoint", each.ending.number)
-        )
+        ordered = sorted(moments.values(), key=_moment)
         parts.append(replace(ordered[-1], earlier=ordered[:-1]))
     return sorted(parts, key=_process_order)
+
+
+def _moment(profile: Profile) -> tuple[bool, int, int]:
+    """Files from the monitor command `profile` have no number, so time comes first."""
+    if profile.ending.kind != "checkpoint":
+        return True, 0, 0
+    return False, profile.elapsed_ms, profile.ending.number
 
 
 def _process_order(profile: Profile) -> tuple[int, str, int, bool, int]:
@@ -128,6 +136,14 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
         ),
         observed=any(heap.observed for heap in heaps),
         sizes=_merge_sizes(heaps),
+        handles=heaps[0].handles,
+        unknown_frees=sum(heap.unknown_frees for heap in heaps),
+        unmatched=[name for name in heaps[0].unmatched if all(name in heap.unmatched for heap in heaps)],
+        outstanding=sorted(
+            block._replace(row=rows[block.row])
+            for heap, rows in zip(heaps, targets, strict=True)
+            for block in heap.outstanding
+        ),
     )
 
 

@@ -3,13 +3,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
 from memlab.analysis.attribution import Attribution
+from memlab.analysis.holders import retained_profile
 from memlab.metrics import Metric
-from memlab.model import Frame, Profile, Stack
+from memlab.model import Frame, Holders, Profile, Stack
 from memlab.names import file_name, frame_location, short_name
 
 NO_STACK = Frame("(no stack)")
@@ -59,6 +60,35 @@ class View:
             return [stack or no_stack for stack in self.heap.stacks]
         trim = self.attribution.trim
         return [trim(stack) or no_stack for stack in self.heap.stacks]
+
+    def stack_of(self, row: int) -> Stack:
+        """One of `stacks`, for those who need only a few."""
+        stack = self.heap.stacks[row]
+        return (stack if self.options.all_frames else self.attribution.trim(stack)) or (len(self.frames) - 1,)
+
+    @property
+    def holders(self) -> Holders | None:
+        """They are of the whole of the first heap that has leak verdicts."""
+        held = next((heap for heap in self.profile.heaps if heap.leak_checked), None)
+        return self.profile.holders if held is self.heap and not self.is_filtered else None
+
+    def of_heap(self, name: str) -> "View":
+        return self if name == self.heap.name else View(self.profile, replace(self.options, heap=name))
+
+    def every_heap(self) -> list["View"]:
+        """Only this one if the user chose it."""
+        return [self] if self.options.heap else [self.of_heap(heap.name) for heap in self.profile.heaps]
+
+    def for_metric(self, metric: Metric) -> "View":
+        """The view that has the metric: holder paths for `retained`, else the first heap that knows it."""
+        if metric.name == "retained" and metric.name not in self.heap.columns:
+            if self.options.heap and not self.heap.leak_checked:
+                self.profile.require(self.heap, metric)
+            return View(retained_profile(self.profile), replace(self.options, heap=None, all_frames=True))
+        knowing = (heap.name for heap in self.profile.heaps if metric.name in heap.columns)
+        if self.options.heap or metric.name in self.heap.columns:
+            return self
+        return self.of_heap(next(knowing, self.heap.name))
 
     @property
     def is_filtered(self) -> bool:

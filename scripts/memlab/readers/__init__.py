@@ -2,12 +2,14 @@
 """Open a profile of any supported format."""
 
 import re
+from itertools import chain
 
 from memlab.errors import MemlabError
 from memlab.model import Profile
+from memlab.readers.events import is_event_log, read_events
 from memlab.readers.massif import read_massif
 from memlab.readers.native import read_native
-from memlab.readers.source import read_text
+from memlab.readers.source import naming, read_pieces, whole_text
 
 _NATIVE = re.compile(r'"format"\s*:\s*"memlab"')
 _NATIVE_START = '{"format":"memlab"'
@@ -21,23 +23,33 @@ _FOREIGN = (
 
 
 def read_profile(path: str) -> Profile:
-    """Read a native profile or a massif file; "-" is standard input."""
-    return parse_profile(read_text(path), path)
+    """Read a native profile, an event log or a massif file; "-" is standard input."""
+    with naming(path):
+        rest = read_pieces(path)
+        first = next(rest)
+        pieces = chain([first], rest)
+        return read_events(pieces, path) if _is_log(first) else _parse(whole_text(pieces, path), path)
 
 
 def parse_profile(text: str, path: str) -> Profile:
+    with naming(path):
+        return read_events([text], path) if _is_log(text) else _parse(text, path)
+
+
+def _is_log(text: str) -> bool:
+    return is_event_log(text[:4096]) and not _NATIVE.search(text, 0, 4096)
+
+
+def _parse(text: str, path: str) -> Profile:
     head = text[:4096].lstrip()
-    try:
-        if _MASSIF.match(head):
-            return read_massif(text, path)
-        # The whole text is searched because a JSON formatter may have sorted the keys.
-        if head.startswith("{") and _NATIVE.search(text):
-            return read_native(text, path)
-    except MemlabError as error:
-        raise MemlabError(f"{path}: {error}") from None
+    if _MASSIF.match(head):
+        return read_massif(text, path)
+    # The whole text is searched because a JSON formatter may have sorted the keys.
+    if head.startswith("{") and _NATIVE.search(text):
+        return read_native(text, path)
     if _NATIVE_START.startswith("".join(head.split())):
-        raise MemlabError(f"{path}: the profile is truncated")
+        raise MemlabError("the profile is truncated")
     for pattern, description in _FOREIGN:
         if pattern.search(head):
-            raise MemlabError(f"{path}: this is {description}")
-    raise MemlabError(f"{path}: not a memlab profile or a massif file")
+            raise MemlabError(f"this is {description}")
+    raise MemlabError("not a memlab profile or a massif file")

@@ -3,7 +3,7 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from memlab.errors import MemlabError
@@ -13,15 +13,17 @@ _T = TypeVar("_T")
 _KINDS = {str: "text", bool: "true or false", list: "an array", dict: "an object"}
 
 
-def damaged(problem: str) -> MemlabError:
-    return MemlabError(f"the profile is damaged: {problem}")
+class DamagedError(MemlabError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"the profile is damaged: {problem}")
+        self.problem = problem
 
 
 def column(records: Sequence[Record], key: str, default: _T) -> list[_T]:
     """Each record's field, which must have the type of `default`."""
     values: list[Any] = list(map(dict.get, records, repeat(key), repeat(default)))
     if set(map(type, values)) - {type(default)}:
-        raise damaged(f"'{key}' must be {_KINDS[type(default)]}")
+        raise DamagedError(f"'{key}' must be {_KINDS[type(default)]}")
     return values
 
 
@@ -53,25 +55,50 @@ def number(record: Record, key: str) -> int:
     return numbers([record], key)[0]
 
 
+def optional_index(record: Record, key: str, length: int) -> int | None:
+    if key not in record:
+        return None
+    check_indexes([record[key]], length, key)
+    return int(record[key])
+
+
+def tuples(record: Record, key: str, size: int, length: int) -> list[Any]:
+    """Arrays of `size` numbers, of which the first is an index below `length`."""
+    values: list[Any] = field(record, key, [])
+    if any(not isinstance(each, list) or len(each) != size for each in values):
+        raise DamagedError(f"'{key}' must hold {'pairs' if size == 2 else f'arrays of {size} numbers'}")
+    check_numbers(chain.from_iterable(values), key)
+    if any(each[0] >= length for each in values):
+        raise DamagedError(f"'{key}' refers to an entry that does not exist")
+    return list(map(tuple, values))
+
+
+def strings(record: Record, key: str) -> list[str]:
+    values: list[str] = field(record, key, [])
+    if set(map(type, values)) - {str}:
+        raise DamagedError(f"'{key}' must hold text")
+    return list(map(encodable, values))
+
+
 def check_numbers(values: Iterable[int], key: str) -> None:
     try:
         array("Q", values)
     except (TypeError, OverflowError):
-        raise damaged(f"'{key}' must be a whole number, 0 or more") from None
+        raise DamagedError(f"'{key}' must be a whole number, 0 or more") from None
 
 
 def check_indexes(values: list[int], length: int, key: str) -> None:
     try:
         distinct = set(values)
     except TypeError:
-        raise damaged(f"'{key}' must hold indexes") from None
+        raise DamagedError(f"'{key}' must hold indexes") from None
     # A set takes 1.0 for 1, but a sum shows that there was one.
     if not distinct <= set(range(length)) or not isinstance(sum(values), int):
-        raise damaged(f"'{key}' refers to an entry that does not exist")
+        raise DamagedError(f"'{key}' refers to an entry that does not exist")
 
 
 def records(record: Record, key: str) -> list[Record]:
     values: list[Record] = field(record, key, [])
     if set(map(type, values)) - {dict}:
-        raise damaged(f"'{key}' must hold objects")
+        raise DamagedError(f"'{key}' must hold objects")
     return values

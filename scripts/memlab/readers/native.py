@@ -14,15 +14,18 @@ from memlab.model import (
     GraphCall,
     GraphFunction,
     Heap,
+    Pinning,
     Process,
     Profile,
+    Rss,
     SizeClass,
     Stack,
     Thread,
     TimelinePoint,
 )
 from memlab.readers import fields
-from memlab.readers.fields import Record, column, damaged, field, number, numbers, records, text, texts
+from memlab.readers.fields import DamagedError, Record, column, field, number, numbers, records, text, texts
+from memlab.readers.holders import read_holders
 
 VERSION = 1
 MAX_STACK_FRAMES = 10_000
@@ -31,6 +34,7 @@ _COLUMNS = (
     *("min_size", "max_size", "mean_lifetime", "reallocs", "realloc_copied"),
 )
 _LEAK_COLUMNS = (*LEAK_KINDS, *(f"{kind}_blocks" for kind in LEAK_KINDS))
+_RSS_PARTS = ("live", "allocator", "mappings", "stacks", "files")
 _GRAPH_COSTS = ("instructions", "allocated", "allocations", "leaked")
 
 
@@ -44,11 +48,11 @@ def read_native(source: str, path: str) -> Profile:
             f"the profile has version {version} and this memlab reads {VERSION}; upgrade memlab"
         )
     if version < 1:
-        raise damaged("it has no version")
-    frames = _frames(records(top, "frames"), "function")
+        raise DamagedError("it has no version")
+    frames = read_frames(records(top, "frames"), "function")
     heaps = [_heap(heap, len(frames)) for heap in records(top, "heaps")]
     if not heaps:
-        raise damaged("it has no heap")
+        raise DamagedError("it has no heap")
     return Profile(
         path=path,
         format="memlab",
@@ -60,7 +64,20 @@ def read_native(source: str, path: str) -> Profile:
         elapsed_ms=number(top, "elapsed_ms"),
         instructions=number(top, "instructions"),
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
+        holders=read_holders(top, len(frames), len(heaps[0].stacks)),
+        rss=_rss(field(top, "rss", {}), heaps) if "rss" in top else None,
+        own_allocator=text(top, "allocator") == "program",
     )
+
+
+def _rss(record: Record, heaps: list[Heap]) -> Rss:
+    pinning = [
+        Pinning(number(row, "stack"), number(row, "pages"), number(row, "pinned"))
+        for row in records(record, "pinning")
+    ]
+    rows = next((len(heap.stacks) for heap in heaps if heap.name == "malloc"), 0)
+    fields.check_indexes([each.row for each in pinning], rows, "pinning")
+    return Rss({part: number(record, part) for part in _RSS_PARTS}, number(record, "pinned"), pinning)
 
 
 def _parse_json(source: str) -> Record:
@@ -69,23 +86,20 @@ def _parse_json(source: str) -> Record:
     except json.JSONDecodeError as error:
         rest = source[error.pos : error.pos + 100].strip()
         if error.msg == "Extra data":
-            raise damaged(f"more text follows its end, on line {error.lineno}") from None
+            raise DamagedError(f"more text follows its end, on line {error.lineno}") from None
         # A cut inside a word, a number or an escape is reported at that token's start.
         cut_token = len(rest) < 6 and not rest.endswith("}")
         if cut_token or error.msg.startswith("Unterminated string"):
             raise MemlabError("the profile is truncated") from None
-        raise damaged(f"bad JSON on line {error.lineno}, column {error.colno}") from None
+        raise DamagedError(f"bad JSON on line {error.lineno}, column {error.colno}") from None
     except RecursionError:
-        raise damaged("its JSON is nested too deeply") from None
+        raise DamagedError("its JSON is nested too deeply") from None
     except ValueError:
-        raise damaged("a number is too long") from None
+        raise DamagedError("a number is too long") from None
     return top
 
 
 def read_process(record: Record) -> Process:
-    command: list[str] = field(record, "command", [])
-    if set(map(type, command)) - {str}:
-        raise damaged("'command' must hold text")
     return Process(
         id=text(record, "id"),
         forked_from=text(record, "forked_from"),
@@ -93,7 +107,7 @@ def read_process(record: Record) -> Process:
         parent_pid=number(record, "parent_pid"),
         host=text(record, "host"),
         directory=text(record, "directory"),
-        command=tuple(map(fields.encodable, command)),
+        command=tuple(fields.strings(record, "command")),
         started_ms=number(record, "started_ms"),
         rank=text(record, "rank"),
     )
@@ -111,7 +125,7 @@ def _ending(record: Record) -> Ending:
     )
 
 
-def _frames(rows: list[Record], name_key: str) -> list[Frame]:
+def read_frames(rows: list[Record], name_key: str) -> list[Frame]:
     return list(
         map(
             Frame._make,
@@ -141,7 +155,16 @@ def _heap(record: Record, frame_count: int) -> Heap:
     if "definite" in columns:
         columns["leaked"] = list(map(add, columns["definite"], columns["indirect"]))
         columns["leaked_blocks"] = list(map(add, columns["definite_blocks"], columns["indirect_blocks"]))
+    if text(record, "name") == "faults":  # a block is a page that was touched
+        columns["faults"] = columns["allocations"]
+        for meaningless in ("temporary", "resident", "reallocs", "realloc_copied"):
+            del columns[meaningless]
+    if text(record, "kind") == "handles":
+        del columns["resident"]
     return Heap(
+        handles=text(record, "kind") == "handles",
+        unknown_frees=number(record, "unknown_frees"),
+        unmatched=fields.strings(record, "unmatched"),
         name=text(record, "name"),
         stacks=stacks,
         allocators=texts(rows, "allocator"),
@@ -163,22 +186,13 @@ def _thread(row: Record) -> Thread:
 
 
 def _point(row: Record, stack_count: int) -> TimelinePoint:
-    top = None
-    if "top" in row:
-        pairs: list[list[int]] = field(row, "top", [])
-        if any(not isinstance(pair, list) or len(pair) != 2 for pair in pairs):
-            raise damaged("'top' must hold pairs")
-        fields.check_numbers(chain.from_iterable(pairs), "top")
-        top = [(stack, size) for stack, size in pairs]
-        if any(stack >= stack_count for stack, _ in top):
-            raise damaged("'top' refers to a stack that does not exist")
     return TimelinePoint(
         time=number(row, "ms"),
         instructions=number(row, "instructions"),
         live=number(row, "live"),
         live_blocks=number(row, "live_blocks"),
         peak=field(row, "peak", False),
-        top=top,
+        top=fields.tuples(row, "top", 2, stack_count) if "top" in row else None,
     )
 
 
@@ -187,7 +201,7 @@ def _call_graph(record: Record) -> CallGraph:
     callers, callees = numbers(calls, "caller"), numbers(calls, "callee")
     fields.check_indexes(callers + callees, len(functions), "calls")
     return CallGraph(
-        functions=list(map(GraphFunction, _frames(functions, "name"), _costs(functions))),
+        functions=list(map(GraphFunction, read_frames(functions, "name"), _costs(functions))),
         calls=list(map(GraphCall, callers, callees, numbers(calls, "count"), _costs(calls))),
     )
 
