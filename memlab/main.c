@@ -32,8 +32,7 @@ static void after_options(void)
    frame_clearing_start();
    mappings_start();
    features_start();
-   if (!options.pages_as_heap)
-      interception_start();
+   interception_start();
 }
 
 static void before_first_thread(void)

@@ -65,7 +65,7 @@ static void forget_code(Addr start, Addr end)
 
 void frame_clearing_start(void)
 {
-   is_on = SET_HAS(options.remedies, REMEDY_CLEAR_FRAMES) && !options.pages_as_heap;
+   is_on = SET_HAS(options.remedies, REMEDY_CLEAR_FRAMES);
    objects_subscribe(NULL, forget_code);
 }
 

@@ -5,6 +5,7 @@
 
 #include "platform/cpu.h"
 
+#include "pub_tool_aspacemgr.h"
 #include "pub_tool_debuginfo.h"
 
 // The core turns on inlined frames for its own tools only, by name.
@@ -54,6 +55,14 @@ SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 // For the system calls that have no wrapper, such as madvise and mincore.
 SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
 const HChar* VG_(strerror)(UWord error);
+
+// Moves a descriptor to where the program can neither see nor close it, and closes it on exec.
+Int VG_(safe_fd)(Int fd);
+
+// The core lets the break grow by only 8 MB. The program's own malloc needs a new one, with room.
+extern Addr VG_(brk_base);
+extern Addr VG_(brk_limit);
+Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
 
 // The two below come from wrapping a core function at link time: see internals.c.
 
