@@ -5,11 +5,14 @@
 
 #include "platform/host.h"
 
-typedef enum { ENDING_EXIT, ENDING_SIGNAL } EndingKind;
+typedef enum { ENDING_EXIT, ENDING_SIGNAL, ENDING_CHECKPOINT, ENDING_HEAP_LIMIT } EndingKind;
 
 typedef struct {
    EndingKind kind;
-   Int number; // the status or the signal
+   Int number; // the status, the signal, or the checkpoint's place in its series (0 outside it)
+   const HChar* trigger;
+   const HChar* label; // may be NULL
+   ULong limit;
 } Ending;
 
 enum { PROCESS_ID_SIZE = 48 };

@@ -4,11 +4,10 @@
 #include "control/exit_report.h"
 
 #include "control/leak_check.h"
+#include "control/run_files.h"
 #include "feature.h"
 #include "output/closing.h"
 #include "output/leak_report.h"
-#include "output/massif.h"
-#include "output/profile.h"
 #include "output/xtree.h"
 
 #include "pub_tool_options.h"
@@ -48,26 +47,6 @@ static Bool report_leaks(void)
    return True;
 }
 
-static void write_profile(const ProfileContents* contents)
-{
-   OutFile* file = out_open(&options.profile_file);
-   if (!file)
-      return;
-   profile_write(file, contents);
-   closing_note_file(out_close(file), "memlab report");
-}
-
-static void write_massif(void)
-{
-   OutFile* file = out_open(&options.massif_file);
-   if (!file)
-      return;
-   Snapshots history = heap_history(&main_heap);
-   massif_write(file, history.items, history.count);
-   heap_free_history(&history);
-   closing_note_file(out_close(file), "ms_print");
-}
-
 static void write_xtree(void)
 {
    OutFile* file = VG_(clo_xtree_memory) != Vg_XTMemory_None ? out_open(&options.xtree_memory_file) : NULL;
@@ -78,15 +57,22 @@ static void write_xtree(void)
    closing_note_file(out_close(file), viewer);
 }
 
-void exit_report_write(void)
+void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* contents))
 {
    // The files are to show when the program ended, and not how long the search took.
    clock_refresh_ms();
-   ProfileContents contents = {process_ending(), report_leaks() ? &reported_records : NULL};
+   ProfileContents contents = {ending, report_leaks() ? &reported_records : NULL};
    features_notify(before_profile, &contents);
-   write_profile(&contents);
-   write_massif();
+   if (also)
+      also(&contents);
+   closing_note_file(run_files_write_profile(&contents), "memlab report");
+   closing_note_file(run_files_write_massif(), "ms_print");
    write_xtree();
    features_notify(finish, &contents);
    closing_print();
+}
+
+void exit_report_write(void)
+{
+   exit_report_write_early(process_ending(), NULL);
 }

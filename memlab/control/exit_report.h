@@ -3,9 +3,12 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "output/profile.h"
 
 // Before the program starts.
 void exit_report_check_files(void);
 
 void exit_report_write(void);
+
+// For a program that memlab itself is about to end. `also` runs once the contents are known.
+void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* contents));

@@ -19,9 +19,16 @@ typedef struct {
    Json json;
    const ProfileContents* contents;
    ULong* resident; // by site id
-   UInt* positions; // by site id: its index among its heap's stacks
    FrameIds frames;
 } Writer;
+
+// By site id, while a profile is being written: its index among its heap's stacks, plus 1.
+static UInt* positions;
+
+Int profile_stack_index(const Site* site)
+{
+   return (Int)positions[site->id] - 1;
+}
 
 static void write_process(Json* json)
 {
@@ -44,9 +51,19 @@ static void write_process(Json* json)
 
 static void write_ending(Json* json, const Ending* ending)
 {
+   static const HChar* const kinds[] = {[ENDING_EXIT] = "exit",
+      [ENDING_SIGNAL] = "signal",
+      [ENDING_CHECKPOINT] = "checkpoint",
+      [ENDING_HEAP_LIMIT] = "heap-limit"};
    json_open(json, "ending", '{');
-   json_string(json, "kind", ending->kind == ENDING_EXIT ? "exit" : "signal");
-   json_number(json, ending->kind == ENDING_EXIT ? "status" : "signal", ending->number);
+   json_string(json, "kind", kinds[ending->kind]);
+   if (ending->kind == ENDING_EXIT)
+      json_number(json, "status", ending->number);
+   else
+      json_count(json, ending->kind == ENDING_SIGNAL ? "signal" : "number", ending->number);
+   json_string(json, "trigger", ending->trigger);
+   json_string(json, "label", ending->label);
+   json_count(json, "limit", ending->limit);
    json_close(json, '}');
 }
 
@@ -122,13 +139,16 @@ static void write_stacks(Writer* writer, const Heap* heap)
    json_open(&writer->json, "stacks", '[');
    vector_for_each (site, &heap->sites) {
       if ((*site)->allocated.blocks > 0) {
-         writer->positions[(*site)->id] = n_written++;
+         positions[(*site)->id] = ++n_written;
          write_stack(writer, *site);
       }
    }
-   vector_for_each (site, &ignored_heap.sites)
-      if (heap == &main_heap && (*site)->live.blocks > 0)
+   vector_for_each (site, &ignored_heap.sites) {
+      if (heap == &main_heap && (*site)->live.blocks > 0) {
+         positions[(*site)->id] = ++n_written;
          write_stack(writer, *site);
+      }
+   }
    json_close(&writer->json, ']');
 }
 
@@ -180,7 +200,7 @@ static void write_point(Writer* writer, const Snapshot* snapshot)
          if (share->bytes * MAIN_SITE_PARTS < snapshot->state.live.bytes)
             continue;
          json_open(json, NULL, '[');
-         json_number(json, NULL, writer->positions[share->site->id]);
+         json_number(json, NULL, profile_stack_index(share->site));
          json_number(json, NULL, share->bytes);
          json_close(json, ']');
       }
@@ -230,8 +250,8 @@ static void write_frames(Json* json)
 
 void profile_write(OutFile* file, const ProfileContents* contents)
 {
-   Writer writer = {{file}, contents, usage_resident_by_site(),
-      VG_(calloc)("memlab.profile", all_sites.count + 1, sizeof(UInt))};
+   Writer writer = {{file}, contents, usage_resident_by_site()};
+   positions = VG_(calloc)("memlab.profile", all_sites.count + 1, sizeof(UInt));
    Json* json = &writer.json;
    json_open(json, NULL, '{');
    json_string(json, "format", "memlab");
@@ -256,6 +276,6 @@ void profile_write(OutFile* file, const ProfileContents* contents)
    out_char(file, '\n');
 
    VG_(free)(writer.resident);
-   VG_(free)(writer.positions);
+   VG_(free)(positions);
    vector_free(&writer.frames);
 }

@@ -15,3 +15,6 @@ typedef struct ProfileContents {
 } ProfileContents;
 
 void profile_write(OutFile* file, const ProfileContents* contents);
+
+// For features, as they write their fields: the site's index in its heap's "stacks", or -1 if it has none.
+Int profile_stack_index(const Site* site);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Sizes as people type and read them.
+// Sizes and times as people type and read them.
 
 #include "support/quantity.h"
 
@@ -66,6 +66,24 @@ Bool quantity_parse_size(const HChar* text, ULong* bytes)
    if (unit == 0 || (unit == 1 && number.fraction != 0))
       return False;
    return scale_decimal(&number, unit, bytes);
+}
+
+Bool quantity_parse_duration(const HChar* text, ULong* ms)
+{
+   enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE };
+   static const struct {
+      const HChar* suffix;
+      UInt ms;
+   } units[] = {
+      {"ms", 1}, {"", SECOND}, {"s", SECOND}, {"m", MINUTE}, {"min", MINUTE}, {"h", HOUR}, {"d", 24 * HOUR}};
+   Decimal number;
+   const HChar* suffix = parse_decimal(text, &number);
+   for (UInt i = 0; suffix && i < COUNT_OF(units); i++) {
+      // What would round to 0 is refused, as 0 may mean "never".
+      if (VG_(strcmp)(suffix, units[i].suffix) == 0)
+         return scale_decimal(&number, units[i].ms, ms) && (*ms > 0 || number.fraction == 0);
+   }
+   return False;
 }
 
 QuantityText quantity_size_text(ULong bytes)

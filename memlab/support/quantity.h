@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Sizes as people type and read them.
+// Sizes and times as people type and read them.
 
 #pragma once
 
@@ -7,6 +7,9 @@
 
 // Reads "200", "200M", "200 MiB" or "1.5g". K, M, G, T and KiB, MiB... are binary; kB, MB... are decimal.
 Bool quantity_parse_size(const HChar* text, ULong* bytes);
+
+// Reads "30", "30s", "250ms", "1.5m", "2min", "6h" or "1d". A bare number is seconds.
+Bool quantity_parse_duration(const HChar* text, ULong* ms);
 
 typedef struct {
    HChar text[32];

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Decides when a checkpoint is due.
+
+#include "checkpoints/triggers.h"
+
+#include "checkpoints/alarms.h"
+#include "heap/clock.h"
+#include "support/quantity.h"
+
+#include "pub_tool_libcfile.h"
+#include "pub_tool_options.h"
+
+static void on_growth(ThreadId tid);
+static void on_limit(ThreadId tid);
+
+TriggerSettings trigger_settings;
+
+static Alarm growth_alarm = {on_growth, .counts_ignored = True};
+static Alarm limit_alarm = {on_limit, .counts_ignored = True};
+static ULong bytes_at_last;
+static ULong interval_started_ms;
+
+static void set_alarms(void)
+{
+   const TriggerSettings* settings = &trigger_settings;
+   // The limit first: its checkpoint is the only one needed if both are passed at once.
+   alarm_set(&limit_alarm, settings->limit ? settings->limit : ALARM_OFF);
+   Bool can_grow = settings->growth && settings->growth < ALARM_OFF - bytes_at_last;
+   alarm_set(&growth_alarm, can_grow ? bytes_at_last + settings->growth - 1 : ALARM_OFF);
+}
+
+Checkpoint triggers_fire(ThreadId tid, const HChar* trigger, const HChar* label)
+{
+   Checkpoint taken = checkpoint_take(tid, trigger, label);
+   // After a failure too, or each allocation would try again.
+   bytes_at_last = alarm_level(&growth_alarm);
+   set_alarms();
+   return taken;
+}
+
+UInt triggers_fire_and_log(ThreadId tid, const HChar* trigger, const HChar* label)
+{
+   Checkpoint taken = triggers_fire(tid, trigger, label);
+   if (!taken.path)
+      return 0;
+   if (VG_(clo_verbosity) > 0)
+      VG_(umsg)("Checkpoint %u (%s): %s in %'llu blocks, paused %'llu ms: %s\n", taken.number, trigger,
+         quantity_size_text(taken.live.bytes).text, taken.live.blocks, taken.paused_ms,
+         VG_(basename)(taken.path));
+   VG_(free)(taken.path);
+   return taken.number;
+}
+
+static void on_growth(ThreadId tid)
+{
+   triggers_fire_and_log(tid, "growth", NULL);
+}
+
+static void on_limit(ThreadId tid)
+{
+   checkpoint_end_at_limit(alarm_level(&limit_alarm), trigger_settings.limit);
+}
+
+void triggers_poll(ThreadId tid)
+{
+   if (UNLIKELY(trigger_settings.has_changed)) {
+      trigger_settings.has_changed = False;
+      set_alarms();
+   }
+   alarms_ring(tid);
+   if (UNLIKELY(trigger_settings.interval_ms) &&
+      clock_ms() - interval_started_ms >= trigger_settings.interval_ms) {
+      triggers_fire_and_log(tid, "time", NULL);
+      // From the end of the pause, so that the program gets its turn however long that was.
+      interval_started_ms = clock_ms();
+   }
+}
+
+void triggers_restart(void)
+{
+   clock_refresh_ms();
+   interval_started_ms = clock_ms();
+   bytes_at_last = alarm_level(&growth_alarm);
+   set_alarms();
+}
