@@ -30,7 +30,7 @@ Int profile_stack_index(const Site* site)
    return (Int)positions[site->id] - 1;
 }
 
-static void write_process(Json* json)
+void profile_write_process(Json* json)
 {
    json_open(json, "process", '{');
    json_string(json, "id", process.id);
@@ -257,7 +257,7 @@ void profile_write(OutFile* file, const ProfileContents* contents)
    json_string(json, "format", "memlab");
    json_number(json, "version", PROFILE_VERSION);
    json_string(json, "creator", MEMLAB_CREATOR);
-   write_process(json);
+   profile_write_process(json);
    write_ending(json, &contents->ending);
    json_number(json, "elapsed_ms", clock_ms());
    json_number(json, "instructions", clock_now.instructions);

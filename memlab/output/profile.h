@@ -18,3 +18,7 @@ void profile_write(OutFile* file, const ProfileContents* contents);
 
 // For features, as they write their fields: the site's index in its heap's "stacks", or -1 if it has none.
 Int profile_stack_index(const Site* site);
+
+// Its field "process", which the event log has too.
+struct Json;
+void profile_write_process(struct Json* json);
