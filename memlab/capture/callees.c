@@ -7,6 +7,7 @@
 
 #include "capture/callees.h"
 
+#include "capture/hooks.h"
 #include "support/names.h"
 #include "support/range_map.h"
 #include "support/word_map.h"
@@ -36,6 +37,7 @@ enum { HAS_OLD_NAMES = True };
 
 static RangeMap wrappers; // to the Callee
 static WordMap lenient_by_callee;
+static WordMap array_wrappers_by_caller;
 
 static void show_as_call_of(Callee* callee, const Callee* inner)
 {
@@ -73,7 +75,18 @@ const Callee* callee_for_fresh_realloc(const Callee* callee)
    return HAS_OLD_NAMES ? &callee_malloc : callee;
 }
 
-void callees_add_wrapper(Addr start, SizeT size, const Callee* callee)
+// new[] just jumps to new, and so leaves no frame to be recognised by.
+static void note_array_caller(GuestState* state, const void* callee)
+{
+   *word_map_slot(&array_wrappers_by_caller, cpu_caller_frame(state).ip) = (UWord)callee;
+}
+
+const Callee* callees_array_wrapper_called_from(Addr ip)
+{
+   return (const Callee*)word_map_get(&array_wrappers_by_caller, ip);
+}
+
+void callees_add_wrapper(Addr start, SizeT size, const Callee* callee, Bool always_runs)
 {
    Callee** lenient = (Callee**)word_map_slot(&lenient_by_callee, (UWord)callee);
    if (!*lenient) {
@@ -82,11 +95,14 @@ void callees_add_wrapper(Addr start, SizeT size, const Callee* callee)
       (*lenient)->family = FAMILY_ANY;
    }
    range_map_set(&wrappers, start, start + size, (UWord)*lenient);
+   if (always_runs && callee->family == FAMILY_NEW_ARRAY)
+      hooks_observe(start, note_array_caller, *lenient);
 }
 
 void callees_forget_wrappers(Addr start, Addr end)
 {
    range_map_cut(&wrappers, start, end, NULL, NULL);
+   word_map_remove_range(&array_wrappers_by_caller, start, end);
 }
 
 const Callee* callees_wrapper_at(Addr ip)

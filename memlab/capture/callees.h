@@ -56,6 +56,10 @@ const Callee* callee_for_fresh_realloc(const Callee* callee);
 
 // An operator new that runs for real and takes its memory from malloc. The stack of such a block starts at
 // the operator, as it does in memcheck, and any release matches it.
-void callees_add_wrapper(Addr start, SizeT size, const Callee* callee);
+// `always_runs` is False for one that runs only when memory is short.
+void callees_add_wrapper(Addr start, SizeT size, const Callee* callee, Bool always_runs);
 void callees_forget_wrappers(Addr start, Addr end);
 const Callee* callees_wrapper_at(Addr ip);
+
+// The operator new[] that this call site is known to call, or NULL.
+const Callee* callees_array_wrapper_called_from(Addr ip);

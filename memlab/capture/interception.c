@@ -57,7 +57,8 @@ static void survey_symbol(const FunctionSymbol* symbol, void* context)
       survey->is_vendor |= symbol->is_global && (entry->flags & ENTRY_VENDOR_SIGN);
    } else if (symbol->name[0] == '_' && symbol->name[1] == '_') {
       survey->has_libc |= VG_(strcmp)(symbol->name, "__libc_start_main") == 0;
-      survey->is_musl |= VG_(strcmp)(symbol->name, "__libc_malloc_impl") == 0;
+      survey->is_musl |=
+         VG_(strcmp)(symbol->name, "__libc_malloc_impl") == 0 || VG_(strcmp)(symbol->name, "__dls3") == 0;
       survey->has_cxx_runtime |= VG_(strcmp)(symbol->name, "__cxa_throw") == 0;
    } else if (is_tcmalloc_start_up(symbol->name)) {
       vector_push(&survey->start_up, *symbol);
@@ -120,7 +121,8 @@ static void hook(const Survey* survey, const Candidate* candidate)
    const EntryPoint* entry = candidate->entry;
    if (entry_point_is_operator(entry)) {
       if (entry->action == ACTION_ALLOCATE)
-         callees_add_wrapper(candidate->symbol.start, candidate->symbol.size, entry->callee);
+         callees_add_wrapper(
+            candidate->symbol.start, candidate->symbol.size, entry->callee, program_has_operators);
       if (!survey->is_vendor) {
          if (program_has_operators)
             return;

@@ -92,9 +92,10 @@ static Site* site_of_walk(Heap* heap, const Callee* callee, const Walk* walk)
    SiteKey key = {heap, callee, walk->ips, walk->n_ips, walk->is_truncated, VG_(current_DiEpoch)().n};
    for (const Callee* wrapper;
         callee->frames[0] && key.n_ips > 1 && (wrapper = callees_wrapper_at(key.ips[0]));) {
-      key.callee = wrapper;
       key.ips++;
       key.n_ips--;
+      const Callee* array_wrapper = callees_array_wrapper_called_from(key.ips[0]);
+      key.callee = array_wrapper ? array_wrapper : wrapper;
    }
    Bool is_new;
    Site* site = sites_intern(&key, &is_new);

@@ -187,8 +187,15 @@ static HeapState state_at_present(const Heap* heap)
 
 void heap_record_snapshot(Heap* heap)
 {
+   Timeline* timeline = &heap->timeline;
+   HeapState present = state_at_present(heap);
+   ULong now = present.time[timeline->unit];
    Snapshot snapshot = take_snapshot(heap, &heap->now, next_detail(heap), live_bytes);
-   timeline_add(&heap->timeline, &snapshot, state_at_present(heap).time[heap->timeline.unit]);
+   timeline_add(timeline, &snapshot, now);
+   if (timeline_was_quiet(timeline, heap->now.time[timeline->unit], now)) {
+      snapshot = take_snapshot(heap, &present, next_detail(heap), live_bytes);
+      timeline_add(timeline, &snapshot, now);
+   }
 }
 
 Snapshot heap_snapshot_now(Heap* heap)

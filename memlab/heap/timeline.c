@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Keeps a timeline within its capacity.
 //
-// Time is cut into equal intervals, and each keeps the last state that it saw. That is the level at which the
-// heap stayed until the next snapshot, so long quiet stretches are drawn at their true height.
+// Time is cut into equal intervals, and each keeps the last state that it saw. A long quiet stretch also has
+// a snapshot at its end, as viewers join the points with straight lines and would draw it as a slope.
 
 #include "heap/timeline.h"
 
@@ -24,13 +24,22 @@ static void thin(Timeline* timeline)
    timeline->interval = span / (timeline->capacity / 2) + 1;
 
    SizeT n_kept = 1;
+   ULong previous = interval_of(timeline, 0);
    for (SizeT i = 1; i < snapshots->count; i++) {
-      if (i + 1 == snapshots->count || interval_of(timeline, i) != interval_of(timeline, i + 1))
+      ULong interval = interval_of(timeline, i);
+      Bool follows_empty_interval = interval > previous + 1;
+      previous = interval;
+      if (follows_empty_interval || i + 1 == snapshots->count || interval != interval_of(timeline, i + 1))
          snapshots->items[n_kept++] = snapshots->items[i];
       else
          vector_free(&snapshots->items[i].shares);
    }
    snapshots->count = n_kept;
+}
+
+Bool timeline_was_quiet(const Timeline* timeline, ULong since, ULong now)
+{
+   return now - since > MAX_OF(timeline->interval, now / timeline->capacity) * 2;
 }
 
 void timeline_add(Timeline* timeline, const Snapshot* snapshot, ULong now)

@@ -50,6 +50,9 @@ typedef struct {
 
 void timeline_start(Timeline* timeline, TimeUnit unit, UInt capacity);
 
+// Whether a stretch without changes is long enough to show.
+Bool timeline_was_quiet(const Timeline* timeline, ULong since, ULong now);
+
 // Adds a snapshot, whose shares the timeline then owns. `now` is the time of the change that ends its state.
 void timeline_add(Timeline* timeline, const Snapshot* snapshot, ULong now);
 

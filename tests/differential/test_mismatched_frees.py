@@ -50,3 +50,11 @@ def test_a_replaced_operator_new_runs_and_gets_no_false_report(valgrind, build, 
     operator, *callers = run.log.record(1337).functions[-3:]
     assert operator.startswith("operator new")
     assert callers == ["lose_one", "main"]
+
+
+def test_new_array_keeps_its_name_when_it_calls_a_replaced_new(valgrind, build):
+    program = build("dropin/own_new_array.cpp")
+    ours, theirs = valgrind.memlab(program).log, valgrind.memcheck(program).log
+
+    assert ours.record(1337).functions == ["operator new[](unsigned long)", "main"]
+    assert [record.functions for record in ours.records] == [record.functions for record in theirs.records]
