@@ -67,7 +67,9 @@ Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSize
 // The two below come from wrapping a core function at link time: see internals.c.
 
 // Keeps VEX from continuing a translated block into any address for which `starts_block` is true.
-void internals_stop_chasing_at(Bool (*starts_block)(Addr address));
+// Each call adds a test. It is asked only about addresses that hold code.
+typedef Bool (*AddressTest)(Addr address);
+void internals_stop_chasing_at(AddressTest starts_block);
 
 // The signal that the core saw last. A tool is not told which one ended the program.
 Int internals_last_signal(void);
