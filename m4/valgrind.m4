@@ -35,6 +35,8 @@ AC_DEFUN([MEMLAB_FIND_VALGRIND], [
    AS_IF([test -f "$VALGRIND_TOOL_DIR/default.supp"], [AC_MSG_RESULT([$VALGRIND_TOOL_DIR])],
       [AC_MSG_ERROR([Valgrind's tools were not found. Install the package 'valgrind', or set VALGRIND_TOOL_DIR.])])
 
+   AC_DEFINE_UNQUOTED([MEMCHECK_PRELOAD], ["$VALGRIND_TOOL_DIR/vgpreload_memcheck-$VALGRIND_PLATFORM.so"],
+      [The library that memcheck's suppressions may name as the allocator's object.])
    valgrind_release=`echo "$valgrind_version" | awk -F. '{ print $[]1 * 100 + $[]2 }'`
    AC_DEFINE_UNQUOTED([VALGRIND_RELEASE], [$valgrind_release], [319 for Valgrind 3.19. Only for memcheck's wording.])
    AC_DEFINE_UNQUOTED([MEMLAB_CREATOR], ["memlab $PACKAGE_VERSION, Valgrind $valgrind_version"], [What wrote a file.])

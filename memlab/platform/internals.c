@@ -6,6 +6,7 @@
 #include "support/vector.h"
 
 #include "libvex.h"
+#include "pub_tool_aspacemgr.h"
 #include "pub_tool_vki.h"
 
 VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs* args);
@@ -13,14 +14,12 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args);
 Bool __real_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
 Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
 
-<<<<<<< ours
+Bool __real_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name);
+Bool __wrap_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name);
 void __real_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
 void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
 
-static Bool (*must_start_block)(Addr address);
-=======
 static VECTOR(AddressTest) block_starts;
->>>>>>> theirs
 static Bool (*core_allows_chasing)(void* closure, Addr address);
 
 // A program that sends itself SIGKILL is the one case that the core handles without reporting a signal.
@@ -47,11 +46,22 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args)
    return __real_LibVEX_Translate(args);
 }
 
-// VEX type-checks every block twice, which is a fifth of all translation time. --sanity-level=2 brings it back.
+// VEX type-checks every block twice, which is a fifth of translation time. --sanity-level=2 brings that back.
 void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word)
 {
    if (VG_(clo_sanity_level) > 1)
       __real_sanityCheckIRSB(block, stage, must_be_flat, word);
+}
+
+// The core asks this to match a suppression's "obj:" line, but not to print a stack. The tool's only frames
+// in a program's stack are allocator names, which memcheck has in its preloaded library.
+Bool __wrap_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name)
+{
+   const NSegment* segment = VG_(am_find_nsegment)(address);
+   if (!segment || segment->kind != SkFileV)
+      return __real_vgPlain_get_objname(epoch, address, name);
+   *name = MEMCHECK_PRELOAD;
+   return True;
 }
 
 // The core offers every signal to its gdbserver, whether or not a debugger is attached.

@@ -113,3 +113,12 @@ def test_a_malformed_file_is_refused_with_its_line(valgrind, build, tmp_path):
     option = write_entries(tmp_path, [["Memcheck:Leak", "match-leak-kinds: lost", "fun:malloc"]])
     for tool in (valgrind.memcheck, valgrind.memlab):
         assert 'entries.supp" near line 6' in tool(compile_dropin(build, "kinds.c"), option, status=1).stderr
+
+
+def test_entries_that_name_memchecks_own_library(valgrind, build, tmp_path):
+    option = write_entries(
+        tmp_path, [["Memcheck:Leak", "obj:*/vgpreload_memcheck-*.so", "fun:inlined_leaker"]]
+    )
+    run = same_as_memcheck(valgrind, compile_dropin(build, "kinds.c"), option)
+
+    assert run.log.leaks["suppressed"].bytes == 501
