@@ -11,6 +11,7 @@
 enum { MOVES_BEFORE_STAYING = 16 };
 
 Heap freeing_stacks;
+void (*blocks_before_release)(void);
 
 void blocks_start(void)
 {
@@ -29,7 +30,7 @@ Bool blocks_record_free_stacks(void)
 Bool blocks_are_plain(void)
 {
    return options.malloc_fill == NO_FILL && options.free_fill == NO_FILL && allocator.clears &&
-      VG_(clo_alignment) <= SLOT_STEP && !blocks_record_free_stacks();
+      VG_(clo_alignment) <= SLOT_STEP && !blocks_record_free_stacks() && !blocks_before_release;
 }
 
 static Addr take_memory(const BlockRequest* request, const Site* site, Bool wants_room)
@@ -106,6 +107,8 @@ static void retire_memory(const Slot* slot, const Callee* callee, UnwindRegs cal
 
 void blocks_free(const Slot* slot, const Callee* callee, UnwindRegs caller)
 {
+   if (blocks_before_release)
+      blocks_before_release();
    BlockAccount account = closing_account(slot);
    heap_remove_block(&account);
    forget_contents(slot);

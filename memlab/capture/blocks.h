@@ -18,6 +18,9 @@ typedef struct {
 // The sites of the stacks that freed blocks, when those are recorded.
 extern Heap freeing_stacks;
 
+// If a feature sets this when it starts, it is called before each free or realloc, while a search is safe.
+extern void (*blocks_before_release)(void);
+
 void blocks_start(void);
 
 // True if no option asks for more than the two _plain functions do.
