@@ -21,6 +21,10 @@ def linked_list(blocks: int) -> Workload:
     return Workload(["./list", str(blocks)], setup="gcc -O2 -g list.c -o list")
 
 
+def paused_list(blocks: int, checkpoints: int) -> Workload:
+    return Workload(["./pauses", str(blocks), str(checkpoints)], setup="gcc -O2 -g pauses.c -o pauses")
+
+
 WORKLOADS = {
     "sqlite": Workload(["sqlite3", ":memory:", ".read orders.sql"]),
     "python": Workload(["/usr/bin/python3", "records.py"], env={"PYTHONMALLOC": "malloc"}),
@@ -35,5 +39,9 @@ WORKLOADS = {
     "list-0": linked_list(0),
     "list-1M": linked_list(1_000_000),
     "list-10M": linked_list(10_000_000),
+    "1M-unpaused": paused_list(1_000_000, 0),
+    "1M-10-pauses": paused_list(1_000_000, 10),
+    "5M-unpaused": paused_list(5_000_000, 0),
+    "5M-2-pauses": paused_list(5_000_000, 2),
     "true": Workload(["/bin/true"]),
 }

@@ -3,7 +3,16 @@
 
 from dataclasses import dataclass
 
-from tables import Table, memory_ratios, peak_rss, scaling, time_ratios, time_relative_to, wall_time
+from tables import (
+    Table,
+    memory_ratios,
+    pause_per_million,
+    peak_rss,
+    scaling,
+    time_ratios,
+    time_relative_to,
+    wall_time,
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,16 @@ SUITES = {
             time_ratios(("memcheck", "memlab"), ("memcheck", "memlab-no-holders")),
             memory_ratios(("memlab", "memcheck"), ("memlab-no-holders", "memcheck")),
             scaling("list-0", "list-1M", "list-10M"),
+        ],
+    ),
+    "checkpoints": Suite(
+        "Checkpoints of a list of 16-byte blocks",
+        ["1M-unpaused", "1M-10-pauses", "5M-unpaused", "5M-2-pauses"],
+        ["memlab", "memlab-no-holders"],
+        [
+            pause_per_million(10, ("1M-10-pauses", "1M-unpaused"), ("5M-2-pauses", "5M-unpaused")),
+            wall_time,
+            peak_rss,
         ],
     ),
     "start-up": Suite(

@@ -89,3 +89,19 @@ def scaling(empty: str, small: str, large: str) -> Table:
         return markdown(f"Growth of wall time, start-up (`{empty}`) aside:", [f"{large} / {small}"], rows)
 
     return table
+
+
+def pause_per_million(millions: int, *pairs: tuple[str, str]) -> Table:
+    """The first of each pair adds checkpoints to the second, of so many million blocks in all."""
+
+    def table(results: Results) -> str:
+        present = [pair for pair in pairs if set(pair) <= set(results.workloads)]
+        rows = {}
+        for runner in results.runners if present else ():
+            added = (
+                results.seconds(paused, runner) - results.seconds(plain, runner) for paused, plain in present
+            )
+            rows[runner] = [f"{seconds * 1000 / millions:.0f}" for seconds in added]
+        return markdown("A checkpoint's pause in ms per million blocks:", [pair[0] for pair in present], rows)
+
+    return table

@@ -127,7 +127,7 @@ void stacks_thread_started(ThreadId tid)
 // The lowest live address for a thread that is stopped at `sp`.
 static Addr lowest_live(ThreadId tid, Addr sp)
 {
-   Bool has_red_zone = !thread_of(tid)->is_in_syscall && frame_clearing_may_use_red_zone(VG_(get_IP)(tid));
+   Bool has_red_zone = !thread_of(tid)->is_exiting && frame_clearing_may_use_red_zone(VG_(get_IP)(tid));
    return has_red_zone ? sp - VG_STACK_REDZONE_SZB : sp;
 }
 
