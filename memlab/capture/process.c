@@ -49,6 +49,7 @@ static void in_forked_child(ThreadId tid)
 static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments)
 {
    thread_of(tid)->is_in_syscall = True;
+   thread_of(tid)->is_exiting = number == __NR_exit_group || number == __NR_exit;
    if (number == __NR_exit_group || (number == __NR_exit && threads_count_alive() == 1)) {
       exit_status = (Int)(arguments[0] & 0xFF);
       threads_note_process_end();
@@ -99,9 +100,14 @@ void process_start(void)
    }
 }
 
+Bool process_is_exiting(void)
+{
+   return exit_status != NOT_EXITED;
+}
+
 Ending process_ending(void)
 {
-   if (exit_status != NOT_EXITED)
+   if (process_is_exiting())
       return (Ending){ENDING_EXIT, exit_status};
    return (Ending){ENDING_SIGNAL, internals_last_signal()};
 }

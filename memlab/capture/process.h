@@ -30,5 +30,8 @@ extern Process process;
 void process_register(void);
 void process_start(void);
 
+// Whether it has asked to exit. Some of its code may still run, to free the C library's blocks.
+Bool process_is_exiting(void);
+
 // At exit.
 Ending process_ending(void);

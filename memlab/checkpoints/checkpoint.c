@@ -99,7 +99,7 @@ static const MonitorCommand commands[] = {
    {0},
 };
 
-// Always on, as the program or vgdb may ask at any time. Until then it costs three tests in a time slice.
+// Always on, as the program or vgdb may ask at any time. Until then it costs a few tests in a time slice.
 static Bool start(void)
 {
    header_requests_set_profiling(profiles_at_start);

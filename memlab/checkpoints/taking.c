@@ -98,5 +98,7 @@ void checkpoint_end_at_limit(ULong live_bytes, ULong limit)
       (Ending){ENDING_HEAP_LIMIT, (Int)series_next_number(), .limit = limit}, write_last);
    if (VG_(clo_xml))
       VG_(printf_xml)("</valgrindoutput>\n\n");
+   // The report may have been long.
+   VG_(umsg)("The program was ended by --heap-limit.\n");
    VG_(exit)(MEMLAB_HEAP_LIMIT_STATUS);
 }

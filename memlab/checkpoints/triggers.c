@@ -3,6 +3,7 @@
 
 #include "checkpoints/triggers.h"
 
+#include "capture/process.h"
 #include "checkpoints/alarms.h"
 #include "heap/clock.h"
 #include "support/quantity.h"
@@ -63,6 +64,8 @@ static void on_limit(ThreadId tid)
 
 void triggers_poll(ThreadId tid)
 {
+   if (UNLIKELY(process_is_exiting()))
+      return;
    if (UNLIKELY(trigger_settings.has_changed)) {
       trigger_settings.has_changed = False;
       set_alarms();
