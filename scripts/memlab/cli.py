@@ -19,6 +19,7 @@ from memlab.reports.output import warn
 _EXAMPLES = """\
   memlab run -- ./app input.txt
   memlab report memlab.out.1234
+  memlab top 1234
   memlab html memlab.out.1234 -o profile.html
   memlab check memlab.out.1234 --max-leaked 0 --max-peak 200M
 """
@@ -44,10 +45,10 @@ def command_parser(name: str) -> argparse.ArgumentParser:
 
 
 def _overview() -> str:
-    commands = "".join(f"  {name:<8}{summary}\n" for name, summary in COMMANDS.items())
+    commands = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
     return (
         "usage: memlab COMMAND [options]\n\n"
-        "Find leaks, the peak and allocation churn in C and C++ programs.\n\n"
+        "Find leaks, growth, the peak and allocation churn in C and C++ programs.\n\n"
         f"commands:\n{commands}\nexamples:\n{_EXAMPLES}\n"
         "'memlab COMMAND --help' lists a command's options; 'memlab --version' prints the version.\n"
     )

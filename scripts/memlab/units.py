@@ -10,6 +10,8 @@ _PREFIXES = "kmgt"
 _SIZE = re.compile(r"(?P<number>[0-9.,_]{1,40})\s*(?:(?P<prefix>[kmgt])(?P<rest>ib?|b)?|b|bytes?)?")
 _COUNT = re.compile(r"(?P<number>[0-9.,_]{1,40})\s*(?P<prefix>[kmg])?")
 _PERCENT = re.compile(r"(?P<number>[0-9.]{1,40})\s*%?")
+_DURATION = re.compile(r"(?P<number>[0-9.,_]{1,20})\s*(?P<unit>ms|s|sec|m|min|h|d)?")
+_UNIT_MS = {"ms": 1, "s": 1000, "sec": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000, "d": 86_400_000}
 _NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}([,_]\d{3})+)(\.\d*)?|\.\d+")
 
 
@@ -45,6 +47,12 @@ def parse_percent(text: str) -> Fraction:
     return _match(_PERCENT, text, "a percentage such as 5% or 0.5%")[1] / 100
 
 
+def parse_duration(text: str) -> int:
+    """Return milliseconds. A bare number is seconds."""
+    match, number = _match(_DURATION, text, "a time such as 500ms, 30s, 5m or 2h")
+    return int(number * _UNIT_MS[match["unit"] or "s"])
+
+
 def format_size(size: int) -> str:
     if abs(size) < 1024:
         return f"{size:,} B"
@@ -54,6 +62,14 @@ def format_size(size: int) -> str:
             return f"{value:.1f} {unit}"
         value /= 1024
     return f"{value:,.1f} PiB"
+
+
+def format_rate(per_second: float) -> str:
+    """In the shortest time in which it comes to 1 KiB."""
+    units = (("s", 1), ("min", 60), ("h", 3600))
+    unit, seconds = next((each for each in units if abs(per_second) * each[1] >= 1024), units[-1])
+    size = round(per_second * seconds)
+    return f"{'+' if size > 0 else ''}{format_size(size)}/{unit}"
 
 
 def format_percent(part: float, whole: float) -> str:

@@ -173,7 +173,7 @@ def test_a_program_that_never_allocated(tmp_path, layout):
 def test_another_heap(tmp_path):
     heaps = document(*STACKS)["heaps"] + [{"name": "pool", "stacks": [{"frames": [0], "peak": 77}]}]
     path = write_profile(tmp_path / "p", *STACKS, heaps=heaps)
-    assert re.search(r"Other heaps.*\n.*\n  pool +77 B", memlab("report", path).stdout)
+    assert re.search(r"== Heap 'pool' =+\n\n.*\n  peak +77 B", memlab("report", path).stdout)
     assert memlab("report", path, "--heap", "pool", "--json").json["totals"]["peak"] == 77
     assert "did you mean 'pool'" in refusal("report", path, "--heap", "pol")
 

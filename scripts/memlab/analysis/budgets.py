@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from memlab.analysis.comparison import changed_holders
 from memlab.analysis.diff import SiteChange, changed_sites
 from memlab.analysis.findings import Finding, Sites
 from memlab.analysis.view import View
@@ -18,6 +19,7 @@ class Verdict:
     limit: int  # the most that passes
     base: int | None = None  # the old value, for a budget of growth
     largest: Finding | None = None  # when over a fixed budget
+    heap: str = ""  # named where a profile has several
     grown: list[SiteChange] = field(default_factory=list)  # when over a budget of growth
 
     @property
@@ -26,7 +28,8 @@ class Verdict:
 
     @property
     def name(self) -> str:
-        return self.metric.name + ("" if self.base is None else " growth")
+        growth = "" if self.base is None else " growth"
+        return self.metric.name + growth + (f" ({self.heap})" if self.heap else "")
 
 
 def _require_everywhere(view: View, metric: Metric) -> None:
@@ -37,9 +40,24 @@ def _require_everywhere(view: View, metric: Metric) -> None:
                 profile.require(heap, metric)
 
 
+def budgeted_views(view: View, metric: Metric) -> list[View]:
+    """A leak is one in any heap; other budgets are for one heap, as sizes in two mean different things."""
+    if metric.name not in ("leaked", "possible"):
+        return [view.for_metric(metric)]
+    return [
+        each
+        for each in view.every_heap()
+        if each.heap.leak_checked or each is view and view.heap.name != "pages"
+    ] or [view]
+
+
+def _heap_label(view: View) -> str:
+    return "" if view.heap is view.profile.heaps[0] else view.heap.name
+
+
 def check_limit(view: View, metric: Metric, limit: int, top: int) -> Verdict:
     _require_everywhere(view, metric)
-    verdict = Verdict(metric, view.total(metric.name), limit)
+    verdict = Verdict(metric, view.total(metric.name), limit, heap=_heap_label(view))
     if not verdict.passed:
         verdict.largest = Sites(view).finding(metric.name, metric, top)
     return verdict
@@ -51,8 +69,12 @@ def check_growth(old: View, new: View, metric: Metric, allowed: Fraction | int) 
         _require_everywhere(view, metric)
     base = old.total(metric.name)
     limit = base + (math.floor(base * allowed) if isinstance(allowed, Fraction) else allowed)
-    verdict = Verdict(metric, new.total(metric.name), limit, base)
+    verdict = Verdict(metric, new.total(metric.name), limit, base, heap=_heap_label(new))
     if not verdict.passed:
-        sites = changed_sites(old.samples(metric), new.samples(metric))
+        sites = (
+            changed_holders(old, new)
+            if metric.name == "retained"
+            else changed_sites(old.samples(metric), new.samples(metric))
+        )
         verdict.grown = [site for site in sites if site.growth > 0]
     return verdict

@@ -2,6 +2,7 @@
 """The findings that a report leads with: the allocation sites behind leaks, the peak and churn."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,12 +84,12 @@ _FINDINGS = (
 class Sites:
     """A view's stacks grouped by allocation site."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, rows: Sequence[int] | None = None) -> None:
         self.view = view
         stacks = view.stacks
         groups = group_frames(view.frames, by_line=True)
         by_site = defaultdict(list)
-        for row in view.rows:
+        for row in view.rows if rows is None else rows:
             by_site[groups[stacks[row][0]]].append(row)
         self._rows = list(by_site.values())
 

@@ -3,7 +3,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 from memlab.analysis.holders import descend
@@ -85,9 +85,8 @@ def growth_of(view: View, process: Profile | None = None) -> Growth | None:
     series = checkpoints(process or view.profile)
     if len(series) < FEWEST_POINTS or "live" not in view.heap.columns or not view.heap.observed:
         return None
-    options = replace(view.options, heap=view.heap.name)
     moments = [
-        moment_of(View(each, options))
+        moment_of(view.of_process(each))
         if any(heap.name == view.heap.name for heap in each.heaps)
         else Moment(each.elapsed_ms, each.ending.number, 0, {}, {}, None)
         for each in series

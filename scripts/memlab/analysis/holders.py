@@ -2,7 +2,7 @@
 """Holders for reports: the main ones with the way to their bytes, and the tree as stacks for `retained`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,8 +65,3 @@ def main_holders(holders: Holders) -> list[Holding]:
         Holding(root, descend(holders, root, lambda node: node.retained, root.retained * _MINOR_BRANCH))
         for root in sorted(roots, key=lambda root: -root.retained)
     ]
-
-
-def outermost_first(stacks: Sequence[Stack]) -> list[Stack]:
-    """Turns holder paths round, so that what groups stacks by site groups these by root."""
-    return [stack[::-1] for stack in stacks]

@@ -75,6 +75,10 @@ class View:
     def of_heap(self, name: str) -> "View":
         return self if name == self.heap.name else View(self.profile, replace(self.options, heap=name))
 
+    def of_process(self, profile: Profile) -> "View":
+        """The same heap in one of the `parts` of a merged profile, or in an `earlier` one."""
+        return self if profile is self.profile else View(profile, replace(self.options, heap=self.heap.name))
+
     def every_heap(self) -> list["View"]:
         """Only this one if the user chose it."""
         return [self] if self.options.heap else [self.of_heap(heap.name) for heap in self.profile.heaps]

@@ -7,7 +7,9 @@ returns the exit status or raises MemlabError.
 
 COMMANDS = {
     "run": "run a program under memlab and print a short report",
-    "report": "show what leaked, what made the peak and what churns",
+    "report": "show what leaked, what grows, who holds it, what made the peak and what churns",
+    "checkpoint": "make a running program write a profile now",
+    "top": "watch a running program's holders and sites grow",
     "diff": "show what grew and shrank between two profiles",
     "check": "fail when a profile is over its budget, for CI",
     "html": "write one offline page with a timeline and flame graphs",

@@ -7,10 +7,9 @@ or for a budget on something that the profile did not measure.
 
 import argparse
 import sys
-from dataclasses import replace
 from fractions import Fraction
 
-from memlab.analysis.budgets import Verdict, check_growth, check_limit
+from memlab.analysis.budgets import Verdict, budgeted_views, check_growth, check_limit
 from memlab.analysis.view import View
 from memlab.commands import common
 from memlab.errors import EXIT_OK, EXIT_OVER_BUDGET, MemlabError
@@ -80,10 +79,19 @@ def _check_call(args: argparse.Namespace, has_limits: bool) -> None:
 
 
 def _growth_verdicts(args: argparse.Namespace, new: View, step: Step) -> list[Verdict]:
-    old = View(common.load(args.base, step), replace(new.options, heap=new.heap.name))
+    old = View(common.load(args.base, step), new.options)
     # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
     metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
-    return [check_growth(old, new, metric, _allowed_growth(args.max_growth, metric)) for metric in metrics]
+    return [
+        check_growth(
+            was,
+            new.for_metric(metric).of_heap(was.heap.name),
+            metric,
+            _allowed_growth(args.max_growth, metric),
+        )
+        for metric in metrics
+        for was in budgeted_views(old, metric)
+    ]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -92,7 +100,11 @@ def run(args: argparse.Namespace) -> int:
     top, style, inputs = common.top_or(args, 5), common.frame_style(args), args.files + (args.base or [])
     with progress(inputs) as step:
         view = common.load_view(args.files, args, step)
-        verdicts = [check_limit(view, metric, limit, top) for metric, limit in limits.items()]
+        verdicts = [
+            check_limit(each, metric, limit, top)
+            for metric, limit in limits.items()
+            for each in budgeted_views(view, metric)
+        ]
         if args.base:
             verdicts += _growth_verdicts(args, view, step)
     if view.is_filtered and not view.rows:

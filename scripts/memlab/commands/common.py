@@ -9,11 +9,12 @@ from typing import TypeVar
 from memlab.analysis.merge import merge
 from memlab.analysis.view import View, ViewOptions
 from memlab.errors import MemlabError
-from memlab.metrics import MAIN_METRICS, metric_named
+from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
 from memlab.model import Profile
 from memlab.progress import Step
 from memlab.readers import read_profile
 from memlab.reports.frames import FrameStyle
+from memlab.reports.output import Output
 from memlab.units import parse_count
 
 _T = TypeVar("_T")
@@ -46,13 +47,13 @@ def add_metric_argument(parser: argparse.ArgumentParser, default: str) -> None:
         "-m",
         "--metric",
         type=argument(metric_named),
-        help=f"{', '.join(MAIN_METRICS)}, or another from the manual [{default}]",
+        help=f"{', '.join(MAIN_METRICS)}, retained, resident, faults, or another from the manual [{default}]",
     )
 
 
 def add_view_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("choosing stacks")
-    group.add_argument("--heap", metavar="NAME", help="the heap to look at [the first, usually malloc]")
+    group.add_argument("--heap", metavar="NAME", help="only this heap: malloc, or one that was tracked")
     for option, text in (
         ("--focus", "keep only stacks with a function, file name or library that matches"),
         ("--ignore", "drop stacks with a function, file name or library that matches"),
@@ -94,6 +95,18 @@ def load(paths: Sequence[str], step: Step = lambda _: None) -> Profile:
 def view_options(args: argparse.Namespace) -> ViewOptions:
     """From the arguments of `add_view_arguments`."""
     return ViewOptions(args.heap, args.focus, args.ignore, args.alloc_fn, args.all_frames)
+
+
+def default_metric(view: View) -> Metric:
+    return METRICS["faults" if "faults" in view.heap.columns else "peak"]
+
+
+def name_other_heaps(out: Output, view: View) -> None:
+    """For what shows one heap at a time."""
+    others = [heap.name for heap in view.profile.heaps if heap is not view.heap]
+    if others and not view.options.heap:
+        out.line()
+        out.note(f"Other heaps, for --heap: {', '.join(others)}")
 
 
 def load_view(paths: Sequence[str], args: argparse.Namespace, step: Step = lambda _: None) -> View:

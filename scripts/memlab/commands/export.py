@@ -3,6 +3,7 @@
 
 pprof, callgrind and csv hold all the main metrics, and --metric says which
 comes first; folded holds only that one. Names are never shortened.
+For retained, a stack is the path from a root to a holder, with its own bytes.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from memlab.exports.folded import export_folded
 from memlab.exports.pprof import export_pprof
 from memlab.exports.table import export_csv
 from memlab.files import write_output
-from memlab.metrics import METRICS, Metric
+from memlab.metrics import Metric
 from memlab.progress import progress
 from memlab.reports.output import warn
 
@@ -27,6 +28,7 @@ EXAMPLES = """\
   memlab export memlab.out.1234 --format folded --metric allocations | flamegraph.pl > churn.svg
   memlab export memlab.out.1234 --format callgrind -o callgrind.out.heap
   memlab export memlab.out.1234 --format csv -o stacks.csv
+  memlab export memlab.out.1234 --format pprof --metric retained -o holders.pb.gz
 """
 _WRITERS: dict[str, Callable[[View, Metric], bytes | str]] = {
     "pprof": export_pprof,
@@ -58,9 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.format == "pprof" and args.output == "-" and sys.stdout.isatty():
         raise MemlabError("pprof's format is binary; name a file with -o")
-    metric = args.metric or METRICS["peak"]
     with progress(args.files) as step:
         view = common.load_view(args.files, args, step)
+        metric = args.metric or common.default_metric(view)
+        view = view.for_metric(metric)
         view.profile.require(view.heap, metric)
         step(f"Converting to {args.format}")
         data = _WRITERS[args.format](view, metric)

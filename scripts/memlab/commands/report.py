@@ -1,28 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Show what leaked, what made the peak and what churns, each with its source line.
+"""Show what leaked, who holds the rest, what made the peak and what churns, for every heap.
 
 Several files make one report. Processes are added up, with blocks inherited
-through fork counted once; files from one process form a series.
+through fork counted once; files from one process form a series, and from
+four checkpoints on the report names what grows steadily.
 """
 
 import argparse
 import math
 import sys
 
-from memlab.analysis.findings import Finding, Sites, findings
 from memlab.analysis.grouping import FlatRow, flat_table
+from memlab.analysis.outstanding import older_than
+from memlab.analysis.overview import overviews
 from memlab.analysis.tree import Node, build_tree
 from memlab.analysis.view import View
 from memlab.commands import common
 from memlab.errors import EXIT_OK
-from memlab.metrics import METRICS, Metric
-from memlab.progress import progress
+from memlab.metrics import Metric
+from memlab.progress import Step, progress
 from memlab.reports import as_json
-from memlab.reports.findings import print_findings
 from memlab.reports.output import open_output
-from memlab.reports.summary import print_breakdowns, print_title, print_totals
+from memlab.reports.overview import print_overviews, print_series_hint
+from memlab.reports.overview_json import overviews_json
+from memlab.reports.summary import print_breakdowns, print_heap_title, print_title, print_totals
 from memlab.reports.tables import print_flat, print_tree
-from memlab.units import parse_percent
+from memlab.units import parse_duration, parse_percent
 
 EXAMPLES = """\
   memlab report memlab.out.1234
@@ -30,15 +33,27 @@ EXAMPLES = """\
   memlab report memlab.out.1234 --flat --metric allocations --ignore sqlite3
   memlab report memlab.out.1234 --top-down --focus handle_request
   memlab report memlab.out.* --json
+  memlab report memlab.out.1234.0*                       # what grows from checkpoint to checkpoint
+  memlab report memlab.out.1234 --metric retained --top-down
+  memlab report memlab.out.1234 --heap opencl
+  memlab report events.jsonl --older-than 30s
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] FILE..."
-    parser.add_argument("files", metavar="FILE", nargs="+", help="a memlab.out or massif.out file")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help="a profile, a checkpoint, an event log or a massif.out file"
+    )
     common.add_metric_argument(parser, "every finding; peak for a table or tree")
     common.add_display_arguments(parser, "sites of a finding [3; 10 with --metric] or rows of a table [20]")
     parser.add_argument("--json", action="store_true", help="print JSON, with exact numbers")
+    parser.add_argument(
+        "--older-than",
+        metavar="AGE",
+        type=common.argument(parse_duration),
+        help="of an event log's outstanding blocks, count only those as old as 30s, 5m...",
+    )
     group = parser.add_argument_group("tables and trees")
     layout = group.add_mutually_exclusive_group()
     for name, text in (
@@ -48,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         layout.add_argument(f"--{name}", dest="layout", action="store_const", const=name, help=text)
     group.add_argument("--lines", action="store_true", help="split functions by source line")
-    group.add_argument("--sort", choices=("self", "cum"), default="self", help="the table's order [self]")
+    group.add_argument("--sort", choices=("self", "cum"), help="the table's order [self; cum for retained]")
     group.add_argument(
         "--threshold",
         metavar="PERCENT",
@@ -69,31 +84,38 @@ def _analyse(view: View, metric: Metric, args: argparse.Namespace) -> list[FlatR
     return build_tree(samples, bottom_up=bottom_up, by_line=args.lines, minimum=minimum, fold_recursion=True)
 
 
-def _findings(view: View, args: argparse.Namespace) -> list[Finding]:
-    if args.metric:
-        return [Sites(view).finding(args.metric.meaning.capitalize(), args.metric, common.top_or(args, 10))]
-    return findings(view, common.top_or(args, 3))
+def _load(args: argparse.Namespace, step: Step) -> View:
+    profile = common.load(args.files, step)
+    if args.older_than is not None:
+        profile = older_than(profile, args.older_than)
+    return View(profile, common.view_options(args))
 
 
 def _report_findings(args: argparse.Namespace) -> None:
+    top = common.top_or(args, 10 if args.metric else 3)
     with progress(args.files) as step:
-        view = common.load_view(args.files, args, step)
-        found = _findings(view, args)
+        found = overviews(_load(args, step), args.metric, top)
     if args.json:
-        as_json.print_json({**as_json.summary_json(view), "findings": list(map(as_json.finding_json, found))})
+        as_json.print_json(overviews_json(found, top))
         return
-    out = open_output(sys.stdout)
+    out, view = open_output(sys.stdout), found[0].view
     print_title(out, view.profile)
-    print_totals(out, view)
-    print_findings(out, found, common.frame_style(args))
+    print_overviews(out, found[:1], common.frame_style(args), top)
     print_breakdowns(out, view, threads=not args.metric)
+    print_series_hint(out, view)
+    print_overviews(out, found[1:], common.frame_style(args), top)
 
 
 def _report_layout(args: argparse.Namespace) -> None:
-    metric, top = args.metric or METRICS["peak"], common.top_or(args, 20)
     with progress(args.files) as step:
-        view = common.load_view(args.files, args, step)
-        result = _analyse(view, metric, args)
+        view = _load(args, step)
+        metric, top = args.metric or common.default_metric(view), common.top_or(args, 20)
+        measured = view.for_metric(metric)
+        if metric.name == "retained":  # a holder is known by its line, and retains its cumulative bytes
+            args.lines, args.sort = True, args.sort or "cum"
+        result = _analyse(measured, metric, args)
+    if metric.name != "retained":
+        view = measured
     if args.json:
         document = {**as_json.summary_json(view), "metric": metric.name}
         if isinstance(result, Node):
@@ -103,15 +125,18 @@ def _report_layout(args: argparse.Namespace) -> None:
         as_json.print_json(document)
         return
     out, style = open_output(sys.stdout), common.frame_style(args)
+    style.full_names |= metric.name == "retained"  # a holder's label is no C++ name
     print_title(out, view.profile)
-    print_totals(out, view)
+    print_heap_title(out, view)
+    print_totals(out, view, metric)
     if isinstance(result, Node):
         print_tree(out, metric, result, style, bottom_up=args.layout == "bottom-up", by_line=args.lines)
-        if args.layout == "top-down" and not view.heap.truncated.isdisjoint(view.rows):
+        if args.layout == "top-down" and not measured.heap.truncated.isdisjoint(measured.rows):
             out.line()
             out.note("Some stacks were cut short and start below main; record with a larger --depth.")
     else:
         print_flat(out, metric, result, style, top=top, by_line=args.lines)
+    common.name_other_heaps(out, view)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -14,15 +14,15 @@ import shutil
 import sys
 
 from memlab import installation
-from memlab.analysis.findings import findings
+from memlab.analysis.overview import overviews
 from memlab.analysis.view import View
 from memlab.commands import common
 from memlab.errors import MemlabError
 from memlab.progress import progress
-from memlab.reports.findings import print_findings
 from memlab.reports.frames import FrameStyle
 from memlab.reports.output import open_output, warn
-from memlab.reports.summary import print_breakdowns, print_title, print_totals
+from memlab.reports.overview import print_overviews
+from memlab.reports.summary import print_breakdowns, print_title
 from memlab.running import advice, child, written
 from memlab.units import parse_count
 
@@ -101,19 +101,28 @@ def _find_program(name: str) -> str:
     raise MemlabError(f"{name}: {'not an executable file' if os.path.exists(name) else 'no such program'}")
 
 
+def _shell_words(paths: list[str]) -> str:
+    """A pattern for many files, if there is one that names no others."""
+    if len(paths) <= _MOST_NAMED_FILES:
+        return shlex.join(paths)
+    prefix = os.path.commonprefix(paths)
+    if prefix and sorted(glob.glob(glob.escape(prefix) + "*")) == sorted(paths):
+        return shlex.quote(prefix) + "*"
+    return shlex.join(paths[:_MOST_NAMED_FILES]) + " ..."
+
+
 def _short_report(paths: list[str], top: int) -> None:
     with progress(paths) as step:
         view = View(common.load(paths, step))
-        found = findings(view, top)
+        found = overviews(view, None, top)
     out = open_output(sys.stderr)
     out.line()
     print_title(out, view.profile)
-    print_totals(out, view)
-    print_findings(out, found, FrameStyle(caller_lines=1))
+    print_overviews(out, found[:1], FrameStyle(caller_lines=1), top)
     print_breakdowns(out, view, threads=False)
-    names = shlex.join(paths[:_MOST_NAMED_FILES]) + (" ..." if len(paths) > _MOST_NAMED_FILES else "")
+    print_overviews(out, found[1:], FrameStyle(caller_lines=1), top)
     out.line()
-    out.line(("More: ", "dim"), f"memlab report {names}")
+    out.line(("More: ", "dim"), f"memlab report {_shell_words(paths)}")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from memlab.analysis.diff import SiteChange
@@ -39,15 +39,23 @@ def _process_json(view: View, profile: Profile) -> Json:
     }
 
 
-def summary_json(view: View) -> Json:
+def summary_json(view: View, details: Mapping[str, Json] | None = None) -> Json:
+    """`details` are more fields for the processes, by file."""
     heap = view.heap
     columns = dict.fromkeys(name for metric in heap.metrics for name in (metric.name, metric.blocks))
     return {
         "heap": heap.name,
         "heaps": [each.name for each in view.profile.heaps],
         "observed": heap.observed,
+        "kind": "handles" if heap.handles else "pointers",
+        "allocator": "program" if view.profile.own_allocator else "memlab",
+        "unknown_frees": heap.unknown_frees,
+        "unmatched": heap.unmatched,
         "totals": {name: view.total(name) for name in columns if name in heap.columns and heap.observed},
-        "processes": [_process_json(view, part) for part in view.profile.parts or [view.profile]],
+        "processes": [
+            _process_json(view, part) | (details or {}).get(part.path, {})
+            for part in view.profile.parts or [view.profile]
+        ],
         "threads": [thread._asdict() for thread in heap.threads],
     }
 

@@ -2,6 +2,7 @@
 """A comparison of two profiles as text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from memlab.analysis.diff import SiteChange
 from memlab.metrics import Metric
@@ -31,6 +32,8 @@ def print_total_changes(out: Output, totals: Sequence[tuple[Metric, int, int]]) 
 def print_site_changes(
     out: Output, metric: Metric, sites: Sequence[SiteChange], style: FrameStyle, top: int
 ) -> None:
+    is_held = metric.name == "retained"
+    style = replace(style, arrow="->", full_names=True) if is_held else style
     shown = sites[: top or None]
     rest = sum(site.growth for site in sites[len(shown) :])
     width = max(len(metric.format_change(growth)) for growth in (rest, *(site.growth for site in shown)))
@@ -44,9 +47,10 @@ def print_site_changes(
         )
         if len(site.stacks) > 1:
             by_first = metric.format_change(site.stacks[0].growth)
-            facts += f", {len(site.stacks):,} call paths changed ({by_first} by this one)"
+            paths = plural(len(site.stacks), "path" if is_held else "call path")
+            facts += f", {paths} changed ({by_first} by this one)"
         out.line(indent, facts)
         style.print_callers(out, indent, stack[1:])
     if len(sites) > len(shown):
-        others = plural(len(sites) - len(shown), "more site")
+        others = plural(len(sites) - len(shown), "more holder" if is_held else "more site")
         out.line((f"  {metric.format_change(rest):>{width}}  {others}", "dim"))

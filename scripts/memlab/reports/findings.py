@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from memlab.analysis.findings import Finding, Site
 from memlab.names import short_name
-from memlab.reports.frames import FrameStyle, source_line
+from memlab.reports.frames import FrameStyle, print_source
 from memlab.reports.output import Output
 from memlab.units import format_percent, format_size, plural
 
 _STYLES = {"leaked": "bold red", "possible": "bold yellow"}
-_NOUNS = {"allocations": "allocation", "temporary": "block", "reallocs": "call"}
+_NOUNS = {"allocations": "allocation", "temporary": "block", "reallocs": "call", "faults": "page"}
 
 
 def _figure_width(finding: Finding) -> int:
@@ -18,8 +18,11 @@ def _figure_width(finding: Finding) -> int:
     return max(len(finding.metric.format(value)) for value in values)
 
 
-def print_findings(out: Output, findings: Sequence[Finding], style: FrameStyle) -> None:
-    width = max(map(_figure_width, findings), default=0)
+def print_findings(
+    out: Output, findings: Sequence[Finding], style: FrameStyle, among: Sequence[Finding]
+) -> None:
+    """The figures line up with those of the findings `among` which these stand."""
+    width = max(map(_figure_width, among), default=0)
     for finding in findings:
         metric = finding.metric
         total = (
@@ -43,13 +46,7 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
     for site in finding.sites:
         value, share = figures(site.value)
         out.line((value, "bold"), share, *style.label(site.frame, style="bold"))
-        if source := source_line(site.frame, site.view.profile):
-            room = max(20, out.width - len(indent) - 2)
-            out.line(
-                indent,
-                ("| ", "dim"),
-                (source if len(source) <= room else source[: room - 3] + "...", "green"),
-            )
+        print_source(out, indent, site.frame, site.view.profile)
         if facts := ", ".join(_facts(site)):
             out.line(indent, facts)
         style.print_callers(out, indent, site.stack[1:])
@@ -64,6 +61,12 @@ def _facts(site: Site) -> Iterator[str]:
     if "allocations" not in columns:
         if through:
             yield through.lstrip()
+    elif name == "faults":
+        yield f"{format_size(site.total('allocated'))} first touched"
+        yield f"{format_size(site.total('live'))} still in memory"
+    elif name == "resident":
+        live = site.total("live")
+        yield f"{format_percent(site.value, live)} of {format_size(live)} live{through}"
     elif name in ("allocations", "temporary"):
         yield f"{_sizes(site)} each{through}"
         if name == "temporary":

@@ -37,6 +37,7 @@ def source_line(frame: Frame, profile: Profile) -> str:
 class FrameStyle:
     full_names: bool = False
     caller_lines: int = 2  # the most lines spent on a chain of callers; 0 for no limit
+    arrow: str = "<"
 
     def label(self, frame: Frame, *, line: bool = True, style: str = "") -> list[Span]:
         name, location = frame_name(frame, full=self.full_names), frame_location(frame, line=line)
@@ -44,16 +45,30 @@ class FrameStyle:
 
     def print_callers(self, out: Output, indent: str, callers: Sequence[Frame]) -> None:
         """Innermost first, as many to a line as fit, and recursion once."""
-        lines: list[str] = []
+        steps = []
         for label, repeats in groupby(plain(self.label(frame)) for frame in callers):
             count = len(list(repeats))
-            step = f"< {label}" + (f" x{count}" if count > 1 else "")
-            if lines and len(f"{indent}{lines[-1]} {step} < ...") <= out.width:
-                lines[-1] += f" {step}"
-            elif lines and len(lines) == self.caller_lines:
-                lines[-1] += " < ..."
-                break
-            else:
-                lines.append(step)
-        for line in lines:
-            out.line(indent, (line, "dim"))
+            steps.append(f"{self.arrow} {label}" + (f" x{count}" if count > 1 else ""))
+        print_chain(out, indent, steps, self.caller_lines, f"{self.arrow} ...")
+
+
+def print_chain(out: Output, indent: str, steps: Sequence[str], most_lines: int, ellipsis: str) -> None:
+    lines: list[str] = []
+    for step in steps:
+        if lines and len(f"{indent}{lines[-1]} {step} {ellipsis}") <= out.width:
+            lines[-1] += f" {step}"
+        elif lines and len(lines) == most_lines:
+            lines[-1] += f" {ellipsis}"
+            break
+        else:
+            lines.append(step)
+    for line in lines:
+        out.line(indent, (line, "dim"))
+
+
+def print_source(out: Output, indent: str, frame: Frame, profile: Profile) -> None:
+    if source := source_line(frame, profile):
+        room = max(20, out.width - len(indent) - 2)
+        out.line(
+            indent, ("| ", "dim"), (source if len(source) <= room else source[: room - 3] + "...", "green")
+        )

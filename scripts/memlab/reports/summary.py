@@ -2,18 +2,19 @@
 """The head of a report: what ran, its totals, and the split by process, checkpoint and thread."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from memlab.analysis.attribution import OWN_SOURCE
 from memlab.analysis.view import View
 from memlab.metrics import MAIN_METRICS, METRICS, Metric
 from memlab.model import Heap, Profile
 from memlab.names import file_name
+from memlab.reports.charts import sparkline
 from memlab.reports.output import Cell, Column, Output
 from memlab.units import format_duration, format_percent, format_size, plural
 
-_BARS = " ▁▂▃▄▅▆▇█"
+_MOST_CHECKPOINTS = 8
 _MOST_THREADS = 8
+_NOTABLY_UNUSED = 1 << 20
 
 
 def print_title(out: Output, profile: Profile) -> None:
@@ -23,9 +24,19 @@ def print_title(out: Output, profile: Profile) -> None:
         facts.append(plural(len(profile.parts), "process"))
     elif profile.format == "massif":
         facts.append("written by massif")
+    elif profile.format == "events":
+        facts += ["an event log", profile.ending.describe(), format_duration(profile.elapsed_ms)]
     else:
         facts += [profile.ending.describe(), format_duration(profile.elapsed_ms)]
     out.line((", ".join(filter(None, facts)), "dim"))
+
+
+def print_heap_title(out: Output, view: View) -> None:
+    """Only where there is more than one."""
+    if len(view.profile.heaps) > 1:
+        out.line()
+        title = f"== Heap '{view.heap.name}' "
+        out.line((title.ljust(min(out.width, 60), "="), "bold magenta"))
 
 
 def _moment(profile: Profile, time: int) -> str:
@@ -44,11 +55,21 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
             yield f"{format_percent(total('temporary'), total('allocations'))} of them temporary"
         return
     if metric.blocks in heap.columns and total(metric.blocks):
-        yield f"in {plural(total(metric.blocks), 'block')}"
+        yield f"in {plural(total(metric.blocks), 'page' if 'faults' in heap.columns else 'block')}"
     if metric.name == "peak" and view.profile.parts:
         yield "the sum of each process's own peak"
     elif metric.name == "peak" and total("peak"):
         yield _moment(view.profile, heap.peak_time)
+    elif metric.name == "faults":
+        yield f"pages first touched, {format_size(total('allocated'))}"
+    elif metric.name == "resident":
+        yield f"{format_percent(total('resident'), total('live'))} of the live bytes"
+        if not view.profile.own_allocator and heap.name == "malloc":
+            yield "measured under memlab's allocator"
+    elif metric.name == "leaked" and heap.handles and total("leaked"):
+        yield "never released"
+    elif metric.name == "live" and view.profile.least_age_ms:
+        yield f"counting only those older than {format_duration(view.profile.least_age_ms)}"
     elif metric.name == "leaked" and total("indirect"):
         yield f"{format_size(total('indirect'))} of it indirectly"
     elif metric.name == "live" and heap.leak_checked:
@@ -56,20 +77,36 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
         yield from (f"{format_size(total(kind))} {word}" for kind, word in words.items() if total(kind))
 
 
-def print_totals(out: Output, view: View) -> None:
+def _headline_metrics(view: View, also: Metric | None) -> list[str]:
+    columns = view.heap.columns
+    if "faults" in columns:
+        return ["faults", "peak", "live"]
+    names = ["leaked", "peak", "live", "allocated"]
+    # Where it is close to `live` it says nothing new.
+    if "resident" in columns and (
+        (also and also.name == "resident") or view.total("live") - view.total("resident") >= _NOTABLY_UNUSED
+    ):
+        names.insert(3, "resident")
+    return names
+
+
+def print_totals(out: Output, view: View, also: Metric | None = None) -> None:
     out.line()
     if not view.heap.observed:
         out.note("memlab found no allocator in this program, so its heap is unknown, not empty.")
         return
     rows: list[list[Cell]] = []
-    for name in ("leaked", "peak", "live", "allocated"):
+    for name in _headline_metrics(view, also):
         if name in view.heap.columns:
             total = view.total(name)
             style = "bold" if name != "leaked" else "bold red" if total else "bold green"
-            rows.append([name, (format_size(total), style), ", ".join(_details(view, METRICS[name]))])
+            rows.append(
+                [name, (METRICS[name].format(total), style), ", ".join(_details(view, METRICS[name]))]
+            )
         elif name == "leaked" and view.profile.format == "memlab":
             rows.append([name, "unknown", "no leak search ran"])
-    if out.graphics and not view.is_filtered and (shape := _sparkline(view.heap, min(48, out.width - 30))):
+    points = sorted(((point.time, point.live) for point in view.heap.timeline), key=lambda point: point[0])
+    if out.graphics and not view.is_filtered and (shape := sparkline(points, min(48, out.width - 30))):
         rows.append(["over time", "", (shape, "blue")])
     out.table([Column("", numeric=False), Column(""), Column("", numeric=False)], rows)
     for caveat in _caveats(view):
@@ -83,24 +120,17 @@ def _caveats(view: View) -> Iterator[str]:
     if inherited := heap.inherited and heap.inherited.intersection(view.rows):
         size = format_size(sum(heap.columns["allocated"][row] for row in inherited))
         yield f"These totals include {size} that the parent allocated before fork."
-    if heap.stacks and OWN_SOURCE not in view.attribution.ranks:
+    if heap.unmatched:
+        yield f"No function matched {', '.join(heap.unmatched)}, so calls of that name were not seen."
+    if heap.unknown_frees:
+        yield f"{plural(heap.unknown_frees, 'free')} named a block that was never seen to be allocated."
+    smallest, largest = view.profile.size_filter
+    if smallest or largest:
+        sizes = f"{format_size(smallest)} " + (f"to {format_size(largest)}" if largest else "or more")
+        yield f"The log has only blocks of {sizes}."
+    is_first = heap is view.profile.heaps[0]
+    if is_first and heap.stacks and OWN_SOURCE not in view.attribution.ranks:
         yield "No stack has a source line of the program's own; build it with -g."
-
-
-def _sparkline(heap: Heap, width: int) -> str:
-    points = sorted(heap.timeline, key=lambda point: point.time)
-    highest = max((point.live for point in points), default=0)
-    if not highest or points[0].time == points[-1].time or width < 8:
-        return ""
-    start, span = points[0].time, points[-1].time - points[0].time
-    slots: list[list[int]] = [[] for _ in range(width)]
-    for point in points:
-        slots[min(width - 1, (point.time - start) * width // span)].append(point.live)
-    shape, level = "", 0
-    for slot in slots:
-        shape += _BARS[max(1, round(8 * max(slot, default=level) / highest))]
-        level = slot[-1] if slot else level
-    return shape
 
 
 def process_name(profile: Profile) -> str:
@@ -116,7 +146,7 @@ def own_totals(view: View, profile: Profile) -> dict[str, int]:
     """The totals of another profile under the same view, without what it inherited through fork."""
     if view.heap.name not in (heap.name for heap in profile.heaps):
         return {}
-    part = View(profile, replace(view.options, heap=view.heap.name))
+    part = view.of_process(profile)
     if not part.heap.observed:
         return {}
     rows = [row for row in part.rows if row not in part.heap.inherited]
@@ -140,6 +170,13 @@ def _totals_table(out: Output, first: str, rows: list[tuple[str, dict[str, int],
     )
 
 
+def _spread(series: list[Profile], most: int) -> list[Profile]:
+    """Evenly, with the first and the last."""
+    if len(series) <= most:
+        return series
+    return [series[round(index * (len(series) - 1) / (most - 1))] for index in range(most)]
+
+
 def print_breakdowns(out: Output, view: View, *, threads: bool = True) -> None:
     profile = view.profile
     if profile.parts:
@@ -151,20 +188,15 @@ def print_breakdowns(out: Output, view: View, *, threads: bool = True) -> None:
         _totals_table(out, "process", rows)
     for part in profile.parts or [profile]:
         if part.earlier:
-            out.heading("Series", f"{process_name(part)}; the rest of this report uses only the last")
+            series = [*part.earlier, part]
+            shown = _spread(series, _MOST_CHECKPOINTS)
+            some = f", {len(shown)} of {len(series):,} profiles" if len(shown) < len(series) else ""
+            out.heading("Series", f"{process_name(part)}{some}; totals and findings are those of the last")
             rows = [
                 (format_duration(each.elapsed_ms), own_totals(view, each), each.ending.describe())
-                for each in (*part.earlier, part)
+                for each in shown
             ]
             _totals_table(out, "time", rows)
-    others = [heap for heap in profile.heaps if heap is not view.heap]
-    if others:
-        out.heading("Other heaps", "choose one with --heap")
-        rows = [
-            (heap.name, {each.name: heap.total(each.name) for each in heap.metrics if heap.observed}, "")
-            for heap in others
-        ]
-        _totals_table(out, "heap", rows)
     if threads and not view.is_filtered:
         _print_threads(out, view.heap)
 

@@ -17,7 +17,8 @@ def print_flat(
 ) -> None:
     total = sum(row.own for row in rows)
     shown = rows[: top or None]
-    count = plural(len(rows), "line" if by_line else "function")
+    noun = "holder" if metric.name == "retained" else "function"
+    count = plural(len(rows), "line" if by_line and noun == "function" else noun)
     out.heading(metric.name, f"{metric.format(total)} in all; {len(shown):,} of {count}")
     cells: list[list[Cell]] = [
         [
@@ -32,13 +33,15 @@ def print_flat(
     ]
     if cells:
         titles = ("self", "self%", "sum%", "cum", "cum%")
-        out.table([*map(Column, titles), Column("function", numeric=False)], cells)
+        out.table([*map(Column, titles), Column(noun, numeric=False)], cells)
 
 
 def print_tree(
     out: Output, metric: Metric, root: Node, style: FrameStyle, *, bottom_up: bool, by_line: bool
 ) -> None:
     direction = "allocation sites, then their callers" if bottom_up else "callers, then what they call"
+    if metric.name == "retained":
+        direction = "blocks, then what holds them" if bottom_up else "holders, then what they hold"
     out.heading(metric.name, f"{metric.format(root.total)} in all; {direction}")
     fork, last_fork, bar = ("├─ ", "└─ ", "│  ") if out.graphics else ("|- ", "`- ", "|  ")
     width = max(len(metric.format(value)) for _, node in root.walk() for value in (node.total, node.pruned))

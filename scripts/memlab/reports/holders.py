@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Holders as text: who keeps the live memory, and why lost blocks outlived their last use."""
+
+from collections.abc import Sequence
+
+from memlab.analysis.holders import Holding, main_holders
+from memlab.model import Cycle, Holder, Holders
+from memlab.reports.frames import print_chain
+from memlab.reports.output import Output
+from memlab.units import format_duration, format_percent, format_size, plural
+
+_CHAIN_LINES = 3
+
+
+def step(node: Holder) -> str:
+    where = f"at +{node.offset}: " if node.offset else ""
+    label = node.label if " from " in node.label else f"from {node.label}"
+    return f"{where}{plural(node.blocks, 'linked block' if node.folded else 'block')}" + (
+        f" {label}" if label != node.label else f" of {label}"
+    )
+
+
+def root_label(root: Holder) -> str:
+    if not root.shared_by or root.shared_by[0] in root.label:
+        return root.label
+    return f"{root.label}: {', '.join(root.shared_by)}{' and others' if root.shared_by_more else ''}"
+
+
+def print_path(out: Output, indent: str, path: Sequence[Holder], lines: int) -> None:
+    print_chain(out, indent, [f"-> {step(node)}" for node in path], lines and _CHAIN_LINES, "-> ...")
+
+
+def print_holders(out: Output, holders: Holders, whose: str, top: int, lines: int) -> None:
+    """`lines` is 0 for whole paths."""
+    found = main_holders(holders)
+    total = sum(root.retained for root in holders.roots if root.kind != "lost")
+    moment = f" near the peak, at {format_duration(holders.ms)}" if holders.at_peak else ""
+    out.heading(f"Holders{whose}", f"{format_size(total)} retained{moment}" if total else "none")
+    shown: list[Holding] = found[: top or None]
+    rest = total - sum(each.root.retained for each in shown)
+    width = max(len(format_size(size)) for size in (rest, *(each.root.retained for each in shown)))
+    for root, path in shown:
+        share = f"  {format_percent(root.retained, total):>5}  "
+        blocks = f", {plural(root.retained_blocks, 'block')}"
+        out.line(
+            (f"  {format_size(root.retained):>{width}}", "bold"), share, (root_label(root), "bold"), blocks
+        )
+        print_path(out, " " * (width + 13), path, lines)
+    if rest:
+        out.line((f"  {format_size(rest):>{width}}  {format_percent(rest, total):>5}  other holders", "dim"))
+
+
+def _print_cycle(out: Output, cycle: Cycle, width: int) -> None:
+    summary = f"{plural(cycle.copies, 'cycle')} of this shape, {plural(cycle.blocks, 'block')} lost"
+    out.line((f"  {format_size(cycle.bytes):>{width}}  ", "bold"), summary)
+    for position, link in enumerate(cycle.links, 1):
+        target = "the first" if position == len(cycle.links) and not cycle.truncated else "the next"
+        if len(cycle.links) == 1:
+            target = "itself" if link.repeats == 1 and not cycle.truncated else "the next"
+        repeats = f" x{link.repeats:,}" if link.repeats > 1 else ""
+        out.line(
+            " " * (width + 6), link.label, (f"{repeats}: offset {link.offset} points to {target}", "dim")
+        )
+    if cycle.truncated:
+        out.line(" " * (width + 6), ("...", "dim"))
+
+
+def print_cycles(out: Output, holders: Holders, whose: str, top: int) -> None:
+    if cycles := holders.cycles[: top or None]:
+        out.heading(
+            f"Lost cycles{whose}", "these blocks point at each other, and nothing else does", "bold red"
+        )
+        width = max(len(format_size(cycle.bytes)) for cycle in cycles)
+        for cycle in cycles:
+            _print_cycle(out, cycle, width)
+
+
+def print_interior(out: Output, holders: Holders, whose: str, top: int) -> None:
+    if groups := holders.interior[: top or None]:
+        out.heading(f"Interior pointers{whose}", "what keeps the possibly lost blocks", "bold yellow")
+        width = max(len(format_size(group.bytes)) for group in groups)
+        for group in groups:
+            size = f"  {format_size(group.bytes):>{width}}  "
+            out.line((size, "bold"), (group.label, "bold"), f", {plural(group.blocks, 'block')}")
+            where = f"offset {group.source_offset} of {group.source} points {plural(group.offset, 'byte')} in"
+            out.line(" " * (width + 6), (where, "dim"))

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The default report as JSON: findings, growth, holders and resident memory, for every heap."""
+
+from collections.abc import Sequence
+
+from memlab.analysis.growth import Growth, HolderSeries, SiteSeries
+from memlab.analysis.overview import Overview, ProcessOverview, Residency
+from memlab.analysis.trends import FLAT
+from memlab.analysis.view import View
+from memlab.model import Holder, Holders
+from memlab.reports.as_json import Json, finding_json, frame_json, site_json, summary_json
+
+
+def overviews_json(overviews: Sequence[Overview], top: int) -> Json:
+    first, *others = (_heap(each, top) for each in overviews)
+    return {**first, "other_heaps": others}
+
+
+def _heap(overview: Overview, top: int) -> Json:
+    view = overview.view
+    details = {each.view.profile.path: _details(overview, each, top) for each in overview.processes}
+    document: Json = summary_json(view, details) | {"findings": list(map(finding_json, overview.findings))}
+    if view.profile.format == "events" and overview.shows("live"):
+        document["outstanding"] = _outstanding(view)
+    return document
+
+
+def _details(overview: Overview, process: ProcessOverview, top: int) -> Json:
+    details: Json = {}
+    if process.growth:
+        details["growth"] = _growth(process.growth)
+    if process.view.holders and overview.shows("retained", "leaked", "possible"):
+        details["holders"] = _holders(process.view.holders)
+    if process.residency:
+        details["rss"] = _residency(process.residency, top)
+    return details
+
+
+def _series(series: SiteSeries | HolderSeries) -> Json:
+    return {
+        "shape": series.trend.shape,
+        "bytes_per_second": round(series.trend.rate, 3),
+        "values": series.values,
+    }
+
+
+def _growth(growth: Growth) -> Json:
+    return {
+        "ms": growth.times_ms,
+        "values": growth.totals,
+        "shape": growth.trend.shape,
+        "bytes_per_second": round(growth.trend.rate, 3),
+        "sites": [
+            _series(each) | {"stack": list(map(frame_json, each.stack))}
+            for each in growth.sites
+            if each.trend.shape != FLAT
+        ],
+        "holders": [
+            _series(each)
+            | {
+                "path": [node.label for node in each.path],
+                "below": [node.label for node in each.below],
+            }
+            for each in growth.holders
+            if each.trend.shape != FLAT
+        ],
+    }
+
+
+def _node(node: Holder) -> Json:
+    names = (
+        "id",
+        "parent",
+        "kind",
+        "label",
+        "bytes",
+        "blocks",
+        "retained",
+        "retained_blocks",
+        "folded",
+        "offset",
+    )
+    fields = {name: value for name in names if (value := getattr(node, name)) is not None}
+    return fields | (
+        {"holders": node.shared_by, "more_holders": node.shared_by_more} if node.shared_by else {}
+    )
+
+
+def _holders(holders: Holders) -> Json:
+    return {
+        **({"at": "peak"} if holders.at_peak else {}),
+        "ms": holders.ms,
+        "nodes": list(map(_node, holders.nodes)),
+        "cycles": [
+            {
+                "count": cycle.copies,
+                "bytes": cycle.bytes,
+                "blocks": cycle.blocks,
+                "links": [link._asdict() for link in cycle.links],
+                "truncated": cycle.truncated,
+            }
+            for cycle in holders.cycles
+        ],
+        "interior": [group._asdict() for group in holders.interior],
+    }
+
+
+def _residency(residency: Residency, top: int) -> Json:
+    rss, pinning = residency
+    sites = [
+        site_json(site) | {"pages": pages, "pinned": pinned} for site, pages, pinned in pinning[: top or None]
+    ]
+    return dict(total=rss.total, **rss.parts, pinned=rss.pinned, pinning=sites)
+
+
+def _outstanding(view: View) -> list[Json]:
+    kept, now = set(view.rows), view.profile.elapsed_ms
+    sites = {row: frame_json(view.frames[view.stacks[row][0]]) for row in kept}
+    return [
+        {"address": address, "size": size, "thread": thread, "age_ms": max(0, now - ms), "site": sites[row]}
+        for ms, address, size, thread, row in view.heap.outstanding
+        if row in kept
+    ]
