@@ -19,7 +19,7 @@ _SHARED_MEMORY = re.compile(r" (/.*)-shared-mem-vgdb-\d+-by-(.*)-on-(.*)$", re.M
 _REPLY = re.compile(
     r"^(?:checkpoint (\d+)|profile): (\d+) bytes in (\d+) blocks, paused (\d+) ms\nfile: (.*)\n", re.M
 )
-_BUSY = "already connected"
+_BUSY = "already speaks with"
 _BUSY_PAUSE_S = 0.1
 
 
