@@ -124,6 +124,8 @@ static Bool resize_without_moving(const Slot* slot, const BlockRequest* request)
 
 Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, UnwindRegs caller)
 {
+   if (blocks_before_release)
+      blocks_before_release();
    // As in massif, a block from an --ignore-fn stays ignored.
    if (all_sites.items[slot->record->site]->is_ignored) {
       site = site_ignored_twin(site);
