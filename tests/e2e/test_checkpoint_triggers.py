@@ -162,5 +162,5 @@ def test_no_thread_causes_a_false_leak_wherever_it_was_stopped(valgrind, build):
     for profile in profiles:
         stacks = profile["heaps"][0]["stacks"]
         assert [stack["max_size"] for stack in stacks if "definite" in stack or "indirect" in stack] == []
-    held = {stack.get("reachable") for stack in profiles[-1]["heaps"][0]["stacks"]}
-    assert held >= set(range(1001, 1008))
+    held = [stack["reachable"] for stack in stacks if 1001 <= stack["max_size"] <= 1007]
+    assert sum(held) == sum(range(1001, 1008))
