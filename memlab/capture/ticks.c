@@ -18,11 +18,12 @@ void ticks_resume_thread(ThreadId tid)
    clock_now.ms_is_stale = True;
 }
 
-void ticks_add_to_block(IRSB* block, UInt n_instructions)
+IRExpr* ticks_add_to_block(IRSB* block, UInt n_instructions)
 {
    if (n_instructions == 0)
-      return;
+      return NULL;
    IRExpr* before = ir_assign(block, IRExpr_Get(TICKS_OFFSET, Ity_I64));
    IRExpr* after = ir_binary(block, Iop_Add64, before, IRExpr_Const(IRConst_U64(n_instructions)));
    addStmtToIRSB(block, IRStmt_Put(TICKS_OFFSET, after));
+   return after;
 }

@@ -22,4 +22,5 @@ void ticks_read_thread(ThreadId tid);
 // Hands the count to a thread that is about to run.
 void ticks_resume_thread(ThreadId tid);
 
-void ticks_add_to_block(IRSB* block, UInt n_instructions);
+// Gives the new count, or NULL if there was nothing to add.
+IRExpr* ticks_add_to_block(IRSB* block, UInt n_instructions);

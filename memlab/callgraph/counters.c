@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The records that translated code counts in. They outlive both translations and unloaded libraries.
+
+#include "callgraph/counters.h"
+
+#include "callgraph/pair_map.h"
+#include "capture/objects.h"
+
+#define NO_TARGET (~(Addr)0)
+
+Stretches all_stretches;
+Edges all_edges;
+
+static VECTOR(CallSite*) all_sites_of_calls;
+static PairMap stretches; // by function and a hash of the addresses
+static PairMap sites;     // by function and address
+static PairMap edges;     // by site and target
+
+Stretch* counters_stretch(Function* function, const Addr* instructions, UInt count)
+{
+   ULong hash = count;
+   for (UInt i = 0; i < count; i++)
+      hash = hash_step(hash, instructions[i]);
+   SizeT size = count * sizeof(Addr);
+   Stretch** slot = (Stretch**)pair_map_slot(&stretches, (UWord)function, (UWord)hash);
+   if (*slot && (*slot)->n_instructions == count &&
+      VG_(memcmp)((*slot)->instructions, instructions, size) == 0)
+      return *slot;
+
+   Stretch* stretch = VG_(perm_malloc)(sizeof(Stretch) + size, sizeof(ULong));
+   *stretch = (Stretch){.function = function, .n_instructions = count};
+   VG_(memcpy)(stretch->instructions, instructions, size);
+   vector_push(&all_stretches, stretch);
+   return *slot = stretch;
+}
+
+CallSite* counters_site(Function* caller, Addr address, Addr return_address)
+{
+   CallSite** slot = (CallSite**)pair_map_slot(&sites, (UWord)caller, address);
+   // Generated code may have put another instruction there.
+   if (!*slot || (*slot)->return_address != return_address) {
+      *slot = VG_(perm_malloc)(sizeof(CallSite), sizeof(Addr));
+      **slot = (CallSite){NO_TARGET, NULL, caller, address, return_address};
+      vector_push(&all_sites_of_calls, *slot);
+   }
+   return *slot;
+}
+
+static NEVER_INLINE Edge* new_edge(CallSite* site, Addr target)
+{
+   Function* callee = function_at(target, site->return_address ? NULL : site->caller);
+   Edge* edge = VG_(perm_malloc)(sizeof(Edge), sizeof(ULong));
+   *edge = (Edge){.site = site, .callee = callee, .toggles = callee->toggles};
+   edge->quick_return = edge->toggles ? 0 : site->return_address;
+   vector_push(&all_edges, edge);
+   return edge;
+}
+
+Edge* counters_find_edge(CallSite* site, Addr target)
+{
+   Edge** slot = (Edge**)pair_map_slot(&edges, (UWord)site, target);
+   if (UNLIKELY(!*slot || (*slot)->callee->is_unloaded))
+      *slot = new_edge(site, target);
+   site->last_target = target;
+   return site->last_edge = *slot;
+}
+
+void counters_for_each(CounterAction action)
+{
+   vector_for_each (stretch, &all_stretches)
+      action(&(*stretch)->runs);
+   vector_for_each (edge, &all_edges) {
+      action(&(*edge)->calls);
+      action(&(*edge)->instructions);
+   }
+}
+
+static Bool is_going(const Function* function, Addr start, Addr end)
+{
+   return function->start >= start && function->start < end && !function->is_unloaded;
+}
+
+static void on_unloaded(Addr start, Addr end)
+{
+   vector_for_each (stretch, &all_stretches)
+      for (UInt i = 0; is_going((*stretch)->function, start, end) && i < (*stretch)->n_instructions; i++)
+         function_keep_line((*stretch)->function, (*stretch)->instructions[i]);
+   vector_for_each (site, &all_sites_of_calls) {
+      if (is_going((*site)->caller, start, end))
+         function_keep_line((*site)->caller, (*site)->address);
+      if ((*site)->last_target >= start && (*site)->last_target < end)
+         (*site)->last_target = NO_TARGET;
+   }
+   functions_retire(start, end);
+}
+
+void counters_start(void)
+{
+   objects_subscribe(NULL, on_unloaded);
+}
