@@ -164,3 +164,11 @@ def test_no_thread_causes_a_false_leak_wherever_it_was_stopped(valgrind, build):
         assert [stack["max_size"] for stack in stacks if "definite" in stack or "indirect" in stack] == []
     held = [stack["reachable"] for stack in stacks if 1001 <= stack["max_size"] <= 1007]
     assert sum(held) == sum(range(1001, 1008))
+
+
+def test_the_limit_can_count_pages(valgrind, scripted):
+    options = ["--pages-as-heap=yes", "--heap-limit=200M"]
+    steps = ["keep 1 100000000", "say 1", "keep 1 200000000", "say 2"]
+    run = valgrind.memlab(scripted, *options, args=steps, status=HEAP_LIMIT_STATUS)
+    assert run.stdout == "1\n"
+    assert total(checkpoints_of(run)[1], "live") > 300_000_000
