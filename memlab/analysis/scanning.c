@@ -6,6 +6,7 @@
 #include "capture/stacks.h"
 #include "capture/threads.h"
 #include "heap/hidden.h"
+#include "residency/page_map.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
@@ -19,27 +20,56 @@ enum { SPARSE_BLOCK_SIZE = 64 << 10, PAGES_AT_ONCE = 1024 };
 typedef struct {
    RangeVisitor visit;
    void* context;
+   RangeVisitor scan_part; // for the pieces of a range that are worth reading
 } Scan;
 
 SizeT scan_plain_block_limit;
+ProgramAllocator program_allocator;
 
 static RangeMap skipped;
+static RangeMap heap_memory; // no part of it is a root
 static Bool absent_pages_are_zero;
+static Addr plain_page; // the latest that was found readable
 
-static void skip_all(const RangeMap* ranges)
+static void add_all(RangeMap* set, const RangeMap* ranges)
 {
    range_map_for_each (range, ranges)
-      range_map_add(&skipped, range->start, range->end);
+      range_map_add(set, range->start, range->end);
+}
+
+// A program's own malloc may hand out memory that it did not map, such as a static array.
+static void add_stray_blocks(void)
+{
+   const Range* known = NULL;
+   vector_for_each (block, &block_index.custom) {
+      if (block->site->family > FAMILY_NEW_ARRAY || (known && block->start < known->end))
+         continue;
+      known = range_map_find(&program_allocator.pages, block->start);
+      if (!known && (block->site->heap == &main_heap || block->site->heap == &ignored_heap))
+         range_map_add(&heap_memory, block->start, block->start + block->size);
+   }
+}
+
+static void list_heap_memory(void)
+{
+   range_map_free(&heap_memory);
+   add_all(&heap_memory, regions_all());
+   add_all(&heap_memory, &program_allocator.pages);
+   add_all(&heap_memory, &program_allocator.state);
+   if (program_allocator.is_running)
+      add_stray_blocks();
 }
 
 void scanning_prepare(void)
 {
+   list_heap_memory();
+   plain_page = 1;
    range_map_free(&skipped);
    if (SET_HAS(options.remedies, REMEDY_DEAD_STACK))
       stacks_collect_dead(&skipped);
-   skip_all(&inaccessible_memory);
-   skip_all(&unchecked_memory);
-   skip_all(&options.ignored_ranges);
+   add_all(&skipped, &inaccessible_memory);
+   add_all(&skipped, &unchecked_memory);
+   add_all(&skipped, &options.ignored_ranges);
 
    Bool heap_is_plain = tampered_memory.count == 0;
    range_map_for_each (region, regions_all())
@@ -74,13 +104,9 @@ static void scan_readable(Addr start, Addr end, void* scan)
    system_for_each_readable(start, end, scan_whole_words, scan);
 }
 
-static void scan_visible(Addr start, Addr end, void* scan)
+static void scan_resident(Addr start, Addr end, void* context)
 {
-   for_each_gap(&skipped, start, end, scan_readable, scan);
-}
-
-static void scan_resident(Addr start, Addr end, void* scan)
-{
+   const Scan* scan = context;
    UChar is_resident[PAGES_AT_ONCE];
    for (Addr chunk = VG_PGROUNDDN(start); chunk < end; chunk += PAGES_AT_ONCE * VKI_PAGE_SIZE) {
       SizeT length = MIN_OF(VG_PGROUNDUP(end) - chunk, PAGES_AT_ONCE * VKI_PAGE_SIZE);
@@ -88,9 +114,66 @@ static void scan_resident(Addr start, Addr end, void* scan)
       for (SizeT page = 0; page < length / VKI_PAGE_SIZE; page++) {
          Addr at = chunk + page * VKI_PAGE_SIZE;
          if (!is_known || (is_resident[page] & 1))
-            scan_whole_words(MAX_OF(at, start), MIN_OF(at + VKI_PAGE_SIZE, end), scan);
+            scan->scan_part(MAX_OF(at, start), MIN_OF(at + VKI_PAGE_SIZE, end), context);
       }
    }
+}
+
+// Reading a device's memory can have effects.
+static Bool is_device(const NSegment* segment)
+{
+   return segment->kind == SkFileC && (VKI_S_ISCHR(segment->mode) || VKI_S_ISBLK(segment->mode)) &&
+      !VG_STREQ(VG_(am_get_filename)(segment), "/dev/zero");
+}
+
+static void scan_in_segment(const NSegment* segment, Addr start, Addr end, Scan* scan)
+{
+   if (segment->kind == SkAnonC && end - start >= SPARSE_BLOCK_SIZE && absent_pages_are_zero)
+      scan_resident(start, end, scan);
+   else if (segment->kind != SkAnonC && end - start > VKI_PAGE_SIZE && program_allocator.is_running)
+      page_map_read_without_trace(start, end, scan_readable, scan);
+   else
+      scan_readable(start, end, scan);
+}
+
+// For memory that is not memlab's own, and so may be anything.
+static void scan_foreign(Addr start, Addr end, void* context)
+{
+   Scan scan = *(const Scan*)context;
+   scan.scan_part = scan_readable;
+   while (start < end) {
+      const NSegment* segment = VG_(am_find_nsegment)(start);
+      Addr last = segment ? segment->end : start | (VKI_PAGE_SIZE - 1);
+      Addr next = MIN_OF(last, end - 1) + 1;
+      Bool is_plain = segment && segment->hasR &&
+         (segment->kind != SkFileC ||
+            ((segment->hasW || range_map_find(&sealed_memory, last)) && !is_device(segment)));
+      if (is_plain)
+         scan_in_segment(segment, start, next, &scan);
+      start = next;
+   }
+}
+
+static void note_plain_page(Addr start, Addr end, void* context)
+{
+   plain_page = VG_PGROUNDDN(start);
+}
+
+// Small blocks come in their millions, and often share a page with the one before.
+static void scan_foreign_block(Addr start, Addr end, void* scan)
+{
+   Addr page = VG_PGROUNDDN(start);
+   if (end - page <= VKI_PAGE_SIZE && page != plain_page)
+      scan_foreign(page, page + sizeof(Addr), &(Scan){note_plain_page});
+   if (end - page <= VKI_PAGE_SIZE && page == plain_page)
+      scan_whole_words(start, end, scan);
+   else
+      scan_foreign(start, end, scan);
+}
+
+static void scan_visible(Addr start, Addr end, void* scan)
+{
+   for_each_gap(&skipped, start, end, scan_foreign, scan);
 }
 
 void scan_block_carefully(const Block* block, RangeVisitor visit, void* context)
@@ -98,20 +181,17 @@ void scan_block_carefully(const Block* block, RangeVisitor visit, void* context)
    Addr end = block->start + block->size;
    RangeVisitor scan_part = scan_whole_words;
    if (block->id >= block_index.n_slot_ids || range_map_overlaps(&tampered_memory, block->start, end))
-      scan_part = scan_readable;
+      scan_part = scan_foreign_block;
    else if (block->size >= SPARSE_BLOCK_SIZE && absent_pages_are_zero)
       scan_part = scan_resident;
-   for_each_gap(&skipped, block->start, end, scan_part, &(Scan){visit, context});
+   for_each_gap(&skipped, block->start, end, scan_part, &(Scan){visit, context, scan_whole_words});
 }
 
 static Bool is_root(const NSegment* segment)
 {
    if (!segment->hasR || !segment->hasW)
       return range_map_find(&sealed_memory, segment->end) != NULL;
-   // Reading a device's memory can have effects.
-   if (segment->kind == SkFileC && (VKI_S_ISCHR(segment->mode) || VKI_S_ISBLK(segment->mode)))
-      return VG_STREQ(VG_(am_get_filename)(segment), "/dev/zero");
-   return True;
+   return !is_device(segment);
 }
 
 void scan_root_memory(RangeVisitor visit, void* context)
@@ -121,7 +201,7 @@ void scan_root_memory(RangeVisitor visit, void* context)
    for (Int i = 0; i < n_segments; i++) {
       const NSegment* segment = VG_(am_find_nsegment)(starts[i]);
       if (is_root(segment))
-         for_each_gap(regions_all(), segment->start, segment->end + 1, scan_visible, &(Scan){visit, context});
+         for_each_gap(&heap_memory, segment->start, segment->end + 1, scan_visible, &(Scan){visit, context});
    }
    VG_(free)(starts);
 }

@@ -8,6 +8,15 @@
 
 typedef void (*RegisterVisitor)(ThreadId tid, const HChar* name, UWord value);
 
+// The program's own allocator, where that runs. Its pointers are to free memory, and are no roots.
+typedef struct {
+   Bool is_running;
+   RangeMap pages; // what it has mapped
+   RangeMap state; // its static data
+} ProgramAllocator;
+
+extern ProgramAllocator program_allocator;
+
 // Works out what is dead or hidden now. Call it before the others, each time that the program has run.
 void scanning_prepare(void);
 

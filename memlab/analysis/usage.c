@@ -5,15 +5,8 @@
 
 #include "heap/allocator.h"
 #include "heap/pools.h"
-#include "platform/system.h"
-
-enum { WINDOW_PAGES = 4096 };
-
-// What is known about one aligned stretch of pages.
-typedef struct {
-   Addr start, end;
-   UChar is_resident[WINDOW_PAGES];
-} Window;
+#include "residency/page_map.h"
+#include "watch/block_table.h"
 
 static void add_usage(HeapUsage* usage, const Heap* heap)
 {
@@ -37,48 +30,58 @@ HeapUsage usage_of_heap(void)
    return usage;
 }
 
-// `limit` is as far as the memory is known to be mapped.
-static ULong resident_bytes(Window* window, Addr start, Addr end, Addr limit)
+static void add_slots(ULong* resident, PageMap* pages)
 {
-   ULong bytes = 0;
-   for (Addr at = start; at < end;) {
-      if (at < window->start || at >= window->end) {
-         window->start = VG_PGROUNDDN(at);
-         window->end =
-            window->start + MIN_OF(VG_PGROUNDUP(limit) - window->start, WINDOW_PAGES * VKI_PAGE_SIZE);
-         if (!system_residency(window->start, window->end - window->start, window->is_resident))
-            VG_(memset)(window->is_resident, 0, WINDOW_PAGES);
-      }
-      Addr next = MIN_OF(end, VG_PGROUNDDN(at) + VKI_PAGE_SIZE);
-      bytes += window->is_resident[(at - window->start) / VKI_PAGE_SIZE] & 1 ? next - at : 0;
-      at = next;
-   }
-   return bytes;
-}
-
-ULong* usage_resident_by_site(void)
-{
-   ULong* resident = VG_(calloc)("memlab.resident", all_sites.count + 1, sizeof(ULong));
-   Window window = {0};
    for (Slab* slab = allocator_next_slab(NULL); slab; slab = allocator_next_slab(slab)) {
-      Addr limit = range_map_find(regions_all(), slab->run.start)->end;
       for (UInt i = 0; i < slab->n_slots; i++) {
          Slot slot = slab_slot(slab, i);
          if (slot.record->state == SLOT_LIVE)
             resident[slot.record->site] +=
-               resident_bytes(&window, slot.start, slot.start + slot_block_size(&slot), limit);
+               page_map_resident_bytes(pages, slot.start, slot.start + slot_block_size(&slot));
       }
    }
+}
+
+static void add_table(ULong* resident, PageMap* pages, const BlockTable* table)
+{
+   TableBlocks blocks = block_table_sorted(table);
+   vector_for_each (item, &blocks) {
+      const TableBlock* block = *item;
+      resident[block->site->id] += page_map_resident_bytes(pages, block->start, block->start + block->size);
+   }
+   vector_free(&blocks);
+}
+
+static Int compare_starts(const void* left, const void* right)
+{
+   return COMPARE((*(CustomBlock* const*)left)->start, (*(CustomBlock* const*)right)->start);
+}
+
+static void add_pools(ULong* resident, PageMap* pages)
+{
    CustomBlocks custom = pools_all_blocks();
+   vector_sort(&custom, compare_starts);
    vector_for_each (item, &custom) {
       const CustomBlock* block = *item;
-      ULong bytes =
-         resident_bytes(&window, block->start, block->start + block->size, block->start + block->size);
+      ULong bytes = page_map_resident_bytes(pages, block->start, block->start + block->size);
       const Site* lender = pool_block_lender(block);
       resident[block->site->id] += bytes;
       if (lender)
          resident[lender->id] -= MIN_OF(bytes, resident[lender->id]);
    }
    vector_free(&custom);
+}
+
+ULong* usage_resident_by_site(void)
+{
+   ULong* resident = VG_(calloc)("memlab.resident", all_sites.count + 1, sizeof(ULong));
+   PageMap pages;
+   page_map_open(&pages);
+   add_slots(resident, &pages);
+   vector_for_each (table, &all_block_tables)
+      if ((*table)->kind != TABLE_OF_HANDLES)
+         add_table(resident, &pages, *table);
+   add_pools(resident, &pages);
+   page_map_close(&pages);
    return resident;
 }

@@ -124,12 +124,16 @@ static void hook(const Survey* survey, const Candidate* candidate)
          callees_add_wrapper(
             candidate->symbol.start, candidate->symbol.size, entry->callee, program_has_operators);
       if (!survey->is_vendor) {
-         if (program_has_operators)
+         // Where malloc runs for real, so does the runtime's operator that calls it.
+         if (program_has_operators || interception.hook_instead)
             return;
          vector_push(&runtime_operators, candidate->symbol.start);
       }
    }
-   hooks_replace(candidate->symbol.start, heap_calls_replacement(entry), entry);
+   if (interception.hook_instead)
+      interception.hook_instead(&candidate->symbol, entry, survey->is_vendor && !survey->main);
+   else
+      hooks_replace(candidate->symbol.start, heap_calls_replacement(entry), entry);
    interception.found_allocator |= entry->callee == &callee_malloc && entry->action == ACTION_ALLOCATE;
 }
 
@@ -191,8 +195,7 @@ static void on_object_loaded(const DebugInfo* object)
 
 void interception_start(void)
 {
-   if (!options.pages_as_heap)
-      objects_subscribe(on_object_loaded, callees_forget_wrappers);
+   objects_subscribe(on_object_loaded, callees_forget_wrappers);
 }
 
 Bool interception_saw_the_heap(void)

@@ -3,7 +3,8 @@
 
 #pragma once
 
-#include "heap/sites.h"
+#include "capture/entry_points.h"
+#include "capture/objects.h"
 
 typedef struct {
    Bool found_allocator;
@@ -12,6 +13,9 @@ typedef struct {
       has_vendor_allocator; // jemalloc, tcmalloc or mimalloc, whose other functions may still hand out blocks
    Bool families_are_known; // false where new may really be malloc, so that no mismatch can be judged
    Bool realloc_keeps_empty; // as in musl, where realloc(p, 0) gives a block
+
+   // If set before the program is loaded, it gets each allocator function, and none is replaced.
+   void (*hook_instead)(const FunctionSymbol* symbol, const EntryPoint* entry, Bool is_in_vendor_library);
 } Interception;
 
 extern Interception interception;

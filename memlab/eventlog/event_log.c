@@ -1,6 +1,198 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// This feature's options and its place in a run.
+// The event log: which events go into it, and when it is flushed.
 
+#include "capture/threads.h"
+#include "eventlog/lines.h"
+#include "eventlog/log_file.h"
 #include "feature.h"
+#include "heap/heap.h"
+#include "output/closing.h"
+#include "residency/faults.h"
 
-const Feature event_log_feature = {0};
+#include "pub_tool_libcfile.h"
+#include "pub_tool_threadstate.h"
+#include "pub_tool_vkiscnums.h"
+
+// How long a line may wait in the buffer while the program computes.
+enum { MAX_DELAY_MS = 100 };
+
+typedef enum { STACK_UNWRITTEN, STACK_WRITTEN } StackState;
+
+static OutputOption output;
+static SizeFilter filter = {.max = ~0ULL};
+
+static OutFile* file;
+static OutFile* parents_file; // a forked child opens its own only once it has an event, as most just exec
+static VECTOR(UChar) stack_states; // by site id
+static LoggedBlock resized;        // the first half of a realloc, if it has a site
+static UInt thread_number;
+static Bool moment_is_stale = True;
+static ULong flushed_ms;
+
+static void flush(void)
+{
+   if (file && !log_file_flush(file))
+      file = NULL;
+   flushed_ms = clock_now.ms;
+}
+
+static void open_file(void)
+{
+   file = log_file_open(&output, parents_file);
+   parents_file = NULL;
+   if (file)
+      lines_write_start(file, &filter);
+   flush();
+}
+
+static NEVER_INLINE void write_stack(const Site* site)
+{
+   while (stack_states.count <= site->id)
+      vector_push(&stack_states, STACK_UNWRITTEN);
+   stack_states.items[site->id] = STACK_WRITTEN;
+   // So that the buffer does not run over in the middle of the line.
+   if (file->n_buffered > OUT_BUFFER_SIZE / 2)
+      flush();
+   if (file)
+      lines_write_stack(file, site);
+}
+
+// Does what must come before a line about one of the site's blocks. False if there is no file.
+ALWAYS_INLINE Bool prepare_line(const Site* site)
+{
+   if (UNLIKELY(parents_file))
+      open_file();
+   if (file && UNLIKELY(site->id >= stack_states.count || stack_states.items[site->id] == STACK_UNWRITTEN))
+      write_stack(site);
+   if (file && UNLIKELY(file->n_buffered > OUT_BUFFER_SIZE - BLOCK_LINE_CAPACITY))
+      flush();
+   if (UNLIKELY(moment_is_stale)) {
+      lines_set_moment(thread_number + 1, clock_ms());
+      moment_is_stale = False;
+   }
+   return file != NULL;
+}
+
+ALWAYS_INLINE Bool is_logged(const LoggedBlock* block)
+{
+   const Site* site = block->site;
+   return block->size >= filter.min && block->size <= filter.max && !site->is_inherited &&
+      site->heap != &ignored_heap && site->heap != &faults_heap;
+}
+
+static void on_resized(const LoggedBlock* block)
+{
+   Bool had_old = is_logged(&resized);
+   Bool has_new = is_logged(block);
+   if ((!had_old && !has_new) || !prepare_line(has_new ? block->site : resized.site))
+      return;
+   if (had_old && has_new)
+      lines_write_realloc(file, &resized, block);
+   else if (has_new)
+      lines_write_alloc(file, block);
+   else
+      lines_write_free(file, &resized);
+}
+
+static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
+{
+   LoggedBlock block = {site, start, size};
+   if (event == BLOCK_RESIZED_FROM)
+      resized = block;
+   else if (event == BLOCK_RESIZED_TO)
+      on_resized(&block);
+   else if (is_logged(&block) && prepare_line(site))
+      (event == BLOCK_ALLOCATED ? lines_write_alloc : lines_write_free)(file, &block);
+}
+
+static Bool start(void)
+{
+   if (filter.min > filter.max)
+      option_refuse("--event-log-min-size", "It is above --event-log-max-size, so nothing would be logged.");
+   if (!output.pattern) {
+      if (filter.min != 0 || filter.max != ~0ULL)
+         option_refuse(filter.min ? "--event-log-min-size" : "--event-log-max-size", "It needs --event-log.");
+      return False;
+   }
+   out_check(&output);
+   open_file();
+   heaps_listen(on_block);
+   return True;
+}
+
+static void thread_resumed(ThreadId tid)
+{
+   thread_number = thread_of(tid)->number;
+   moment_is_stale = True;
+   if (file && file->n_buffered > 0 && clock_ms() - flushed_ms >= MAX_DELAY_MS)
+      flush();
+}
+
+// The calls that busy programs make all the time, and that never wait for anything outside the process.
+static Bool never_blocks(UInt number)
+{
+   switch (number) {
+   case __NR_brk:
+   case __NR_munmap:
+   case __NR_mremap:
+   case __NR_mprotect:
+   case __NR_madvise:
+   case __NR_clock_gettime:
+   case __NR_gettimeofday:
+   case __NR_getpid:
+   case __NR_gettid:
+   case __NR_rt_sigprocmask:
+      return True;
+   default:
+      return False;
+   }
+}
+
+static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
+{
+   if (file && file->n_buffered > 0 && !never_blocks(number))
+      flush();
+}
+
+static void in_forked_child(ThreadId tid)
+{
+   if (file) {
+      VG_(close)(file->fd);
+      parents_file = file;
+      file = NULL;
+   }
+   stack_states.count = 0;
+}
+
+// A checkpoint may be the last that is heard of the process.
+static void before_profile(const struct ProfileContents* contents)
+{
+   flush();
+}
+
+static void finish(const struct ProfileContents* contents)
+{
+   if (file)
+      lines_write_end(file, clock_ms());
+   flush();
+   if (file)
+      closing_note_file(file->path, "memlab report");
+}
+
+static const Option event_log_options[] = {
+   {"--event-log", OPTION_OUTPUT, &output, NULL, "stream a line of JSON for each allocation and free"},
+   {"--event-log-min-size", OPTION_SIZE, &filter.min, "0", "leave smaller blocks out of it"},
+   {"--event-log-max-size", OPTION_SIZE, &filter.max, NULL, "leave bigger blocks out of it"},
+   {0},
+};
+
+const Feature event_log_feature = {
+   .title = "event log",
+   .options = event_log_options,
+   .start = start,
+   .thread_resumed = thread_resumed,
+   .before_syscall = before_syscall,
+   .in_forked_child = in_forked_child,
+   .before_profile = before_profile,
+   .finish = finish,
+};

@@ -3,11 +3,17 @@
 
 #pragma once
 
-#include "heap/heap.h"
+#include "watch/block_table.h"
 
-// Maps each range to its Site. A zeroed one is empty.
-typedef RangeMap PageHeap;
+// A zeroed one is empty.
+typedef struct {
+   RangeMap sites;    // each block's Site
+   BlockTable* table; // if set, the blocks are kept there too, for leak searches
+} PageHeap;
 
 // Replaces whatever was mapped there.
 void page_heap_add(PageHeap* pages, Addr start, Addr end, Site* site);
 void page_heap_remove(PageHeap* pages, Addr start, Addr end);
+
+// Counts as a realloc if `from` is one whole block.
+void page_heap_move(PageHeap* pages, Range from, Range to, Site* site);

@@ -1,6 +1,118 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// This feature's options and its place in a run.
+// Mappings, page faults and the program's own allocator: their options and their place in a run.
 
 #include "feature.h"
+#include "residency/access_checks.h"
+#include "residency/allocator_memory.h"
+#include "residency/faults.h"
+#include "residency/malloc_calls.h"
+#include "residency/mmap_heap.h"
+#include "residency/report.h"
+#include "watch/track.h"
 
-const Feature residency_feature = {0};
+#include "pub_tool_options.h"
+
+typedef enum { ALLOCATOR_MEMLAB, ALLOCATOR_PROGRAM, ALLOCATOR_NOT_GIVEN } AllocatorChoice;
+
+static UInt allocator_choice = ALLOCATOR_NOT_GIVEN;
+static Bool watches_malloc, tracks_mappings, tracks_faults;
+static Rss rss; // for the latest profile
+
+static void check_options(void)
+{
+   if (allocator_choice == ALLOCATOR_MEMLAB)
+      option_refuse("--allocator=memlab", "%s needs the program's own allocator.",
+         tracks_faults ? "--track=faults" : "--pages-as-heap=yes");
+   if ((options.malloc_fill != NO_FILL || options.free_fill != NO_FILL) && VG_(clo_verbosity) > 0)
+      VG_(umsg)("The program's own allocator runs, so --malloc-fill and --free-fill have no effect.\n");
+}
+
+static Bool start(void)
+{
+   tracks_mappings = track_includes(TRACK_MMAP);
+   tracks_faults = track_includes(TRACK_FAULTS);
+   watches_malloc = allocator_choice == ALLOCATOR_PROGRAM || tracks_faults || options.pages_as_heap;
+   if (watches_malloc) {
+      check_options();
+      malloc_calls_start();
+      allocator_memory_start();
+   }
+   if (tracks_mappings)
+      mmap_heap_start();
+   if (tracks_faults)
+      faults_start();
+   return watches_malloc || tracks_mappings;
+}
+
+static IRSB* instrument(IRSB* block, Addr start)
+{
+   return tracks_faults ? access_checks_add(block) : block;
+}
+
+static void thread_created(ThreadId parent, ThreadId child)
+{
+   if (watches_malloc)
+      malloc_calls_start_thread(child);
+}
+
+static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
+{
+   MappingChange change;
+   if (!mapping_calls_decode(number, arguments, result, &change))
+      return;
+   Bool is_allocators = watches_malloc && allocator_memory_apply(tid, &change, malloc_calls_is_inside(tid));
+   if (tracks_mappings)
+      mmap_heap_apply(tid, &change, is_allocators);
+   if (tracks_faults)
+      faults_apply(tid, &change);
+}
+
+static void before_profile(const struct ProfileContents* contents)
+{
+   if (watches_malloc) {
+      vector_free(&rss.pinning);
+      rss = rss_measure(&malloc_blocks);
+   }
+}
+
+static void write_heap_fields(Json* json, const Heap* heap)
+{
+   if (heap == &faults_heap)
+      json_number(json, "page_size", VKI_PAGE_SIZE);
+}
+
+static void write_profile_fields(Json* json, const struct ProfileContents* contents)
+{
+   if (watches_malloc)
+      report_write_rss(json, &rss, malloc_blocks.heap);
+}
+
+static void finish(const struct ProfileContents* contents)
+{
+   if (VG_(clo_verbosity) == 0 || VG_(clo_xml))
+      return;
+   if (watches_malloc)
+      report_print_rss(&rss);
+   if (tracks_faults)
+      report_print_faults(&faults_heap);
+}
+
+static const Option residency_options[] = {
+   {"--allocator", OPTION_CHOICE, &allocator_choice, NULL,
+      "replace malloc, or watch the program's own and explain its RSS [memlab]", "memlab,program"},
+   {0},
+};
+
+const Feature residency_feature = {
+   .title = "resident memory",
+   .options = residency_options,
+   .start = start,
+   .instrument = instrument,
+   .thread_created = thread_created,
+   .thread_resumed = malloc_calls_switch_thread,
+   .after_syscall = after_syscall,
+   .before_profile = before_profile,
+   .write_heap_fields = write_heap_fields,
+   .write_profile_fields = write_profile_fields,
+   .finish = finish,
+};

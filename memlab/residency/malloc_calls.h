@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Watches the program's own allocator, for --allocator=program.
+
+#pragma once
+
+#include "watch/block_table.h"
+
+// Its live blocks.
+extern BlockTable malloc_blocks;
+
+void malloc_calls_start(void);
+void malloc_calls_start_thread(ThreadId tid);
+void malloc_calls_switch_thread(ThreadId tid);
+
+// Whether the thread is in a call that allocates.
+Bool malloc_calls_is_inside(ThreadId tid);

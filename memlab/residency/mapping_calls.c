@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Decodes the system calls that map, move and release pages.
+
+#include "residency/mapping_calls.h"
+
+#include "capture/site_lookup.h"
+#include "platform/internals.h"
+
+#include "pub_tool_vkiscnums.h"
+
+// These hold on every CPU that memlab supports.
+enum { MAP_AND_LOCK = 0x2000, MAP_AND_POPULATE = 0x8000, MAP_FOR_STACK = 0x20000, MAP_IF_FREE = 0x100000 };
+enum { ADVICE_DONT_NEED = 4, ADVICE_REMOVE = 9, ADVICE_POPULATE_READ = 22, ADVICE_POPULATE_WRITE = 23 };
+
+#ifdef __NR_mmap2
+enum { MMAP_NUMBER = __NR_mmap2 };
+#else
+enum { MMAP_NUMBER = __NR_mmap };
+#endif
+
+static Addr last_break;
+
+static MappingChange on_pages(PageAction action, Addr start, SizeT length)
+{
+   return (MappingChange){action, VG_PGROUNDDN(start), VG_PGROUNDUP(start + length)};
+}
+
+static MappingChange decode_break(Addr now)
+{
+   Addr before = last_break ? last_break : VG_(brk_base);
+   last_break = now;
+   return (MappingChange){now > before ? PAGES_MAPPED : PAGES_UNMAPPED, MIN_OF(before, now),
+      MAX_OF(before, now), .is_break = True};
+}
+
+static MappingChange decode_advice(const UWord* arguments)
+{
+   switch (arguments[2]) {
+   case ADVICE_DONT_NEED:
+   case ADVICE_REMOVE:
+      return on_pages(PAGES_DISCARDED, arguments[0], arguments[1]);
+   case ADVICE_POPULATE_READ:
+   case ADVICE_POPULATE_WRITE:
+      return on_pages(PAGES_POPULATED, arguments[0], arguments[1]);
+   default:
+      return (MappingChange){0};
+   }
+}
+
+Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, MappingChange* change)
+{
+   if (sr_isError(result))
+      return False;
+   switch (number) {
+   case MMAP_NUMBER:
+      *change = on_pages(PAGES_MAPPED, sr_Res(result), arguments[1]);
+      change->is_file = !(arguments[3] & VKI_MAP_ANONYMOUS);
+      change->is_fixed = (arguments[3] & (VKI_MAP_FIXED | MAP_IF_FREE)) != 0;
+      change->is_stack = (arguments[3] & MAP_FOR_STACK) != 0;
+      change->is_populated = (arguments[3] & (MAP_AND_POPULATE | MAP_AND_LOCK)) != 0;
+      break;
+   case __NR_munmap:
+      *change = on_pages(PAGES_UNMAPPED, arguments[0], arguments[1]);
+      break;
+   case __NR_mremap:
+      *change = on_pages(PAGES_MOVED, sr_Res(result), arguments[2]);
+      change->old_start = arguments[0];
+      change->old_end = VG_PGROUNDUP(arguments[0] + arguments[1]);
+      change->is_file = VG_(am_find_nsegment)(change->start)->kind != SkAnonC;
+      break;
+   case __NR_brk:
+      *change = decode_break(sr_Res(result));
+      break;
+   case __NR_madvise:
+      *change = decode_advice(arguments);
+      break;
+   case __NR_mlock:
+      *change = on_pages(PAGES_POPULATED, arguments[0], arguments[1]);
+      break;
+   default:
+      return False;
+   }
+   return change->start < change->end;
+}
+
+static Bool is_wrapper(Addr ip)
+{
+   static const HChar* const names[] = {"mmap", "mmap64", "mremap", "brk", "sbrk", "syscall"};
+   const HChar* name;
+   if (!VG_(get_fnname)(VG_(current_DiEpoch)(), ip, &name))
+      return False;
+   name += VG_(strspn)(name, "_");
+   for (UInt i = 0; i < COUNT_OF(names); i++)
+      if (VG_STREQ(name, names[i]))
+         return True;
+   return False;
+}
+
+MappingCaller mapping_calls_caller(ThreadId tid)
+{
+   enum { MAX_WRAPPERS = 3 };
+   MappingCaller caller = {thread_frame(tid)};
+   // The thread has stopped after the instruction, which may be the last of its line.
+   caller.frame.ip--;
+   Addr low;
+   Addr high;
+   unwind_stack_bounds(caller.frame.sp, &low, &high);
+   for (UInt i = 0; i < MAX_WRAPPERS && is_wrapper(caller.frame.ip); i++) {
+      UnwindRegs outer = caller.frame;
+      if (!VG_(use_CF_info)(&outer, low, high))
+         break;
+      outer.ip--;
+      caller = (MappingCaller){outer, caller.frame.ip};
+   }
+   return caller;
+}

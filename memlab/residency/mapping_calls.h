@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a system call did to the program's address space, and who asked for it.
+
+#pragma once
+
+#include "platform/cpu.h"
+
+typedef enum {
+   PAGES_MAPPED,
+   PAGES_UNMAPPED,
+   PAGES_MOVED,     // or resized where they are
+   PAGES_DISCARDED, // still mapped, but no longer in memory
+   PAGES_POPULATED,
+} PageAction;
+
+typedef struct {
+   PageAction action;
+   Addr start, end; // whole pages, except for the break
+   Addr old_start, old_end;
+   Bool is_break;
+   Bool is_file;
+   Bool is_fixed;
+   Bool is_stack;
+   Bool is_populated;
+} MappingChange;
+
+// False if the call changed nothing. It must see every call, to follow the break.
+Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, MappingChange* change);
+
+typedef struct {
+   UnwindRegs frame; // the caller of the C library's function, such as mmap or sbrk
+   Addr wrapper;     // an address in that function, or 0 if the program made the system call itself
+} MappingCaller;
+
+// For a thread that is in a system call.
+MappingCaller mapping_calls_caller(ThreadId tid);

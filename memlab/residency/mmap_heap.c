@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The heap of --track=mmap.
+
+#include "residency/mmap_heap.h"
+
+#include "capture/site_lookup.h"
+#include "heap/page_heap.h"
+
+typedef enum { ANONYMOUS, FIXED, OF_FILE, BREAK, N_MAPPING_KINDS } MappingKind;
+
+// The search keeps all but FAMILY_CUSTOM. A program needs no pointer to an address that it chose itself.
+static const Callee kinds[N_MAPPING_KINDS] = {
+   [ANONYMOUS] = {"mmap", FAMILY_CUSTOM},
+   [FIXED] = {"mmap (fixed)", FAMILY_ANY},
+   [OF_FILE] = {"mmap (file)", FAMILY_ANY},
+   [BREAK] = {"brk", FAMILY_ANY},
+};
+
+static Heap heap;
+static BlockTable table;
+static PageHeap pages = {.table = &table};
+static WordMap callees[N_MAPPING_KINDS]; // by the address in the C library's function
+
+void mmap_heap_start(void)
+{
+   heap_start(&heap, "mmap");
+   block_table_start(&table, &heap, TABLE_OF_MAPPINGS, sizeof(TableBlock));
+}
+
+// Like malloc, the C library's function heads a stack in the log and is left out of it in the profile.
+static const Callee* callee_of(MappingKind kind, Addr wrapper)
+{
+   if (!wrapper)
+      return &kinds[kind];
+   Callee** callee = (Callee**)word_map_slot(&callees[kind], wrapper);
+   if (!*callee) {
+      *callee = VG_(malloc)("memlab.callee", sizeof(Callee));
+      **callee = kinds[kind];
+      (*callee)->frames[0] = wrapper;
+   }
+   return *callee;
+}
+
+static Site* site_of(ThreadId tid, const MappingChange* change)
+{
+   MappingKind kind = change->is_break ? BREAK
+      : change->is_file                ? OF_FILE
+      : change->is_fixed               ? FIXED
+                                       : ANONYMOUS;
+   MappingCaller caller = mapping_calls_caller(tid);
+   return site_of_stack_checked(&heap, callee_of(kind, caller.wrapper), caller.frame);
+}
+
+// Mapping over part of a reservation is how programs commit and release it. It stays one block.
+static Bool is_inside_reservation(const MappingChange* change)
+{
+   const Range* around = range_map_find(&pages.sites, change->start);
+   return around && change->end <= around->end && !change->is_file &&
+      ((const Site*)around->value)->callee->family == FAMILY_CUSTOM;
+}
+
+void mmap_heap_apply(ThreadId tid, const MappingChange* change, Bool is_allocators)
+{
+   if (change->action == PAGES_UNMAPPED)
+      page_heap_remove(&pages, change->start, change->end);
+   else if (is_allocators)
+      return;
+   else if (change->action == PAGES_MAPPED && !is_inside_reservation(change))
+      page_heap_add(&pages, change->start, change->end, site_of(tid, change));
+   else if (change->action == PAGES_MOVED)
+      page_heap_move(&pages, (Range){change->old_start, change->old_end}, (Range){change->start, change->end},
+         site_of(tid, change));
+}

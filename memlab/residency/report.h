@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Resident memory and page faults, in the profile and in the log.
+
+#pragma once
+
+#include "output/json.h"
+#include "residency/rss.h"
+
+// `heap` is the one that the pinning sites are in.
+void report_write_rss(Json* json, const Rss* rss, const Heap* heap);
+
+void report_print_rss(const Rss* rss);
+void report_print_faults(const Heap* heap);
