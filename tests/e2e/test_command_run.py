@@ -123,10 +123,50 @@ def test_ctrl_c_arrives_once(obedient, tmp_path):
         assert process.wait() == 42
 
 
-def test_avx512_is_explained(obedient, run):
-    assert re.search(
-        "^memlab: .*AVX-512.*-mno-avx512f", run(obedient, "avx512", status=-signal.SIGILL).stderr, re.M
+def library(build, *flags, **how):
+    return build("command/obedient.c", "-shared", "-fPIC", "-Dmain=obey", *flags, name="libobey.so", **how)
+
+
+def test_avx512_is_explained_with_its_place_also_in_a_library(build, run):
+    done = run(build("command/host.c"), library(build), "avx512", status=-signal.SIGILL)
+    assert re.search(r"^memlab: run_avx512 \(obedient.c:\d+\) uses AVX-512.*-mno-avx512f", done.stderr, re.M)
+
+
+def test_a_trap_is_not_taken_for_avx512(obedient, run):
+    assert "memlab: " not in run(obedient, "trap", status=-signal.SIGILL).stderr
+
+
+def test_avx512_is_suggested_when_the_log_goes_elsewhere(obedient, run):
+    done = run("--log-file=log", obedient, "avx512", status=-signal.SIGILL)
+    assert (
+        re.search("^memlab: .*0x62.*AVX-512", done.stderr, re.M)
+        and "0x62" in (done.folder / "log").read_text()
     )
+
+
+def test_the_log_takes_none_of_the_programs_descriptors(obedient, run, valgrind):
+    assert (
+        run(obedient, "descriptors").stdout == valgrind.memlab(obedient, args=["descriptors"]).stdout == "0\n"
+    )
+
+
+def test_a_daemon_keeps_its_log(obedient, run):
+    assert run("--no-report", obedient, "daemon").stderr.count("HEAP SUMMARY") == 2
+
+
+def test_a_sanitized_library_is_explained(build, run):
+    sanitized = library(build, "-fsanitize=address")
+    done = run(build("command/host.c", "-Wl,--no-as-needed", str(sanitized)), status=None)
+    assert done.stderr.startswith(f"memlab: {sanitized} was built with -fsanitize=address")
+
+
+def test_dwarf_5_is_explained_in_a_library_that_is_loaded_later(build, run):
+    done = run(build("command/host.c"), library(build, "-gdwarf-5", compiler="clang"), status=None)
+    assert bool(re.search("^memlab: .*DWARF 5 in .*-gdwarf-4", done.stderr, re.M)) == is_too_old_for_dwarf_5()
+
+
+def is_too_old_for_dwarf_5():
+    return subprocess.check_output([VALGRIND, "--version"], text=True).startswith("valgrind-3.19")
 
 
 def test_a_sanitizer_build_is_explained(build, obedient, run):
@@ -136,9 +176,8 @@ def test_a_sanitizer_build_is_explained(build, obedient, run):
 
 
 def test_dwarf_5_is_explained_where_valgrind_cannot_read_it(build, run):
-    too_old = subprocess.check_output([VALGRIND, "--version"], text=True).startswith("valgrind-3.19")
     done = run(build("command/obedient.c", "-gdwarf-5", compiler="clang"), status=None)
-    assert ("rebuild with -gdwarf-4" in done.stderr) == too_old
+    assert ("rebuild with -gdwarf-4" in done.stderr) == is_too_old_for_dwarf_5()
     assert "-gdwarf-4" not in run(build("command/obedient.c", "-gdwarf-5")).stderr
 
 

@@ -24,6 +24,7 @@ from memlab.reports.output import open_output, warn
 from memlab.reports.overview import print_overviews
 from memlab.reports.summary import print_breakdowns, print_title
 from memlab.running import advice, child, written
+from memlab.running.log import LogTap
 from memlab.units import parse_count
 
 EXAMPLES = """\
@@ -138,7 +139,9 @@ def run(args: argparse.Namespace) -> int:
         warn(line)
     # -q leaves out the banner and the totals that the report repeats; a -v from the user undoes it.
     quiet = [] if args.no_report else ["-q"]
-    pid, status = child.run_to_end([valgrind, "--tool=memlab", *quiet, *options, *args.command], environment)
+    log = LogTap() if LogTap.suits(written.effective_options(options)) else None
+    ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", *([log.option] if log else [])]
+    pid, status = child.run_to_end([valgrind, *ours, *options, *args.command], environment, log)
 
     # Nothing that goes wrong from here on may hide how the program ended.
     with contextlib.suppress(OSError, KeyboardInterrupt):
@@ -148,7 +151,7 @@ def run(args: argparse.Namespace) -> int:
                 _short_report(paths, args.top)
         except MemlabError as error:
             warn(str(error))
-        explanations = list(advice.after_run(valgrind, program, status))
+        explanations = list(advice.after_run(valgrind, program, status, log.evidence if log else None))
         if not paths and not explanations and not template.startswith("/dev/"):
             cause = "" if status else "; if the program replaces itself with exec, add --trace-children=yes"
             explanations.append(f"no profile was written{cause}")

@@ -90,6 +90,7 @@ def _show_frames(sampler: Sampler, args: argparse.Namespace) -> None:
         while True:
             state = id(sample), screen.size, dashboard.growing_first, is_paused, message
             if state != drawn:
+                dashboard.width = screen.size[0]
                 keys = _KEYS.format(
                     "size" if dashboard.growing_first else "growth", "resume" if is_paused else "pause"
                 )

@@ -21,6 +21,7 @@ _SHAPES = {
     FLUCTUATING: ("varies", "yellow"),
 }
 _HISTORY = 12
+_ROOMY = 80  # columns; in fewer, names matter more than history
 _HEADING_LINES = 2
 
 
@@ -28,6 +29,7 @@ class Dashboard:
     def __init__(self, style: FrameStyle, *, graphics: bool) -> None:
         self.style, self.graphics = style, graphics
         self.growing_first = True
+        self.width = _ROOMY
 
     def lines(self, sample: Sample, *, height: int = 0, top: int = 0) -> list[Line]:
         """As many rows as fit in `height`, or `top` of each kind."""
@@ -70,7 +72,7 @@ class Dashboard:
         if len(growth.totals) < FEWEST_POINTS:
             course.append((f"trends need {FEWEST_POINTS} samples", "dim"))
         elif growth.trend.shape == STEADY:
-            course.append((f"growing by {format_rate(growth.trend.rate)} over {watched}", "bold red"))
+            course.append((f"growing: {format_rate(growth.trend.rate)} over {watched}", "bold red"))
         else:
             course.append(f"{format_size(growth.totals[0])} -> {format_size(growth.totals[-1])} in {watched}")
         course.append((f"; paused {format_duration(sample.paused_ms)}", "dim"))
@@ -84,7 +86,7 @@ class Dashboard:
         return sparkline(list(enumerate(values)), min(width, len(values))).ljust(width) + " "
 
     def _table(self, size: str, what: str, rows: list[Line]) -> list[Line]:
-        history = f"{'history':<{_HISTORY}} " if self.graphics else ""
+        history = f"{'history':<{_HISTORY}} " if self.graphics and self.width >= _ROOMY else ""
         return [[], [(f"{size:>10} {'rate':>14} {'trend':<8} {history}{what}", "dim")], *rows]
 
     def _row(self, series: SiteSeries | HolderSeries, label: Line) -> Line:
@@ -93,7 +95,7 @@ class Dashboard:
         return [
             (f"{format_size(series.values[-1]):>10}", "bold"),
             (f" {rate:>14} {word:<8} ", colour),
-            (self._history(series.values, _HISTORY), "blue"),
+            (self._history(series.values, _HISTORY) if self.width >= _ROOMY else "", "blue"),
             *label,
         ]
 

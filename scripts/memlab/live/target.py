@@ -160,7 +160,7 @@ class Target:
             return "another vgdb or gdb is connected to it"
         if re.search(r"ptrace|Operation not permitted", answer, re.I):
             return "it is idle, and kernel.yama.ptrace_scope or a debugger keeps vgdb from waking it"
-        if "timeout" in answer:
+        if "did not handle a command" in answer:
             return f"no answer in {self.timeout_s} s; see --timeout"
         lines = [
             line for line in answer.splitlines() if line.strip() and not line.startswith("sending command")

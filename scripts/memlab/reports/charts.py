@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memlab.reports.output import Output
 
-_BARS = " ▁▂▃▄▅▆▇█"
+_BARS = " ▁▂▃▄▅▆▇"  # without the full block, which would touch the line above
 
 
 def sparkline(points: Sequence[tuple[int, int]], width: int) -> str:
@@ -19,7 +19,7 @@ def sparkline(points: Sequence[tuple[int, int]], width: int) -> str:
         slots[min(width - 1, (time - start) * width // span)].append(value)
     shape, level = "", 0
     for slot in slots:
-        shape += _BARS[max(1, round(8 * max(slot, default=level) / highest))]
+        shape += _BARS[max(1, round((len(_BARS) - 1) * max(slot, default=level) / highest))]
         level = slot[-1] if slot else level
     return shape
 

@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One-line explanations of Valgrind's usual failures.
-
-They come from the program's file and its ending. Reading Valgrind's log would mean taking the terminal away
-from the program, or handing it a file descriptor that it does not expect.
-"""
+"""One-line explanations of Valgrind's usual failures, from its log and from the program's files."""
 
 import re
 import signal
 import subprocess
 from collections.abc import Iterator
 
-from memlab.running.elf import read_traits
+from memlab.names import file_name
+from memlab.running.elf import read_traits, with_libraries
 
 # The start of a symbol's or a library's name.
 _SANITIZERS = {
@@ -21,28 +18,62 @@ _SANITIZERS = {
     "__lsan_init": "leak",
     "liblsan.so": "leak",
 }
+_SANITIZER_RUNTIME = re.compile(r"lib([alt]|hwa)san\.so|libclang_rt\.")
 _FIRST_WITH_DWARF_5 = (3, 20)
+_IMAGE = re.compile(r'Valgrind: +"(.*)"')
+_INSTRUCTION = re.compile(r"unhandled instruction(?: bytes:)? *(.*)")
+_PLACE = re.compile(r" at 0x[0-9A-F]+: (.*)")
+# The EVEX prefix, or an instruction on the mask registers.
+_EVEX = re.compile(r"0x62 |0xC5 0x\w+ 0x(4[1-7AB]|9[0-389]) |0xC4 0x\w1 0x\w+ 0x(4[1-7AB]|9[0-389]) ")
+_AVX_512 = "AVX-512, which Valgrind cannot run: rebuild with -mno-avx512f or without -march=native"
 
 
 def before_run(program: str) -> Iterator[str]:
     """Said first, because a sanitizer under Valgrind may hang rather than fail."""
-    symbols = read_traits(program, _SANITIZERS).symbols
-    if kind := next((kind for symbol, kind in _SANITIZERS.items() if symbol in symbols), None):
-        yield f"{program} was built with -fsanitize={kind}, which Valgrind cannot run; rebuild without it"
+    for path in with_libraries(program):
+        symbols = read_traits(path, _SANITIZERS).symbols
+        if kind := next((kind for symbol, kind in _SANITIZERS.items() if symbol in symbols), None):
+            if _SANITIZER_RUNTIME.match(file_name(path)):
+                yield f"{path} is loaded, and Valgrind cannot run a sanitizer; take it out of LD_PRELOAD"
+            else:
+                yield f"{path} was built with -fsanitize={kind}, which Valgrind cannot run; leave that out"
+            return
 
 
-def after_run(valgrind: str, program: str, status: int) -> Iterator[str]:
-    if status == -signal.SIGILL:
-        yield (
-            "the program died of an illegal instruction; if Valgrind shows bytes that start with 0x62, it is "
-            "AVX-512, which Valgrind cannot run: rebuild with -mno-avx512f or without -march=native"
-        )
+def after_run(valgrind: str, program: str, status: int, log: str | None) -> Iterator[str]:
+    """`log` has Valgrind's lines about failures, or is None if they went elsewhere."""
     if status == -signal.SIGKILL:
         yield "the program was killed by SIGKILL, often for lack of memory, so it wrote no final profile"
-    # GCC's DWARF 5 is readable; clang's has this section and the forms that refer to it.
-    if ".debug_str_offsets" in read_traits(program, ()).sections and _version(valgrind) < _FIRST_WITH_DWARF_5:
+    if log is not None:
+        yield from _explain_instruction(log)
+    elif status == -signal.SIGILL:
+        yield f"the program died of an illegal instruction; if its bytes start with 0x62, it is {_AVX_512}"
+    if log is None or "unhandled dwarf2" in log:
+        yield from _explain_dwarf(valgrind, program, log)
+
+
+def _explain_instruction(log: str) -> Iterator[str]:
+    if not (found := _INSTRUCTION.search(log)):
+        return
+    place = _PLACE.search(log, found.end())
+    where = place[1] if place else "the program"
+    if _EVEX.match(found[1]):
+        yield f"{where} uses {_AVX_512}"
+    elif not found[1].startswith("0xF 0xB"):  # ud2, with which a program traps on purpose
         yield (
-            f"this Valgrind cannot read all of the DWARF 5 in {program}; "
+            f"{where} has an instruction that this Valgrind does not know; rebuild without -march=native, "
+            "or use a newer Valgrind"
+        )
+
+
+def _explain_dwarf(valgrind: str, program: str, log: str | None) -> Iterator[str]:
+    # GCC's DWARF 5 is readable; clang's has this section and the forms that refer to it.
+    culprits = _IMAGE.findall(log or "") or [
+        path for path in with_libraries(program) if ".debug_str_offsets" in read_traits(path, ()).sections
+    ]
+    if log is not None or (culprits and _version(valgrind) < _FIRST_WITH_DWARF_5):
+        yield (
+            f"this Valgrind cannot read all of the DWARF 5 in {', '.join(culprits) or 'a library'}; "
             "rebuild with -gdwarf-4, or use Valgrind 3.20 or later"
         )
 

@@ -9,6 +9,8 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
+from memlab.running.log import LogTap
+
 # Everything that one process may send another, except job control and the faults that are our own.
 _PASSED_ON = signal.valid_signals() - {
     *(signal.SIGKILL, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCHLD),
@@ -30,7 +32,9 @@ def original_environment() -> dict[bytes, bytes]:
     return environment
 
 
-def run_to_end(command: Sequence[str], environment: Mapping[bytes, bytes]) -> tuple[int, int]:
+def run_to_end(
+    command: Sequence[str], environment: Mapping[bytes, bytes], log: LogTap | None = None
+) -> tuple[int, int]:
     """Return the pid and the exit status, which is negative for a signal."""
     awaited = {*_PASSED_ON, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it came ignored, the status would be lost
@@ -40,13 +44,19 @@ def run_to_end(command: Sequence[str], environment: Mapping[bytes, bytes]) -> tu
         # SIGKILL cannot be passed on, so the kernel is asked to do that.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if log:
+            log.connect_child()
 
     try:
         process = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare_child)
+        if log:
+            log.start()  # its thread must have the signals blocked too
         while process.poll() is None:
             received = signal.sigwaitinfo(awaited)
             if received.si_signo != signal.SIGCHLD and _only_we_got(received, process.pid):
                 process.send_signal(received.si_signo)
+        if log:
+            log.finish()
         return process.pid, process.returncode
     finally:
         while signal.sigtimedwait(awaited, 0):

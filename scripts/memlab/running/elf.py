@@ -2,7 +2,11 @@
 """Just enough ELF to see how a program was built."""
 
 import mmap
+import os
+import re
+import shutil
 import struct
+import subprocess
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -26,6 +30,15 @@ def read_traits(path: str, symbols: Iterable[str]) -> Traits:
             return Traits(frozenset(sections), frozenset(found))
     except (OSError, ValueError, IndexError, OverflowError, struct.error):
         return Traits()
+
+
+def with_libraries(program: str) -> list[str]:
+    """The program and the libraries that it starts with."""
+    if ".interp" not in read_traits(program, ()).sections or not shutil.which("ldd"):
+        return [program]
+    listing = subprocess.run(["ldd", os.path.abspath(program)], capture_output=True, stdin=subprocess.DEVNULL)
+    libraries = re.findall(r"^\t(?:.* => )?(.*/.*) \(0x\w+\)$", os.fsdecode(listing.stdout), re.M)
+    return [program, *libraries]
 
 
 def _sections(image: mmap.mmap) -> dict[str, tuple[int, int]]:

@@ -33,8 +33,12 @@ def _words(path: str) -> list[str]:
     return []
 
 
+def effective_options(options: Sequence[str]) -> list[str]:
+    return [option.replace("--memlab:", "--", 1) for option in (*_preset_options(), *options)]
+
+
 def output_template(options: Sequence[str]) -> str:
-    given = [option.replace("--memlab:", "--", 1) for option in (*_preset_options(), *options)]
+    given = effective_options(options)
     return next((each[len(OPTION) :] for each in reversed(given) if each.startswith(OPTION)), "memlab.out.%p")
 
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Does what its first argument says, to show what `memlab run` passes on.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,26 @@ static int run_avx512(void)
    return 0;
 }
 
+static int count_descriptors(void)
+{
+   int count = 0;
+   for (int descriptor = 3; descriptor < getdtablesize() && descriptor < 30000; descriptor++)
+      count += fcntl(descriptor, F_GETFD) >= 0;
+   printf("%d\n", count);
+   return 0;
+}
+
+// The child ends only after `memlab run` has.
+static int become_daemon(void)
+{
+   char program[64];
+   snprintf(program, sizeof program, "/proc/%d/exe", getppid());
+   if (fork() == 0)
+      while (access(program, F_OK) == 0)
+         usleep(10000);
+   return 0;
+}
+
 int main(int argc, char** argv)
 {
    const char* order = argc > 1 ? argv[1] : "";
@@ -68,5 +89,11 @@ int main(int argc, char** argv)
       return echo(argv + 2);
    if (strcmp(order, "avx512") == 0)
       return run_avx512();
+   if (strcmp(order, "trap") == 0)
+      __builtin_trap();
+   if (strcmp(order, "descriptors") == 0)
+      return count_descriptors();
+   if (strcmp(order, "daemon") == 0)
+      return become_daemon();
    return 0;
 }
