@@ -260,6 +260,7 @@ class Profile:
     own_allocator: bool = False  # if not, `resident` was measured under memlab's allocator
     size_filter: tuple[int, int] = (0, 0)  # an event log's smallest and largest block; 0 for no limit
     least_age_ms: int = 0  # `live` leaves out an event log's younger blocks
+    unknown_events: int = 0  # lines of an event log that were passed over
     # Earlier profiles of the same process, oldest first. They are never added to this one.
     earlier: list[Profile] = field(default_factory=list)
     # In a merged profile, the profile of each process. Only those have timelines and threads.

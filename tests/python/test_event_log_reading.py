@@ -79,7 +79,8 @@ def test_totals_and_outstanding_blocks(path):
     assert report["other_heaps"][0]["totals"]["live"] == 7
     text = memlab("report", path).stdout
     assert "killed or still running" in text and "60.0 s  100 B     0x10       1  f1 (a.c:1)" in text
-    assert "an event log has no 'leaked'" in refusal("check", path, "--max-leaked", "0")
+    refused = memlab("check", path, "--max-leaked", "0", status=2).stderr
+    assert "an event log has no 'leaked'" in refused and "passed over 1 line" in refused
 
 
 @pytest.mark.parametrize("age, live", [("0", 130), ("30s", 100), ("1m", 100), ("60001ms", 0), ("1.5 h", 0)])

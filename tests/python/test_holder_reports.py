@@ -5,6 +5,7 @@ import pytest
 
 from memlab.analysis.growth import Moment
 from memlab.live.sampling import History
+from memlab.readers import heads
 from memlab.units import format_rate
 from support.profiles import memlab, refusal, stack, write_profile
 
@@ -189,6 +190,13 @@ def test_growth_is_found_below_a_root_that_is_not_steady(tmp_path):
     }
     assert "+5.0 KiB/s  grow (a.c:1), 10.0 KiB -> 120.0 KiB" in memlab("report", *paths).stdout
     assert "No steady growth" in memlab("report", *paths, "--ignore", "grow").stdout
+
+
+def test_a_series_too_large_to_hold_is_read_in_part(tmp_path, monkeypatch):
+    monkeypatch.setattr(heads, "SERIES_BUDGET", 1000)
+    result = memlab("report", *reversed(write_series(tmp_path, 46)), "--json")
+    assert result.json["processes"][0]["growth"]["ms"] == list(range(2000, 92_001, 6000))
+    assert "16 of these 46 files" in result.stderr
 
 
 def test_a_short_series_is_not_judged(tmp_path):

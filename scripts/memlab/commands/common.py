@@ -13,9 +13,10 @@ from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
 from memlab.model import Profile
 from memlab.progress import Step
 from memlab.readers import read_profile
+from memlab.readers.heads import thin_series
 from memlab.reports.frames import FrameStyle
-from memlab.reports.output import Output
-from memlab.units import parse_count
+from memlab.reports.output import Output, warn
+from memlab.units import parse_count, plural
 
 _T = TypeVar("_T")
 
@@ -85,9 +86,18 @@ def top_or(args: argparse.Namespace, default: int) -> int:
 def load(paths: Sequence[str], step: Step = lambda _: None) -> Profile:
     """Read the files and merge them by process."""
     profiles = []
-    for path in paths:
+    chosen = thin_series(paths)
+    for path in chosen:
         step(f"Reading {path}")
         profiles.append(read_profile(path))
+        if unknown := profiles[-1].unknown_events:
+            warn(
+                f"{path}: passed over {plural(unknown, 'line')} with an event that this memlab does not know"
+            )
+    if len(chosen) < len(paths):
+        warn(
+            f"the series is large, so {len(chosen):,} of these {len(paths):,} files were read, evenly spaced"
+        )
     step("Adding up stacks")
     return merge(profiles)
 

@@ -23,7 +23,7 @@ from memlab.reports import as_json
 from memlab.reports.output import open_output
 from memlab.reports.overview import print_overviews, print_series_hint
 from memlab.reports.overview_json import overviews_json
-from memlab.reports.summary import print_breakdowns, print_heap_title, print_title, print_totals
+from memlab.reports.summary import print_heap_title, print_title, print_totals
 from memlab.reports.tables import print_flat, print_tree
 from memlab.units import parse_duration, parse_percent
 
@@ -100,10 +100,8 @@ def _report_findings(args: argparse.Namespace) -> None:
         return
     out, view = open_output(sys.stdout), found[0].view
     print_title(out, view.profile)
-    print_overviews(out, found[:1], common.frame_style(args), top)
-    print_breakdowns(out, view, threads=not args.metric)
+    print_overviews(out, found, common.frame_style(args), top, threads=not args.metric)
     print_series_hint(out, view)
-    print_overviews(out, found[1:], common.frame_style(args), top)
 
 
 def _report_layout(args: argparse.Namespace) -> None:

@@ -22,7 +22,7 @@ from memlab.progress import progress
 from memlab.reports.frames import FrameStyle
 from memlab.reports.output import open_output, warn
 from memlab.reports.overview import print_overviews
-from memlab.reports.summary import print_breakdowns, print_title
+from memlab.reports.summary import print_title
 from memlab.running import advice, child, written
 from memlab.running.log import LogTap
 from memlab.units import parse_count
@@ -119,9 +119,7 @@ def _short_report(paths: list[str], top: int) -> None:
     out = open_output(sys.stderr)
     out.line()
     print_title(out, view.profile)
-    print_overviews(out, found[:1], FrameStyle(caller_lines=1), top)
-    print_breakdowns(out, view, threads=False)
-    print_overviews(out, found[1:], FrameStyle(caller_lines=1), top)
+    print_overviews(out, found, FrameStyle(caller_lines=1), top, threads=False)
     out.line()
     out.line(("More: ", "dim"), f"memlab report {_shell_words(paths)}")
 

@@ -92,6 +92,8 @@ class _Log:
             self.ms, self.profile.ending = number(event, "ms"), Ending("finished")
         elif kind == "start":
             raise MemlabError("it holds several event logs; give each as a file of its own")
+        else:
+            self.profile.unknown_events += 1
 
     def _start(self, event: Record) -> Profile:
         if event["event"] != "start" or event.get("format") != "memlab-events":

@@ -59,7 +59,7 @@ def read_native(source: str, path: str) -> Profile:
         frames=frames,
         heaps=heaps,
         process=read_process(field(top, "process", {})),
-        ending=_ending(field(top, "ending", {})),
+        ending=read_ending(field(top, "ending", {})),
         creator=text(top, "creator"),
         elapsed_ms=number(top, "elapsed_ms"),
         instructions=number(top, "instructions"),
@@ -113,7 +113,7 @@ def read_process(record: Record) -> Process:
     )
 
 
-def _ending(record: Record) -> Ending:
+def read_ending(record: Record) -> Ending:
     return Ending(
         kind=text(record, "kind"),
         status=number(record, "status"),

@@ -13,7 +13,7 @@ from memlab.reports.frames import FrameStyle
 from memlab.reports.growth import print_growth
 from memlab.reports.output import Cell, Column, Output
 from memlab.reports.residency import print_residency
-from memlab.reports.summary import print_heap_title, print_totals, process_name
+from memlab.reports.summary import print_breakdowns, print_heap_title, print_totals, process_name
 from memlab.units import format_duration, format_size, plural
 
 _PRESSING = ("leaked", "possible", "live")
@@ -21,11 +21,14 @@ _MOST_PROCESSES = 3  # of those with holders or a resident split of their own
 _FEWEST_BLOCKS = 10
 
 
-def print_overviews(out: Output, overviews: Sequence[Overview], style: FrameStyle, top: int) -> None:
+def print_overviews(
+    out: Output, overviews: Sequence[Overview], style: FrameStyle, top: int, *, threads: bool
+) -> None:
     for overview in overviews:
         print_heap_title(out, overview.view)
         print_totals(out, overview.view, overview.metric)
         _print_overview(out, overview, style, top)
+        print_breakdowns(out, overview.view, threads=threads)
 
 
 def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int) -> None:

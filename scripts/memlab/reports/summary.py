@@ -8,6 +8,7 @@ from memlab.analysis.view import View
 from memlab.metrics import MAIN_METRICS, METRICS, Metric
 from memlab.model import Heap, Profile
 from memlab.names import file_name
+from memlab.readers.heads import spread
 from memlab.reports.charts import sparkline
 from memlab.reports.output import Cell, Column, Output
 from memlab.units import format_duration, format_percent, format_size, plural
@@ -56,6 +57,8 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
         return
     if metric.blocks in heap.columns and total(metric.blocks):
         yield f"in {plural(total(metric.blocks), 'page' if 'faults' in heap.columns else 'block')}"
+    if metric.name == "live" and (files := _mapped_files(view)):
+        yield f"{format_size(files)} of it mapped files"
     if metric.name == "peak" and view.profile.parts:
         yield "the sum of each process's own peak"
     elif metric.name == "peak" and total("peak"):
@@ -75,6 +78,11 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
     elif metric.name == "live" and heap.leak_checked:
         words = {"possible": "possibly lost", "reachable": "still reachable", "suppressed": "suppressed"}
         yield from (f"{format_size(total(kind))} {word}" for kind, word in words.items() if total(kind))
+
+
+def _mapped_files(view: View) -> int:
+    heap = view.heap
+    return sum(heap.columns["live"][row] for row in view.rows if heap.allocators[row] == "mmap (file)")
 
 
 def _headline_metrics(view: View, also: Metric | None) -> list[str]:
@@ -170,13 +178,6 @@ def _totals_table(out: Output, first: str, rows: list[tuple[str, dict[str, int],
     )
 
 
-def _spread(series: list[Profile], most: int) -> list[Profile]:
-    """Evenly, with the first and the last."""
-    if len(series) <= most:
-        return series
-    return [series[round(index * (len(series) - 1) / (most - 1))] for index in range(most)]
-
-
 def print_breakdowns(out: Output, view: View, *, threads: bool = True) -> None:
     profile = view.profile
     if profile.parts:
@@ -189,7 +190,7 @@ def print_breakdowns(out: Output, view: View, *, threads: bool = True) -> None:
     for part in profile.parts or [profile]:
         if part.earlier:
             series = [*part.earlier, part]
-            shown = _spread(series, _MOST_CHECKPOINTS)
+            shown = spread(series, _MOST_CHECKPOINTS)
             some = f", {len(shown)} of {len(series):,} profiles" if len(shown) < len(series) else ""
             out.heading("Series", f"{process_name(part)}{some}; totals and findings are those of the last")
             rows = [

@@ -3,19 +3,15 @@
 
 import contextlib
 import glob
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 
-from memlab.errors import MemlabError
 from memlab.model import Process
-from memlab.readers.native import read_process
+from memlab.readers.heads import read_head
 
 OPTION = "--memlab-out-file="
 _PLACEHOLDER = re.compile(r"(%[pn%]|%q\{[^}]*\})")
-_PROCESS_KEY = re.compile(r'"process"\s*:\s*')
-_HEAD_BYTES = 4 << 20  # more than the longest command line
 
 Snapshot = dict[str, tuple[int, int]]  # inode and time of change, by path
 
@@ -60,20 +56,10 @@ def snapshot(template: str) -> Snapshot:
     return found
 
 
-def _writer(path: str) -> Process | None:
-    """Reads only the head, because the file may be a large one of another run."""
-    with contextlib.suppress(OSError, ValueError, MemlabError), open(path, "rb") as file:
-        head = file.read(_HEAD_BYTES).decode(errors="replace")
-        if key := _PROCESS_KEY.search(head):
-            record = json.JSONDecoder().raw_decode(head, key.end())[0]
-            return read_process(record) if isinstance(record, dict) else None
-    return None
-
-
 def written_by(pid: int, template: str, before: Snapshot) -> list[str]:
     """The new profiles of process `pid` and of its descendants."""
     new = sorted(path for path, state in snapshot(template).items() if before.get(path) != state)
-    writers = {path: writer for path in new if (writer := _writer(path))}
+    writers = {path: head.process for path in new if (head := read_head(path))}
     ours: dict[str, Process] = {}
     while True:
         pids, ids = {pid, *(each.pid for each in ours.values())}, {each.id for each in ours.values()}
