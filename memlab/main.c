@@ -10,6 +10,7 @@
 #include "capture/mappings.h"
 #include "capture/process.h"
 #include "capture/threads.h"
+#include "capture/unloading.h"
 #include "control/exit_report.h"
 #include "control/requests.h"
 #include "feature.h"
@@ -27,6 +28,7 @@ static void after_options(void)
    heaps_start(VG_(clo_alignment));
    blocks_start();
    site_lookup_start();
+   unloading_start();
    hooks_start();
    stacks_start();
    frame_clearing_start();

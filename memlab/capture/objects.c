@@ -84,10 +84,11 @@ void objects_note_unmapped(Addr start, Addr end)
          continue;
       }
       range_map_cut(&loaded_code, code.start, code.end, NULL, NULL);
-      if (!VG_(clo_keep_debuginfo))
-         word_map_remove(&seen, code.value);
       vector_for_each (subscriber, &subscribers)
          if (subscriber->on_unloaded)
             subscriber->on_unloaded(code.start, code.end);
+      // A subscriber decides this for each object: see unloading.c.
+      if (!VG_(clo_keep_debuginfo))
+         word_map_remove(&seen, code.value);
    }
 }

@@ -3,11 +3,10 @@
 
 #include "capture/site_lookup.h"
 
-#include "analysis/contexts.h"
 #include "analysis/symbols.h"
 #include "capture/callees.h"
-#include "capture/objects.h"
 
+#include "pub_tool_debuginfo.h"
 #include "pub_tool_machine.h"
 #include "pub_tool_options.h"
 
@@ -15,7 +14,6 @@ enum {
    MAX_BUCKET_LENGTH = 16,
    KNOWN_STACKS_BYTES = 4 << 20, // when full, all are forgotten
    ALLOC_FN_DEPTH = 50,          // frames that an --alloc-fn may take off the top
-   MAX_WRAPPERS = 3,             // nothrow new[] calls new[], which calls new
 };
 
 KnownStack* known_stacks[N_KNOWN_STACK_BUCKETS];
@@ -39,23 +37,9 @@ void site_lookup_ignore_all(Bool ignores)
    ignores_all = ignores;
 }
 
-// The core can still name these frames later, through a context made before their library goes.
-static void pin_context(Site* site)
-{
-   site_context(site);
-}
-
-static void on_code_unloaded(Addr start, Addr end)
-{
-   site_lookup_forget_all();
-   unwind_forget_code(start, end);
-   sites_retire_range(start, end, pin_context);
-   symbols_note_unloaded(start, end);
-}
-
 void site_lookup_need_depth(UInt n_ips)
 {
-   depth = MAX_OF(depth, MIN_OF(n_ips, MAX_STACK_DEPTH - MAX_WRAPPERS));
+   depth = MAX_OF(depth, MIN_OF(n_ips, MAX_STACK_DEPTH));
    site_lookup_forget_all();
 }
 
@@ -64,7 +48,6 @@ void site_lookup_start(void)
    known_memory = host_map(KNOWN_STACKS_BYTES);
    site_lookup_need_depth(options.depth + (options.alloc_fns.count ? ALLOC_FN_DEPTH : 0));
    site_lookup_need_depth(VG_(clo_backtrace_size));
-   objects_subscribe(NULL, on_code_unloaded);
 }
 
 UnwindRegs thread_frame(ThreadId tid)

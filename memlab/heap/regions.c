@@ -17,14 +17,18 @@ enum {
    OWN_MAPPING_SIZE = REGION_SIZE / 2,
    MAX_WRITTEN_FREE_BYTES = 4 << 20,
    SMALL_HEAP_SIZE = 4 << 20, // up to here, huge pages would cost more memory than they save time
-   N_BINS = 128,              // by granules; the last holds all the longer runs
+   KEPT_REGIONS = 2,
+   TOOL_RESERVE = 48 << 20,
+   MAX_RESERVE = 1 << 30,
+   N_BINS = 128, // by granules; the last holds all the longer runs
    // Unused bytes at both ends of a mapping, so that a small overrun stays harmless.
    MARGIN = GRANULE,
 };
 
 Run** regions_leaves[RUN_N_LEAVES];
 
-static RangeMap regions;
+static RangeMap regions; // to the length of their usable part
+static SizeT dense_bytes;
 static Run* bins[2][2][N_BINS]; // by is_dense and is_zero
 static SizeT written_free_bytes;
 static Addr next_hint = CPU_HEAP_HINT;
@@ -61,12 +65,22 @@ static Run remove_free(Run* run)
    return copy;
 }
 
+static void unmap_region(const Run* whole)
+{
+   Range region = *range_map_find(&regions, whole->start);
+   range_map_cut(&regions, region.start, region.end, NULL, NULL);
+   system_unmap(region.start, region.end - region.start);
+   dense_bytes -= whole->is_dense ? whole->length : 0;
+   if (region.end == next_hint)
+      next_hint = region.start;
+}
+
 static Bool joins(const Run* neighbour, const Run* run)
 {
    return neighbour && neighbour->kind == RUN_FREE && neighbour->is_zero == run->is_zero;
 }
 
-static void add_free(Run range)
+static Run* add_free(Run range)
 {
    Run* below = regions_run_at(range.start - 1);
    Run* above = regions_run_at(range.start + range.length);
@@ -82,6 +96,17 @@ static void add_free(Run range)
    run_list_push(bin_of(run), run);
    set_edges(run, run);
    written_free_bytes += run->is_zero ? 0 : run->length;
+   return run;
+}
+
+// A region with nothing left in it goes back too, so that its address space can serve anything else.
+static void return_free(Run range)
+{
+   Run* run = add_free(range);
+   if (run->length == range_map_find(&regions, run->start)->value && regions.count > KEPT_REGIONS) {
+      Run whole = remove_free(run);
+      unmap_region(&whole);
+   }
 }
 
 // Longest first, as that frees the most for each system call.
@@ -93,7 +118,7 @@ static void discard_written_runs(SizeT bytes_to_keep)
             Run run = remove_free(bins[is_dense][False][bin]);
             system_discard(run.start, run.length);
             run.is_zero = True;
-            add_free(run);
+            return_free(run);
          }
       }
    }
@@ -111,40 +136,44 @@ static Run* best_fit(Run* const* by_length, SizeT length)
    return best;
 }
 
+static Bool has_room_for(SizeT length)
+{
+   Addr start = system_map(0, length);
+   if (start)
+      system_unmap(start, length);
+   return start != 0;
+}
+
 // Gives the start of `length` usable bytes, aligned to a granule, or 0.
-static Addr map_region(SizeT length)
+static Addr map_region(SizeT length, Bool is_dense)
 {
    SizeT mapped = VG_PGROUNDUP(length + 3 * (SizeT)MARGIN);
    Addr start = system_map(next_hint, mapped);
    if (!start)
       return 0;
+   // When address space runs out, the program must be the one to go without: the tool needs room for its
+   // records and its last search, which grow with the number of blocks.
+   SizeT dense_after = dense_bytes + (is_dense ? length : 0);
+   if (!has_room_for(VG_PGROUNDUP(TOOL_RESERVE + MIN_OF(dense_after, MAX_RESERVE)))) {
+      system_unmap(start, mapped);
+      return 0;
+   }
+   dense_bytes = dense_after;
    if (start == next_hint)
       next_hint += mapped;
-   range_map_set(&regions, start, start + mapped, 0);
+   range_map_set(&regions, start, start + mapped, length);
    return VG_ROUNDUP(start + MARGIN, GRANULE);
-}
-
-static void unmap_region(Addr inside)
-{
-   Range region = *range_map_find(&regions, inside);
-   range_map_cut(&regions, region.start, region.end, NULL, NULL);
-   system_unmap(region.start, region.end - region.start);
-   if (region.end == next_hint)
-      next_hint = region.start;
 }
 
 static Run* add_region(SizeT length, Bool is_dense)
 {
-   static Bool has_dense_region;
-   Addr start = map_region(length);
+   SizeT plain_length = dense_bytes ? 0 : SMALL_HEAP_SIZE;
+   Addr start = map_region(length, is_dense);
    if (!start)
       return NULL;
-   SizeT plain_length = has_dense_region ? 0 : SMALL_HEAP_SIZE;
    if (is_dense && length > plain_length)
       system_prefer_huge_pages(start + plain_length, length - plain_length);
-   has_dense_region |= is_dense;
-   add_free((Run){.start = start, .length = length, .is_zero = True, .is_dense = is_dense});
-   return regions_run_at(start);
+   return add_free((Run){.start = start, .length = length, .is_zero = True, .is_dense = is_dense});
 }
 
 static Run* find_free(SizeT length, Bool is_dense)
@@ -169,7 +198,7 @@ Bool regions_take(Run* run, RunKind kind, SizeT length, Bool is_dense)
 {
    *run = (Run){.length = length, .kind = kind, .is_zero = True, .is_mapping = length >= OWN_MAPPING_SIZE};
    if (run->is_mapping) {
-      run->start = map_region(length);
+      run->start = map_region(length, False);
       if (!run->start)
          return False;
    } else {
@@ -193,10 +222,10 @@ void regions_give_back(Run* run)
 {
    set_granules(run->start, run->length, NULL);
    if (run->is_mapping) {
-      unmap_region(run->start);
+      unmap_region(run);
       return;
    }
-   add_free(*run);
+   return_free(*run);
    if (written_free_bytes > MAX_WRITTEN_FREE_BYTES)
       discard_written_runs(MAX_WRITTEN_FREE_BYTES / 2);
 }

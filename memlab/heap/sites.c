@@ -91,7 +91,7 @@ Site* sites_intern(const SiteKey* key, Bool* is_new)
    return site;
 }
 
-static Bool has_frame_in(const Site* site, Addr start, Addr end)
+Bool site_has_frame_in(const Site* site, Addr start, Addr end)
 {
    for (UInt i = 0; i < site->n_ips; i++)
       if (site->ips[i] >= start && site->ips[i] < end)
@@ -99,12 +99,11 @@ static Bool has_frame_in(const Site* site, Addr start, Addr end)
    return False;
 }
 
-void sites_retire_range(Addr start, Addr end, void (*on_retired)(Site* site))
+void sites_retire_range(Addr start, Addr end)
 {
    for (SizeT i = 0; i < n_buckets; i++) {
       for (Site** link = &buckets[i]; *link;) {
-         if (has_frame_in(*link, start, end)) {
-            on_retired(*link);
+         if (site_has_frame_in(*link, start, end)) {
             *link = (*link)->same_bucket;
             n_listed--;
          } else {

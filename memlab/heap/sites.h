@@ -68,9 +68,10 @@ typedef struct {
 // Finds or makes the site. `is_new` tells which.
 Site* sites_intern(const SiteKey* key, Bool* is_new);
 
-// Makes sure that no later stack shares a site that has a frame in the range, because other code may be
-// loaded there. `on_retired` gets each such site.
-void sites_retire_range(Addr start, Addr end, void (*on_retired)(Site* site));
+Bool site_has_frame_in(const Site* site, Addr start, Addr end);
+
+// Makes sure that no later stack shares a site that has a frame in the range, where other code now is.
+void sites_retire_range(Addr start, Addr end);
 
 // In a forked child: marks all sites as inherited, so that the child's own blocks get new ones.
 void sites_inherit_all(void);

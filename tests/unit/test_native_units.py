@@ -23,7 +23,7 @@ def output_of(*command, cwd):
 
 @pytest.fixture(scope="module")
 def tool_flags():
-    return shlex.split(output_of("make", "-s", "print-tool-flags", cwd=BUILD))
+    return shlex.split(output_of("make", "-s", "print-tool-flags", cwd=BUILD).splitlines()[-1])
 
 
 @pytest.fixture(scope="module")
