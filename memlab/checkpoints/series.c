@@ -35,7 +35,7 @@ static HChar* choose_stem(void)
       return NULL;
    // Nobody wants /dev/null.0001.
    if (out_is_stream(profile))
-      return run_files_expand(&(OutputOption){options.profile_file.option, "memlab.out.%p"});
+      return out_expand(&(OutputOption){options.profile_file.option, "memlab.out.%p"});
    HChar* stem = VG_(malloc)("memlab.path", VG_(strlen)(profile) + SUFFIX_SIZE);
    if (is_parents(&options.profile_file))
       VG_(sprintf)(stem, "%s.%d", profile, VG_(getpid)());

@@ -6,30 +6,18 @@
 #include "heap/heap.h"
 #include "output/massif.h"
 
-#include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
-#include "pub_tool_options.h"
 
 typedef struct {
    HChar* path;
    Int pid;
 } ChosenName;
 
-HChar* run_files_expand(const OutputOption* output)
-{
-   // The core would exit.
-   if (!VG_(get_startup_wd)() && output->pattern[0] != '/' && output->pattern[0] != '%') {
-      VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
-      return NULL;
-   }
-   return VG_(expand_file_name)(output->option, output->pattern);
-}
-
 static const HChar* choose(ChosenName* name, const OutputOption* output)
 {
    if (!name->path || name->pid != VG_(getpid)()) {
       VG_(free)(name->path);
-      *name = (ChosenName){run_files_expand(output), VG_(getpid)()};
+      *name = (ChosenName){out_expand(output), VG_(getpid)()};
    }
    return name->path;
 }

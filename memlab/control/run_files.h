@@ -12,6 +12,3 @@ const HChar* run_files_massif_path(void);
 // These give the path, to be freed with VG_(free); or NULL after saying what went wrong.
 HChar* run_files_write_profile(const ProfileContents* contents);
 HChar* run_files_write_massif(void);
-
-// Gives the expanded name, to be freed with VG_(free); or NULL after saying why there is none.
-HChar* run_files_expand(const OutputOption* output);

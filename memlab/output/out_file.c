@@ -168,15 +168,20 @@ OutFile* out_open_path(const HChar* path)
    return NULL;
 }
 
-OutFile* out_open(const OutputOption* output)
+HChar* out_expand(const OutputOption* output)
 {
    // The core would exit.
    if (!VG_(get_startup_wd)() && output->pattern[0] != '/' && output->pattern[0] != '%') {
       VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
       return NULL;
    }
-   HChar* path = VG_(expand_file_name)(output->option, output->pattern);
-   OutFile* file = out_open_path(path);
+   return VG_(expand_file_name)(output->option, output->pattern);
+}
+
+OutFile* out_open(const OutputOption* output)
+{
+   HChar* path = out_expand(output);
+   OutFile* file = path ? out_open_path(path) : NULL;
    VG_(free)(path);
    return file;
 }

@@ -23,7 +23,10 @@ void out_check(const OutputOption* output);
 // Whether the path leads to a pipe, a device or an open descriptor, which is written in place.
 Bool out_is_stream(const HChar* path);
 
-// Expands %p, %n and %q{VAR}. These give NULL after saying why, if the file cannot be made.
+// Expands %p, %n and %q{VAR}. Gives the name, to be freed with VG_(free); or NULL after saying why.
+HChar* out_expand(const OutputOption* output);
+
+// These give NULL after saying why, if the file cannot be made.
 OutFile* out_open(const OutputOption* output);
 OutFile* out_open_path(const HChar* path);
 

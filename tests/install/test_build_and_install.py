@@ -88,6 +88,7 @@ def test_destdir_install_stays_inside_the_prefix_and_uninstalls(built, prefix, t
     command(built, "make", "install", f"DESTDIR={tmp_path}")
     staged = {Path("/", path) for path in files_under(tmp_path)}
     assert prefix / "bin" / "memlab" in staged
+    assert prefix / "include" / "memlab.h" in staged
     assert all(path.is_relative_to(prefix) for path in staged)
     assert not prefix.exists()
     links = [os.readlink(path) for path in tmp_path.rglob("*") if path.is_symlink()]
