@@ -77,7 +77,7 @@ static void add_pool_block(const CustomBlock* block, CustomBlocks* open)
 // Merges the pools' blocks with those of the program's own malloc, where that runs.
 static void number_custom_blocks(void)
 {
-   const BlockTable* table = block_table_of(&main_heap);
+   const BlockTable* table = block_table_of_malloc();
    TableBlocks watched = table ? block_table_sorted(table) : (TableBlocks){0};
    CustomBlocks blocks = pools_all_blocks();
    CustomBlocks open = {0};

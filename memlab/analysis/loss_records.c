@@ -64,12 +64,43 @@ static void add(LossRecords* records, Site* site, LeakKind kind, const SiteVerdi
    (*record)->now.indirect_bytes += kind == LEAK_DEFINITE ? verdicts->led_bytes : 0;
 }
 
+// NULL for a heap of malloc's blocks.
+static const BlockTable* table_of(const Heap* heap)
+{
+   const BlockTable* table = block_table_of(heap);
+   return table == block_table_of_malloc() ? NULL : table;
+}
+
+static LossRecords* find_other(const LossRecords* records, const BlockTable* table)
+{
+   vector_for_each (other, &records->others)
+      if ((*other)->table == table)
+         return *other;
+   return NULL;
+}
+
+LossRecords* loss_records_of_table(LossRecords* records, const BlockTable* table)
+{
+   if (!find_other(records, table)) {
+      LossRecords* other = VG_(malloc)("memlab.loss_records", sizeof(LossRecords));
+      *other = (LossRecords){.table = table};
+      vector_push(&records->others, other);
+   }
+   return find_other(records, table);
+}
+
+Bool loss_records_cover(const LossRecords* records, const Heap* heap)
+{
+   return records && (block_table_of(heap) || (heap == &main_heap && !options.pages_as_heap));
+}
+
 void loss_records_update(LossRecords* records)
 {
    age(records);
    for (UInt id = 0; id < leak_search.n_sites; id++)
       for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++)
-         if (leak_search.by_site[id].by_kind[kind].blocks > 0)
+         if (leak_search.by_site[id].by_kind[kind].blocks > 0 &&
+            table_of(all_sites.items[id]->heap) == records->table)
             add(records, all_sites.items[id], kind, &leak_search.by_site[id]);
    vector_sort(&records->sorted, compare_records);
    for (SizeT i = 0; i < records->sorted.count; i++)
@@ -86,20 +117,32 @@ void loss_records_add_up(LossRecords* records)
       total->bytes += (*record)->now.direct.bytes;
       total->blocks += (*record)->now.direct.blocks;
    }
-   for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
+   for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS && !records->table; heuristic++)
       records->totals.by_heuristic[heuristic] = leak_search.by_heuristic[heuristic];
 }
 
 LossRecord* loss_records_find(const LossRecords* records, Site* site, LeakKind kind)
 {
-   return (LossRecord*)word_map_get(&records->by_key, key_of(site, kind));
+   const BlockTable* table = table_of(site->heap);
+   const LossRecords* owner = table == records->table ? records : find_other(records, table);
+   return owner ? (LossRecord*)word_map_get(&owner->by_key, key_of(site, kind)) : NULL;
 }
 
-void loss_records_free(LossRecords* records)
+void loss_records_empty(LossRecords* records)
 {
    vector_for_each (record, &records->sorted)
       VG_(free)(*record);
    vector_free(&records->sorted);
    word_map_free(&records->by_key);
-   *records = (LossRecords){{0}};
+   *records = (LossRecords){.table = records->table, .others = records->others};
+}
+
+void loss_records_free(LossRecords* records)
+{
+   vector_for_each (other, &records->others) {
+      loss_records_empty(*other);
+      VG_(free)(*other);
+   }
+   vector_free(&records->others);
+   loss_records_empty(records);
 }

@@ -4,8 +4,10 @@
 #include "control/leak_check.h"
 
 #include "capture/interception.h"
+#include "capture/threads.h"
 #include "output/leak_report.h"
 #include "output/xtree.h"
+#include "watch/table_search.h"
 
 #include "pub_tool_options.h"
 
@@ -22,14 +24,22 @@ LeakCheckRequest leak_check_default_request(void)
       .max_records = ~0U};
 }
 
+static Bool other_heaps_have_blocks(void)
+{
+   vector_for_each (table, &all_block_tables)
+      if (*table != block_table_of_malloc() && (*table)->count > 0)
+         return True;
+   return False;
+}
+
 Bool leak_check_is_possible(void)
 {
-   if (options.pages_as_heap) {
+   if (options.pages_as_heap && !block_table_of_malloc()) {
       if (VG_(clo_verbosity) > 0)
          VG_(umsg)("No leak search: with --pages-as-heap=yes the program's own allocator runs.\n\n");
       return False;
    }
-   if (!interception_saw_the_heap()) {
+   if (!interception_saw_the_heap() && !other_heaps_have_blocks()) {
       VG_(umsg)("No allocator was found in this program, so its heap and its leaks are unknown.\n");
       VG_(umsg)("memlab finds malloc by its symbol. A static program must not be stripped, and a program\n");
       VG_(umsg)(
@@ -71,13 +81,12 @@ static void submit(
 }
 
 // The number of the first record to show, so that no more than the limit are.
-static UInt first_within_limit(ThreadId tid, const LeakCheckRequest* request)
+static UInt first_within_limit(ThreadId tid, const LossRecords* records, const LeakCheckRequest* request)
 {
    UInt n_shown = 0;
-   for (SizeT i = reported_records.sorted.count;
-        request->max_records < reported_records.sorted.count && i-- > 0;) {
-      LossRecord* record = reported_records.sorted.items[i];
-      submit(tid, &reported_records, record, request->delta, False, False);
+   for (SizeT i = records->sorted.count; request->max_records < records->sorted.count && i-- > 0;) {
+      LossRecord* record = records->sorted.items[i];
+      submit(tid, records, record, request->delta, False, False);
       if (is_shown(record, request) && !record->is_suppressed && ++n_shown == request->max_records)
          return record->number;
    }
@@ -100,41 +109,81 @@ static HChar* write_xtree(const LeakCheckRequest* request)
    return path;
 }
 
+static void report_records(ThreadId tid, LossRecords* records, const LeakCheckRequest* request)
+{
+   // An xtree file would add up the bytes of all that is in it, so it has malloc's records alone.
+   Bool goes_to_log = !request->xtree_file || records->table;
+   loss_records_update(records);
+   UInt first_shown = first_within_limit(tid, records, request);
+   vector_for_each (item, &records->sorted) {
+      LossRecord* record = *item;
+      Bool prints = is_shown(record, request) && record->number >= first_shown && goes_to_log;
+      Bool counts = is_selected(record, request) && SET_HAS(request->error_kinds, record->kind);
+      submit(tid, records, record, request->delta, prints, counts);
+   }
+   loss_records_add_up(records);
+}
+
+static void print_summary(const LossRecords* records, const LeakCheckRequest* request)
+{
+   leak_report_print_summary(records,
+      &(SummaryStyle){request->delta, request->shows_records, SET_HAS(request->shown_kinds, LEAK_REACHABLE),
+         request->is_from_monitor});
+}
+
+static HChar* report_malloc(ThreadId tid, const LeakCheckRequest* request)
+{
+   if (block_index.overlap.site)
+      errors_report_overlap(tid, &block_index.overlap);
+   // Scripts take "no leaks are possible" for the verdict on the whole run.
+   Bool all_freed = leak_search.n_blocks == 0 && !other_heaps_have_blocks();
+   leak_report_print_whether_all_freed(all_freed);
+   if (all_freed) {
+      loss_records_empty(&reported_records);
+      return NULL;
+   }
+   report_records(tid, &reported_records, request);
+   HChar* path = request->xtree_file ? write_xtree(request) : NULL;
+   print_summary(&reported_records, request);
+   return path;
+}
+
 HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request)
 {
    leak_search_run(request->heuristics);
    reported_delta = request->delta;
-   if (block_index.overlap.site)
-      errors_report_overlap(tid, &block_index.overlap);
-   leak_report_print_whether_all_freed(leak_search.n_blocks == 0);
-   if (leak_search.n_blocks == 0) {
-      loss_records_free(&reported_records);
-      return NULL;
+   HChar* path = report_malloc(tid, request);
+   vector_for_each (table, &all_block_tables) {
+      if (*table == block_table_of_malloc())
+         continue;
+      LossRecords* records = loss_records_of_table(&reported_records, *table);
+      table_search_run(*table);
+      leak_report_print_table_usage(*table, threads_count_alive() == 0);
+      report_records(tid, records, request);
+      if (records->sorted.count > 0)
+         print_summary(records, request);
    }
-
-   loss_records_update(&reported_records);
-   UInt first_shown = first_within_limit(tid, request);
-   vector_for_each (item, &reported_records.sorted) {
-      LossRecord* record = *item;
-      Bool prints = is_shown(record, request) && record->number >= first_shown && !request->xtree_file;
-      Bool counts = is_selected(record, request) && SET_HAS(request->error_kinds, record->kind);
-      submit(tid, &reported_records, record, request->delta, prints, counts);
-   }
-   loss_records_add_up(&reported_records);
-   HChar* path = request->xtree_file ? write_xtree(request) : NULL;
-   leak_report_print_summary(&reported_records,
-      &(SummaryStyle){request->delta, request->shows_records, SET_HAS(request->shown_kinds, LEAK_REACHABLE),
-         request->is_from_monitor});
    return path;
+}
+
+static void judge_silently(ThreadId tid, LossRecords* records)
+{
+   loss_records_update(records);
+   vector_for_each (record, &records->sorted)
+      submit(tid, records, *record, DELTA_ANY, False, False);
+   loss_records_add_up(records);
 }
 
 LossRecords leak_check_silently(ThreadId tid)
 {
    LossRecords records = {{0}};
    leak_search_run(options.heuristics);
-   loss_records_update(&records);
-   vector_for_each (record, &records.sorted)
-      submit(tid, &records, *record, DELTA_ANY, False, False);
-   loss_records_add_up(&records);
+   judge_silently(tid, &records);
+   vector_for_each (table, &all_block_tables) {
+      if (*table != block_table_of_malloc()) {
+         table_search_run(*table);
+         judge_silently(tid, loss_records_of_table(&records, *table));
+      }
+   }
    return records;
 }

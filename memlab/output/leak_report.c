@@ -41,6 +41,13 @@ static Figure figure(ULong now, ULong before, DeltaMode delta)
    return result;
 }
 
+// No search can tell whether a handle is still known to the program.
+static const HChar* words_for(UInt kind, const BlockTable* table)
+{
+   return kind == LEAK_DEFINITE && table && table->kind == TABLE_OF_HANDLES ? "never released"
+                                                                            : kinds[kind].words;
+}
+
 static void format_headline(const LeakError* leak, HChar* text, Int capacity)
 {
    const Loss* now = &leak->record->now;
@@ -54,8 +61,9 @@ static void format_headline(const LeakError* leak, HChar* text, Int capacity)
    Bool is_new = MARKS_NEW_RECORDS && leak->delta != DELTA_ANY && before->direct.blocks == 0;
    VG_(snprintf)(text, capacity, "%s%s bytes in %s blocks are %s in %sloss record %'u of %'u",
       figure(loss_total_bytes(now), total_before, leak->delta).text, split,
-      figure(now->direct.blocks, before->direct.blocks, leak->delta).text, kinds[leak->record->kind].words,
-      is_new ? "new " : "", leak->record->number, leak->n_records);
+      figure(now->direct.blocks, before->direct.blocks, leak->delta).text,
+      words_for(leak->record->kind, block_table_of(leak->record->site->heap)), is_new ? "new " : "",
+      leak->record->number, leak->n_records);
 }
 
 void leak_report_print_record(const LeakError* leak, Bool as_xml)
@@ -90,14 +98,33 @@ static void print_xml_amount(const HChar* tag, const Amount* now, const Amount* 
       figure(now->bytes, before->bytes, delta).text, figure(now->blocks, before->blocks, delta).text);
 }
 
+static void print_usage_lines(const HeapUsage* usage, const HChar* label)
+{
+   VG_(umsg)("%18s: %'llu bytes in %'llu blocks\n", label, usage->in_use.bytes, usage->in_use.blocks);
+   VG_(umsg)("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n",
+      usage->allocated.blocks, usage->n_frees, usage->allocated.bytes);
+}
+
+void leak_report_print_table_usage(const BlockTable* table, Bool is_at_exit)
+{
+   if (!prints_text())
+      return;
+   HeapUsage usage = {table->heap->now.live};
+   vector_for_each (site, &table->heap->sites) {
+      usage.allocated.bytes += (*site)->allocated.bytes;
+      usage.allocated.blocks += (*site)->allocated.blocks;
+   }
+   // Unmapping the middle of a mapping makes two blocks of one.
+   usage.n_frees = usage.allocated.blocks - MIN_OF(usage.allocated.blocks, usage.in_use.blocks);
+   VG_(umsg)("HEAP SUMMARY (%s):\n", table->heap->name);
+   print_usage_lines(&usage, is_at_exit ? "in use at exit" : "in use");
+}
+
 void leak_report_print_usage(const HeapUsage* usage)
 {
    if (prints_text()) {
       VG_(umsg)("HEAP SUMMARY:\n");
-      VG_(umsg)(
-         "    in use at exit: %'llu bytes in %'llu blocks\n", usage->in_use.bytes, usage->in_use.blocks);
-      VG_(umsg)("  total heap usage: %'llu allocs, %'llu frees, %'llu bytes allocated\n\n",
-         usage->allocated.blocks, usage->n_frees, usage->allocated.bytes);
+      print_usage_lines(usage, "in use at exit");
    } else if (prints_xml()) {
       VG_(printf_xml)("<heap_summary>\n");
       print_xml_amount("memory_in_use_at_exit", &usage->in_use, &usage->in_use, DELTA_ANY);
@@ -181,15 +208,21 @@ static void print_xml_summary(const LossRecords* records, DeltaMode delta)
 
 void leak_report_print_summary(const LossRecords* records, const SummaryStyle* style)
 {
-   if (prints_xml())
+   const BlockTable* table = records->table;
+   if (prints_xml() && !table)
       print_xml_summary(records, style->delta);
    if (!prints_text())
       return;
-   VG_(umsg)("LEAK SUMMARY:\n");
+   if (table)
+      VG_(umsg)("LEAK SUMMARY (%s):\n", table->heap->name);
+   else
+      VG_(umsg)("LEAK SUMMARY:\n");
    for (UInt i = 0; i < COUNT_OF(summary_order); i++) {
       UInt kind = summary_order[i];
-      print_amount(kinds[kind].words, &records->totals.by_kind[kind], &records->totals_before.by_kind[kind],
-         style->delta);
+      if (table && table->kind == TABLE_OF_HANDLES && kind != LEAK_DEFINITE && kind != LEAK_SUPPRESSED)
+         continue;
+      print_amount(words_for(kind, table), &records->totals.by_kind[kind],
+         &records->totals_before.by_kind[kind], style->delta);
       if (kind == LEAK_REACHABLE)
          print_heuristics(records, style->delta);
    }

@@ -10,6 +10,9 @@ void leak_report_print_record(const LeakError* leak, Bool as_xml);
 
 void leak_report_print_usage(const HeapUsage* usage);
 
+// For a heap other than malloc's.
+void leak_report_print_table_usage(const BlockTable* table, Bool is_at_exit);
+
 // Before the records.
 void leak_report_print_whether_all_freed(Bool all_freed);
 

@@ -27,6 +27,14 @@ BlockTable* block_table_of(const Heap* heap)
    return NULL;
 }
 
+BlockTable* block_table_of_malloc(void)
+{
+   vector_for_each (table, &all_block_tables)
+      if (VG_(strcmp)((*table)->heap->name, "malloc") == 0)
+         return *table;
+   return NULL;
+}
+
 TableBlocks block_table_list(const BlockTable* table)
 {
    TableBlocks blocks = {0};

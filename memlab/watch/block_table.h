@@ -7,13 +7,15 @@
 #pragma once
 
 #include "heap/heap.h"
-#include "support/word_map.h"
+#include "watch/former_blocks.h"
 
 typedef enum {
-   // Pointers. In the main heap they join the one leak search. Any other heap gets a search of its own.
+   // Pointers. In the heap named malloc they join the one leak search. Any other heap gets a search of its
+   // own.
    TABLE_OF_POINTERS,
-   TABLE_OF_MAPPINGS, // the same, but a pointer to anywhere inside keeps a block reachable
-   TABLE_OF_HANDLES,  // whatever is live was never released
+   // The same, but a pointer to anywhere inside holds a block, and only those of FAMILY_CUSTOM can be lost.
+   TABLE_OF_MAPPINGS,
+   TABLE_OF_HANDLES, // whatever is live was never released
 } TableKind;
 
 // A user's record may start with one of these and be longer.
@@ -33,6 +35,7 @@ typedef struct {
    SizeT record_size;
    Heap* heap;
    TableKind kind;
+   FormerBlocks former; // for a user whose freed blocks stay in memory that searches read
 } BlockTable;
 
 typedef VECTOR(BlockTable*) BlockTables;
@@ -45,6 +48,9 @@ void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT reco
 
 // The heap's table, or NULL.
 BlockTable* block_table_of(const Heap* heap);
+
+// The table of the program's own malloc, or NULL where memlab's runs.
+BlockTable* block_table_of_malloc(void);
 
 // All its blocks, in no order. Free the list.
 TableBlocks block_table_list(const BlockTable* table);

@@ -12,7 +12,7 @@ typedef struct WatchedCall {
    const struct Watcher* watcher;
    UnwindRegs caller; // for site_of_stack, at the entry or at the return
    UInt signal_depth;
-   UWord notes[2]; // for the watcher, from the entry to the return
+   ULong notes[2]; // for the watcher, from the entry to the return
    UWord arguments[MAX_WATCHED_ARGUMENTS];
 } WatchedCall;
 

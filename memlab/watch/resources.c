@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Keeps a described heap's table, its pools and its accounts in step.
+
+#include "watch/resources.h"
+
+// A pool's own header may lie where another pool once had blocks.
+enum { POOL_HEADER_SIZE = 256 };
+
+void resource_start(Resource* resource, const HeapSpec* spec)
+{
+   *resource = (Resource){.spec = spec, .no_pool.serial = 1, .serial = 1};
+   heap_start(&resource->heap, spec->name);
+   block_table_start(&resource->table, &resource->heap,
+      spec->has_handles ? TABLE_OF_HANDLES : TABLE_OF_POINTERS, sizeof(ResourceBlock));
+}
+
+#define ANY_PART (~0U)
+
+ALWAYS_INLINE ResourceBlock* find_part(const Resource* resource, const BlockKey* key, UInt part)
+{
+   for (TableBlock* found = block_table_find(&resource->table, key->handle); found;
+        found = block_table_match(found->same_bucket, key->handle)) {
+      ResourceBlock* block = (ResourceBlock*)found;
+      if (block->scope == key->scope && block->type == key->type && (part == ANY_PART || block->part == part))
+         return block;
+   }
+   return NULL;
+}
+
+ResourceBlock* resource_find(const Resource* resource, const BlockKey* key)
+{
+   return find_part(resource, key, ANY_PART);
+}
+
+// Leaves the accounts to the caller.
+ALWAYS_INLINE void forget(Resource* resource, ResourceBlock* block)
+{
+   *block->link = block->next_in_pool;
+   if (block->next_in_pool)
+      block->next_in_pool->link = block->link;
+   if (!resource->spec->has_handles && SET_HAS(options.remedies, REMEDY_FREED_CHUNKS))
+      former_blocks_add(&resource->table.former, block->base.start, block->base.size);
+   block_table_remove(&resource->table, &block->base);
+}
+
+ALWAYS_INLINE void remove_block(Resource* resource, ResourceBlock* block)
+{
+   BlockAccount account = table_block_account(&block->base);
+   heap_remove_block(&account);
+   forget(resource, block);
+}
+
+void resource_free(Resource* resource, ResourceBlock* block)
+{
+   while (block) {
+      BlockKey key = {block->base.start, block->scope, block->type};
+      UWord held = block->held;
+      do
+         remove_block(resource, block);
+      while (resource->spec->has_handles && (block = resource_find(resource, &key)));
+      key.handle = held;
+      block = held ? resource_find(resource, &key) : NULL;
+      if (block && --block->n_references > 0)
+         return;
+   }
+}
+
+void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old)
+{
+   ResourceBlock* stale = find_part(resource, &fresh->key, fresh->part);
+   if (UNLIKELY(stale && stale != old)) {
+      resource->n_reissued += resource->n_open_frees == 0;
+      remove_block(resource, stale);
+   }
+   BlockAccount account = block_account(fresh->site, fresh->key.handle, fresh->size);
+   UInt n_references = old ? old->n_references : 1;
+   UWord held = old ? old->held : fresh->held;
+   if (old) {
+      BlockAccount replaced = table_block_account(&old->base);
+      heap_replace_block(&replaced, &account);
+      forget(resource, old);
+   } else {
+      heap_add_block(&account);
+   }
+   if (UNLIKELY(fresh->held)) {
+      ResourceBlock* owner = resource_find(resource, &(BlockKey){held, fresh->key.scope, fresh->key.type});
+      if (owner)
+         owner->n_references++;
+      else
+         held = 0;
+   }
+
+   BlockPool* pool = fresh->pool;
+   ResourceBlock* block =
+      (ResourceBlock*)block_table_add(&resource->table, fresh->key.handle, fresh->size, fresh->site);
+   *block = (ResourceBlock){block->base, pool->blocks, &pool->blocks, pool, ++resource->serial,
+      fresh->key.scope, held, fresh->key.type, fresh->part, n_references};
+   if (pool->blocks)
+      pool->blocks->link = &block->next_in_pool;
+   pool->blocks = block;
+}
+
+BlockPool* resource_find_pool(const Resource* resource, UWord handle)
+{
+   return handle ? (BlockPool*)word_map_get(&resource->pools, handle) : (BlockPool*)&resource->no_pool;
+}
+
+static void free_blocks_of(Resource* resource, const BlockPool* pool)
+{
+   while (pool->blocks)
+      resource_free(resource, pool->blocks);
+}
+
+static void drop_pool(Resource* resource, BlockPool* pool)
+{
+   if (pool->link)
+      *pool->link = pool->sibling;
+   if (pool->sibling)
+      pool->sibling->link = pool->link;
+   word_map_remove(&resource->pools, pool->handle);
+   VG_(free)(pool);
+}
+
+void resource_reset_pool(Resource* resource, BlockPool* pool)
+{
+   for (BlockPool* inner = pool; pool->children;) {
+      while (inner->children)
+         inner = inner->children;
+      BlockPool* parent = inner->parent;
+      free_blocks_of(resource, inner);
+      drop_pool(resource, inner);
+      inner = parent;
+   }
+   free_blocks_of(resource, pool);
+   pool->closing_thread = 0;
+   pool->serial = ++resource->serial;
+}
+
+void resource_destroy_pool(Resource* resource, BlockPool* pool)
+{
+   resource_reset_pool(resource, pool);
+   if (pool != &resource->no_pool)
+      drop_pool(resource, pool);
+}
+
+BlockPool* resource_use_pool(Resource* resource, UWord handle, ULong thread)
+{
+   BlockPool* pool = resource_find_pool(resource, handle);
+   if (UNLIKELY(!pool)) {
+      pool = VG_(malloc)("memlab.block_pool", sizeof(BlockPool));
+      *pool = (BlockPool){handle, ++resource->serial};
+      *word_map_slot(&resource->pools, handle) = (UWord)pool;
+   }
+   // Another thread can use the pool only once the closing call has done its work, returned or not.
+   if (UNLIKELY(pool->closing_thread && pool->closing_thread != thread))
+      resource_reset_pool(resource, pool);
+   return pool;
+}
+
+void resource_create_pool(Resource* resource, UWord handle, UWord parent, ULong thread, ULong since)
+{
+   BlockPool* pool = resource_find_pool(resource, handle);
+   if (pool && (pool->serial <= since || pool->closing_thread))
+      resource_destroy_pool(resource, pool);
+   BlockPool* outer = parent ? resource_use_pool(resource, parent, thread) : NULL;
+   pool = resource_use_pool(resource, handle, thread);
+   former_blocks_forget(&resource->table.former, handle, POOL_HEADER_SIZE);
+   if (!outer || pool->parent)
+      return;
+   for (const BlockPool* above = outer; above; above = above->parent)
+      if (above == pool)
+         return;
+   pool->parent = outer;
+   pool->sibling = outer->children;
+   pool->link = &outer->children;
+   if (pool->sibling)
+      pool->sibling->link = &pool->sibling;
+   outer->children = pool;
+}
+
+// A pool has its newest block first.
+static void free_older_blocks(Resource* resource, BlockPool* pool, ULong until)
+{
+   ResourceBlock** link = &pool->blocks;
+   while (*link && (*link)->serial > until)
+      link = &(*link)->next_in_pool;
+   while (*link)
+      remove_block(resource, *link);
+}
+
+void resource_free_all(Resource* resource, ULong until)
+{
+   free_older_blocks(resource, &resource->no_pool, until);
+   for (SizeT i = 0; i < resource->pools.capacity; i++)
+      if (resource->pools.entries[i].key)
+         free_older_blocks(resource, (BlockPool*)resource->pools.entries[i].value, until);
+}
