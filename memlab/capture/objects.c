@@ -15,8 +15,6 @@ typedef struct {
    void (*on_unloaded)(Addr start, Addr end);
 } Subscriber;
 
-enum { SEEN = 1, SEEN_IN_PROGRAM };
-
 static VECTOR(Subscriber) subscribers;
 static RangeMap loaded_code; // to the DebugInfo
 static WordMap seen;         // the core's list keeps unloaded objects too
@@ -41,13 +39,6 @@ void objects_for_each_function(const DebugInfo* object, SymbolVisitor visit, voi
    }
 }
 
-void objects_for_each_known_function(SymbolVisitor visit, void* context)
-{
-   for (SizeT i = 0; i < seen.capacity; i++)
-      if (seen.entries[i].value == SEEN_IN_PROGRAM)
-         objects_for_each_function((const DebugInfo*)seen.entries[i].key, visit, context);
-}
-
 void objects_subscribe(void (*on_loaded)(const DebugInfo* object), void (*on_unloaded)(Addr start, Addr end))
 {
    vector_push(&subscribers, (Subscriber){on_loaded, on_unloaded});
@@ -60,7 +51,6 @@ static void add_object(const DebugInfo* object)
    // The tool's own file is in the list too.
    if (!segment || segment->kind != SkFileC)
       return;
-   *word_map_slot(&seen, (UWord)object) = SEEN_IN_PROGRAM;
    range_map_set(&loaded_code, segment->start, segment->end + 1, (UWord)object);
    vector_for_each (subscriber, &subscribers)
       if (subscriber->on_loaded)
@@ -73,7 +63,7 @@ void objects_look_for_new(void)
    VECTOR(const DebugInfo*) fresh = {0};
    for (const DebugInfo* object = VG_(next_DebugInfo)(NULL); object; object = VG_(next_DebugInfo)(object)) {
       if (VG_(DebugInfo_get_text_size)(object) > 0 && !word_map_get(&seen, (UWord)object)) {
-         *word_map_slot(&seen, (UWord)object) = SEEN;
+         *word_map_slot(&seen, (UWord)object) = True;
          vector_push(&fresh, object);
       }
    }

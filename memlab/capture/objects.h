@@ -19,9 +19,6 @@ typedef void (*SymbolVisitor)(const FunctionSymbol* symbol, void* context);
 // Visits each name of each function, aliases included.
 void objects_for_each_function(const DebugInfo* object, SymbolVisitor visit, void* context);
 
-// The same for all of the program's objects, and for unloaded ones whose symbols the core has kept.
-void objects_for_each_known_function(SymbolVisitor visit, void* context);
-
 // Either callback may be NULL. An unloaded object's symbols can still be read during its callback.
 void objects_subscribe(void (*on_loaded)(const DebugInfo* object), void (*on_unloaded)(Addr start, Addr end));
 

@@ -11,8 +11,10 @@
 #include "platform/internals.h"
 #include "support/names.h"
 #include "watch/actions.h"
+#include "watch/sizeless_symbols.h"
 
 #include "pub_tool_aspacemgr.h"
+#include "pub_tool_options.h"
 
 typedef struct {
    const HChar* symbol;
@@ -23,6 +25,7 @@ typedef struct {
 
 Resources all_resources;
 
+static VECTOR(const DebugInfo*) known_objects;
 static WordMap bindings_by_function;
 static WordMap wanted_identifiers; // by hash
 static Bool wants_any_identifier;
@@ -148,7 +151,9 @@ static void bind_name(Resource* resource, const SymbolName* name, Addr function,
             pattern->symbol = function;
          // A driver's own entry point often has no name, and the library's of the same name then stands in.
          Addr shown_at = is_from_lookup && pattern->symbol ? pattern->symbol : function;
-         Callee callee = {name_intern(name->shown), FAMILY_CUSTOM, {shown_at}};
+         const HChar* known_as;
+         Bool has_frame = VG_(get_fnname_if_entry)(VG_(current_DiEpoch)(), shown_at, &known_as);
+         Callee callee = {name_intern(name->shown), FAMILY_CUSTOM, {has_frame ? shown_at : 0}};
          add_rule(binding_for(resource, function, &callee, is_from_lookup), *rule);
       }
    }
@@ -176,12 +181,17 @@ void bindings_note_lookup(Resource* resource, const HChar* symbol, Addr function
 
 static void on_object_loaded(const DebugInfo* object)
 {
+   vector_push(&known_objects, object);
    objects_for_each_function(object, bind_symbol, NULL);
+   sizeless_symbols_for_each(object, bind_symbol, NULL);
 }
 
 static void on_object_unloaded(Addr start, Addr end)
 {
    word_map_remove_range(&bindings_by_function, start, end);
+   for (SizeT i = known_objects.count; !VG_(clo_keep_debuginfo) && i-- > 0;)
+      if (VG_(DebugInfo_get_text_avma)(known_objects.items[i]) - start < end - start)
+         known_objects.items[i] = known_objects.items[--known_objects.count];
    vector_for_each (resource, &all_resources) {
       // The core can still name the allocator later, through a context made before its library goes.
       vector_for_each (site, &(*resource)->heap.sites)
@@ -238,6 +248,7 @@ static void consider_symbol(const FunctionSymbol* symbol, void* context)
 UInt bindings_near_names(const FunctionPattern* pattern, NearName nearest[MAX_NEAR_NAMES])
 {
    NearSearch search = {pattern, nearest};
-   objects_for_each_known_function(consider_symbol, &search);
+   vector_for_each (object, &known_objects)
+      objects_for_each_function(*object, consider_symbol, &search);
    return search.count;
 }
