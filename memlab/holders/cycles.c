@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Searches breadth first from each definitely lost block, for the shortest way back to it.
+//
+// What lies on such a cycle cannot be reached from another leader, so each block is visited once in all.
+
+#include "holders/cycles.h"
+
+#include "analysis/scanning.h"
+#include "holders/labels.h"
+#include "holders/pair_map.h"
+
+typedef struct {
+   BlockId block;
+   UInt from;    // the visit that found it
+   UWord offset; // of the pointer there
+} Visit;
+
+typedef struct {
+   VECTOR(Visit) visits; // the first is the leader's
+   UChar* is_visited;    // by block id
+   UInt current;
+   Block scanned;
+   Bool is_closed;
+   Visit closing;
+   VECTOR(CycleLink) links;
+   Cycles cycles;
+   PairMap by_shape; // counted from 1
+} Search;
+
+static void follow_words(Addr start, Addr end, void* context)
+{
+   Search* search = context;
+   for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++) {
+      Block block;
+      if (!block_index_find(*word, &block))
+         continue;
+      Visit visit = {block.id, search->current, (Addr)word - search->scanned.start};
+      if (block.id == search->visits.items[0].block) {
+         // Short strings and empty lists point into their own blocks, so any longer cycle says more.
+         Bool is_better = !search->is_closed || (search->closing.from == 0 && visit.from != 0);
+         if (is_better && (visit.from != 0 || *word == block.start)) {
+            search->is_closed = True;
+            search->closing = visit;
+         }
+      } else if (leak_search_kind(block.id) == LEAK_INDIRECT && !search->is_visited[block.id]) {
+         search->is_visited[block.id] = True;
+         vector_push(&search->visits, visit);
+      }
+   }
+}
+
+static Bool is_same_step(const CycleLink* a, const CycleLink* b)
+{
+   return a->type == b->type && a->offset == b->offset;
+}
+
+// Lists the links backwards, with equal neighbours as one.
+static void trace_back(Search* search)
+{
+   search->links.count = 0;
+   for (Visit visit = search->closing;; visit = search->visits.items[visit.from]) {
+      Block block;
+      block_index_get(search->visits.items[visit.from].block, &block);
+      CycleLink link = {type_of_block(&block), visit.offset, 1};
+      if (search->links.count > 0 && is_same_step(&search->links.items[search->links.count - 1], &link))
+         search->links.items[search->links.count - 1].repeats++;
+      else
+         vector_push(&search->links, link);
+      if (visit.from == 0)
+         break;
+   }
+   const CycleLink* last = &search->links.items[search->links.count - 1];
+   if (search->links.count > 1 && is_same_step(&search->links.items[0], last)) {
+      search->links.items[0].repeats += last->repeats;
+      search->links.count--;
+   }
+}
+
+// Starts from the same link whichever block happens to lead.
+static Cycle shape_of(const Search* search)
+{
+   const CycleLink* links = search->links.items;
+   SizeT count = search->links.count;
+   SizeT first = count - 1;
+   for (SizeT i = count - 1; i-- > 0;) {
+      Int order = VG_(strcmp)(links[i].type->label, links[first].type->label);
+      if (order < 0 || (order == 0 && links[i].offset < links[first].offset))
+         first = i;
+   }
+   Cycle cycle = {.n_links = MIN_OF(count, MAX_CYCLE_LINKS), .is_truncated = count > MAX_CYCLE_LINKS};
+   for (UInt i = 0; i < cycle.n_links; i++)
+      cycle.links[i] = links[(first + count - i) % count];
+   return cycle;
+}
+
+static void record_cycle(Search* search, Amount lost)
+{
+   trace_back(search);
+   Cycle shape = shape_of(search);
+   ULong key = shape.is_truncated;
+   for (const CycleLink* link = shape.links; link < shape.links + shape.n_links; link++)
+      key = identity_with_number(
+         identity_with_number(identity_with_number(key, link->type->number), link->offset), link->repeats);
+   UInt number = pair_map_get(&search->by_shape, key);
+   if (!number) {
+      vector_push(&search->cycles, shape);
+      number = search->cycles.count;
+      pair_map_set(&search->by_shape, key, number);
+   }
+   Cycle* cycle = &search->cycles.items[number - 1];
+   cycle->count++;
+   cycle->lost.bytes += lost.bytes;
+   cycle->lost.blocks += lost.blocks;
+}
+
+static void search_from(Search* search, BlockId leader, const LossRecords* records)
+{
+   Amount lost = {0};
+   search->is_closed = False;
+   search->visits.count = 0;
+   vector_push(&search->visits, (Visit){leader});
+   for (search->current = 0; search->current < search->visits.count; search->current++) {
+      block_index_get(search->visits.items[search->current].block, &search->scanned);
+      lost.bytes += search->scanned.size;
+      lost.blocks++;
+      scan_block(&search->scanned, follow_words, search);
+   }
+   Block block;
+   if (search->is_closed && block_index_get(leader, &block) &&
+      !loss_records_find(records, block.site, LEAK_DEFINITE)->is_suppressed)
+      record_cycle(search, lost);
+}
+
+static Int compare_cycles(const void* left, const void* right)
+{
+   return COMPARE(((const Cycle*)right)->lost.bytes, ((const Cycle*)left)->lost.bytes);
+}
+
+Cycles cycles_find(const LossRecords* records)
+{
+   Search search = {.is_visited = host_map(leak_search.n_ids)};
+   for (BlockId id = 0; id < leak_search.n_ids && records->totals.by_kind[LEAK_DEFINITE].blocks; id++)
+      if (leak_search_has(id) && leak_search_kind(id) == LEAK_DEFINITE)
+         search_from(&search, id, records);
+   host_unmap(search.is_visited, leak_search.n_ids);
+   vector_free(&search.visits);
+   vector_free(&search.links);
+   pair_map_free(&search.by_shape);
+
+   vector_sort(&search.cycles, compare_cycles);
+   search.cycles.count = MIN_OF(search.cycles.count, MAX_FINDINGS);
+   return search.cycles;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Where globals are declared, and what their members are called.
+
+#include "holders/declarations.h"
+
+#include "holders/dwarf.h"
+#include "holders/labels.h"
+
+enum { MAX_TYPE_ALIASES = 16 };
+
+typedef struct {
+   const DebugInfo* object;
+   Addr address;
+} Wish;
+
+static WordMap by_address;
+static VECTOR(Wish) wishes;
+
+const Declaration* declarations_get(Addr address, const HChar* symbol)
+{
+   const Declaration* declaration = address ? (const Declaration*)word_map_get(&by_address, address) : NULL;
+   // Another library may have been loaded at the same place.
+   return declaration && declaration->symbol == symbol ? declaration : NULL;
+}
+
+void declarations_want(const RootName* root)
+{
+   if (root->kind != HOLDER_GLOBAL || !root->object || declarations_get(root->address, root->symbol))
+      return;
+   Declaration** declaration = (Declaration**)word_map_slot(&by_address, root->address);
+   if (!*declaration)
+      *declaration = VG_(calloc)("memlab.holders", 1, sizeof(Declaration));
+   vector_free(&(*declaration)->members);
+   **declaration = (Declaration){root->symbol};
+   vector_push(&wishes, (Wish){root->object, root->address});
+}
+
+static void read_members(const Dwarf* dwarf, DwarfValue type, Declaration* declaration)
+{
+   DwarfEntry entry = {DWARF_TYPEDEF, .type = type};
+   DwarfBytes bytes = {0};
+   for (UInt i = 0; i < MAX_TYPE_ALIASES &&
+        (entry.tag == DWARF_TYPEDEF || entry.tag == DWARF_CONST || entry.tag == DWARF_VOLATILE);
+        i++) {
+      bytes = dwarf_follow(dwarf, &entry.type);
+      dwarf_read_entry(dwarf, &bytes, &entry);
+   }
+   if (entry.tag != DWARF_STRUCTURE && entry.tag != DWARF_CLASS)
+      return;
+   for (UInt depth = entry.has_children; depth > 0 && dwarf_read_entry(dwarf, &bytes, &entry);) {
+      Bool has_offset = entry.member_offset.form && !entry.member_offset.bytes.at;
+      if (depth == 1 && has_offset && (entry.tag == DWARF_MEMBER || entry.tag == DWARF_INHERITANCE)) {
+         const HChar* name = dwarf_text(dwarf, &entry.name);
+         Bool is_reserved = !name || (name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z')));
+         vector_push(
+            &declaration->members, (Member){entry.member_offset.number, is_reserved ? NULL : label_format("%s", name)});
+      }
+      depth += entry.tag ? entry.has_children : -1;
+   }
+}
+
+// A definition leaves out what an earlier declaration has said.
+static void read_declaration(const Dwarf* dwarf, const DwarfEntry* entry, Declaration* declaration)
+{
+   DwarfEntry earlier;
+   DwarfBytes bytes = dwarf_follow(dwarf, &entry->specification);
+   dwarf_read_entry(dwarf, &bytes, &earlier);
+   const DwarfValue* file = entry->file.form ? &entry->file : &earlier.file;
+   const HChar* path = file->form ? dwarf_file_name(dwarf, file->number) : NULL;
+   declaration->file = path ? label_file_name(path) : NULL;
+   declaration->line = entry->line.form ? entry->line.number : earlier.line.number;
+   read_members(dwarf, entry->type.form ? entry->type : earlier.type, declaration);
+}
+
+// `wanted` maps link-time addresses to their declarations.
+static void search_file(const ElfFile* file, WordMap* wanted)
+{
+   Dwarf dwarf = dwarf_open(file);
+   while (wanted->count > 0 && dwarf_next_unit(&dwarf)) {
+      for (DwarfEntry entry; dwarf_read_entry(&dwarf, &dwarf.rest, &entry);) {
+         Addr address = entry.tag == DWARF_VARIABLE ? dwarf_address(&dwarf, &entry.location) : 0;
+         Declaration* declaration = address ? (Declaration*)word_map_get(wanted, address) : NULL;
+         if (declaration) {
+            read_declaration(&dwarf, &entry, declaration);
+            word_map_remove(wanted, address);
+         }
+      }
+   }
+   dwarf_close(&dwarf);
+}
+
+void declarations_look_up(void)
+{
+   while (wishes.count > 0) {
+      const DebugInfo* object = wishes.items[0].object;
+      WordMap wanted = {0};
+      SizeT n_left = 0;
+      vector_for_each (wish, &wishes) {
+         if (wish->object == object)
+            *word_map_slot(&wanted, wish->address - VG_(DebugInfo_get_text_bias)(object)) =
+               word_map_get(&by_address, wish->address);
+         else
+            wishes.items[n_left++] = *wish;
+      }
+      wishes.count = n_left;
+      ElfFile file;
+      if (elf_open(&file, object)) {
+         search_file(&file, &wanted);
+         elf_close(&file);
+      }
+      word_map_free(&wanted);
+   }
+}
+
+const HChar* declaration_member(const Declaration* declaration, UWord first, UWord last)
+{
+   const Member* found = NULL;
+   if (declaration)
+      vector_for_each (member, &declaration->members)
+         if (member->offset <= last && (!found || member->offset >= found->offset))
+            found = member;
+   return found && found->offset <= first ? found->name : NULL;
+}

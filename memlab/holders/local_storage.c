@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The size of each thread's local variables, and the names of the executable's.
+
+#include "holders/local_storage.h"
+
+#include "holders/cpu.h"
+#include "holders/data_symbols.h"
+#include "holders/elf_file.h"
+#include "support/vector.h"
+#include "support/word_map.h"
+
+
+typedef struct {
+   UWord offset;
+   SizeT size;
+   const HChar* name;
+} Variable;
+
+static WordMap objects_seen;
+static SizeT total_size;
+static SizeT executable_size, executable_alignment;
+static VECTOR(Variable) variables;
+
+static void read_variables(const ElfFile* file)
+{
+   Extent names;
+   ElfSymbols symbols = elf_symbols(file, STT_TLS, &names);
+   vector_for_each (symbol, &symbols)
+      vector_push(&variables, (Variable){symbol->st_value, symbol->st_size, elf_read_text(file, names, symbol->st_name)});
+   vector_free(&symbols);
+}
+
+static void add_object(const DebugInfo* object)
+{
+   ElfFile file;
+   ELF_TYPE(Phdr) storage;
+   if (!elf_open(&file, object))
+      return;
+   if (elf_segment(&file, PT_TLS, &storage)) {
+      SizeT alignment = MAX_OF(storage.p_align, 1);
+      total_size += storage.p_memsz + alignment;
+      if (object == data_symbols_executable()) {
+         executable_size = VG_ROUNDUP(storage.p_memsz, alignment);
+         executable_alignment = alignment;
+         read_variables(&file);
+      }
+   }
+   elf_close(&file);
+}
+
+void local_storage_prepare(void)
+{
+   for (const DebugInfo* object = VG_(next_DebugInfo)(NULL); object; object = VG_(next_DebugInfo)(object)) {
+      if (VG_(DebugInfo_get_text_size)(object) > 0 && !word_map_get(&objects_seen, (UWord)object)) {
+         *word_map_slot(&objects_seen, (UWord)object) = True;
+         add_object(object);
+      }
+   }
+}
+
+SizeT local_storage_size(void)
+{
+   return total_size;
+}
+
+const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start)
+{
+   Addr base = cpu_executable_storage(thread_pointer, executable_size, executable_alignment);
+   vector_for_each (variable, &variables) {
+      *start = base + variable->offset;
+      if (address - *start < variable->size)
+         return variable->name;
+   }
+   return NULL;
+}

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The size of each thread's local variables, and the names of the executable's.
+
+#pragma once
+
+#include "platform/host.h"
+
+// Looks at the objects that are loaded now. Call it before the others.
+void local_storage_prepare(void);
+
+// At least the size of the variables that lie next to the thread pointer.
+SizeT local_storage_size(void);
+
+// The interned, mangled name of the executable's variable at the address, and where it starts; or NULL.
+const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start);

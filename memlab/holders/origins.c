@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Names blocks.
+
+#include "holders/origins.h"
+
+#include "analysis/scanning.h"
+#include "holders/classes.h"
+#include "holders/labels.h"
+#include "holders/pair_map.h"
+#include "support/names.h"
+
+// A stripped program names its exported functions only. One of those says more than an address, if it is near.
+enum { MAX_NAMELESS_FRAMES = 3 };
+
+Origins all_origins;
+UInt n_block_types;
+
+static PairMap origin_by_site_and_class;
+static WordMap type_by_label;
+
+static Bool contains_ignoring_case(const HChar* text, SizeT length, const HChar* word)
+{
+   for (SizeT at = 0; at < length; at++)
+      if (VG_(tolower)(text[at]) == word[0] && VG_(strncasecmp)(text + at, word, VG_(strlen)(word)) == 0)
+         return True;
+   return False;
+}
+
+// Whether the function allocates on behalf of its caller, as xmalloc and the C++ library do.
+static Bool is_wrapper_name(const HChar* function)
+{
+   static const HChar* const words[] = {
+      "malloc", "calloc", "realloc", "memalign", "strdup", "strndup", "operator new", "std::", "__gnu_cxx::"};
+   static WordMap verdicts;
+   enum { IS_WRAPPER = 1, IS_OTHER };
+   UWord* verdict = word_map_slot(&verdicts, (UWord)function);
+   if (!*verdict) {
+      *verdict = IS_OTHER;
+      // Leaves out parameters, template arguments and most types of results.
+      SizeT length = VG_(strcspn)(function, "(<");
+      for (UInt i = 0; i < COUNT_OF(words); i++)
+         if (contains_ignoring_case(function, length, words[i]))
+            *verdict = IS_WRAPPER;
+   }
+   return *verdict == IS_WRAPPER;
+}
+
+static Bool is_wrapper(const Frame* frame)
+{
+   return (frame->function && is_wrapper_name(frame->function)) ||
+      (frame->file && VG_(strstr)(frame->file, "/include/c++/"));
+}
+
+static FrameId naming_frame(const Site* site)
+{
+   static FrameIds frames;
+   symbols_site_frames(site, &frames);
+   FrameId nameless = NO_FRAME;
+   UInt n_nameless = 0;
+   vector_for_each (id, &frames) {
+      const Frame* frame = &all_frames.items[*id];
+      if (n_nameless > 0 &&
+         (n_nameless > MAX_NAMELESS_FRAMES || frame->object != all_frames.items[nameless].object))
+         break;
+      if (is_wrapper(frame))
+         n_nameless = 0;
+      else if (frame->function)
+         return *id;
+      else if (n_nameless++ == 0)
+         nameless = *id;
+   }
+   return n_nameless > 0 ? nameless : frames.count > 0 ? frames.items[0] : NO_FRAME;
+}
+
+static const HChar* describe_call(FrameId id)
+{
+   if (id == NO_FRAME)
+      return name_intern("an unknown caller");
+   const Frame* frame = &all_frames.items[id];
+   const HChar* function = frame->function ? label_shorten(frame->function) : label_format("0x%lX", frame->ip);
+   if (frame->file)
+      return label_format("%s (%s:%u)", function, label_file_name(frame->file), frame->line);
+   return label_in_object(function, frame->object);
+}
+
+static const BlockType* type_for(const Site* site, const HChar* class_name)
+{
+   FrameId frame = naming_frame(site);
+   const HChar* call = describe_call(frame);
+   const HChar* label = class_name ? label_format("%s from %s", class_name, call) : call;
+   BlockType** type = (BlockType**)word_map_slot(&type_by_label, (UWord)label);
+   if (!*type) {
+      *type = VG_(perm_malloc)(sizeof(BlockType), sizeof(Addr));
+      **type = (BlockType){n_block_types++, frame, class_name, call, label};
+   }
+   return *type;
+}
+
+static const HChar* class_of(const Block* block)
+{
+   Bool is_plain = block->size < scan_plain_block_limit && block->id < block_index.n_slot_ids;
+   if (block->size < sizeof(Addr) || (!is_plain && !scan_can_read(block->start)))
+      return NULL;
+   return class_of_first_word(*(const UWord*)block->start);
+}
+
+UInt origin_of(const Block* block)
+{
+   const HChar* class_name = class_of(block);
+   ULong key = pair_of(block->site->id, class_name ? name_number(class_name) : 0);
+   UInt number = pair_map_get(&origin_by_site_and_class, key);
+   if (UNLIKELY(!number)) {
+      vector_push(&all_origins, (Origin){block->site, type_for(block->site, class_name)});
+      number = all_origins.count;
+      pair_map_set(&origin_by_site_and_class, key, number);
+   }
+   return number - 1;
+}

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Keeps the tree of holders from near the heap's peak.
+
+#pragma once
+
+#include "holders/result.h"
+
+// Searches if the heap has outgrown the kept tree. Only where a search is safe.
+void peak_consider(void);
+
+// Puts the kept tree in place of this one, if the kept one is bigger.
+void peak_swap_in(HolderTree* tree);

@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Writes the native profile's field `holders`, which docs/holders.md specifies.
+
+#pragma once
+
+#include "holders/result.h"
+#include "output/json.h"
+
+void holders_write_field(Json* json, const Holders* holders);
