@@ -63,7 +63,8 @@ static const HChar* symbol_from_type_information(Addr vtable)
 {
    // Type information is itself an object, of one of the runtime's classes.
    const HChar* runtime_class = type_name_for(word_in_a_file(word_in_a_file(vtable - WORD)));
-   const HChar* name = runtime_class && VG_(strstr)(runtime_class, "__cxxabiv1") ? type_name_for(vtable) : NULL;
+   const HChar* name =
+      runtime_class && VG_(strstr)(runtime_class, "__cxxabiv1") ? type_name_for(vtable) : NULL;
    return name ? label_format("_ZTV%s", name + (name[0] == '*')) : NULL; // a star marks internal linkage
 }
 
@@ -106,7 +107,8 @@ static const HChar* look_up(Addr word)
    if (!symbol)
       return NULL;
    const HChar* name = label_demangle(symbol);
-   return name_for_people(VG_(strncmp)(name, prefix, sizeof prefix - 1) == 0 ? name + sizeof prefix - 1 : name);
+   return name_for_people(
+      VG_(strncmp)(name, prefix, sizeof prefix - 1) == 0 ? name + sizeof prefix - 1 : name);
 }
 
 const HChar* class_of_first_word(UWord word)

@@ -7,7 +7,7 @@
 
 #include "analysis/scanning.h"
 #include "holders/labels.h"
-#include "holders/pair_map.h"
+#include "holders/key_map.h"
 
 typedef struct {
    BlockId block;
@@ -24,7 +24,7 @@ typedef struct {
    Visit closing;
    VECTOR(CycleLink) links;
    Cycles cycles;
-   PairMap by_shape; // counted from 1
+   KeyMap by_shape; // counted from 1
 } Search;
 
 static void follow_words(Addr start, Addr end, void* context)
@@ -101,11 +101,11 @@ static void record_cycle(Search* search, Amount lost)
    for (const CycleLink* link = shape.links; link < shape.links + shape.n_links; link++)
       key = identity_with_number(
          identity_with_number(identity_with_number(key, link->type->number), link->offset), link->repeats);
-   UInt number = pair_map_get(&search->by_shape, key);
+   UInt number = key_map_get(&search->by_shape, key);
    if (!number) {
       vector_push(&search->cycles, shape);
       number = search->cycles.count;
-      pair_map_set(&search->by_shape, key, number);
+      key_map_set(&search->by_shape, key, number);
    }
    Cycle* cycle = &search->cycles.items[number - 1];
    cycle->count++;
@@ -145,7 +145,7 @@ Cycles cycles_find(const LossRecords* records)
    host_unmap(search.is_visited, leak_search.n_ids);
    vector_free(&search.visits);
    vector_free(&search.links);
-   pair_map_free(&search.by_shape);
+   key_map_free(&search.by_shape);
 
    vector_sort(&search.cycles, compare_cycles);
    search.cycles.count = MIN_OF(search.cycles.count, MAX_FINDINGS);

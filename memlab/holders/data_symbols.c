@@ -22,7 +22,8 @@ void data_symbols_note_executable(void)
    for (const DebugInfo* object = VG_(next_DebugInfo)(NULL); object; object = VG_(next_DebugInfo)(object)) {
       const NSegment* code = VG_(am_find_nsegment)(VG_(DebugInfo_get_text_avma)(object));
       // The tool's own file is in the list too. The loader has a name as a library.
-      if (code && code->kind == SkFileC && (!executable || VG_STREQ(VG_(DebugInfo_get_soname)(object), "NONE")))
+      if (code && code->kind == SkFileC &&
+         (!executable || VG_STREQ(VG_(DebugInfo_get_soname)(object), "NONE")))
          executable = object;
    }
 }

@@ -51,9 +51,10 @@ static void read_members(const Dwarf* dwarf, DwarfValue type, Declaration* decla
       Bool has_offset = entry.member_offset.form && !entry.member_offset.bytes.at;
       if (depth == 1 && has_offset && (entry.tag == DWARF_MEMBER || entry.tag == DWARF_INHERITANCE)) {
          const HChar* name = dwarf_text(dwarf, &entry.name);
-         Bool is_reserved = !name || (name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z')));
-         vector_push(
-            &declaration->members, (Member){entry.member_offset.number, is_reserved ? NULL : label_format("%s", name)});
+         Bool is_reserved =
+            !name || (name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z')));
+         vector_push(&declaration->members,
+            (Member){entry.member_offset.number, is_reserved ? NULL : label_format("%s", name)});
       }
       depth += entry.tag ? entry.has_children : -1;
    }
@@ -98,7 +99,7 @@ void declarations_look_up(void)
       vector_for_each (wish, &wishes) {
          if (wish->object == object)
             *word_map_slot(&wanted, wish->address - VG_(DebugInfo_get_text_bias)(object)) =
-               word_map_get(&by_address, wish->address);
+                                       word_map_get(&by_address, wish->address);
          else
             wishes.items[n_left++] = *wish;
       }

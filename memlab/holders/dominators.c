@@ -38,7 +38,8 @@ static Vertex evaluate(Solver* solver, Vertex vertex, Vertex limit)
    while (solver->path.count > 0) {
       Vertex at = solver->path.items[--solver->path.count];
       Vertex above = ancestor_of(solver, at);
-      if (semidominator_of(solver, lowest_of(solver, above)) < semidominator_of(solver, lowest_of(solver, at)))
+      if (semidominator_of(solver, lowest_of(solver, above)) <
+         semidominator_of(solver, lowest_of(solver, at)))
          solver->lowest[at] = lowest_of(solver, above);
       solver->ancestor[at] = ancestor_of(solver, above) + 1;
    }

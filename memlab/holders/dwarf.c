@@ -105,7 +105,8 @@ static DwarfValue take_value(const Dwarf* dwarf, DwarfBytes* bytes, UInt form)
 static DwarfBytes load(const Dwarf* dwarf, DwarfBuffer* buffer, Extent section, ULong at, SizeT size)
 {
    vector_reserve(buffer, size + 1);
-   return (DwarfBytes){buffer->items, buffer->items + elf_read(dwarf->file, section, at, buffer->items, size)};
+   return (DwarfBytes){
+      buffer->items, buffer->items + elf_read(dwarf->file, section, at, buffer->items, size)};
 }
 
 static ULong load_number(const Dwarf* dwarf, Extent section, ULong at, UInt size)
@@ -243,7 +244,8 @@ Bool dwarf_read_entry(const Dwarf* dwarf, DwarfBytes* bytes, DwarfEntry* entry)
 DwarfBytes dwarf_follow(const Dwarf* dwarf, const DwarfValue* reference)
 {
    DwarfBytes bytes = {dwarf->unit.items, dwarf->rest.end};
-   take(&bytes, reference->form >= FORM_REF1 && reference->form <= FORM_REF_UDATA ? reference->number : ~0ULL);
+   take(
+      &bytes, reference->form >= FORM_REF1 && reference->form <= FORM_REF_UDATA ? reference->number : ~0ULL);
    return bytes;
 }
 
@@ -322,7 +324,8 @@ const HChar* dwarf_file_name(const Dwarf* dwarf, ULong number)
    take(&bytes, take_number(&bytes, 1) - 1);
    if (version >= 5)
       take_path_table(dwarf, &bytes, 0);
-   DwarfValue path = version >= 5 ? take_path_table(dwarf, &bytes, number) : take_old_path_tables(&bytes, number);
+   DwarfValue path =
+      version >= 5 ? take_path_table(dwarf, &bytes, number) : take_old_path_tables(&bytes, number);
    const HChar* name = dwarf_text(dwarf, &path);
    vector_free(&buffer);
    return name;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads the entries of DWARF 2 to 5 that describe variables, a unit at a time. Damage gives zeros, not faults.
+// Reads the entries of DWARF 2 to 5 that describe variables, a unit at a time. Damage gives zeros, not
+// faults.
 
 #pragma once
 

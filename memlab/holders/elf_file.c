@@ -28,7 +28,7 @@ Bool elf_open(ElfFile* file, const DebugInfo* object)
       return False;
    struct vg_stat status;
    if (VG_(fstat)(file->fd, &status) == 0 && status.ino == code->ino &&
-      read_exactly(file, 0, &file->header, sizeof file->header))
+          read_exactly(file, 0, &file->header, sizeof file->header))
       return True;
    elf_close(file);
    return False;

@@ -69,7 +69,7 @@ ALWAYS_INLINE EdgeCursor flow_graph_edge(const FlowGraph* graph, UInt number)
    return (EdgeCursor){graph->edges.items[number - 1].source, graph->edges.items[number - 1].next, True};
 }
 
-#define flow_graph_for_each_edge_into(edge, graph, target)                                      \
+#define flow_graph_for_each_edge_into(edge, graph, target)                                             \
    for (EdgeCursor edge = {(graph)->parent[target], (graph)->first_edge[target], True}; edge.is_valid; \
         edge = flow_graph_edge(graph, edge.next))
 

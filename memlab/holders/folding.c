@@ -4,7 +4,7 @@
 #include "holders/folding.h"
 
 #include "holders/labels.h"
-#include "holders/pair_map.h"
+#include "holders/key_map.h"
 
 // Beyond these, blocks join their holder's group.
 enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
@@ -16,8 +16,8 @@ typedef struct {
    UInt* group_of; // by vertex
    Sharers* sharers;
    // The values of these count from 1.
-   PairMap group_by_identity;
-   PairMap portion_by_holder_and_origin;
+   KeyMap group_by_identity;
+   KeyMap portion_by_holder_and_origin;
 } Folder;
 
 static UInt family_of(const Folder* folder, UInt type)
@@ -40,7 +40,7 @@ static void find_families(Folder* folder)
    const HeapGraph* graph = folder->graph;
    for (UInt type = 0; type < n_block_types; type++)
       folder->family[type] = type;
-   PairMap holds = {0};
+   KeyMap holds = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       Vertex holder = graph->dominator[vertex];
       if (!holder || graph->origin[holder] == graph->origin[vertex] || heap_graph_root(graph, holder))
@@ -49,23 +49,23 @@ static void find_families(Folder* folder)
       const Origin* inner = &all_origins.items[graph->origin[vertex]];
       if (outer->type == inner->type || !could_be_one_structure(outer, inner))
          continue;
-      pair_map_set(&holds, pair_of(outer->type->number, inner->type->number), True);
-      if (pair_map_get(&holds, pair_of(inner->type->number, outer->type->number))) {
+      key_map_set(&holds, pair_of(outer->type->number, inner->type->number), True);
+      if (key_map_get(&holds, pair_of(inner->type->number, outer->type->number))) {
          UInt a = family_of(folder, outer->type->number);
          UInt b = family_of(folder, inner->type->number);
          folder->family[MAX_OF(a, b)] = MIN_OF(a, b);
       }
    }
-   pair_map_free(&holds);
+   key_map_free(&holds);
 }
 
 static UInt group_for(Folder* folder, Group group)
 {
-   UInt number = pair_map_get(&folder->group_by_identity, group.identity);
+   UInt number = key_map_get(&folder->group_by_identity, group.identity);
    if (!number) {
       vector_push(&folder->result.groups, group);
       number = folder->result.groups.count;
-      pair_map_set(&folder->group_by_identity, group.identity, number);
+      key_map_set(&folder->group_by_identity, group.identity, number);
    }
    return number - 1;
 }
@@ -84,8 +84,8 @@ static UInt group_of_sharers(Folder* folder, Vertex vertex)
    ULong identity = sharers->roots[MAX_NAMED_HOLDERS] != 0;
    for (UInt i = 0; i < MAX_NAMED_HOLDERS && sharers->roots[i]; i++)
       identity += heap_graph_root(folder->graph, sharers->roots[i])->name.identity;
-   return group_for(
-      folder, (Group){identity_with_number(identity, HOLDER_SHARED), NO_NODE, HOLDER_SHARED, .sharers = *sharers});
+   return group_for(folder,
+      (Group){identity_with_number(identity, HOLDER_SHARED), NO_NODE, HOLDER_SHARED, .sharers = *sharers});
 }
 
 // A block that is held, at any distance, by a block of its own family goes into that one's group.
@@ -101,7 +101,7 @@ static UInt group_under(Folder* folder, UInt holder, const BlockType* type)
    }
    ULong identity = identity_with_number(groups[holder].identity, family);
    Bool is_full = groups[holder].depth >= MAX_DEPTH || folder->result.groups.count >= MAX_GROUPS;
-   if (is_full && groups[holder].kind == HOLDER_BLOCKS && !pair_map_get(&folder->group_by_identity, identity))
+   if (is_full && groups[holder].kind == HOLDER_BLOCKS && !key_map_get(&folder->group_by_identity, identity))
       return holder;
    return group_for(folder, (Group){identity, holder, HOLDER_BLOCKS, groups[holder].depth + 1, family});
 }
@@ -109,12 +109,12 @@ static UInt group_under(Folder* folder, UInt holder, const BlockType* type)
 static UInt place_block(Folder* folder, Vertex vertex, UInt holder)
 {
    UInt origin = folder->graph->origin[vertex];
-   UInt number = pair_map_get(&folder->portion_by_holder_and_origin, pair_of(holder, origin));
+   UInt number = key_map_get(&folder->portion_by_holder_and_origin, pair_of(holder, origin));
    if (UNLIKELY(!number)) {
       UInt group = group_under(folder, holder, all_origins.items[origin].type);
       vector_push(&folder->result.portions, (Portion){group, origin});
       number = folder->result.portions.count;
-      pair_map_set(&folder->portion_by_holder_and_origin, pair_of(holder, origin), number);
+      key_map_set(&folder->portion_by_holder_and_origin, pair_of(holder, origin), number);
    }
    Portion* portion = &folder->result.portions.items[number - 1];
    Block block;
@@ -166,7 +166,7 @@ static Bool is_pointed_at_by_dominator(const HeapGraph* graph, Vertex vertex)
 static void note_references(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
-   PairMap numbers = {0};
+   KeyMap numbers = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       if (is_pointed_at_by_dominator(graph, vertex))
          continue;
@@ -177,23 +177,23 @@ static void note_references(Folder* folder)
             folder->result.groups.items[target].is_folded = True;
             continue;
          }
-         UInt number = pair_map_get(&numbers, pair_of(target, source));
+         UInt number = key_map_get(&numbers, pair_of(target, source));
          if (!number) {
             vector_push(&folder->result.references, (Reference){target, source});
             number = folder->result.references.count;
-            pair_map_set(&numbers, pair_of(target, source), number);
+            key_map_set(&numbers, pair_of(target, source), number);
          }
          folder->result.references.items[number - 1].n_pointers++;
       }
    }
-   pair_map_free(&numbers);
+   key_map_free(&numbers);
 }
 
 Folded folding_run(HeapGraph* graph)
 {
    // Each vertex's group takes the place of its origin, which saves a table.
-   Folder folder = {graph, .family = VG_(calloc)("memlab.holders", n_block_types + 1, sizeof(UInt)),
-      .group_of = graph->origin};
+   Folder folder = {graph,
+      .family = VG_(calloc)("memlab.holders", n_block_types + 1, sizeof(UInt)), .group_of = graph->origin};
    find_families(&folder);
    place_vertices(&folder);
    note_root_pointers(&folder);
@@ -202,8 +202,8 @@ Folded folding_run(HeapGraph* graph)
    VG_(free)(folder.family);
    if (folder.sharers)
       flow_graph_free_table(&graph->flow, folder.sharers, sizeof(Sharers));
-   pair_map_free(&folder.group_by_identity);
-   pair_map_free(&folder.portion_by_holder_and_origin);
+   key_map_free(&folder.group_by_identity);
+   key_map_free(&folder.portion_by_holder_and_origin);
    return folder.result;
 }
 

@@ -10,7 +10,7 @@ typedef struct {
    UInt parent; // an earlier group, or NO_NODE
    HolderKind kind;
    UInt depth;
-   UInt family;  // of its blocks' types
+   UInt family; // of its blocks' types
    Bool is_folded;
    const Root* root;
    Sharers sharers;

@@ -36,7 +36,8 @@ static Bool start(void)
    if (moment == AT_PEAK && n_shown == 0)
       option_refuse("--holders-at=peak", "--holders=0 turns the analysis of holders off.\n");
    if (moment == AT_PEAK && options.pages_as_heap)
-      option_refuse("--holders-at=peak", "With --pages-as-heap=yes there are no blocks to find holders of.\n");
+      option_refuse(
+         "--holders-at=peak", "With --pages-as-heap=yes there are no blocks to find holders of.\n");
    // Every peak ends with a free, or with the program.
    if (moment == AT_PEAK)
       blocks_before_release = peak_consider;

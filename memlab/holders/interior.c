@@ -5,7 +5,7 @@
 
 #include "analysis/scanning.h"
 #include "holders/declarations.h"
-#include "holders/pair_map.h"
+#include "holders/key_map.h"
 
 typedef struct {
    InteriorPointers pointers;
@@ -17,7 +17,7 @@ typedef struct {
    UChar* is_done; // by block id: counted if it is possibly lost, scanned if it is reachable
    Block scanned;
    VECTOR(Finding) findings;
-   PairMap by_type_and_source; // counted from 1
+   KeyMap by_type_and_source; // counted from 1
 } Search;
 
 // Counts the block under its first pointer. `source` numbers the roots after the types.
@@ -32,11 +32,11 @@ static void note_pointer(Search* search, BlockId id, UInt source, Finding findin
       return;
    finding.pointers.type = type_of_block(&block);
    ULong key = pair_of(finding.pointers.type->number, source);
-   UInt number = pair_map_get(&search->by_type_and_source, key);
+   UInt number = key_map_get(&search->by_type_and_source, key);
    if (!number) {
       vector_push(&search->findings, finding);
       number = search->findings.count;
-      pair_map_set(&search->by_type_and_source, key, number);
+      key_map_set(&search->by_type_and_source, key, number);
    }
    search->findings.items[number - 1].pointers.amount.bytes += block.size;
    search->findings.items[number - 1].pointers.amount.blocks++;
@@ -92,7 +92,8 @@ static void search_blocks(Search* search, const HeapGraph* graph)
 
 static Int compare_findings(const void* left, const void* right)
 {
-   return COMPARE(((const Finding*)right)->pointers.amount.bytes, ((const Finding*)left)->pointers.amount.bytes);
+   return COMPARE(
+      ((const Finding*)right)->pointers.amount.bytes, ((const Finding*)left)->pointers.amount.bytes);
 }
 
 InteriorList interior_find(const HeapGraph* graph, const LossRecords* records)
@@ -104,7 +105,7 @@ InteriorList interior_find(const HeapGraph* graph, const LossRecords* records)
    search_roots(&search, &graph->roots);
    search_blocks(&search, graph);
    host_unmap(search.is_done, leak_search.n_ids);
-   pair_map_free(&search.by_type_and_source);
+   key_map_free(&search.by_type_and_source);
 
    vector_sort(&search.findings, compare_findings);
    search.findings.count = MIN_OF(search.findings.count, MAX_FINDINGS);

@@ -9,7 +9,6 @@
 #include "support/vector.h"
 #include "support/word_map.h"
 
-
 typedef struct {
    UWord offset;
    SizeT size;
@@ -26,7 +25,8 @@ static void read_variables(const ElfFile* file)
    Extent names;
    ElfSymbols symbols = elf_symbols(file, STT_TLS, &names);
    vector_for_each (symbol, &symbols)
-      vector_push(&variables, (Variable){symbol->st_value, symbol->st_size, elf_read_text(file, names, symbol->st_name)});
+      vector_push(&variables,
+         (Variable){symbol->st_value, symbol->st_size, elf_read_text(file, names, symbol->st_name)});
    vector_free(&symbols);
 }
 

@@ -29,7 +29,8 @@ static const HChar* plural(ULong count)
 
 static void print_amount(Amount amount)
 {
-   VG_(umsg)("%s in %'llu block%s", quantity_size_text(amount.bytes).text, amount.blocks, plural(amount.blocks));
+   VG_(umsg)(
+      "%s in %'llu block%s", quantity_size_text(amount.bytes).text, amount.blocks, plural(amount.blocks));
 }
 
 static Bool is_in_outline(const Outline* outline, UInt node)
@@ -100,7 +101,8 @@ static void print_branch(const Outline* outline, UInt index, UInt depth)
    VG_(umsg)("%s", node->is_folded ? "linked " : "");
    if (!node->type->class_name && depth == 1)
       VG_(umsg)("block%s ", plural(node->own.blocks));
-   VG_(umsg)("%s%s: %s", node->type->class_name ? "" : "from ", node->label, quantity_size_text(node->own.bytes).text);
+   VG_(umsg)("%s%s: %s", node->type->class_name ? "" : "from ", node->label,
+      quantity_size_text(node->own.bytes).text);
    ULong behind = bytes_not_shown(outline, index);
    if (behind > outline->least / 2)
       VG_(umsg)(", and %s behind", quantity_size_text(behind).text);
@@ -176,7 +178,9 @@ static void print_cycle(const Cycle* cycle)
       VG_(umsg)("      ");
       if (link->repeats > 1)
          VG_(umsg)("%'llu times: ", link->repeats);
-      const HChar* target = link->repeats > 1 ? "the next, and the last to the first" : i > 0 ? "the first" : "itself";
+      const HChar* target = link->repeats > 1 ? "the next, and the last to the first"
+         : i > 0                              ? "the first"
+                                              : "itself";
       VG_(umsg)("%s%s points at offset %lu to %s\n", link->type->class_name ? "" : "a block from ",
          link->type->label, link->offset, is_last ? target : "the next");
    }

@@ -6,16 +6,17 @@
 #include "analysis/scanning.h"
 #include "holders/classes.h"
 #include "holders/labels.h"
-#include "holders/pair_map.h"
+#include "holders/key_map.h"
 #include "support/names.h"
 
-// A stripped program names its exported functions only. One of those says more than an address, if it is near.
+// A stripped program names its exported functions only. One of those says more than an address, if it is
+// near.
 enum { MAX_NAMELESS_FRAMES = 3 };
 
 Origins all_origins;
 UInt n_block_types;
 
-static PairMap origin_by_site_and_class;
+static KeyMap origin_by_site_and_class;
 static WordMap type_by_label;
 
 static Bool contains_ignoring_case(const HChar* text, SizeT length, const HChar* word)
@@ -77,7 +78,8 @@ static const HChar* describe_call(FrameId id)
    if (id == NO_FRAME)
       return name_intern("an unknown caller");
    const Frame* frame = &all_frames.items[id];
-   const HChar* function = frame->function ? label_shorten(frame->function) : label_format("0x%lX", frame->ip);
+   const HChar* function =
+      frame->function ? label_shorten(frame->function) : label_format("0x%lX", frame->ip);
    if (frame->file)
       return label_format("%s (%s:%u)", function, label_file_name(frame->file), frame->line);
    return label_in_object(function, frame->object);
@@ -108,11 +110,11 @@ UInt origin_of(const Block* block)
 {
    const HChar* class_name = class_of(block);
    ULong key = pair_of(block->site->id, class_name ? name_number(class_name) : 0);
-   UInt number = pair_map_get(&origin_by_site_and_class, key);
+   UInt number = key_map_get(&origin_by_site_and_class, key);
    if (UNLIKELY(!number)) {
       vector_push(&all_origins, (Origin){block->site, type_for(block->site, class_name)});
       number = all_origins.count;
-      pair_map_set(&origin_by_site_and_class, key, number);
+      key_map_set(&origin_by_site_and_class, key, number);
    }
    return number - 1;
 }

@@ -67,7 +67,8 @@ static void write_blocks(Json* json, const HolderNode* node)
    json_string(json, "member", node->member);
 
    json_open(json, "stacks", '[');
-   for (const SiteShare* share = node->stacks; share < node->stacks + MAX_NODE_STACKS && share->site; share++) {
+   for (const SiteShare* share = node->stacks; share < node->stacks + MAX_NODE_STACKS && share->site;
+        share++) {
       Int index = profile_stack_index(share->site);
       if (index < 0)
          continue;

@@ -18,7 +18,8 @@ static const HChar* global_label(const RootName* name)
    const HChar* variable = label_shorten(label_demangle(name->symbol));
    const Declaration* declaration = declarations_get(name->address, name->symbol);
    if (declaration && declaration->file)
-      return label_format("global '%s' (%s:%u)", variable, label_file_name(declaration->file), declaration->line);
+      return label_format(
+         "global '%s' (%s:%u)", variable, label_file_name(declaration->file), declaration->line);
    return label_in_object(label_format("global '%s'", variable), name->path);
 }
 

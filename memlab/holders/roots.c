@@ -8,7 +8,7 @@
 #include "holders/data_symbols.h"
 #include "holders/labels.h"
 #include "holders/local_storage.h"
-#include "holders/pair_map.h"
+#include "holders/key_map.h"
 #include "holders/thread_memory.h"
 #include "support/names.h"
 
@@ -17,7 +17,7 @@
 
 typedef struct {
    Roots roots;
-   PairMap by_identity; // counted from 1
+   KeyMap by_identity; // counted from 1
    ThreadMemory threads;
    UInt latest;     // the root of the latest pointer,
    Addr latest_end; // which has all memory up to here
@@ -29,12 +29,13 @@ static Finder finder;
 static UInt root_for(RootName name)
 {
    ULong identity = identity_with_number(identity_with_number(0, name.kind), name.thread);
-   name.identity = identity_with_text(identity_with_number(identity, name.address), name.symbol ? name.symbol : "");
-   UInt number = pair_map_get(&finder.by_identity, name.identity);
+   name.identity =
+      identity_with_text(identity_with_number(identity, name.address), name.symbol ? name.symbol : "");
+   UInt number = key_map_get(&finder.by_identity, name.identity);
    if (!number) {
       vector_push(&finder.roots, (Root){name});
       number = finder.roots.count;
-      pair_map_set(&finder.by_identity, name.identity, number);
+      key_map_set(&finder.by_identity, name.identity, number);
    }
    return number - 1;
 }
@@ -66,8 +67,8 @@ static RootName name_in_thread(const Range* range, Addr address, Addr* end)
 
 static RootName name_in_object(const DebugInfo* object, Addr address, Addr* end)
 {
-   RootName name = {HOLDER_GLOBAL, .frame = NO_FRAME, .path = name_intern(VG_(DebugInfo_get_filename)(object)),
-      .object = object};
+   RootName name = {HOLDER_GLOBAL, .frame = NO_FRAME,
+      .path = name_intern(VG_(DebugInfo_get_filename)(object)), .object = object};
    name.symbol = data_symbols_find(object, address, &name.address);
    Addr same;
    if (!name.symbol) {
@@ -92,14 +93,16 @@ static RootName name_at(Addr address, Addr* end)
    const NSegment* segment = VG_(am_find_nsegment)(address);
    const HChar* path = VG_(am_get_filename)(segment);
    *end = MIN_OF(VG_PGROUNDUP(address + 1), in_thread ? in_thread->start : ~(Addr)0);
-   return (RootName){HOLDER_MAPPING, .frame = NO_FRAME, .address = segment->start, .path = path ? name_intern(path) : NULL};
+   return (RootName){
+      HOLDER_MAPPING, .frame = NO_FRAME, .address = segment->start, .path = path ? name_intern(path) : NULL};
 }
 
 static void add_pointer(UInt index, Addr address, Addr value, const Block* block)
 {
    Root* root = &finder.roots.items[index];
    root->highest = address;
-   vector_push(&root->pointers, (RootPointer){address - root->name.address, block->id, MIN_OF(value - block->start, ~0U)});
+   vector_push(&root->pointers,
+      (RootPointer){address - root->name.address, block->id, MIN_OF(value - block->start, ~0U)});
 }
 
 static void visit_memory(Addr start, Addr end, void* context)
@@ -120,7 +123,8 @@ static void visit_register(ThreadId tid, const HChar* register_name, UWord value
    Block block;
    if (!block_index_find(value, &block))
       return;
-   UInt index = root_for((RootName){HOLDER_REGISTERS, .thread = thread_of(tid)->number + 1, .frame = NO_FRAME});
+   UInt index =
+      root_for((RootName){HOLDER_REGISTERS, .thread = thread_of(tid)->number + 1, .frame = NO_FRAME});
    add_pointer(index, 0, value, &block);
 }
 
@@ -143,7 +147,7 @@ Roots roots_find(void)
    scan_root_registers(visit_register);
    root_for((RootName){HOLDER_LOST, .frame = NO_FRAME});
    vector_sort(&finder.roots, compare_precedence);
-   pair_map_free(&finder.by_identity);
+   key_map_free(&finder.by_identity);
    thread_memory_free(&finder.threads);
    return finder.roots;
 }

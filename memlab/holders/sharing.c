@@ -35,7 +35,8 @@ static TopGraph condense(const HeapGraph* graph)
          continue;
       flow_graph_for_each_edge_into (edge, flow, vertex) {
          UInt* first = &condensed.first[top[edge.source]];
-         if (top[edge.source] == vertex || (*first && condensed.successors.items[*first - 1].target == vertex))
+         if (top[edge.source] == vertex ||
+            (*first && condensed.successors.items[*first - 1].target == vertex))
             continue;
          vector_push(&condensed.successors, (Successor){vertex, *first});
          *first = condensed.successors.count;

@@ -88,9 +88,11 @@ static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view
    for (UInt i = 0; i + 1 < view->n_frames; i++) {
       Addr start = view->sps[i] - (i == 0 ? VG_STACK_REDZONE_SZB : 0);
       // A signal handler's frames may be on another stack.
-      if (VG_(am_find_nsegment)(view->sps[i]) == VG_(am_find_nsegment)(view->sps[i + 1]) ||
-         (start >= view->stack_start && view->sps[i + 1] <= view->stack_end))
-         add_part(memory, start, view->sps[i + 1], (ThreadPart){number, .frame = owner_of_frame(view->ips[i])});
+      if (VG_(am_find_nsegment)(view->sps[i]) ==
+             VG_(am_find_nsegment)(view->sps[i + 1]) ||
+                (start >= view->stack_start && view->sps[i + 1] <= view->stack_end))
+         add_part(
+            memory, start, view->sps[i + 1], (ThreadPart){number, .frame = owner_of_frame(view->ips[i])});
    }
    if (view->thread_pointer) {
       Range storage = cpu_local_storage(view->thread_pointer, local_storage_size());

@@ -59,7 +59,8 @@ static void rank_groups(Builder* builder)
 static void add_to_rest(HolderTree* tree, UInt* rest, UInt parent, Amount amount)
 {
    if (!*rest) {
-      ULong identity = identity_with_text(parent == NO_NODE ? 0 : tree->nodes.items[parent].identity, "other");
+      ULong identity =
+         identity_with_text(parent == NO_NODE ? 0 : tree->nodes.items[parent].identity, "other");
       *rest = tree->nodes.count;
       vector_push(&tree->nodes, (HolderNode){identity, parent, HOLDER_OTHER, "smaller holders"});
    }
@@ -136,7 +137,8 @@ static Int compare_references(const void* left, const void* right)
 {
    const Reference* a = left;
    const Reference* b = right;
-   return a->n_pointers != b->n_pointers ? COMPARE(b->n_pointers, a->n_pointers) : COMPARE(a->source, b->source);
+   return a->n_pointers != b->n_pointers ? COMPARE(b->n_pointers, a->n_pointers)
+                                         : COMPARE(a->source, b->source);
 }
 
 static Bool is_below(const HolderTree* tree, UInt node, UInt ancestor)
@@ -232,8 +234,9 @@ static void name_nodes(Builder* builder)
 
 HolderTree tree_make(const HeapGraph* graph, Folded* folded)
 {
-   Builder builder = {graph, folded, .ranks = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(Rank)),
-      .node_of = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(UInt))};
+   Builder builder = {graph, folded,
+      .ranks = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(Rank)),
+         .node_of = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(UInt))};
    rank_groups(&builder);
    add_nodes(&builder);
    add_stacks(&builder);

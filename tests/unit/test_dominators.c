@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Dominators against their definition on random graphs, and on shapes that are deep or slow for naive methods.
+// Dominators against their definition on random graphs, and on a shape that is slow for naive methods.
 // sources: holders/dominators.c holders/flow_graph.c support/vector.c
 
 #include "check.h"

@@ -5,7 +5,8 @@
 #include <memory>
 #include <string>
 
-namespace net {
+namespace net
+{
 
 struct Handler {
    virtual ~Handler() = default;

@@ -8,20 +8,20 @@
 typedef struct {
    ULong key;
    UInt value; // 0 in an empty entry
-} PairEntry;
+} KeyEntry;
 
 typedef struct {
-   PairEntry* entries;
+   KeyEntry* entries;
    SizeT count;
    SizeT capacity; // 0 or a power of two
-} PairMap;
+} KeyMap;
 
 ALWAYS_INLINE ULong pair_of(UInt first, UInt second)
 {
    return (ULong)first << 32 | second;
 }
 
-ALWAYS_INLINE PairEntry* pair_map_probe(const PairMap* map, ULong key)
+ALWAYS_INLINE KeyEntry* key_map_probe(const KeyMap* map, ULong key)
 {
    SizeT at = ((key ^ key >> 29) * 0x9E3779B97F4A7C15ULL >> 32) & (map->capacity - 1);
    while (map->entries[at].value && map->entries[at].key != key)
@@ -30,10 +30,10 @@ ALWAYS_INLINE PairEntry* pair_map_probe(const PairMap* map, ULong key)
 }
 
 // 0 for an absent key.
-ALWAYS_INLINE UInt pair_map_get(const PairMap* map, ULong key)
+ALWAYS_INLINE UInt key_map_get(const KeyMap* map, ULong key)
 {
-   return map->count ? pair_map_probe(map, key)->value : 0;
+   return map->count ? key_map_probe(map, key)->value : 0;
 }
 
-void pair_map_set(PairMap* map, ULong key, UInt value);
-void pair_map_free(PairMap* map);
+void key_map_set(KeyMap* map, ULong key, UInt value);
+void key_map_free(KeyMap* map);
