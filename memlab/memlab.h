@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* SPDX-License-Identifier: GPL-2.0-or-later OR 0BSD */
 /* What a program can ask of memlab, for C89 and later and for C++. There is nothing to link.
 
    Outside memlab, or with NVALGRIND defined, each macro does nothing and gives 0. Each is an expression that
