@@ -18,6 +18,7 @@ AC_PROG_MKDIR_P
 MEMLAB_FIND_VALGRIND
 MEMLAB_TOOL_FLAGS
 MEMLAB_PROBE_CORE
+MEMLAB_FIND_X86
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [TOOL_WARNINGS="$TOOL_WARNINGS -Werror"])
@@ -32,7 +33,7 @@ AC_ARG_ENABLE([register],
       [link the tool into Valgrind's own folder, so that no VALGRIND_LIB is needed
        @<:@default: yes without --prefix, or when that folder is inside the prefix@:>@])],
    [], [AS_IF([test "$prefix" = NONE], [enable_register=yes],
-              [AS_CASE([$VALGRIND_TOOL_DIR], ["${prefix%/}"/*], [enable_register=yes], [enable_register=no])])])
+              [AS_CASE([$TARGET_TOOL_DIR], ["${prefix%/}"/*], [enable_register=yes], [enable_register=no])])])
 AM_CONDITIONAL([REGISTER], [test "$enable_register" = yes])
 AS_CASE([$prefix], [*' '*], [AC_MSG_ERROR([the prefix has a space in it, and Valgrind cannot load its libraries from there])])
 

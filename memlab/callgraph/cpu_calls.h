@@ -7,4 +7,6 @@
 
 #if defined(VGA_amd64)
 #include "callgraph/cpu_calls_amd64.h"
+#else
+#include "callgraph/cpu_calls_other.h"
 #endif

@@ -7,6 +7,7 @@
 //
 // Clearing a live word would corrupt the program. The 128 bytes below the old stack pointer, amd64's red
 // zone, are therefore left alone unless they are known to be dead: at a function's entry or after a push.
+// Other CPUs have no red zone, but VEX may show the store of a push before its change of the stack pointer.
 
 #include "capture/frame_clearing.h"
 
@@ -42,6 +43,7 @@ static struct {
    VECTOR(TempInfo) temps;
    UInt base;
    Long sp_offset;
+   Long lowest_stored; // without a red zone: the offset of a store below sp, or else sp_offset
    Bool red_zone_is_dead;
    Bool is_untouched; // no store and no change of sp since the function's entry
    Addr ip;
@@ -164,12 +166,15 @@ static void follow_assignment(TempInfo* result, const IRExpr* value)
 // The bytes that this instruction goes on to store at the new stack pointer, as a push or a call does.
 static Long bytes_pushed(const IRSB* original, Int index, const IRExpr* new_sp)
 {
+   Long bytes = 0;
    for (Int i = index + 1; i < original->stmts_used && original->stmts[i]->tag != Ist_IMark; i++) {
       const IRStmt* statement = original->stmts[i];
-      if (statement->tag == Ist_Store && eqIRAtom(statement->Ist.Store.addr, new_sp))
-         return sizeofIRType(typeOfIRExpr(original->tyenv, statement->Ist.Store.data));
+      // An ARM instruction can push many registers.
+      if (statement->tag == Ist_Store &&
+         (CPU_HAS_LINK_REGISTER || eqIRAtom(statement->Ist.Store.addr, new_sp)))
+         bytes += sizeofIRType(typeOfIRExpr(original->tyenv, statement->Ist.Store.data));
    }
-   return 0;
+   return bytes;
 }
 
 static void follow_new_sp(IRSB* block, const IRSB* original, Int index, IRExpr* new_sp)
@@ -177,25 +182,25 @@ static void follow_new_sp(IRSB* block, const IRSB* original, Int index, IRExpr* 
    analysis.is_untouched = False;
    const TempInfo* known = relative_to_sp(new_sp);
    if (known) {
-      Long growth = analysis.sp_offset - known->offset;
+      Long growth = analysis.lowest_stored - known->offset;
       Long pushed = bytes_pushed(original, index, new_sp);
       if (is_on && growth > pushed)
          add_clearing(
             block, new_sp, plus(block, new_sp, growth - (analysis.red_zone_is_dead ? 0 : RED_ZONE)));
       analysis.red_zone_is_dead = growth > 0 && (analysis.red_zone_is_dead || growth == pushed);
-      analysis.sp_offset = known->offset;
+      analysis.sp_offset = analysis.lowest_stored = known->offset;
       return;
    }
    TempInfo* info = new_sp->tag == Iex_RdTmp ? &analysis.temps.items[new_sp->Iex.RdTmp.tmp] : NULL;
    if (is_on && info && info->base == analysis.base) {
       // No compiler uses the red zone in a function that calls alloca.
       Long spared = analysis.red_zone_is_dead || info->is_alloca ? 0 : RED_ZONE;
-      add_clearing(block, new_sp, plus(block, info->lowered, analysis.sp_offset - info->offset - spared));
+      add_clearing(block, new_sp, plus(block, info->lowered, analysis.lowest_stored - info->offset - spared));
    } else {
       analysis.red_zone_is_dead = False;
    }
    analysis.base++;
-   analysis.sp_offset = 0;
+   analysis.sp_offset = analysis.lowest_stored = 0;
    if (info)
       *info = (TempInfo){analysis.base, 0};
 }
@@ -206,6 +211,8 @@ static void follow_store(IRSB* block, IRExpr* address)
    analysis.is_untouched = False;
    if (known && known->offset >= analysis.sp_offset)
       return;
+   if (known && RED_ZONE == 0)
+      analysis.lowest_stored = MIN_OF(analysis.lowest_stored, known->offset);
    if (known && RED_ZONE > 0) {
       *word_map_slot(&red_zone_users, analysis.ip) = True;
       if (is_on && analysis.red_zone_is_dead) {
@@ -245,7 +252,7 @@ void frame_clearing_begin_block(const IRSB* original)
    vector_reserve(&analysis.temps, n_temps);
    cpu_fill((Addr)analysis.temps.items, 0, n_temps * sizeof(TempInfo));
    analysis.base = 1;
-   analysis.sp_offset = 0;
+   analysis.sp_offset = analysis.lowest_stored = 0;
    analysis.next_ip = 0;
    analysis.red_zone_is_dead = analysis.is_untouched = False;
 }
@@ -267,11 +274,14 @@ void frame_clearing_add_before(IRSB* block, const IRSB* original, Int index)
    case Ist_Store:
       follow_store(block, statement->Ist.Store.addr);
       break;
+   case Ist_StoreG:
+      follow_store(block, statement->Ist.StoreG.details->addr);
+      analysis.red_zone_is_dead = False;
+      break;
    case Ist_Exit:
       if (analysis.is_untouched && statement->Ist.Exit.jk == Ijk_Boring)
          note_untouched_target(statement->Ist.Exit.dst);
       break;
-   case Ist_StoreG:
    case Ist_CAS:
    case Ist_LLSC:
    case Ist_Dirty:

@@ -22,7 +22,7 @@ typedef struct {
    Bool used_first_fp; // and the first frame pointer is the same too
    UInt n_words;
    Addr ips[MAX_STACK_DEPTH];
-   StackWord words[2 * MAX_STACK_DEPTH];
+   StackWord words[3 * MAX_STACK_DEPTH];
 } Walk;
 
 // The first ip is `regs.ip`. The result lasts until the next walk.

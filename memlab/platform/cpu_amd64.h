@@ -3,11 +3,7 @@
 
 #pragma once
 
-#include "pub_tool_vki.h"
-
-#define CPU_WORD_TYPE Ity_I64
-#define CPU_WORD_OP(name) Iop_##name##64
-#define CPU_WORD_CONST(value) IRConst_U64(value)
+#define CPU_PLATFORM "amd64-linux"
 
 #define CPU_OFFSET_IP offsetof(GuestState, guest_RIP)
 #define CPU_OFFSET_SP offsetof(GuestState, guest_RSP)
@@ -23,17 +19,9 @@
 #define CPU_OFFSET_VECTORS offsetof(GuestState, guest_YMM0)
 #define CPU_VECTORS_SIZE (16 * sizeof(U256))
 
-// How the C++ ABI spells size_t in a symbol.
-#define CPU_MANGLED_SIZE "m"
+#include "platform/cpu_x86_family.h"
 
-// Where the heap starts. No small integer, pair of small integers or short string looks like this address.
-#define CPU_HEAP_HINT 0xB9D000000UL
-
-// These two have the layout of the core's D3UnwindRegs and UnwindStartRegs.
-typedef struct {
-   Addr ip, sp, fp;
-} UnwindRegs;
-
+// The layout of the core's UnwindStartRegs.
 typedef struct {
    ULong ip, sp, fp;
 } UnwindStart;
@@ -48,12 +36,7 @@ static inline UnwindRegs cpu_current_frame(const GuestState* state)
    return (UnwindRegs){state->guest_RIP, state->guest_RSP, state->guest_RBP};
 }
 
-static inline Addr* cpu_ip(GuestState* state)
-{
-   return (Addr*)&state->guest_RIP;
-}
-
-// The rest holds at a function's first instruction.
+// The next three hold at a function's first instruction.
 
 ALWAYS_INLINE UWord* cpu_argument(GuestState* state, UInt index)
 {
@@ -95,19 +78,13 @@ ALWAYS_INLINE Addr cpu_return(GuestState* state, UWord result)
    return caller;
 }
 
+// Just after a return.
+ALWAYS_INLINE UWord cpu_result(const GuestState* state)
+{
+   return state->guest_RAX;
+}
+
 static inline Addr cpu_context_sp(const struct vki_ucontext* context)
 {
    return context->uc_mcontext.rsp;
-}
-
-// The core's memset and memcpy move a word at a time.
-
-static inline void cpu_fill(Addr start, UChar byte, SizeT length)
-{
-   __asm__ volatile("rep stosb" : "+D"(start), "+c"(length) : "a"(byte) : "memory");
-}
-
-static inline void cpu_copy(Addr to, Addr from, SizeT length)
-{
-   __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(length) : : "memory");
 }

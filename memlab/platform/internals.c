@@ -18,7 +18,10 @@ Bool __real_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name)
 Bool __wrap_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name);
 void __real_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
 void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
+void __real_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, Addr code);
+void __wrap_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, Addr code);
 
+static volatile void* running_state;
 static VECTOR(AddressTest) block_starts;
 static Bool (*core_allows_chasing)(void* closure, Addr address);
 
@@ -35,6 +38,28 @@ static Bool allows_chasing(void* closure, Addr address)
    return True;
 }
 
+void __wrap_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, Addr code)
+{
+   if (!CPU_PASSES_GUEST_STATE)
+      running_state = state;
+   __real_vgPlain_disp_run_translations(outcome, state, code);
+}
+
+// VEX's ARM back ends cannot pass the guest state to a helper. This comes after the optimiser, which must
+// know that the helper sees it.
+static IRSB* pass_state_from_memory(IRSB* block)
+{
+   IRExpr* address = IRExpr_Const(CPU_WORD_CONST((UWord)&running_state));
+   for (Int i = 0; i < block->stmts_used; i++) {
+      if (block->stmts[i]->tag != Ist_Dirty)
+         continue;
+      for (IRExpr** argument = block->stmts[i]->Ist.Dirty.details->args; *argument; argument++)
+         if ((*argument)->tag == Iex_GSPTR)
+            *argument = IRExpr_Load(Iend_LE, CPU_WORD_TYPE, address);
+   }
+   return block;
+}
+
 // VEX drops register writes inside a block before a tool sees it, so a function can be replaced only at a
 // block's start. Turning chasing off altogether would slow all the other code.
 VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args)
@@ -43,6 +68,8 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args)
       core_allows_chasing = args->chase_into_ok;
       args->chase_into_ok = allows_chasing;
    }
+   if (!CPU_PASSES_GUEST_STATE)
+      args->finaltidy = pass_state_from_memory;
    return __real_LibVEX_Translate(args);
 }
 
@@ -60,7 +87,7 @@ Bool __wrap_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name)
    const NSegment* segment = VG_(am_find_nsegment)(address);
    if (!segment || segment->kind != SkFileV)
       return __real_vgPlain_get_objname(epoch, address, name);
-   *name = MEMCHECK_PRELOAD;
+   *name = VALGRIND_TOOL_DIR "/vgpreload_memcheck-" CPU_PLATFORM ".so";
    return True;
 }
 
