@@ -215,7 +215,7 @@ static void write_heap(Writer* writer, Heap* heap)
    json_open(json, NULL, '{');
    json_string(json, "name", heap->name);
    json_boolean(json, "observed", heap != &main_heap || interception_saw_the_heap());
-   json_boolean(json, "leak_checked", writer->contents->records != NULL);
+   json_boolean(json, "leak_checked", loss_records_cover(writer->contents->records, heap));
    json_number(json, "peak_ms", heap->peak.time[TIME_MS]);
    json_number(json, "peak_instructions", heap->peak.time[TIME_INSTRUCTIONS]);
    write_stacks(writer, heap);
