@@ -60,6 +60,13 @@ def test_the_program_starts_as_it_would_from_a_shell(obedient, run):
     assert run("--", obedient, "start").stdout == "SIGTERM blocked 0, SIGPIPE ignored 0, LC_CTYPE set 0\n"
 
 
+def test_possible_leaks_are_left_to_the_report_unless_asked_for(build, run):
+    program = build("e2e/leak_kinds.c")
+    quiet = run(program).stderr
+    assert "are definitely lost" in quiet and "are possibly lost" not in quiet and "Possible leaks" in quiet
+    assert "are possibly lost" in run("--show-leak-kinds=all", program).stderr
+
+
 def test_tool_options_are_passed_on(build, run):
     done = run("--error-exitcode=9", "--no-report", "--", build("command/shop.cpp", "-O2"), status=9)
     assert "LEAK SUMMARY" in done.stderr and "Leaks:" not in done.stderr

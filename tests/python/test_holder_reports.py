@@ -192,6 +192,21 @@ def test_growth_is_found_below_a_root_that_is_not_steady(tmp_path):
     assert "No steady growth" in memlab("report", *paths, "--ignore", "grow").stdout
 
 
+def test_a_checkpoint_during_the_clean_up_does_not_hide_growth(tmp_path):
+    paths = [
+        write_profile(
+            tmp_path / f"p.{number}",
+            stack("grow", live=size * 10 * KIB),
+            ending={"kind": "checkpoint", "number": number},
+            elapsed_ms=number,
+        )
+        for number, size in enumerate((1, 2, 3, 4, 5, 6, 7, 8, 4, 1), 1)
+    ]
+    assert "No steady growth" in memlab("report", *paths).stdout
+    text = memlab("report", *paths, write_profile(tmp_path / "p")).stdout
+    assert "Steady growth: the heap went from 10.0 KiB to 80.0 KiB over 8 checkpoints" in text
+
+
 def test_a_series_too_large_to_hold_is_read_in_part(tmp_path, monkeypatch):
     monkeypatch.setattr(heads, "SERIES_BUDGET", 1000)
     result = memlab("report", *reversed(write_series(tmp_path, 46)), "--json")

@@ -28,7 +28,10 @@ _RUNTIME_FILE_NAME = re.compile(
 _RUNTIME_FUNCTION = re.compile(
     r"(std|__gnu_cxx|__cxxabiv1)::|operator new|\(below main\)|__libc_|_IO_|_dl_"
     r"|(_start|start_thread|clone3?|(__)?strn?dup|(__)?v?asprintf"
-    r"|x2?[in]{0,2}(m|c|z|p|re)alloc(array)?|xi?memdup0?|xstrn?dup)$"
+    r"|x2?[in]{0,2}(m|c|z|p|re)alloc(array)?|xi?memdup0?|xstrn?dup"
+    # The wrappers of Redis, GLib, OpenSSL, CPython, FFmpeg and nginx.
+    r"|z(try)?(m|c|re)alloc(_usable)?|zstrdup|g_(try_)?(m|re)alloc0?(_n)?|CRYPTO_(m|z|re)alloc"
+    r"|_?Py(Mem|Object)_(Raw)?(M|C|Re)alloc|av_(m|c|re)allocz?|ngx_c?alloc)$"
 )
 
 

@@ -11,6 +11,7 @@ from memlab.analysis.trends import FEWEST_POINTS, FLAT, STEADY, Trend, trend
 from memlab.analysis.view import View
 from memlab.model import Frame, Holder, Holders, Profile
 
+_LONGEST_CLEAN_UP = 0.25  # of a series
 _MINOR_BRANCH = 0.25  # of a holder's rate
 
 
@@ -61,8 +62,14 @@ class Growth:
 
 
 def checkpoints(profile: Profile) -> list[Profile]:
-    """One process's series. The profile at exit shows the clean-up, so it is left out."""
-    return [each for each in (*profile.earlier, profile) if each.ending.kind != "exit"]
+    """One process's series, less what shows its clean-up: the profile at exit, and a fall just before it."""
+    if profile.ending.kind != "exit":
+        return [*profile.earlier, profile]
+    sizes = [each.heaps[0].total("live") for each in (*profile.earlier, profile)]
+    end, fewest = len(profile.earlier), max(FEWEST_POINTS, len(profile.earlier) * (1 - _LONGEST_CLEAN_UP))
+    while end - 1 >= fewest and sizes[end - 2] > sizes[end - 1] >= sizes[-1]:
+        end -= 1
+    return profile.earlier[:end]
 
 
 def moment_of(view: View) -> Moment:

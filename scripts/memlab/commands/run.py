@@ -34,6 +34,7 @@ EXAMPLES = """\
   mpirun -n 4 memlab run --no-report -o 'rank.%q{OMPI_COMM_WORLD_RANK}' -- ./solver
 """
 _WITH_VALUE = ("-o", "--output", "-n", "--top")
+_ABOUT_THE_LOG = ("-v", "--verbose", "--show-", "--gen-suppressions", "--log-", "--xml")
 _MOST_NAMED_FILES = 4
 
 
@@ -102,6 +103,12 @@ def _find_program(name: str) -> str:
     raise MemlabError(f"{name}: {'not an executable file' if os.path.exists(name) else 'no such program'}")
 
 
+def _quiet_options(given: list[str]) -> list[str]:
+    """Leave out what the report repeats; a server can have a thousand records of possible leaks."""
+    wants_log = any(option.startswith(_ABOUT_THE_LOG) for option in given)
+    return ["-q"] if wants_log else ["-q", "--show-leak-kinds=definite"]
+
+
 def _shell_words(paths: list[str]) -> str:
     """A pattern for many files, if there is one that names no others."""
     if len(paths) <= _MOST_NAMED_FILES:
@@ -135,9 +142,9 @@ def run(args: argparse.Namespace) -> int:
     before = written.snapshot(template)
     for line in advice.before_run(program):
         warn(line)
-    # -q leaves out the banner and the totals that the report repeats; a -v from the user undoes it.
-    quiet = [] if args.no_report else ["-q"]
-    log = LogTap() if LogTap.suits(written.effective_options(options)) else None
+    given = written.effective_options(options)
+    quiet = [] if args.no_report else _quiet_options(given)
+    log = LogTap() if LogTap.suits(given) else None
     ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", *([log.option] if log else [])]
     pid, status = child.run_to_end([valgrind, *ours, *options, *args.command], environment, log)
 
