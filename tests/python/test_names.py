@@ -104,4 +104,4 @@ def test_without_own_source_the_best_other_frame_is_taken():
 
 
 def test_a_named_wrapper_charges_its_caller():
-    assert site("zmalloc @/src/zmalloc.c:9", MAIN, wrappers=[re.compile("^zm")]) == "main"
+    assert site("grab @/src/grab.c:9", MAIN, wrappers=[re.compile("^gr")]) == "main"
