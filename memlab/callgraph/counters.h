@@ -32,6 +32,7 @@ typedef struct CallSite {
    Addr address;
    Addr return_address; // 0 for a jump
    PathCache origin;
+   Bool may_switch_stack; // its block sets the stack pointer
 } CallSite;
 
 typedef struct Edge {

@@ -8,9 +8,6 @@
 #include "capture/callees.h"
 #include "heap/heap.h"
 
-#include "pub_tool_machine.h"
-#include "pub_tool_threadstate.h"
-
 enum { RECORDS_PER_PAGE = 512 };
 
 Paths all_paths;
@@ -22,6 +19,7 @@ static WordMap pages;
 static UWord last_page_number;
 static UInt* last_page;
 
+static WordMap places;         // from a Site to its CallSite
 static WordMap custom_origins; // by address, for blocks that are not the allocator's
 
 static Path* new_path(Path* outer, Edge* edge, CallSite* site)
@@ -71,17 +69,27 @@ static Bool is_from_allocator(const Site* site)
       site->callee != &callee_mapping;
 }
 
-// The allocator's own node would tell nothing, so a block is its caller's own cost.
-static Path* present_origin(const Site* site)
+// The place in the program that a stack of allocations starts at.
+static CallSite* place_of(const Site* site)
+{
+   CallSite** place = (CallSite**)word_map_slot(&places, (UWord)site);
+   if (!*place) {
+      Addr ip = site->n_ips > 0 ? site->ips[0] : 0;
+      *place = counters_site(function_at(ip, recorder.top->edge->callee), ip, 0);
+   }
+   return *place;
+}
+
+// The allocator's own node would tell nothing, so a block is its caller's own cost. Only memlab's allocator
+// tells of a block during a call; a client request has none, and a watched function has just returned.
+static Path* present_origin(const Site* site, Bool is_in_call)
 {
    OpenCall* top = recorder.top;
    CallSite* place = top->edge->site;
-   if (LIKELY(is_from_allocator(site) && place->caller != &outside)) {
+   if (LIKELY(is_in_call && place->caller != &outside))
       top--;
-   } else {
-      Addr ip = VG_(get_IP)(VG_(get_running_tid)()) - 1;
-      place = counters_site(function_at(ip, top->edge->callee), ip, 0);
-   }
+   else
+      place = place_of(site);
    return extend(&place->origin, path_up_to(top), NULL, place);
 }
 
@@ -107,18 +115,18 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
    if (site->heap != &main_heap && site->heap != &ignored_heap)
       return;
    if (event == BLOCK_FREED || event == BLOCK_RESIZED_FROM) {
-      if (!is_from_allocator(site))
+      if (custom_origins.count > 0 && !id_of_block(site, start))
          word_map_remove(&custom_origins, start);
       return;
    }
    // The program's first mappings are made before it has a thread.
-   Bool is_collected = recorder.stack && recorder.mask && VG_(get_running_tid)() != VG_INVALID_THREADID;
-   Path* origin = is_collected ? present_origin(site) : all_paths.items[0];
+   Bool is_collected = recorder.stack && recorder.mask;
+   UInt* id = id_of_block(site, start);
+   Path* origin = is_collected ? present_origin(site, id != NULL) : all_paths.items[0];
    if (is_collected && site->heap == &main_heap) {
       origin->bytes.value += size;
       origin->blocks.value++;
    }
-   UInt* id = id_of_block(site, start);
    if (id)
       *id = origin->id;
    else if (start && is_collected)

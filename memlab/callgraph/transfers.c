@@ -6,8 +6,10 @@
 #include "callgraph/flows.h"
 #include "capture/ticks.h"
 
-// A jump that lands further than this below the top call's frame has gone to another stack.
-enum { NEAR_BYTES = 1024, RESOLVER_BYTES = 4 * sizeof(Addr) };
+enum {
+   NEAR_BYTES = 1024, // a stack pointer that is set this close below the top call is on the same stack
+   RESOLVER_BYTES = 4 * sizeof(Addr), // the most that a stub pushes, with the return address
+};
 
 ALWAYS_INLINE Bool is_stack_empty(void)
 {
@@ -63,7 +65,7 @@ void transfer_jump(const GuestState* state, Edge* edge, Addr target)
 static void arrive(Edge* edge, Addr target, Addr sp)
 {
    Addr top_sp = recorder.top->sp;
-   if (sp < top_sp && top_sp - sp <= NEAR_BYTES) {
+   if (!edge->site->may_switch_stack || (sp < top_sp && top_sp - sp <= NEAR_BYTES)) {
       tail_call(edge, target);
    } else {
       flows_begin_new();

@@ -18,6 +18,7 @@ typedef struct {
    Addr next_instruction; // the one that follows it in memory
    Bool is_call;
    Bool is_in_last_stub; // the instruction goes through a linkage stub, which is the rest of the block
+   Bool sets_sp;
    UInt n_calls;
 } Walk;
 
@@ -53,7 +54,9 @@ static void end_stretch(Walk* walk)
 
 static CallSite* site_here(const Walk* walk, Bool is_call)
 {
-   return counters_site(walk->function, walk->instruction, is_call ? walk->next_instruction : 0);
+   CallSite* site = counters_site(walk->function, walk->instruction, is_call ? walk->next_instruction : 0);
+   site->may_switch_stack |= walk->sets_sp;
+   return site;
 }
 
 static Function* function_after_jump(const Walk* walk, Addr target)
@@ -191,6 +194,7 @@ IRSB* translate_block(IRSB* original, Addr start)
       else if (statement->tag == Ist_Exit)
          add_exit(&walk, statement);
       walk.is_call |= cpu_statement_marks_call(statement);
+      walk.sets_sp |= statement->tag == Ist_Put && statement->Ist.Put.offset == CPU_OFFSET_SP;
       // The clock must be right at each call too, so it is kept along with the stretches.
       if (statement->tag != Ist_Put || statement->Ist.Put.offset != TICKS_OFFSET)
          addStmtToIRSB(walk.emitter.block, statement);

@@ -29,12 +29,10 @@ static void write_name(CallgrindWriter* writer, const HChar* key, NameKind kind,
    out_char(writer->file, '\n');
 }
 
+// The format allows zeros at the end to be left out, but callgrind_annotate then warns of undefined values.
 static void write_costs(CallgrindWriter* writer, const ULong* costs)
 {
-   UInt count = writer->n_events;
-   while (count > 1 && costs[count - 1] == 0)
-      count--;
-   for (UInt i = 0; i < count; i++) {
+   for (UInt i = 0; i < writer->n_events; i++) {
       out_char(writer->file, ' ');
       out_number(writer->file, costs[i]);
    }

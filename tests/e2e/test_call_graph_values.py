@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from support.callgrind import parse_callgrind
-from support.paths import PROGRAMS, line_of
+from support.paths import PROGRAMS, find_program, line_of
 
 # What one call of work(HEAVY) in flows.c costs at least.
 HEAVY = 400_000
@@ -54,6 +54,15 @@ def test_lazy_binding_is_a_call_of_its_own(record):
         resolver = next(name for name in callees if name != function)
         assert callees == {function: count, resolver: 1}
         assert (resolver, function) not in graph.call_counts
+
+
+def test_a_cold_part_goes_back_to_its_function(record):
+    graph = record("shapes.c", "cold_parts").callgrind
+    assert (
+        graph.call_counts["dispatch", "dispatch.cold"] == graph.call_counts["dispatch.cold", "complain"] == 2
+    )
+    assert ("dispatch.cold", "dispatch") not in graph.call_counts
+    assert unbalanced(graph) == set()
 
 
 def test_a_retpoline_calls_its_target(record):
@@ -172,6 +181,13 @@ def test_blocks_are_charged_to_their_own_calls(record, level):
     assert graph.totals["LeakB"] == run.log.leaks["definite"].bytes + run.log.leaks["indirect"].bytes
 
 
+def test_the_programs_own_allocator_gives_the_same_charges(record):
+    graph = record("heap.c", flags=["-O0"], options=["--allocator=program"]).callgrind
+    assert heap_costs(graph.call_costs["leaks", "make"])[:2] == (300, 3)
+    assert heap_costs(graph.call_costs["main", "frees"]) == (2800, 14, 0)
+    assert heap_costs(graph.self_costs["make"])[:2] == (1500, 15)
+
+
 def test_leaks_that_are_suppressed_or_unknown_are_not_shown(record, tmp_path):
     (tmp_path / "make.supp").write_text("{\nmake\nMemcheck:Leak\nfun:malloc\nfun:make\n}\n")
     options = ["--leak-check=full", f"--suppressions={tmp_path}/make.supp"]
@@ -207,6 +223,36 @@ def test_dumps_share_out_the_run(record):
     assert not any(unbalanced(part) & {"main", "dumps", "serve"} for part in parts)
     whole = sum(function.get("instructions", 0) for function in run.profile["call_graph"]["functions"])
     assert sum(part.totals["Ir"] for part in parts) == whole
+
+
+def test_monitor_commands(valgrind, build):
+    exe = build("calls/extremes.c", "-O2")
+    with valgrind.start("memlab", exe, "--call-graph=yes", "--instr-atstart=no", args=["serve"]) as server:
+
+        def serve(n_requests):
+            for _ in range(n_requests):
+                server.stdin.write("x")
+                server.stdin.flush()
+                assert server.stdout.readline() == "done\n"
+
+        def monitor(*words):
+            return valgrind.native(find_program("vgdb"), f"--pid={server.pid}", *words).stdout
+
+        serve(1)
+        assert monitor("instrumentation") == "instrumentation: off\n"
+        monitor("instrumentation", "on")
+        assert monitor("status") == "1 thread(s) running.\n"
+        serve(2)
+        first = monitor("dump", "after", "two").removeprefix("call graph: ").strip()
+        serve(3)
+        monitor("zero")
+        serve(4)
+        run = server.finish()
+    assert first.endswith(f"callgrind.out.{run.pid}.1")
+    assert parse_callgrind(first).header["desc"] == "Trigger: dump after two"
+    assert parse_callgrind(first).call_counts["serve", "answer"] == 2
+    assert run.callgrind.call_counts["serve", "answer"] == 4
+    assert run.callgrind.call_costs["main", "serve"]["AllocB"] == 4000
 
 
 def test_an_empty_graph_is_explained(record):

@@ -116,6 +116,44 @@ FUNCTION static void branches(void)
       sink = classify(i, i / 2) & 0xFF;
 }
 
+__attribute__((cold)) FUNCTION static void complain(const char* text)
+{
+   sink = (unsigned char)text[0];
+}
+
+// A jump table leads to the cold part of a function whose frame is large.
+FUNCTION static void dispatch(long kind)
+{
+   char text[4000] = "";
+   switch (kind) {
+   case 0:
+      sink = 5;
+      break;
+   case 1:
+      sink = sink * 7;
+      break;
+   case 2:
+      complain(text);
+      break;
+   case 3:
+      sink = sink - 1;
+      break;
+   case 4:
+      sink = sink ^ 3;
+      break;
+   default:
+      break;
+   }
+   sink = (unsigned char)text[sink & 1];
+}
+
+FUNCTION static void cold_parts(void)
+{
+   for (long i = 0; i < 12; i++)
+      dispatch(i % 6);
+   sink = 0;
+}
+
 static jmp_buf escape;
 
 FUNCTION static void descend(int depth)
@@ -171,4 +209,4 @@ FUNCTION static void deep_exit(void)
 }
 
 MAIN(CASE(recursion), CASE(mutual), CASE(tail_calls), CASE(pointers), CASE(library), CASE(branches),
-   CASE(jumps), CASE(jumps_over_arguments), CASE(deep_exit))
+   CASE(cold_parts), CASE(jumps), CASE(jumps_over_arguments), CASE(deep_exit))
