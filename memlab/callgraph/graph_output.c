@@ -20,15 +20,11 @@ void graph_write_callgrind(OutFile* file, const Graph* graph, Bool has_leaks, co
    callgrind_begin(&writer, file, events, has_leaks ? N_COSTS : COST_LEAKED, description);
    VG_(free)(description);
 
-   const HChar* source = NULL;
    vector_for_each (row, &graph->rows) {
-      if (row == graph->rows.items || row->node != row[-1].node) {
-         const CostFunction* function = &graph->nodes.items[row->node].function;
-         callgrind_function(&writer, function);
-         source = function->file;
-      }
-      if (row->place.file != source)
-         callgrind_switch_file(&writer, source = row->place.file);
+      if (row == graph->rows.items || row->node != row[-1].node)
+         callgrind_function(&writer, &graph->nodes.items[row->node].function);
+      if (row->place.file != writer.source)
+         callgrind_switch_file(&writer, row->place.file);
       if (row->callee == NO_CALLEE) {
          callgrind_line(&writer, row->place.line, row->costs);
       } else {

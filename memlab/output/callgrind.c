@@ -64,13 +64,13 @@ void callgrind_function(CallgrindWriter* writer, const CostFunction* function)
 {
    out_char(writer->file, '\n');
    write_name(writer, "ob", NAME_OBJECT, function->object);
-   write_name(writer, "fl", NAME_FILE, function->file);
+   write_name(writer, "fl", NAME_FILE, writer->source = function->file);
    write_name(writer, "fn", NAME_FUNCTION, function->name);
 }
 
 void callgrind_switch_file(CallgrindWriter* writer, const HChar* file)
 {
-   write_name(writer, "fi", NAME_FILE, file);
+   write_name(writer, "fi", NAME_FILE, writer->source = file);
 }
 
 void callgrind_line(CallgrindWriter* writer, UInt line, const ULong* costs)
@@ -85,7 +85,9 @@ void callgrind_call(CallgrindWriter* writer, UInt line, const CostFunction* call
    ULong count, const ULong* costs)
 {
    write_name(writer, "cob", NAME_OBJECT, callee->object);
-   write_name(writer, "cfi", NAME_FILE, callee->file);
+   // callgrind_annotate shortens paths in the working directory except here, and would list the callee twice.
+   if (callee->file != writer->source)
+      write_name(writer, "cfi", NAME_FILE, callee->file);
    write_name(writer, "cfn", NAME_FUNCTION, callee->name);
    out_printf(writer->file, "calls=%llu %u\n%u", count, callee_line, line);
    write_costs(writer, costs);

@@ -23,6 +23,7 @@ enum { MAX_COST_EVENTS = 27 };
 typedef struct {
    OutFile* file;
    UInt n_events;
+   const HChar* source; // the file of the lines being written
    ULong totals[MAX_COST_EVENTS];
    WordMap defined; // which names have been written in full
 } CallgrindWriter;

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support.paths import find_program
+from support.paths import PROGRAMS, find_program
 
 PIPELINE = """
 gprof2dot -f callgrind callgrind.out.{pid} -z main -e0 -n0 > call.dot
@@ -48,7 +48,8 @@ def test_the_pipeline_after_a_server_was_killed(valgrind, build):
 
 
 @pytest.mark.parametrize(
-    ("source", "options"), [("heap.c", []), ("heap.c", ["--inclusive=yes"]), ("exceptions.cpp", ["--tree=both"])]
+    ("source", "options"),
+    [("heap.c", []), ("heap.c", ["--inclusive=yes"]), ("exceptions.cpp", ["--tree=both"])],
 )
 def test_callgrind_annotate_has_no_complaint(valgrind, build, source, options):
     run = valgrind.memlab(build(f"calls/{source}", "-O2", "-fno-builtin"), "--call-graph=yes")
@@ -61,3 +62,10 @@ def test_callgrind_annotate_has_no_complaint(valgrind, build, source, options):
     assert "sink = sink + 1;" in printed.stdout
     if source == "heap.c":
         assert re.search(r" 1,500 +15 +300 .*// the allocation", printed.stdout)
+
+
+def test_callgrind_annotate_lists_a_function_once_in_its_source_folder(valgrind, build):
+    run = valgrind.memlab(build("calls/heap.c"), "--call-graph=yes")
+    words = ["--auto=no", "--inclusive=yes", "--threshold=100", run.file("callgrind.out")]
+    printed = valgrind.native(find_program("callgrind_annotate"), *words, folder=PROGRAMS / "calls")
+    assert printed.stdout.count("heap.c:leaks") == 1
