@@ -100,12 +100,12 @@ static Bool is_last_stub(const Walk* walk, Int index)
    const IRSB* block = walk->original;
    if (block->jumpkind != Ijk_Boring || block->next->tag == Iex_Const || walk->function == &linkage_stubs)
       return False;
-   Addr next = block->stmts[index]->Ist.IMark.addr;
+   Addr next = ir_code_address(block->stmts[index]);
    for (; index < block->stmts_used; index++) {
       const IRStmt* statement = block->stmts[index];
       if (statement->tag != Ist_IMark)
          continue;
-      if (statement->Ist.IMark.addr != next || function_holds(walk->function, next) ||
+      if (ir_code_address(statement) != next || function_holds(walk->function, next) ||
          function_at(next, walk->is_call ? NULL : walk->function) != &linkage_stubs)
          return False;
       next += statement->Ist.IMark.len;
@@ -116,7 +116,7 @@ static Bool is_last_stub(const Walk* walk, Int index)
 static void begin_instruction(Walk* walk, Int index)
 {
    const IRStmt* mark = walk->original->stmts[index];
-   Addr address = mark->Ist.IMark.addr;
+   Addr address = ir_code_address(mark);
    Bool is_plain = address == walk->next_instruction && !walk->is_call && walk->function &&
       function_holds(walk->function, address);
    if (!walk->function) {
