@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
@@ -21,11 +22,20 @@ from memlab.units import format_duration, plural
 _FOLDER = Path(__file__).parent
 
 
+class _Scope(NamedTuple):
+    """A process, all of them, or a moment of one. Two may have one name, as pids repeat across hosts."""
+
+    number: int
+    name: str
+
+
 def render_page(profile: Profile, base: Profile | None, options: ViewOptions, sources: Sources | None) -> str:
     payload = Payload()
+    views = list(_views(profile, base, options))
+    scopes = list(dict.fromkeys(scope for scope, _, _ in views))
     heaps = [
-        heap_data(view, base_view, sources, payload) | {"label": printable(label)}
-        for label, view, base_view in _views(profile, base, options)
+        heap_data(view, base_view, sources, payload) | {"scope": scopes.index(scope)}
+        for scope, view, base_view in views
     ]
     runs = [_run(part, "") for part in profile.parts or [profile]]
     if base:
@@ -42,7 +52,9 @@ def render_page(profile: Profile, base: Profile | None, options: ViewOptions, so
     return template.render(
         command=printable(profile.process.command_line or file_name(profile.path)),
         subtitle=printable(_subtitle(profile, base)),
-        payload=payload.pack({"heaps": heaps, "runs": runs}),
+        payload=payload.pack(
+            {"heaps": heaps, "runs": runs, "scopes": [printable(scope.name) for scope in scopes]}
+        ),
         script=script,
         script_hash=_policy_hash(script),
         style=style,
@@ -52,18 +64,30 @@ def render_page(profile: Profile, base: Profile | None, options: ViewOptions, so
 
 def _views(
     profile: Profile, base: Profile | None, options: ViewOptions
-) -> Iterator[tuple[str, View, View | None]]:
-    """Each heap that the page offers, with its label and its counterpart in the base."""
+) -> Iterator[tuple[_Scope, View, View | None]]:
+    """Each heap that the page offers, with its scope and its counterpart in the base."""
     heaps = [profile.heap(options.heap)] if options.heap else profile.heaps
-    for heap in heaps:
-        chosen = replace(options, heap=heap.name)
-        # The first heap must be in the base, or --base would do nothing without a word.
-        compared = base and (heap is heaps[0] or _has_heap(base, heap.name))
-        label = f"{heap.name}, all processes" if profile.parts else heap.name
-        yield label, View(profile, chosen), View(base, chosen) if base and compared else None
-        for part in profile.parts:
-            if _has_heap(part, heap.name):
-                yield f"{heap.name}, {_process_name(part)}", View(part, chosen), None
+    for number, (name, shown) in enumerate(_scopes(profile)):
+        scope = _Scope(number, name)
+        for heap in heaps:
+            chosen = replace(options, heap=heap.name)
+            # The first heap must be in the base, or --base would do nothing without a word.
+            compared = base and shown is profile and (heap is heaps[0] or _has_heap(base, heap.name))
+            if _has_heap(shown, heap.name):
+                yield scope, View(shown, chosen), View(base, chosen) if base and compared else None
+
+
+def _scopes(profile: Profile) -> Iterator[tuple[str, Profile]]:
+    if profile.parts:
+        yield "all processes", profile
+        yield from ((_process_name(part), part) for part in profile.parts)
+    elif profile.earlier and profile.ending.kind == "exit":
+        # By its exit, a program may have freed what the series was recorded to find.
+        *earlier, last = profile.earlier
+        yield "at exit", profile
+        yield f"at {last.ending.describe()}", replace(last, earlier=earlier)
+    else:
+        yield "", profile
 
 
 def _has_heap(profile: Profile, name: str) -> bool:
@@ -82,6 +106,7 @@ def _subtitle(profile: Profile, base: Profile | None) -> str:
         plural(len(profile.parts), "process") if profile.parts else _process_name(profile),
         profile.elapsed_ms and format_duration(profile.elapsed_ms),
         profile.ending.describe(),
+        profile.earlier and f"the latest of {len(profile.earlier) + 1} profiles",
         base and f"compared with {file_name(base.path)}",
     )
     return " · ".join(str(part) for part in parts if part)

@@ -9,6 +9,7 @@ from memlab.analysis.diff import match_frames
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
 from memlab.names import frame_name, printable
+from memlab.page.labels import holder_name
 from memlab.page.payload import Json
 from memlab.page.sources import Sources
 
@@ -21,12 +22,16 @@ def frame_table(view: View, base: View | None, sites: Iterable[int], sources: So
         old_groups, groups = match_frames(base.frames, view.frames)
         groups += old_groups
 
+    of_holders = "retained" in view.heap.columns
+    if of_holders:
+        ranks = [OWN_BINARY] * len(frames)
+
     functions: dict[int, int] = {}
     names, full_names = [], []
     for frame, group in zip(frames, groups, strict=True):
         if group not in functions:
             functions[group] = len(functions)
-            name = frame_name(frame)
+            name = holder_name(frame_name(frame, full=True)) if of_holders else frame_name(frame)
             names.append(printable(name))
             full_names.append("" if frame.function == name else printable(frame.function))
 

@@ -3,89 +3,99 @@
 
 from memlab.analysis.findings import Finding, findings
 from memlab.analysis.view import View
-from memlab.metrics import LEAK_KINDS, MAIN_METRICS, Metric
+from memlab.errors import MemlabError
+from memlab.metrics import METRICS
 from memlab.names import printable
+from memlab.page.caveats import caveats
 from memlab.page.frames import frame_table
+from memlab.page.growth import growth_data
+from memlab.page.holders import holders_data
+from memlab.page.metrics import metrics_data
 from memlab.page.payload import Json, Payload
 from memlab.page.rows import Rows
 from memlab.page.sources import Sources
-from memlab.units import format_percent, plural
+from memlab.units import plural
 
 _SITES_IN_A_FINDING = 4
 # Much of a shorter run is Valgrind's start-up, so its timeline opens on instructions.
 _SHORT_RUN_MS = 10_000
 _CLOCKS = {"ms": ("ms", "Time"), "i": ("instructions", "Instructions"), "B": ("bytes", "Heap traffic")}
-_LABELS = {"possible": "Possibly lost", "realloc_copied": "Realloc copies"}
-# The leaks tab tells these apart; elsewhere `leaked` stands for them.
-_ONLY_IN_LEAKS = set(LEAK_KINDS) - {"possible", "reachable"}
 
 
 def heap_data(view: View, base: View | None, sources: Sources | None, payload: Payload) -> Json:
     heap, rows = view.heap, Rows(view, base)
-    metrics = [
-        metric
-        for metric in heap.metrics
-        if heap.observed
-        and metric.name not in _ONLY_IN_LEAKS
-        and (metric.name in MAIN_METRICS or view.total(metric.name))
-    ]
     clocks = [_CLOCKS[view.profile.time_unit]]
     if view.profile.time_unit != "i" and any(point.instructions for point in heap.timeline):
         clocks.insert(0 if 0 < view.profile.elapsed_ms < _SHORT_RUN_MS else 1, _CLOCKS["i"])
+    of_holders = [node.frame for node in view.holders.nodes if node.frame is not None] if view.holders else []
     return {
+        "name": printable(heap.name),
         "leakChecked": heap.observed and heap.leak_checked,
+        "handles": heap.handles,
         "allFrames": view.options.all_frames,
-        "warnings": _warnings(view, base),
-        "metrics": [_metric(view, metric, rows) for metric in metrics],
+        "warnings": list(map(printable, caveats(view, base))),
+        "metrics": metrics_data(view, rows),
         "findings": [_finding(each, rows) for each in findings(view, _SITES_IN_A_FINDING)],
         "clocks": [{"key": key, "label": label} for key, label in clocks],
         "timeline": _timeline(view, rows) if heap.observed else [],
-        "sizes": [size._asdict() for size in heap.sizes],
+        "sizes": [] if "faults" in heap.columns else [size._asdict() for size in heap.sizes],
         "threads": [thread._replace(name=printable(thread.name))._asdict() for thread in heap.threads],
-        "frames": frame_table(view, base, rows.sites, sources),
+        "frames": frame_table(view, base, rows.sites + of_holders, sources),
+        "rows": rows.pack(payload),
+        "holders": holders_data(view, base, rows),
+        "retained": _retained(view, base, payload),
+        "growth": growth_data(view, rows),
+        "rss": _rss(view, rows),
+        "outstanding": _outstanding(view, rows, payload),
+    }
+
+
+def _retained(view: View, base: View | None, payload: Payload) -> Json | None:
+    """A heap of its own, whose stacks are holder paths."""
+    paths, base_paths = _holder_paths(view), base and _holder_paths(base)
+    if not paths:
+        return None
+    rows = Rows(paths, base_paths)
+    return {
+        "ofHolders": True,
+        "allFrames": True,
+        "metrics": metrics_data(paths, rows),
+        "frames": frame_table(paths, base_paths, (), None),
         "rows": rows.pack(payload),
     }
 
 
-def _warnings(view: View, base: View | None) -> list[str]:
-    warnings = []
-    if not view.heap.observed:
-        warnings.append("memlab found no allocator in this program, so its heap is unknown.")
-    elif view.profile.format == "memlab" and not view.heap.leak_checked:
-        warnings.append("No leak search ran, so leaks are unknown.")
-    if base and not base.heap.observed:
-        warnings.append("memlab found no allocator in the base profile, so nothing is compared.")
-    if view.is_filtered:
-        warnings.append(
-            f"--focus and --ignore kept {len(view.rows):,} of {plural(len(view.heap.stacks), 'stack')}. "
-            "The timeline's outline, the sizes and the threads are those of the whole heap."
-        )
-    if view.profile.parts:
-        warnings.append(
-            "These are sums over the processes, whose peaks need not have coincided. "
-            "Choose one process for its timeline."
-        )
-    return warnings
+def _holder_paths(view: View) -> View | None:
+    held = next((heap for heap in view.profile.heaps if heap.leak_checked), None)
+    if held is not view.heap or view.is_filtered or not view.heap.observed:
+        return None
+    try:
+        return view.for_metric(METRICS["retained"])
+    except MemlabError:  # no holders, or those of forked processes, which cannot be added up
+        return None
 
 
-def _metric(view: View, metric: Metric, rows: Rows) -> Json:
-    total = view.total(metric.name)
-    detail = ""
-    if metric.blocks in view.heap.columns:
-        detail = f"in {plural(view.total(metric.blocks), 'block')}"
-    elif metric.name == "temporary" and total:
-        detail = f"{format_percent(total, view.total('allocations'))} of allocations"
-    elif metric.name == "allocations":
-        detail = f"from {plural(sum(map(bool, view.values(metric.name))), 'stack')}"
+def _rss(view: View, rows: Rows) -> Json | None:
+    rss, kept = view.profile.rss, rows.of_heap_row
+    if not rss or view.heap.name != "malloc":
+        return None
+    pinning = [{**each._asdict(), "row": kept[each.row]} for each in rss.pinning if each.row in kept]
+    return {"total": rss.total, "parts": rss.parts, "pinned": rss.pinned, "pinning": pinning}
+
+
+def _outstanding(view: View, rows: Rows, payload: Payload) -> Json | None:
+    if view.profile.format != "events":
+        return None
+    kept = rows.of_heap_row
+    blocks = [block for block in view.heap.outstanding if block.row in kept]
     return {
-        "key": metric.name,
-        "label": _LABELS.get(metric.name, metric.name.capitalize()),
-        "unit": metric.unit,
-        "help": metric.meaning,
-        "headline": metric.name in MAIN_METRICS,
-        "total": total,
-        "baseTotal": sum(rows.changes[metric.name][0].values()) if metric.name in rows.changes else None,
-        "detail": detail,
+        "addresses": " ".join(printable(block.address).replace(" ", "_") for block in blocks),
+        "columns": {
+            "ages": payload.numbers(max(view.profile.elapsed_ms - block.ms, 0) for block in blocks),
+            "sizes": payload.numbers(block.size for block in blocks),
+            "threads": payload.numbers(block.thread for block in blocks),
+            "stacks": payload.indexes(kept[block.row] for block in blocks),
+        },
     }
 
 

@@ -6,23 +6,43 @@ class App {
     this.profile = profile;
     this.main = document.querySelector("main");
     this.tabs = document.getElementById("tabs");
-    if (profile.heaps.length > 1) {
-      const onchange = ({ target }) => this.showHeap(profile.heaps[target.selectedIndex]);
-      this.tabs.after(
-        el(
-          "select",
-          { "aria-label": "Heap", onchange },
-          profile.heaps.map(({ label }) => el("option", {}, label)),
-        ),
-      );
-    }
+    this.heapChoice = el("div");
+    const onchange = ({ target }) => this.choose(target.selectedIndex, this.heap.name);
+    const scopes = profile.scopes.map((name) => el("option", {}, name));
+    this.tabs.after(
+      el(
+        "div",
+        { class: "choosers" },
+        this.heapChoice,
+        scopes.length > 1 && el("select", { "aria-label": "Process or moment", onchange }, scopes),
+      ),
+    );
+    this.main.addEventListener("heap", ({ detail }) => {
+      const radio = [...this.heapChoice.querySelectorAll("input")].find(({ value }) => value === detail);
+      radio.focus();
+      radio.click();
+    });
     onKeys(this.tabs, {
       ArrowLeft: () => this.stepTab(-1),
       ArrowRight: () => this.stepTab(1),
     });
     addEventListener("hashchange", () => this.followAddress());
     addEventListener("keydown", (event) => this.shortcut(event));
-    this.showHeap(profile.heaps[0]);
+    this.choose(0);
+  }
+
+  choose(scope, name) {
+    const heaps = this.profile.heaps.filter((heap) => heap.scope === scope);
+    const named = (wanted) => heaps.find((heap) => heap.name === wanted) ?? heaps[0];
+    const options = heaps.map((heap) => ({ key: heap.name, label: heap.name }));
+    setChildren(
+      this.heapChoice,
+      (heaps.length > 1 || heaps[0].name !== "malloc") && [
+        el("span", { class: "note" }, "Heap"),
+        choice("Heap", options, named(name).name, (key) => this.showHeap(named(key))),
+      ],
+    );
+    this.showHeap(named(name));
   }
 
   showHeap(heap) {
@@ -71,7 +91,12 @@ class App {
   }
 
   shortcut(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=search], select"))
+    if (
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey ||
+      event.target.matches("[type=search], [type=number], select")
+    )
       return;
     const search = this.rendered.get(this.view).querySelector("input[type=search]");
     if (event.key === "/" && search) search.focus();

@@ -133,3 +133,22 @@ function onKeys(node, actions) {
     actions[event.key](event);
   });
 }
+
+function card(label, amount, detail, attributes = {}) {
+  return el(
+    attributes.href ? "a" : "div",
+    { class: "card", ...attributes },
+    el("span", {}, label),
+    el("strong", {}, amount),
+    el("small", {}, detail),
+  );
+}
+
+function findingSection(name, title, summary, ...body) {
+  return el(
+    "article",
+    { class: `finding ${name}` },
+    el("header", {}, el("h3", {}, title), note(summary)),
+    body,
+  );
+}

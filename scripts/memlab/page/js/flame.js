@@ -170,7 +170,7 @@ class FlameGraph {
       ),
       el("div", { class: "place" }, this.location(node)),
       el("b", {}, this.amounts(node)),
-      ` in ${plural(node.stacks.length, "stack")}`,
+      ` in ${plural(node.stacks.length, "path")}`,
     );
   }
 

@@ -2,6 +2,12 @@
 // Numbers as people read them, and the round values that an axis shows.
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const TIME_UNITS = [
+  [1, "ms"],
+  [1000, "s"],
+  [60_000, "min"],
+  [3_600_000, "h"],
+];
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
 const significant = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
@@ -44,8 +50,11 @@ function formatShare(part, whole) {
 }
 
 function formatTime(time, clock) {
-  if (clock === "ms")
-    return time < 1000 ? `${significant.format(time)} ms` : `${significant.format(time / 1000)} s`;
+  if (clock === "ms") {
+    const [length, unit] =
+      TIME_UNITS.findLast(([length]) => time >= (length > 1000 ? 2 : 1) * length) ?? TIME_UNITS[0];
+    return `${significant.format(time / length)} ${unit}`;
+  }
   return clock === "bytes" ? formatBytes(time) : compact.format(time).replace("B", "G");
 }
 
@@ -55,6 +64,18 @@ function plural(count, noun) {
 
 function changeBadge(change, unit) {
   return el("span", { class: change > 0 ? "grew" : change < 0 && "shrank" }, formatChange(change, unit));
+}
+
+/** [time, text] for an axis, in the one unit that suits its step. */
+function timeTicks(from, to, wanted, clock) {
+  if (clock !== "ms") return ticks(from, to, wanted, clock).map((time) => [time, formatTime(time, clock)]);
+  const [length, unit] = TIME_UNITS.findLast(
+    ([length]) => length > 1000 && to - from >= 0.5 * wanted * length,
+  ) ?? [1];
+  return ticks(from / length, to / length, wanted).map((count) => [
+    count * length,
+    unit ? `${count} ${unit}` : formatTime(count, clock),
+  ]);
 }
 
 /** About `wanted` round whole numbers from low to high. Bytes step by a power of two. */

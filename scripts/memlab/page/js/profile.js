@@ -13,7 +13,9 @@ async function unpackProfile(base64) {
   const jsonBytes = new DataView(buffer).getUint32(0, true);
   const data = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 8, jsonBytes)));
   const column = ([type, offset, length]) => new ARRAY_TYPES[type](buffer, 8 + jsonBytes + offset, length);
-  return { ...data, heaps: data.heaps.map((heap) => new Heap(heap, column)) };
+  const heaps = data.heaps.map((heap) => new Heap(heap, column));
+  for (const heap of heaps) heap.family = heaps.filter(({ scope }) => scope === heap.scope);
+  return { ...data, heaps };
 }
 
 /** The frame table, in columns. `functions` and `files` hold indexes into `names` and `paths`. */
@@ -108,7 +110,7 @@ class Stacks {
   }
 }
 
-/** One heap (see heaps.py). `values[field][stack]` is a number of the profile. */
+/** One heap (see heaps.py). `values[field][stack]` is a number of the profile. `family` is every heap of its process. */
 class Heap {
   constructor({ frames, rows, ...rest }, column) {
     const mapped = (named, convert) =>
@@ -126,12 +128,16 @@ class Heap {
       base: column(before),
       values: column(after),
     }));
+    this.retained &&= new Heap(this.retained, column);
+    this.holders &&= new Holders(this.holders, this.growth);
+    if (this.outstanding) Object.assign(this.outstanding, mapped(this.outstanding.columns, column));
     this.simplified = new Map();
     this.hasBase = Object.keys(this.changes).length > 0;
   }
 
   /** The stacks with or without the C and C++ runtime's frames, and a function's calls to itself. */
   shownStacks({ runtime = this.allFrames, recursion = false } = {}) {
+    if (this.ofHolders) return this.stacks;
     const key = `${runtime} ${recursion}`;
     if (!this.simplified.has(key)) {
       const kept = runtime ? this.stacks : this.stacks.keeping(this.frames.outsideRuntime);
@@ -148,6 +154,19 @@ class Heap {
     return this.values[field]?.[stack] ?? 0;
   }
 
+  /** {frame, stacks, sum} for each source line with stacks whose value is not zero; largest first. */
+  bySite(values) {
+    const sites = new Map();
+    for (let stack = 0; stack < values.length; stack++) {
+      if (!values[stack]) continue;
+      const line = this.frames.sourceLines[this.sites[stack]];
+      if (!sites.has(line)) sites.set(line, { frame: this.sites[stack], stacks: [], sum: 0 });
+      sites.get(line).stacks.push(stack);
+      sites.get(line).sum += values[stack];
+    }
+    return [...sites.values()].sort((a, b) => Math.abs(b.sum) - Math.abs(a.sum));
+  }
+
   /** The stacks that have some of this field, largest first. */
   ranked(field) {
     const values = this.values[field] ?? [];
@@ -155,4 +174,8 @@ class Heap {
     for (let stack = 0; stack < values.length; stack++) if (values[stack]) stacks.push(stack);
     return stacks.sort((a, b) => values[b] - values[a]);
   }
+}
+
+function sumOf(values, stacks) {
+  return stacks.reduce((sum, stack) => sum + values[stack], 0);
 }

@@ -6,7 +6,7 @@ const views = [];
 /**
  * A view is {id, title, order, applies(heap, profile), render(heap, profile, container)}. `render` runs when the tab is
  * first shown for a heap and returns its elements. A link to "#id/word" opens the tab and sends the view's
- * container an "open" event with the word as its detail.
+ * container an "open" event with the word as its detail. A view may add to the overview with `finding(heap)`.
  */
 function addView(view) {
   views.push(view);

@@ -94,7 +94,7 @@ function stackFacts(heap, stack) {
   const value = (field) => heap.value(field, stack);
   const facts = heap.metrics
     .filter(({ key }) => value(key))
-    .map((m) => [m.label, formatAmount(value(m.key), m.unit)]);
+    .map((m) => [m.caveat ? `${m.label} ${m.caveat}` : m.label, formatAmount(value(m.key), m.unit)]);
   if (value("max_size")) {
     const sizes = new Set([formatBytes(value("min_size")), formatBytes(value("max_size"))]);
     facts.push(["Block size", [...sizes].join(" to ")]);
@@ -175,11 +175,21 @@ function stackGroup(heap, stacks, values, unit) {
   return el("div", { class: "group" }, excerpt, note(plural(stacks.length, "stack")), list, more);
 }
 
-function record(label, body, { amount, share, colour = "var(--accent)", open }) {
-  const summary = [
+function record(label, body, look) {
+  return fill(disclosure(recordLine(label, look), body, look.open), { class: "record" }, []);
+}
+
+/** Looks like a record, but leads to another tab. */
+function linkRecord(label, href, look) {
+  return el("div", { class: "record" }, el("a", { href }, recordLine(label, look)));
+}
+
+/** A `picture` takes the place of the bar. */
+function recordLine(label, { amount, share, colour = "var(--accent)", picture }) {
+  return [
     el("span", { class: "amount" }, amount),
-    el("span", { class: "bar" }, el("span", { style: `width:${100 * share}%;background:${colour}` })),
+    picture ??
+      el("span", { class: "bar" }, el("span", { style: `width:${100 * share}%;background:${colour}` })),
     el("span", { class: "where" }, label),
   ];
-  return fill(disclosure(summary, body, open), { class: "record" }, []);
 }

@@ -9,8 +9,8 @@ const SHORTEST_BAR_PERCENT = 4;
  * words, and `whole` draws a bar of value / whole. `details(row)`, if given, is what a row opens to.
  */
 class SortableTable {
-  constructor(columns, rows, { sortBy = 0, details } = {}) {
-    Object.assign(this, { columns, rows, details });
+  constructor(columns, rows, { sortBy = 0, batch = TABLE_BATCH, details } = {}) {
+    Object.assign(this, { columns, rows, batch, details });
     const heading = (column) =>
       el(
         "th",
@@ -44,7 +44,7 @@ class SortableTable {
       .sort((a, b) => (keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : 0));
     this.rows = order.map((i) => rows[i]);
     this.body.replaceChildren();
-    const more = inBatches(this.rows, TABLE_BATCH, this.body, (row) => this.renderRow(row));
+    const more = inBatches(this.rows, this.batch, this.body, (row) => this.renderRow(row));
     setChildren(this.footer, rows.length > 0 ? more : note("Nothing matches."));
   }
 

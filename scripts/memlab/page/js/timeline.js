@@ -125,7 +125,9 @@ class Timeline {
 
   describe(point) {
     const unit = { instructions: " instructions", bytes: " of heap traffic" }[this.clock] ?? "";
-    const blocks = point.blocks ? ` in ${plural(point.blocks, "block")}` : "";
+    const blocks = point.blocks
+      ? ` in ${plural(point.blocks, this.heap.metric("faults") ? "page" : "block")}`
+      : "";
     return `${formatBytes(point.live)}${blocks} after ${formatTime(point[this.clock], this.clock)}${unit}`;
   }
 
@@ -188,17 +190,13 @@ class Timeline {
       svg("line", { class: "grid", x1: PLOT.left, x2: right, y1: this.y(bytes), y2: this.y(bytes) }),
       svg("text", { x: PLOT.left - 8, y: this.y(bytes) + 4, "text-anchor": "end" }, formatRoundBytes(bytes)),
     ];
-    const moment = (time) => {
+    const moment = ([time, text]) => {
       const anchor = this.xAt(time) > right - 14 ? "end" : "middle";
-      return svg(
-        "text",
-        { x: this.xAt(time), y: PLOT.height - 6, "text-anchor": anchor },
-        formatTime(time, this.clock),
-      );
+      return svg("text", { x: this.xAt(time), y: PLOT.height - 6, "text-anchor": anchor }, text);
     };
     return [
       ticks(0, highest, 5, "bytes").map(level),
-      ticks(...this.shown, this.plotWidth / 110, this.clock).map(moment),
+      timeTicks(...this.shown, this.plotWidth / 110, this.clock).map(moment),
     ];
   }
 

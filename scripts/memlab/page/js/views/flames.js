@@ -18,7 +18,11 @@ addView({
 
 class FlameView {
   constructor(heap, container) {
-    this.heap = heap;
+    // Holder paths and page faults have stacks of their own, but are offered beside the heap's metrics.
+    const faults = heap === heap.family[0] && heap.family.find((other) => other.metric("faults"));
+    this.heapOf = new Map(heap.metrics.map(({ key }) => [key, heap]));
+    if (heap.retained) this.heapOf.set("retained", heap.retained);
+    if (faults) this.heapOf.set("faults", faults);
     this.settings = {
       metric: heap.metrics[0].key,
       comparison: "difference",
@@ -27,6 +31,7 @@ class FlameView {
       recursion: false,
       byLine: false,
     };
+    this.hasBase = heap.hasBase;
     this.matches = el("span", { class: "note", id: "matches", "aria-live": "polite" });
     this.caption = note();
     this.records = el("div", { id: "zoomed" });
@@ -36,10 +41,19 @@ class FlameView {
       this.settings[name] = value;
       this.update();
     };
-    const metrics = choice("Metric", heap.metrics, this.settings.metric, set("metric"));
+    const metrics = choice(
+      "Metric",
+      [...this.heapOf].map(([key, owner]) => owner.metric(key)),
+      this.settings.metric,
+      set("metric"),
+    );
     container.addEventListener("open", ({ detail }) =>
       [...metrics.querySelectorAll("input")].find((radio) => radio.value === detail)?.click(),
     );
+    this.callSwitches = [
+      checkbox("Runtime frames", heap.allFrames, set("runtime")),
+      checkbox("Recursion", false, set("recursion")),
+    ];
     this.node = [
       el(
         "section",
@@ -55,8 +69,7 @@ class FlameView {
           { class: "controls" },
           searchBox("Search functions and files, or /regex/", (test) => this.search(test)),
           checkbox("Invert", false, set("inverted")),
-          checkbox("Runtime frames", heap.allFrames, set("runtime")),
-          checkbox("Recursion", false, set("recursion")),
+          this.callSwitches,
           checkbox("Split by line", false, set("byLine")),
           this.unzoom,
           this.matches,
@@ -67,6 +80,10 @@ class FlameView {
       this.records,
     ];
     this.update();
+  }
+
+  get heap() {
+    return this.heapOf.get(this.settings.metric);
   }
 
   numbers() {
@@ -87,26 +104,29 @@ class FlameView {
       inverted,
       byLine,
     });
+    const side = inverted ? "below" : "above";
+    const noun = heap.ofHolders ? "holders" : "stacks";
     const empty = tree.root.width === 0;
     const changesOnly = tree.base && this.settings.comparison === "changes";
     setChildren(
       this.caption,
       `${metric.label}: ${metric.help}. `,
-      heap.hasBase && !heap.changes[metric.key] && "The base profile does not have this metric. ",
+      this.hasBase && !heap.changes[metric.key] && "The base profile does not have this metric. ",
       empty && el("b", {}, changesOnly ? "No stack changed." : "It is zero for every stack."),
-      !empty &&
-        (inverted
-          ? "Callers are below the functions that they call. "
-          : "Callers are above the functions that they call. "),
+      !empty && heap.ofHolders && `Holders are ${side} the blocks that they keep alive. `,
+      !empty && !heap.ofHolders && `Callers are ${side} the functions that they call. `,
       !empty &&
         tree.base && [swatch("var(--flame-grew)"), " grew ", swatch("var(--flame-shrank)"), " shrank"],
     );
     this.flame.node.hidden = empty;
-    this.flame.show(tree, { unit: metric.unit, title: changesOnly ? "changed stacks" : "all stacks" });
-    this.countMatches();
+    for (const each of this.callSwitches) each.hidden = Boolean(heap.ofHolders);
+    this.flame.marked = null;
+    this.flame.show(tree, { unit: metric.unit, title: `${changesOnly ? "changed" : "all"} ${noun}` });
+    if (this.test) this.search(this.test);
   }
 
   search(test) {
+    this.test = test;
     this.flame.mark(test && this.heap.frames.matching(test));
     this.countMatches();
   }
@@ -130,7 +150,7 @@ class FlameView {
       return stackRecord(this.heap, stack, { amount, share: size(stack) / node.width });
     };
     const stacks = node.stacks.filter(size).sort((a, b) => size(b) - size(a));
-    const title = `Largest ${tree.base ? "changes" : "stacks"}${node.parent ? ` through ${tree.frames.name(node.frame)}` : ""}`;
+    const title = `Largest ${tree.base ? "changes" : this.heap.ofHolders ? "holdings" : "stacks"}${node.parent ? ` through ${tree.frames.name(node.frame)}` : ""}`;
     const list = el("div");
     this.unzoom.disabled = !node.parent;
     setChildren(

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The first tab: totals, the timeline with the stacks of a chosen moment, and the findings.
 
+const COMPARED = ["leaked", "peak", "live", "faults"];
+const CHANGES_IN_A_FINDING = 4;
+
 addView({
   id: "overview",
   title: "Overview",
@@ -11,19 +14,105 @@ addView({
     el(
       "div",
       { class: "overview" },
-      heap.timeline.length > 0 && el("div", {}, timelinePanels(heap)),
+      (heap.timeline.length > 0 || heap.family.length > 1) &&
+        el(
+          "div",
+          {},
+          heap.family.length > 1 && heapsPanel(heap),
+          heap.timeline.length > 0 && timelinePanels(heap),
+        ),
       findingsPanel(heap),
     ),
   ],
 });
 
 function totalCard({ key, label, unit, help, total, baseTotal, detail }) {
-  return el(
-    "a",
+  return card(
+    label,
+    el("span", { title: unit === "bytes" && plural(total, "byte") }, formatAmount(total, unit)),
+    baseTotal === null ? detail : [changeBadge(total - baseTotal, unit), " from base"],
     { class: key === "leaked" && total > 0 ? "card alarm" : "card", href: `#flame/${key}`, title: help },
-    el("span", {}, label),
-    el("strong", { title: unit === "bytes" && plural(total, "byte") }, formatAmount(total, unit)),
-    el("small", {}, baseTotal === null ? detail : [changeBadge(total - baseTotal, unit), " from base"]),
+  );
+}
+
+/** So that a leak in another heap is not missed. There is no sum, as one heap's blocks may lie in another's. */
+function heapsPanel(shown) {
+  const cell = (heap, key) => {
+    const metric = heap.metric(key);
+    return el(
+      "td",
+      { class: key === "leaked" && metric?.total > 0 && "grew" },
+      metric ? formatAmount(metric.total, metric.unit) : "–",
+      key === "leaked" && heap.handles && metric?.total > 0 && " never released",
+    );
+  };
+  const keys = ["peak", "live", "leaked", "allocated"];
+  const open =
+    ({ name }) =>
+    ({ target }) =>
+      target.dispatchEvent(new CustomEvent("heap", { detail: name, bubbles: true }));
+  const row = (heap) =>
+    el(
+      "tr",
+      { "aria-current": heap === shown && "true" },
+      el(
+        "td",
+        { class: "text" },
+        heap === shown ? heap.name : fill(button(heap.name, open(heap)), { class: "link" }, []),
+      ),
+      keys.map((key) => cell(heap, key)),
+    );
+  const head = ["Heap", "Peak", "Live", "Leaked", "Allocated"].map((text, i) =>
+    el("th", { scope: "col", class: i === 0 && "text" }, text),
+  );
+  const table = el(
+    "table",
+    { class: "heaps" },
+    el("thead", {}, el("tr", {}, head)),
+    el("tbody", {}, shown.family.map(row)),
+  );
+  return panel(
+    "Heaps",
+    note("They may overlap, so they are not added up"),
+    el("div", { class: "scroll" }, table),
+  );
+}
+
+/** With a base: the source lines that changed the most. */
+function changeFinding(heap, key) {
+  const [change, metric] = [heap.changes[key], heap.metric(key)];
+  if (!change || !metric) return null;
+  const changes = change.values.map((now, stack) => now - change.base[stack]);
+  const sites = heap.bySite(changes).filter(({ sum }) => sum);
+  const stacksOf = (stacks) => {
+    const list = el("div");
+    const ranked = stacks.sort((a, b) => Math.abs(changes[b]) - Math.abs(changes[a]));
+    const entry = (stack) => stackRecord(heap, stack, look(changes[stack], changes[ranked[0]]));
+    return el("div", { class: "group" }, list, inBatches(ranked, 5, list, entry));
+  };
+  const look = (amount, most) => ({
+    amount: changeBadge(amount, metric.unit),
+    share: Math.abs(amount / most),
+    colour: amount > 0 ? "var(--bad)" : "var(--good)",
+  });
+  const site = ({ frame, stacks, sum }) =>
+    record(
+      frameLabel(heap.frames, frame),
+      () => (stacks.length > 1 ? stacksOf(stacks) : stackDetails(heap, stacks[0])),
+      look(sum, sites[0].sum),
+    );
+  const summary = [
+    changeBadge(metric.total - metric.baseTotal, metric.unit),
+    ` at ${plural(sites.length, "line")}`,
+  ];
+  return (
+    sites.length > 0 &&
+    findingSection(
+      `change-${key}`,
+      `${metric.label}: changes`,
+      summary,
+      sites.slice(0, CHANGES_IN_A_FINDING).map(site),
+    )
   );
 }
 
@@ -32,7 +121,7 @@ function findingsPanel(heap) {
     const values = heap.values[metric];
     const site = (all) => {
       const stacks = all.filter((stack) => values[stack]);
-      const sum = stacks.reduce((soFar, stack) => soFar + values[stack], 0);
+      const sum = sumOf(values, stacks);
       const look = {
         amount: formatAmount(sum, unit),
         share: sum / total,
@@ -44,14 +133,16 @@ function findingsPanel(heap) {
         look,
       );
     };
-    return el(
-      "article",
-      { class: `finding ${metric}` },
-      el("header", {}, el("h3", {}, title), note(summary)),
-      sites.map(site),
-    );
+    return findingSection(metric, title, summary, sites.map(site));
   };
-  return heap.findings.length > 0 && panel("Findings", null, heap.findings.map(finding));
+  const isLeak = ({ metric }) => metric === "leaked";
+  const sections = present([
+    COMPARED.map((key) => changeFinding(heap, key)),
+    heap.findings.filter(isLeak).map(finding),
+    views.map((view) => view.finding?.(heap)),
+    heap.findings.filter((each) => !isLeak(each)).map(finding),
+  ]);
+  return sections.length > 0 && panel("Findings", null, sections);
 }
 
 function timelinePanels(heap) {
@@ -93,7 +184,10 @@ function timelinePanels(heap) {
   ];
   const clock = heap.clocks.length > 1 ? "time" : heap.clocks[0].label.toLowerCase();
   timeline.selectPeak();
-  return [panel(`Heap over ${clock}`, controls, timeline.node), panel(title, null, records, flame.node)];
+  return [
+    panel(`${heap.metric("faults") ? "Touched pages" : "Heap"} over ${clock}`, controls, timeline.node),
+    panel(title, null, records, flame.node),
+  ];
 }
 
 /** [stack, bytes], largest first. The peak is known for every stack, other moments only for the large ones. */

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The holders tab: who keeps the live blocks alive, as a tree, with the selected holder beside it.
+
+const HOLDER_KINDS = {
+  global: "A global or static variable.",
+  data: "Static data that has no symbol.",
+  tls: "Thread-local storage.",
+  mapping: "Memory that the program mapped itself.",
+  stack: "Local variables on a thread's stack.",
+  registers: "A thread's registers.",
+  shared: "Several holders reach these blocks, so none retains them alone. They are counted once, here.",
+  lost: "Nothing holds these blocks: they have leaked.",
+  other: "The sum of the holders that are too small to list.",
+};
+const FEWEST_HELD_BYTES = 64 * 1024; // less than this is no finding
+
+addView({
+  id: "holders",
+  title: "Holders",
+  order: 35,
+  applies: (heap) => Boolean(heap.holders),
+  render: (heap, _, container) => [
+    heap.holders.peakTime &&
+      el(
+        "p",
+        { class: "warning" },
+        `These are the holders near the peak, after ${heap.holders.peakTime}, not those at the end.`,
+      ),
+    heap.holders.nodes.length > 0 && new HoldersView(heap, container).node,
+    cyclesPanel(heap.holders),
+    interiorPanel(heap.holders),
+  ],
+  finding({ holders }) {
+    if (!holders?.main.length || holders.total < FEWEST_HELD_BYTES) return null;
+    const entry = (indexes) => {
+      const [root, ...path] = indexes.map((index) => holders.nodes[index]);
+      const look = { amount: formatBytes(root.retained), share: root.retained / holders.total };
+      return linkRecord(
+        [holderLabel(root.label), holderTrail(path.map(({ label }) => label))],
+        `#holders/${root.index}`,
+        look,
+      );
+    };
+    const summary = `${formatBytes(holders.total)} live${holders.peakTime ? " near the peak" : ""}`;
+    return findingSection("holders", "Holders", summary, holders.main.map(entry));
+  },
+});
+
+class HoldersView {
+  constructor(heap, container) {
+    const { holders } = heap;
+    Object.assign(this, { heap, holders });
+    this.details = el("div", { id: "holder" });
+    this.outline = new Outline(
+      "Holders",
+      holders.roots,
+      (node, twisty) => this.cells(node, twisty),
+      (node) => this.describe(node),
+    );
+    this.search = searchBox("Search holders, or /regex/", (test) =>
+      this.outline.keep(test && holders.nodes.filter(({ label }) => test(label.full))),
+    );
+    const main = holders.main[0]?.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
+    this.outline.openAbove(main.at(-1));
+    this.outline.draw();
+    this.outline.select(main[0]);
+    container.addEventListener("open", ({ detail }) => this.open(holders.nodes[detail]));
+
+    const heading = (text, name, title) => el("span", { class: name, title }, text);
+    const head = el(
+      "div",
+      { class: "outline-head" },
+      heading("Retained", "amount", "What would be freed if this holder let go"),
+      el("span", { class: "bar" }),
+      heading("Holder", "where"),
+      holders.compared && heading("Change", "figure", "Of the retained bytes, from the base"),
+      heading("Own", "figure minor", "The bytes of these blocks themselves"),
+      heading("Blocks", "figure minor", "How many blocks of this kind there are"),
+    );
+    const controls = [this.search, heap.retained && el("a", { href: "#flame/retained" }, "As a flame graph")];
+    this.node = el(
+      "div",
+      { class: "beside" },
+      panel(`Who holds ${formatBytes(holders.total)}`, controls, head, this.outline.node),
+      this.details,
+    );
+  }
+
+  open(node) {
+    if (!node?.label) return;
+    this.search.value = "";
+    this.outline.keep(null);
+    this.outline.opened.add(node);
+    this.outline.reveal(node);
+  }
+
+  cells(node, twisty) {
+    const tag = (text, name = "") => el("span", { class: `tag ${name}` }, text);
+    const colour = { lost: "var(--bad)", shared: "var(--band-4)", other: "var(--band-rest)" };
+    const label = [
+      twisty,
+      node.offset > 0 && el("span", { class: "place offset" }, `+${node.offset}`),
+      holderLabel(node.label),
+      node.folded && tag("linked"),
+      node.rate && tag(node.rate, "grew"),
+    ];
+    return [
+      recordLine(label, {
+        amount: formatBytes(node.retained),
+        share: node.retained / (this.holders.total || 1),
+        colour: colour[node.kind] ?? colour[this.holders.pathTo(node)[0].kind],
+      }),
+      this.holders.compared &&
+        el(
+          "span",
+          { class: "figure" },
+          node.retained !== node.base && changeBadge(node.retained - node.base, "bytes"),
+        ),
+      el("span", { class: "figure minor" }, node.blocks > 0 && formatBytes(node.bytes)),
+      el("span", { class: "figure minor" }, node.blocks > 0 && formatCount(node.blocks)),
+    ];
+  }
+
+  describe(node) {
+    const { heap, holders } = this;
+    const inBlocks = (bytes, blocks) => `${formatBytes(bytes)} in ${plural(blocks, "block")}`;
+    const facts = [
+      ["Retained", inBlocks(node.retained, node.retainedBlocks)],
+      ["Of all live bytes", formatShare(node.retained, holders.total)],
+      node.blocks > 0 && ["Own", inBlocks(node.bytes, node.blocks)],
+      node.offset !== null && ["Pointed to from", `offset ${formatCount(node.offset)} of its holder`],
+      node.rate && ["Grows steadily", node.rate],
+    ];
+    const link = (other) =>
+      el(
+        "button",
+        { type: "button", class: "link", onclick: () => this.open(other) },
+        holderLabel(other.label),
+      );
+    const sharer = (label) => {
+      const root = holders.roots.find((each) => each.label.full === label.full);
+      return root ? link(root) : holderLabel(label);
+    };
+    const section = (title, items) =>
+      items.length > 0 && [
+        el("h3", {}, title),
+        el(
+          "ul",
+          { class: "frames linked" },
+          items.map((item) => el("li", {}, item)),
+        ),
+      ];
+    const stack = ([row, bytes]) =>
+      stackRecord(heap, row, {
+        amount: formatBytes(bytes),
+        share: bytes / (node.bytes || 1),
+        open: node.stacks.length === 1,
+      });
+    setChildren(
+      this.details,
+      panel(
+        holderLabel(node.label),
+        null,
+        Object.hasOwn(HOLDER_KINDS, node.kind) && note(HOLDER_KINDS[node.kind]),
+        node.folded && note("These blocks hold others of their kind, as in a list or a tree."),
+        factList(facts.filter(Boolean)),
+        node.stacks.length !== 1 && node.frame !== null && sourceExcerpt(heap.frames, node.frame),
+        section("Shared by", present([node.sharedBy.map(sharer), node.sharedByMore && "and others"])),
+        section(
+          "Most of it is in",
+          holders
+            .largestBelow(node, 5)
+            .map((each) => [el("span", { class: "amount" }, formatBytes(each.bytes)), link(each)]),
+        ),
+        section("Held by", holders.pathTo(node.parent).reverse().map(link)),
+        section(
+          "Also pointed at by",
+          node.referrers.map(([index, count]) => [
+            link(holders.nodes[index]),
+            el("span", { class: "tag" }, plural(count, "pointer")),
+          ]),
+        ),
+        node.stacks.length > 0 && [el("h3", {}, "Allocated by"), node.stacks.map(stack)],
+      ),
+    );
+  }
+}
