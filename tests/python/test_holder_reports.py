@@ -134,7 +134,7 @@ def test_cycles_and_interior_pointers(tmp_path):
     text = memlab("report", write_profile(tmp_path / "p", holders=found)).stdout
     assert "Parent from a (a.cpp:1): offset 16 points to the next" in text
     assert "Child from b (a.cpp:2): offset 24 points to the first" in text
-    assert "offset 0 of global 'p' points 8 bytes in" in text
+    assert "pointed to at +8 by global 'p', offset 0" in text
 
 
 def test_retained_is_refused_where_it_is_unknown_or_would_count_twice(tmp_path):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import TypeVar
 
 from memlab.analysis.holders import descend
 from memlab.analysis.trends import FEWEST_POINTS, FLAT, STEADY, Trend, trend
@@ -40,6 +41,9 @@ class HolderSeries:
     below: list[Holder]  # on from there, towards most of the growth
     values: list[int]
     trend: Trend
+
+
+Series = TypeVar("Series", SiteSeries, HolderSeries)
 
 
 @dataclass

@@ -2,9 +2,8 @@
 """One frame of `memlab top`, as lines of styled text."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
-from memlab.analysis.growth import HolderSeries, SiteSeries
+from memlab.analysis.growth import HolderSeries, Series, SiteSeries
 from memlab.analysis.trends import FEWEST_POINTS, FLUCTUATING, LEVELLED, STEADY
 from memlab.live.sampling import Sample
 from memlab.reports.charts import sparkline
@@ -14,7 +13,6 @@ from memlab.reports.output import Span, plain
 from memlab.units import format_duration, format_rate, format_size, plural
 
 Line = list[Span]
-_S = TypeVar("_S", SiteSeries, HolderSeries)
 _SHAPES = {
     STEADY: ("growing", "bold red"),
     LEVELLED: ("levelled", "green"),
@@ -111,8 +109,8 @@ class Dashboard:
         ]
 
 
-def _ordered(series: Sequence[_S], growing_first: bool, most: int) -> list[_S]:
-    def order(each: _S) -> tuple[float, int]:
+def _ordered(series: Sequence[Series], growing_first: bool, most: int) -> list[Series]:
+    def order(each: Series) -> tuple[float, int]:
         rate = each.trend.rate if growing_first and each.trend.shape == STEADY else 0
         return -rate, -each.values[-1]
 

@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from memlab.analysis.growth import Growth, HolderSeries, SiteSeries
+from memlab.analysis.growth import Growth, HolderSeries, Series, SiteSeries
 from memlab.analysis.trends import FLUCTUATING, LEVELLED, STEADY
 from memlab.model import Profile
 from memlab.reports.charts import history
@@ -12,7 +12,15 @@ from memlab.reports.holders import print_path, root_label
 from memlab.reports.output import Cell, Column, Output, Span
 from memlab.units import format_duration, format_rate, format_size, plural
 
+_MINOR = 0.01  # of the highest rate
 _NOTABLE = 0.05  # of the heap's highest size
+
+
+def _leading(series: Sequence[Series], top: int) -> Sequence[Series]:
+    """Beside a large grower, a tiny one would only distract."""
+    if not top:
+        return series
+    return [each for each in series[:top] if each.trend.rate >= _MINOR * series[0].trend.rate]
 
 
 def _print_row(out: Output, series: SiteSeries | HolderSeries, label: list[Span], width: int) -> None:
@@ -54,17 +62,17 @@ def print_growth(
     indent = " " * (width + 6)
     if holders:
         out.line(("  by holder", "dim"))
-    for holder in holders[: top or None]:
+    for holder in (shown_holders := _leading(holders, top)):
         _print_row(out, holder, [(root_label(holder.path[0]), "bold")], width)
         print_path(out, indent, holder.path[1:] + holder.below, style.caller_lines)
-    _print_rest(out, holders[top:] if top else [], "holder", width)
+    _print_rest(out, holders[len(shown_holders) :], "holder", width)
     if sites:
         out.line(("  by site", "dim"))
-    for site in sites[: top or None]:
+    for site in (shown_sites := _leading(sites, top)):
         _print_row(out, site, style.label(site.stack[0], style="bold"), width)
         print_source(out, indent, site.stack[0], profile)
         style.print_callers(out, indent, site.stack[1:])
-    _print_rest(out, sites[top:] if top else [], "site", width)
+    _print_rest(out, sites[len(shown_sites) :], "site", width)
     _print_others(out, growth, style, top)
 
 

@@ -9,15 +9,17 @@ from memlab.reports.frames import print_chain
 from memlab.reports.output import Output
 from memlab.units import format_duration, format_percent, format_size, plural
 
-_CHAIN_LINES = 3
+_FIRST_STEPS, _LAST_STEPS = 2, 3
+
+
+def _origin(label: str) -> str:
+    """A label is a site, or a class from a site."""
+    return f"of {label}" if " from " in label else f"from {label}"
 
 
 def step(node: Holder) -> str:
     where = f"at +{node.offset}: " if node.offset else ""
-    label = node.label if " from " in node.label else f"from {node.label}"
-    return f"{where}{plural(node.blocks, 'linked block' if node.folded else 'block')}" + (
-        f" {label}" if label != node.label else f" of {label}"
-    )
+    return f"{where}{plural(node.blocks, 'linked block' if node.folded else 'block')} {_origin(node.label)}"
 
 
 def root_label(root: Holder) -> str:
@@ -27,7 +29,11 @@ def root_label(root: Holder) -> str:
 
 
 def print_path(out: Output, indent: str, path: Sequence[Holder], lines: int) -> None:
-    print_chain(out, indent, [f"-> {step(node)}" for node in path], lines and _CHAIN_LINES, "-> ...")
+    """A long path loses its middle, unless `lines` is 0: the end is where the bytes are."""
+    steps = [f"-> {step(node)}" for node in path]
+    if lines and len(steps) > _FIRST_STEPS + _LAST_STEPS + 1:
+        steps[_FIRST_STEPS:-_LAST_STEPS] = ["-> ..."]
+    print_chain(out, indent, steps, 0, "")
 
 
 def print_holders(out: Output, holders: Holders, whose: str, top: int, lines: int) -> None:
@@ -81,6 +87,6 @@ def print_interior(out: Output, holders: Holders, whose: str, top: int) -> None:
         width = max(len(format_size(group.bytes)) for group in groups)
         for group in groups:
             size = f"  {format_size(group.bytes):>{width}}  "
-            out.line((size, "bold"), (group.label, "bold"), f", {plural(group.blocks, 'block')}")
-            where = f"offset {group.source_offset} of {group.source} points {plural(group.offset, 'byte')} in"
+            out.line((size, "bold"), f"{plural(group.blocks, 'block')} {_origin(group.label)}")
+            where = f"pointed to at +{group.offset} by {group.source}, offset {group.source_offset}"
             out.line(" " * (width + 6), (where, "dim"))
