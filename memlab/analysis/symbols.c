@@ -118,7 +118,14 @@ FrameId symbols_resolve(UInt epoch, Addr ip)
    return resolve(epoch, ip)->first;
 }
 
-// Gives whether the stack reached main or what lies below it.
+// The dynamic linker's entry code has no unwind information, so the core's guesses beyond it are arguments.
+static Bool is_beyond_loader(const FrameIds* frames, FrameId next)
+{
+   const HChar* object = frames->count ? all_frames.items[frames->items[frames->count - 1]].object : NULL;
+   return !all_frames.items[next].object && object && VG_(strstr)(object, "/ld-");
+}
+
+// Gives whether the stack reached main, or the start of the program.
 static Bool append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_ips)
 {
    SizeT end_at_main = 0;
@@ -126,6 +133,8 @@ static Bool append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_i
    for (UInt i = 0; i < n_ips; i++) {
       const Resolved* resolved = resolve(epoch, ips[i]);
       FrameId id = resolved->first;
+      if (UNLIKELY(is_beyond_loader(frames, id)))
+         return True;
       do
          vector_push(frames, id);
       while (all_frames.items[id++].is_inlined);

@@ -169,3 +169,12 @@ def test_any_bytes_in_paths_symbols_and_arguments_give_valid_files(build, valgri
     [frame, _] = frames_of(run.profile, stack_from(run.profile, "make\\xffé"))
     assert (frame["file"], frame["object"]) == (as_text(source), as_text(program))
     assert run.massif.peak.heap == run.xtree.totals["curB"] == 9
+
+
+def test_a_library_constructors_stack_ends_in_the_loader(valgrind, build):
+    # libstdc++ allocates a pool for exceptions before the program starts.
+    profile = valgrind.memlab(build("dropin/own_new_array.cpp", "-Wl,--no-as-needed", "-lstdc++")).profile
+    stack = profile["heaps"][0]["stacks"][0]
+
+    assert "/ld-" in profile["frames"][stack["frames"][-1]].get("object", "")
+    assert not stack.get("truncated")
