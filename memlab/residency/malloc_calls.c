@@ -37,13 +37,14 @@ typedef struct {
 } MallocBlock;
 
 // What a realloc notes from its entry to its return.
-enum { NOTE_KEPT_BYTES };
+enum { NOTE_KEPT_BYTES, NOTE_IS_COUNTED };
 
 BlockTable malloc_blocks;
 
 static Heap second_heap;
 static ThreadId running;
 static UInt* open_calls; // by thread
+static UInt n_open_reallocs;
 static Bool records_free_stacks;
 
 static UWord argument(const WatchedCall* call, Int index, UWord otherwise)
@@ -67,10 +68,12 @@ ALWAYS_INLINE void release(TableBlock* block)
    forget(block);
 }
 
-// A block that is still listed there was freed unseen, or by a realloc that has yet to return.
+// A block that is still listed there was freed by a realloc that has yet to return, or by one of a vendor's
+// many functions. Looking for one costs a cache miss.
 ALWAYS_INLINE BlockAccount enter(Addr start, SizeT size, Site* site)
 {
-   TableBlock* stale = block_table_find(&malloc_blocks, start);
+   Bool may_be_listed = n_open_reallocs > 0 || interception.has_vendor_allocator;
+   TableBlock* stale = may_be_listed ? block_table_find(&malloc_blocks, start) : NULL;
    if (UNLIKELY(stale))
       release(stale);
    ((MallocBlock*)block_table_add(&malloc_blocks, start, size, site))->resized_by = VG_INVALID_THREADID;
@@ -123,9 +126,14 @@ static Bool on_resizing(WatchedCall* call, const WatchedCall* outer)
       return False;
    Addr start = call->arguments[((const Function*)call->watcher->data)->block];
    MallocBlock* old = start ? (MallocBlock*)block_table_find(&malloc_blocks, start) : NULL;
+   call->notes[NOTE_IS_COUNTED] = False;
    call->notes[NOTE_KEPT_BYTES] = start ? ~(SizeT)0 : 0;
    if (old) {
+      if (UNLIKELY(blocks_before_release))
+         blocks_before_release();
       old->resized_by = running;
+      call->notes[NOTE_IS_COUNTED] = True;
+      n_open_reallocs++;
       // Other allocators than glibc's tell their size classes, and a program may have filled the whole of
       // one.
       call->notes[NOTE_KEPT_BYTES] = old->block.size * (interception.has_vendor_allocator ? 2 : 1) +
@@ -155,6 +163,7 @@ static void on_resized(const WatchedCall* call, UWord result)
    SizeT size = requested_size(call, function);
    MallocBlock* old = start ? (MallocBlock*)block_table_find(&malloc_blocks, start) : NULL;
    open_calls[running]--;
+   n_open_reallocs -= call->notes[NOTE_IS_COUNTED];
    if (old && old->resized_by != running)
       old = NULL;
    if (!result) {
@@ -185,6 +194,8 @@ static void on_free(GuestState* state, const void* data)
    if (!block)
       return;
    ticks_read(state);
+   if (UNLIKELY(blocks_before_release))
+      blocks_before_release();
    if (UNLIKELY(records_free_stacks))
       blocks_charge_free(((const EntryPoint*)data)->callee, cpu_caller_frame(state), block->size);
    release(block);
