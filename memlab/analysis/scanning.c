@@ -7,6 +7,7 @@
 #include "capture/threads.h"
 #include "heap/hidden.h"
 #include "residency/page_map.h"
+#include "watch/block_table.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
@@ -40,12 +41,13 @@ static void add_all(RangeMap* set, const RangeMap* ranges)
 // A program's own malloc may hand out memory that it did not map, such as a static array.
 static void add_stray_blocks(void)
 {
+   const Heap* heap = block_table_of_malloc()->heap;
    const Range* known = NULL;
    vector_for_each (block, &block_index.custom) {
       if (block->site->family > FAMILY_NEW_ARRAY || (known && block->start < known->end))
          continue;
       known = range_map_find(&program_allocator.pages, block->start);
-      if (!known && (block->site->heap == &main_heap || block->site->heap == &ignored_heap))
+      if (!known && (block->site->heap == heap || block->site->heap == &ignored_heap))
          range_map_add(&heap_memory, block->start, block->start + block->size);
    }
 }

@@ -25,7 +25,8 @@ static void add_usage(HeapUsage* usage, const Heap* heap)
 HeapUsage usage_of_heap(void)
 {
    HeapUsage usage = {{pools_borrowed_bytes}, usage_correction.allocated, usage_correction.n_frees};
-   add_usage(&usage, &main_heap);
+   const BlockTable* watched = block_table_of_malloc();
+   add_usage(&usage, watched ? watched->heap : &main_heap);
    add_usage(&usage, &ignored_heap);
    return usage;
 }

@@ -40,12 +40,11 @@ static BlockAccount account_of(Addr page, Site* site)
    return (BlockAccount){.site = site, .start = page, .size = VKI_PAGE_SIZE};
 }
 
-// Any other access ends in a signal. The main stack grows down into a reservation.
+// Any other access ends in a signal. If the core then grows the stack, the instruction runs again.
 static Bool can_be_paged_in(Addr page)
 {
-   const NSegment* segment = VG_(am_find_nsegment)(page);
-   return segment && segment->kind != SkAnonV && segment->kind != SkFileV &&
-      (segment->kind == SkResvn ? segment->smode == SmUpper : segment->hasR || segment->hasW);
+   return VG_(am_is_valid_for_client)(page, 1, VKI_PROT_READ) ||
+      VG_(am_is_valid_for_client)(page, 1, VKI_PROT_WRITE);
 }
 
 static void touch_range(Addr start, Addr end, UnwindRegs frame)
