@@ -14,24 +14,9 @@ enum { ALLOCATOR_DEPTH = 24 };
 // glibc's arena has a pair of links for each bin, after its fast bins, its top chunk and its last remainder.
 enum { GLIBC_BINS = 127, GLIBC_FAST_BINS = 11 };
 
-#define BREAK_ROOM ((SizeT)(sizeof(Addr) == 4 ? 512ULL << 20 : 16ULL << 30))
-
 static RangeMap entry_point_code;
 static RangeMap vendor_code;
 static WordMap searched_files; // by inode
-
-// Once the core's small break is used up, glibc turns to mmap and can no longer give memory back as it does
-// natively. Where there is no room for a new one, the old one stays.
-static void move_break(void)
-{
-   Bool found;
-   Addr start = VG_(am_get_advisory)(&(MapRequest){MAP_AT_HINT, CPU_HEAP_HINT, BREAK_ROOM}, True, &found);
-   if (found &&
-      VG_(am_create_reservation)(
-         start + VKI_PAGE_SIZE, BREAK_ROOM - 2 * VKI_PAGE_SIZE, SmLower, VKI_PAGE_SIZE) &&
-         !sr_isError(VG_(am_mmap_anon_fixed_client)(start, VKI_PAGE_SIZE, VKI_PROT_READ | VKI_PROT_WRITE)))
-      VG_(brk_base) = VG_(brk_limit) = start;
-}
 
 static void forget_code(Addr start, Addr end)
 {
@@ -43,9 +28,6 @@ void allocator_memory_start(void)
 {
    program_allocator.is_running = True;
    objects_subscribe(NULL, forget_code);
-   // Massif's pages are those of the core's break.
-   if (!options.pages_as_heap)
-      move_break();
 }
 
 void allocator_memory_note_function(const FunctionSymbol* symbol, Bool is_in_vendor_library)

@@ -6,17 +6,9 @@
 #include "capture/site_lookup.h"
 #include "platform/internals.h"
 
-#include "pub_tool_vkiscnums.h"
-
 // These hold on every CPU that memlab supports.
 enum { MAP_AND_LOCK = 0x2000, MAP_AND_POPULATE = 0x8000, MAP_FOR_STACK = 0x20000, MAP_IF_FREE = 0x100000 };
 enum { ADVICE_DONT_NEED = 4, ADVICE_REMOVE = 9, ADVICE_POPULATE_READ = 22, ADVICE_POPULATE_WRITE = 23 };
-
-#ifdef __NR_mmap2
-enum { MMAP_NUMBER = __NR_mmap2 };
-#else
-enum { MMAP_NUMBER = __NR_mmap };
-#endif
 
 static Addr last_break;
 

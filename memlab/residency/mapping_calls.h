@@ -5,6 +5,14 @@
 
 #include "platform/cpu.h"
 
+#include "pub_tool_vkiscnums.h"
+
+#ifdef __NR_mmap2
+enum { MMAP_NUMBER = __NR_mmap2 };
+#else
+enum { MMAP_NUMBER = __NR_mmap };
+#endif
+
 typedef enum {
    PAGES_MAPPED,
    PAGES_UNMAPPED,

@@ -3,6 +3,7 @@
 
 #include "feature.h"
 #include "residency/access_checks.h"
+#include "residency/address_space.h"
 #include "residency/allocator_memory.h"
 #include "residency/faults.h"
 #include "residency/malloc_calls.h"
@@ -41,6 +42,11 @@ static Bool start(void)
       mmap_heap_start();
    if (tracks_faults)
       faults_start();
+   // A massif file of pages is to be the same as massif's own.
+   if (watches_malloc && !options.pages_as_heap)
+      address_space_move_break();
+   if ((watches_malloc || tracks_mappings) && !options.pages_as_heap)
+      address_space_close_low();
    return watches_malloc || tracks_mappings;
 }
 
@@ -53,6 +59,11 @@ static void thread_created(ThreadId parent, ThreadId child)
 {
    if (watches_malloc)
       malloc_calls_start_thread(child);
+}
+
+static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
+{
+   address_space_before_syscall(number, arguments);
 }
 
 static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
@@ -110,6 +121,7 @@ const Feature residency_feature = {
    .instrument = instrument,
    .thread_created = thread_created,
    .thread_resumed = malloc_calls_switch_thread,
+   .before_syscall = before_syscall,
    .after_syscall = after_syscall,
    .before_profile = before_profile,
    .write_heap_fields = write_heap_fields,

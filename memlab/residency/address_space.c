@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Moves the break and new mappings away from where the core would put them.
+
+#include "residency/address_space.h"
+
+#include "platform/internals.h"
+#include "platform/system.h"
+#include "residency/mapping_calls.h"
+#include "support/range_map.h"
+
+#include "pub_tool_aspacehl.h"
+
+enum { MAP_IN_FIRST_2G = 0x40 };
+
+#define BREAK_ROOM ((SizeT)(sizeof(Addr) == 4 ? 512ULL << 20 : 16ULL << 30))
+
+// With 32 bits there are no addresses to spare.
+#define LOW_END ((Addr)(sizeof(Addr) == 4 ? 0 : CPU_HEAP_HINT - (4ULL << 30)))
+
+static RangeMap closed;
+
+// Once the core's small break is used up, glibc turns to mmap and can no longer give memory back as it does
+// natively. Where there is no room for a new one, the old one stays.
+void address_space_move_break(void)
+{
+   Bool found;
+   Addr start = VG_(am_get_advisory)(&(MapRequest){MAP_AT_HINT, CPU_HEAP_HINT, BREAK_ROOM}, True, &found);
+   SizeT room = BREAK_ROOM - 2 * VKI_PAGE_SIZE;
+   if (!found || !VG_(am_create_reservation)(start + VKI_PAGE_SIZE, room, SmLower, VKI_PAGE_SIZE))
+      return;
+   if (!sr_isError(VG_(am_mmap_anon_fixed_client)(start, VKI_PAGE_SIZE, VKI_PROT_READ | VKI_PROT_WRITE)))
+      VG_(brk_base) = VG_(brk_limit) = start;
+}
+
+// The core fills the address space from the bottom, where any counter or size looks like a pointer into a big
+// mapping and hides its loss.
+void address_space_close_low(void)
+{
+   Int n_segments;
+   Addr* starts = VG_(get_segment_starts)(SkAnonC | SkAnonV | SkFileC | SkFileV | SkShmC | SkResvn, &n_segments);
+   for (Int i = 0; i + 1 < n_segments; i++) {
+      Addr start = VG_(am_find_nsegment)(starts[i])->end + 1;
+      Addr end = MIN_OF(starts[i + 1], LOW_END);
+      if (start < end && VG_(am_create_reservation)(start, end - start, SmFixed, 0))
+         range_map_add(&closed, start, end);
+   }
+   VG_(free)(starts);
+}
+
+static void open_low(void)
+{
+   range_map_for_each (range, &closed) {
+      const NSegment* segment;
+      for (Addr at = range->start; at < range->end && (segment = VG_(am_find_nsegment)(at));) {
+         Addr next = MIN_OF(segment->end + 1, range->end);
+         if (segment->kind == SkResvn)
+            system_unmap(at, next - at);
+         at = next;
+      }
+   }
+   range_map_free(&closed);
+}
+
+static Bool has_room(SizeT length)
+{
+   enum { SURELY_FITS = 64 << 20 };
+   Bool found = True;
+   if (length > SURELY_FITS && length < LOW_END)
+      VG_(am_get_advisory)(&(MapRequest){MAP_ANYWHERE, 0, VG_PGROUNDUP(length)}, True, &found);
+   return found && length < LOW_END;
+}
+
+void address_space_before_syscall(UInt number, const UWord* arguments)
+{
+   if (number == MMAP_NUMBER && closed.count > 0 &&
+      (range_map_find(&closed, arguments[0]) || (arguments[3] & MAP_IN_FIRST_2G) || !has_room(arguments[1])))
+      open_low();
+}
