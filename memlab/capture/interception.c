@@ -121,8 +121,8 @@ static void hook(const Survey* survey, const Candidate* candidate)
    const EntryPoint* entry = candidate->entry;
    if (entry_point_is_operator(entry)) {
       if (entry->action == ACTION_ALLOCATE)
-         callees_add_wrapper(
-            candidate->symbol.start, candidate->symbol.size, entry->callee, program_has_operators || (interception.hook_instead && !survey->is_vendor));
+         callees_add_wrapper(candidate->symbol.start, candidate->symbol.size, entry->callee,
+            program_has_operators || (interception.hook_instead && !survey->is_vendor));
       if (!survey->is_vendor) {
          // Where malloc runs for real, so does the runtime's operator that calls it.
          if (program_has_operators || interception.hook_instead)

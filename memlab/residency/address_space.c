@@ -9,6 +9,7 @@
 #include "support/range_map.h"
 
 #include "pub_tool_aspacehl.h"
+#include "pub_tool_machine.h"
 
 enum { MAP_IN_FIRST_2G = 0x40 };
 
@@ -17,6 +18,7 @@ enum { MAP_IN_FIRST_2G = 0x40 };
 // With 32 bits there are no addresses to spare.
 #define LOW_END ((Addr)(sizeof(Addr) == 4 ? 0 : CPU_HEAP_HINT - (4ULL << 30)))
 
+static Bool waits_to_close;
 static RangeMap closed;
 
 // Once the core's small break is used up, glibc turns to mmap and can no longer give memory back as it does
@@ -34,10 +36,11 @@ void address_space_move_break(void)
 
 // The core fills the address space from the bottom, where any counter or size looks like a pointer into a big
 // mapping and hides its loss.
-void address_space_close_low(void)
+static void close_low(void)
 {
    Int n_segments;
-   Addr* starts = VG_(get_segment_starts)(SkAnonC | SkAnonV | SkFileC | SkFileV | SkShmC | SkResvn, &n_segments);
+   Addr* starts =
+      VG_(get_segment_starts)(SkAnonC | SkAnonV | SkFileC | SkFileV | SkShmC | SkResvn, &n_segments);
    for (Int i = 0; i + 1 < n_segments; i++) {
       Addr start = VG_(am_find_nsegment)(starts[i])->end + 1;
       Addr end = MIN_OF(starts[i + 1], LOW_END);
@@ -70,9 +73,27 @@ static Bool has_room(SizeT length)
    return found && length < LOW_END;
 }
 
-void address_space_before_syscall(UInt number, const UWord* arguments)
+static Bool is_in_loader(ThreadId tid)
 {
-   if (number == MMAP_NUMBER && closed.count > 0 &&
+   const DebugInfo* object = VG_(find_DebugInfo)(VG_(current_DiEpoch)(), VG_(get_IP)(tid));
+   return object && VG_(strncmp)(VG_(DebugInfo_get_soname)(object), "ld-", 3) == 0;
+}
+
+void address_space_prefer_high(void)
+{
+   waits_to_close = True;
+}
+
+void address_space_before_syscall(ThreadId tid, UInt number, const UWord* arguments)
+{
+   if (number != MMAP_NUMBER)
+      return;
+   // The first libraries stay low: the loader keeps pointers to their ends, and to mappings that are gone.
+   if (waits_to_close && !is_in_loader(tid)) {
+      waits_to_close = False;
+      close_low();
+   }
+   if (closed.count > 0 &&
       (range_map_find(&closed, arguments[0]) || (arguments[3] & MAP_IN_FIRST_2G) || !has_room(arguments[1])))
       open_low();
 }

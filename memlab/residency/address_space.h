@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Arranges the program's address space before it starts, so that it behaves more as it does natively.
+// Arranges the program's address space so that it behaves more as it does natively.
 
 #pragma once
 
@@ -9,5 +9,5 @@
 void address_space_move_break(void);
 
 // Makes new mappings land at high addresses, for as long as the program has no use for low ones.
-void address_space_close_low(void);
-void address_space_before_syscall(UInt number, const UWord* arguments);
+void address_space_prefer_high(void);
+void address_space_before_syscall(ThreadId tid, UInt number, const UWord* arguments);

@@ -46,7 +46,7 @@ static Bool start(void)
    if (watches_malloc && !options.pages_as_heap)
       address_space_move_break();
    if ((watches_malloc || tracks_mappings) && !options.pages_as_heap)
-      address_space_close_low();
+      address_space_prefer_high();
    return watches_malloc || tracks_mappings;
 }
 
@@ -59,11 +59,6 @@ static void thread_created(ThreadId parent, ThreadId child)
 {
    if (watches_malloc)
       malloc_calls_start_thread(child);
-}
-
-static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
-{
-   address_space_before_syscall(number, arguments);
 }
 
 static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
@@ -121,7 +116,7 @@ const Feature residency_feature = {
    .instrument = instrument,
    .thread_created = thread_created,
    .thread_resumed = malloc_calls_switch_thread,
-   .before_syscall = before_syscall,
+   .before_syscall = address_space_before_syscall,
    .after_syscall = after_syscall,
    .before_profile = before_profile,
    .write_heap_fields = write_heap_fields,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""--event-log: its lines, its filter, and what is in the file while the program runs or after it is killed."""
+"""--event-log: its lines, its filter, and what is in the file during a run and after a kill."""
 
 import json
 import signal
@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+
 from support.paths import find_program, line_of
 
 SOURCE = "residency/events.c"
@@ -72,7 +73,9 @@ def test_lines_tell_the_story(valgrind, program, allocator):
 
 
 def test_size_filter_keeps_the_log_consistent(valgrind, program):
-    run = valgrind.memlab(program, LOG, "--event-log-min-size=5002", "--event-log-max-size=8K", args=["story"])
+    run = valgrind.memlab(
+        program, LOG, "--event-log-min-size=5002", "--event-log-max-size=8K", args=["story"]
+    )
     events = read(run.folder / "events")
 
     assert [(each["event"], each["size"]) for each in blocks(events, 1)] == [

@@ -5,6 +5,7 @@ import collections
 import subprocess
 
 import pytest
+
 from support.paths import find_program, line_of
 
 SOURCE = "residency/touches.c"
@@ -57,7 +58,9 @@ def test_counts_are_those_of_perf(run, program, tmp_path):
     perf = find_program("perf")
     record = [perf, "record", "-q", "-N", "-e", "page-faults:u", "-c", "1", "-o", "perf.data", program]
     subprocess.run(record, cwd=tmp_path, check=True)
-    samples = subprocess.check_output([perf, "script", "-i", "perf.data", "-F", "ip,sym"], cwd=tmp_path, text=True)
+    samples = subprocess.check_output(
+        [perf, "script", "-i", "perf.data", "-F", "ip,sym"], cwd=tmp_path, text=True
+    )
     by_perf = collections.Counter(line.split()[-1] for line in samples.splitlines())
 
     for function in OWN_TOUCHES:
@@ -95,7 +98,9 @@ def test_a_frame_beyond_the_grown_stack_has_its_caller(run):
 
 
 def test_resident_shows_what_was_never_used(run):
-    (block,) = (entry for entry, frames in stacks(run, "malloc") if frames[0].get("function") == "use_part_of_block")
+    (block,) = (
+        entry for entry, frames in stacks(run, "malloc") if frames[0].get("function") == "use_part_of_block"
+    )
 
     assert run.profile["allocator"] == "program"
     assert block["live"] == 5000 * 4096

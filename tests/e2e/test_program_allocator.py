@@ -62,7 +62,9 @@ def test_survivors_that_pin_pages_are_named(fragmented):
     assert rss["pinned"] == sum(each["pinned"] for each in rss["pinning"]) <= rss["allocator"]
     assert f"RESIDENT MEMORY: {rss['total']:,} bytes" in run.log.text
     (message,) = run.log.messages
-    assert message.headline.startswith(f"1,000,000 bytes in 5,000 blocks pin {first['pinned']:,} unused bytes")
+    assert message.headline.startswith(
+        f"1,000,000 bytes in 5,000 blocks pin {first['pinned']:,} unused bytes"
+    )
     assert message.functions == ["malloc", "open_session", "fragment", "main"]
 
 
@@ -80,7 +82,11 @@ def test_verdicts_are_memchecks(build, valgrind, memchecks_losses, allocator):
     program = build("residency/verdicts.c", *LINKED_WITH[allocator])
     run = valgrind.memlab(program, PROGRAM, "--show-leak-kinds=all", "--check-unwind=yes")
     # A static glibc is not asked to free its threads' tables at exit.
-    ours = [loss for loss in losses(run.log) if loss[2] != "possible" or allocator != "static-glibc" or loss[1] == 1]
+    ours = [
+        loss
+        for loss in losses(run.log)
+        if loss[2] != "possible" or allocator != "static-glibc" or loss[1] == 1
+    ]
 
     assert run.stdout == valgrind.native(program).stdout
     assert "FALSE" not in run.stdout

@@ -2,6 +2,7 @@
 """--track=mmap: the accounts of mappings, and which of them are lost."""
 
 import pytest
+
 from support.paths import line_of
 
 SOURCE = "residency/mappings.c"
@@ -60,7 +61,9 @@ def test_log_has_the_lost_mappings_and_nothing_else(run):
 
 def test_malloc_blocks_are_not_counted_again_as_mappings(run):
     (mappings,) = (each for each in run.profile["heaps"] if each["name"] == "mmap")
-    functions = {run.profile["frames"][i].get("function") for each in mappings["stacks"] for i in each["frames"]}
+    functions = {
+        run.profile["frames"][i].get("function") for each in mappings["stacks"] for i in each["frames"]
+    }
 
     assert totals(run, "lose_big_block", "definite", heap="malloc") == (1234567,)
     assert "lose_big_block" not in functions

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Loses big blocks among numbers that look like low addresses, then asks for the addresses that it is told to.
+// Loses big blocks among numbers that look like low addresses, then asks for the addresses that it is told
+// to.
 
 #define _GNU_SOURCE
 #include "e2e/testing.h"

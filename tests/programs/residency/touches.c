@@ -18,7 +18,7 @@ static char* map(size_t pages, int flags)
    return mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 }
 
-#define WRITE_PAGES(start, count)        \
+#define WRITE_PAGES(start, count)       \
    for (size_t i = 0; i < (count); i++) \
    ((volatile char*)(start))[i * PAGE] = 1
 
