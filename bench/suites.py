@@ -36,6 +36,20 @@ SUITES = {
             peak_rss,
         ],
     ),
+    "residency": Suite(
+        "The program's allocator, mappings, page faults and the event log",
+        ["sqlite", "python", "lua", "jq", "carts", "gzip"],
+        ["none", "memlab", "memlab-program", "memlab-mmap", "memlab-faults", "memlab-event-log", "memcheck"],
+        [
+            time_ratios(
+                ("memlab-program", "none"),
+                ("memlab-mmap", "memlab"),
+                ("memlab-faults", "memcheck"),
+                ("memlab-event-log", "memlab"),
+            ),
+            wall_time,
+        ],
+    ),
     "list": Suite(
         "A list of 16-byte blocks, live at exit",
         ["list-0", "list-1M", "list-10M"],
