@@ -9,17 +9,19 @@ from memlab.commands import COMMANDS
 from memlab.metrics import METRICS
 
 _DESCRIPTION = """\
-memlab is a Valgrind tool that finds leaks, the heap's peak and allocation churn in one run, and writes
-them to memlab.out.PID. This command runs the tool and reads its profiles, and massif.out files too.
+memlab is a Valgrind tool that finds leaks, who holds the rest, the heap's peak and allocation churn in one
+run, and writes them to memlab.out.PID. This command runs the tool, watches it, and reads its profiles,
+checkpoints and event logs, and massif.out files too.
 A file may be gzipped, and - is standard input. The tool's own options are listed by
 memlab run --tool-help, and each command takes --help."""
 _CLOSING = {
     "SIZES": "Write 4096, 200M, 200MB, 200 MiB or 1.5g. K, M, G and KiB, MiB, GiB are powers of 1024; "
     "kB, MB and GB are powers of 1000.",
+    "TIMES": "Write 500ms, 30s, 5m or 2h. A bare number is seconds.",
     "EXIT STATUS": "0 on success; 1 if check finds a profile over its budget; 2 for a bad call or file. "
     "run ends as the program did.",
     "ENVIRONMENT": "NO_COLOR turns colour off. MEMLAB_PYTHON names the Python interpreter.",
-    "SEE ALSO": "valgrind(1), ms_print(1), callgrind_annotate(1)",
+    "SEE ALSO": "valgrind(1), vgdb(1), ms_print(1), callgrind_annotate(1)",
 }
 
 
@@ -43,7 +45,7 @@ def _command(name: str) -> Iterator[str]:
 def man_page(version: str) -> str:
     parts = [
         f'.TH MEMLAB 1 "" "memlab {version}" "User Commands"\n.nh\n.ad l',
-        ".SH NAME\nmemlab \\- find leaks, the peak and allocation churn in C and C++ programs",
+        ".SH NAME\nmemlab \\- find leaks, growth, the peak and allocation churn in C and C++ programs",
         ".SH SYNOPSIS\n.B memlab\n.I COMMAND\n[options]",
         f".SH DESCRIPTION\n{_roff(_DESCRIPTION)}",
         ".SH COMMANDS",

@@ -167,6 +167,7 @@ class Holder:
     retained_blocks: int
     folded: bool = False
     offset: int | None = None
+    member: str = ""  # the name of the field at `offset`
     frame: int | None = None  # an index into Profile.frames
     stacks: list[tuple[int, int, int]] = field(default_factory=list)  # row of the first heap, bytes, blocks
     shared_by: list[str] = field(default_factory=list)

@@ -62,6 +62,15 @@ def test_the_event_log_gives_the_profiles_figures_stack_by_stack(done, path, hea
     assert from_log == from_profile and (from_log or (heap, metric) == ("device", "realloc_copied"))
 
 
+def test_pages_as_heap_claims_nothing_that_it_did_not_measure(build, valgrind):
+    path = valgrind.memlab(build(SOURCE), "--pages-as-heap=yes").file("memlab.out")
+    pages = memlab("report", path, "--json").json
+    assert (
+        pages["heap"] == "pages" and "leaked" not in pages["totals"] and pages["totals"].get("resident") != 0
+    )
+    assert "leaked (malloc)" in memlab("check", path, "--max-leaked", "0").stdout
+
+
 def test_retained_adds_up_to_live_and_names_the_global(path):
     lines = memlab("export", path, "-f", "folded", "-m", "retained").stdout.splitlines()
     assert "global 'g_survivors';fragment 48000" in lines

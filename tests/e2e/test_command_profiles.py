@@ -27,7 +27,7 @@ def test_forked_workers_count_inherited_blocks_once(build, valgrind):
 
 def test_run_reports_all_the_workers(build, valgrind):
     done = valgrind.native(MEMLAB_COMMAND, "run", build("command/workers.c"))
-    assert "4 processes" in done.stderr and len(re.findall(r"workers \d+ \(forked\)", done.stderr)) == 3
+    assert "4 processes" in done.stderr and len(re.findall(r"\n  workers \d+ \(forked\)", done.stderr)) == 3
 
 
 def test_the_ranks_of_an_mpi_job(build, valgrind):

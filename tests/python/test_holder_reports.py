@@ -124,6 +124,24 @@ def test_a_diff_finds_the_holder_after_a_rebuild(path, tmp_path):
     assert "+40.0 KiB  global 'g_cache' (cache.c:20)" in gate
 
 
+def test_a_shared_holder_is_the_same_after_a_rebuild(tmp_path):
+    old, new = (
+        write_profile(
+            tmp_path / str(line),
+            holders=tree(
+                root(
+                    f"shared by global 'a' (x.c:{line}) and global 'b' (x.c:1)",
+                    node("f", KIB, member="items"),
+                    kind="shared",
+                )
+            ),
+        )
+        for line in (2, 3)
+    )
+    assert "No site changed" in memlab("diff", old, new).stdout
+    assert "-> in .items: 1 block from f" in memlab("report", new).stdout
+
+
 def test_cycles_and_interior_pointers(tmp_path):
     links = [
         {"label": "Parent from a (a.cpp:1)", "offset": 16},

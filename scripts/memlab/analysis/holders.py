@@ -11,11 +11,14 @@ from memlab.model import Frame, Heap, Holder, Holders, Profile, Stack
 
 HOLDERS_HEAP = "holders"
 _PLACE = re.compile(r"(.*) \(([^()]+):(\d{1,9})\)", re.S)
+_INNER_PLACE = re.compile(r" \([^()]+:\d+\)")
 _MINOR_BRANCH = 0.1  # of a root's bytes
 
 
 def label_frame(label: str) -> Frame:
     """With the line apart from the name, a holder is recognised after a rebuild."""
+    if label.startswith("shared by "):
+        return Frame(_INNER_PLACE.sub("", label))
     place = _PLACE.fullmatch(label)
     return Frame(place[1], place[2], int(place[3])) if place else Frame(label or "???")
 

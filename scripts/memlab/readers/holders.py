@@ -26,6 +26,7 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
             retained_blocks=number(row, "retained_blocks"),
             folded=field(row, "folded", False),
             offset=number(row, "offset") if "offset" in row else None,
+            member=text(row, "member"),
             frame=optional_index(row, "frame", frame_count),
             stacks=tuples(row, "stacks", 3, stack_count),
             shared_by=strings(row, "holders"),

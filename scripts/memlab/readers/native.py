@@ -159,7 +159,7 @@ def _heap(record: Record, frame_count: int) -> Heap:
         columns["faults"] = columns["allocations"]
         for meaningless in ("temporary", "resident", "reallocs", "realloc_copied"):
             del columns[meaningless]
-    if text(record, "kind") == "handles":
+    if text(record, "kind") == "handles" or (text(record, "name") == "pages" and "resident" not in present):
         del columns["resident"]
     return Heap(
         handles=text(record, "kind") == "handles",

@@ -18,7 +18,7 @@ def _origin(label: str) -> str:
 
 
 def step(node: Holder) -> str:
-    where = f"at +{node.offset}: " if node.offset else ""
+    where = f"in .{node.member}: " if node.member else f"at +{node.offset}: " if node.offset else ""
     return f"{where}{plural(node.blocks, 'linked block' if node.folded else 'block')} {_origin(node.label)}"
 
 

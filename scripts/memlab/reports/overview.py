@@ -17,7 +17,6 @@ from memlab.reports.summary import print_breakdowns, print_heap_title, print_tot
 from memlab.units import format_duration, format_size, plural
 
 _PRESSING = ("leaked", "possible", "live")
-_MOST_PROCESSES = 3  # of those with holders or a resident split of their own
 _FEWEST_BLOCKS = 10
 
 
@@ -43,7 +42,7 @@ def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int
     if overview.shows("live"):
         _print_outstanding(out, overview.view, style, top and max(top, _FEWEST_BLOCKS))
     largest = sorted(overview.processes, key=lambda each: -sum(each.view.heap.columns.get("live", ())))
-    for process in largest[: top and max(top, _MOST_PROCESSES) or None]:
+    for process in largest[: top or None]:
         if found := process.view.holders:
             if overview.shows("leaked", "definite", "indirect") and not found.at_peak:
                 holders.print_cycles(out, found, whose(process), top)

@@ -81,6 +81,8 @@ def _node(node: Holder) -> Json:
         "offset",
     )
     fields = {name: value for name in names if (value := getattr(node, name)) is not None}
+    if node.member:
+        fields["member"] = node.member
     return fields | (
         {"holders": node.shared_by, "more_holders": node.shared_by_more} if node.shared_by else {}
     )

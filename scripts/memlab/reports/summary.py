@@ -111,7 +111,7 @@ def print_totals(out: Output, view: View, also: Metric | None = None) -> None:
             rows.append(
                 [name, (METRICS[name].format(total), style), ", ".join(_details(view, METRICS[name]))]
             )
-        elif name == "leaked" and view.profile.format == "memlab":
+        elif name == "leaked" and view.profile.format == "memlab" and view.heap.name != "pages":
             rows.append([name, "unknown", "no leak search ran"])
     points = sorted(((point.time, point.live) for point in view.heap.timeline), key=lambda point: point[0])
     if out.graphics and not view.is_filtered and (shape := sparkline(points, min(48, out.width - 30))):
