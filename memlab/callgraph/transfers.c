@@ -85,7 +85,9 @@ void transfer_computed_jump(const GuestState* state, CallSite* site, Addr target
    Bool is_entry = target == edge->callee->start || edge->callee == &linkage_stubs;
    if (edge->callee == site->caller && !is_entry)
       return;
-   if (LIKELY(is_entry && sp + CPU_RETURN_POP == recorder.top->sp) || edge->callee == &linkage_stubs)
+   Bool keeps_frame = !site->may_switch_stack && sp < recorder.top->sp;
+   if (LIKELY(is_entry && sp + CPU_RETURN_POP == recorder.top->sp) || keeps_frame ||
+      edge->callee == &linkage_stubs)
       tail_call(edge, target);
    else if (is_entry || !flows_land(edge->callee, sp))
       arrive(edge, target, sp);

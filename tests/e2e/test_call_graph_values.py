@@ -7,6 +7,7 @@ import pytest
 
 from support.callgrind import parse_callgrind
 from support.paths import PROGRAMS, find_program, line_of
+from support.running import load_profile
 
 # What one call of work(HEAVY) in flows.c costs at least.
 HEAVY = 400_000
@@ -253,6 +254,17 @@ def test_monitor_commands(valgrind, build):
     assert parse_callgrind(first).call_counts["serve", "answer"] == 2
     assert run.callgrind.call_counts["serve", "answer"] == 4
     assert run.callgrind.call_costs["main", "serve"]["AllocB"] == 4000
+
+
+def test_a_checkpoint_has_the_graph_so_far(record):
+    run = record("requests.c", "checkpoint", flags=["-O1"])
+    graph = load_profile(run.folder / f"memlab.out.{run.pid}.0001")["call_graph"]
+    names = [function["name"] for function in graph["functions"]]
+    calls = {(names[call["caller"]], names[call["callee"]]): call for call in graph["calls"]}
+    assert calls["serve", "handle_request"]["count"] == 4
+    assert (calls["main", "checkpoint"]["allocated"], calls["main", "checkpoint"]["leaked"]) == (80, 80)
+    assert run.callgrind.call_counts["serve", "handle_request"] == 13
+    assert unbalanced(run.callgrind) == set()
 
 
 def test_an_empty_graph_is_explained(record):

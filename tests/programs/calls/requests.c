@@ -2,6 +2,7 @@
 // A server's start-up and its requests, with callgrind's client requests between them.
 
 #include "calls.h"
+#include "memlab.h"
 
 #include <stdlib.h>
 #include <valgrind/callgrind.h>
@@ -85,4 +86,11 @@ FUNCTION static void dumps(void)
    serve(9);
 }
 
-MAIN(CASE(plain), CASE(zero), CASE(toggle), CASE(start_and_stop), CASE(dumps))
+FUNCTION static void checkpoint(void)
+{
+   serve(4);
+   MEMLAB_CHECKPOINT("four requests");
+   serve(9);
+}
+
+MAIN(CASE(plain), CASE(checkpoint), CASE(zero), CASE(toggle), CASE(start_and_stop), CASE(dumps))
