@@ -8,6 +8,7 @@ import random
 
 import pytest
 
+from memlab.cli import main
 from memlab.readers import parse_profile, source
 from support.profiles import memlab, refusal
 
@@ -87,6 +88,30 @@ def test_totals_and_outstanding_blocks(path):
 def test_older_than(path, age, live):
     report = memlab("report", path, "--older-than", age, "--json").json
     assert report["totals"]["live"] == sum(each["size"] for each in report["outstanding"]) == live
+
+
+def test_the_logs_of_two_processes_add_up_and_keep_their_ages(path, tmp_path):
+    other = tmp_path / "other"
+    events = (
+        START | {"process": {"id": "b"}},
+        site(1),
+        change("alloc", 16, 5, 1, 0),
+        {"event": "end", "ms": 7},
+    )
+    other.write_text(text_of(*events))
+    report = memlab("report", path, other, "--json").json
+    assert report["totals"]["live"] == 135
+    assert [each["age_ms"] for each in report["outstanding"]] == [60_000, 7, 0]
+
+
+@pytest.mark.parametrize("wrong", [None, -1, 1.5, 1 << 70, "x", [[]], {}, True])
+def test_any_field_of_any_wrong_type_gives_a_report_or_one_line(path, wrong):
+    statuses = set()
+    for line, event in enumerate(EVENTS):
+        for key in event:
+            path.write_text(text_of(*EVENTS[:line], event | {key: wrong}, *EVENTS[line + 1 :]))
+            statuses.add(main(["report", str(path)]))
+    assert statuses == {0, 2}
 
 
 def test_older_than_needs_a_log_and_a_time(path):

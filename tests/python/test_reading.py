@@ -19,10 +19,20 @@ FULL = document(
         "né @/src/a.c:3", "main @/src/a.c:9", allocations=2, allocated=9, peak=9, peak_blocks=1, definite=4
     ),
     heap={
+        "unmatched": ["f"],
         "sizes": [{"up_to": 8, "allocations": 2, "allocated": 9}],
         "threads": [{"id": 1, "name": "t", "allocations": 2}],
         "timeline": [{"ms": 1, "live": 9, "peak": True, "top": [[0, 9]]}],
     },
+    holders={
+        "nodes": [
+            {"id": "1", "kind": "shared", "label": "shared", "retained": 4, "holders": ["a"]},
+            {"parent": 0, "bytes": 4, "retained": 4, "offset": 8, "frame": 0, "stacks": [[0, 4, 1]]},
+        ],
+        "cycles": [{"count": 1, "links": [{"label": "a", "repeats": 2}]}],
+        "interior": [{"label": "a", "source": "b", "offset": 3}],
+    },
+    rss={"live": 4, "pinned": 2, "pinning": [{"stack": 0, "pages": 1, "pinned": 2}]},
     call_graph={"functions": [{"name": "main", "instructions": 5}], "calls": [{"caller": 0, "callee": 0}]},
 )
 RESAVED = {

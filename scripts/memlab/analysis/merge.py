@@ -48,6 +48,7 @@ def merge(profiles: Sequence[Profile]) -> Profile:
         elapsed_ms=max(part.elapsed_ms for part in parts),
         time_unit=parts[0].time_unit,
         own_allocator=all(part.own_allocator for part in parts),
+        size_filter=max(part.size_filter for part in parts),
         parts=parts,
     )
 
@@ -106,6 +107,7 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
         if heap.name == name
     ]
     heaps = [heap for _, heap, _ in members]
+    end = max(part.elapsed_ms for part in parts)
     keys: dict[_Key, int] = {}
     targets = [
         [
@@ -140,8 +142,8 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
         unknown_frees=sum(heap.unknown_frees for heap in heaps),
         unmatched=[name for name in heaps[0].unmatched if all(name in heap.unmatched for heap in heaps)],
         outstanding=sorted(
-            block._replace(row=rows[block.row])
-            for heap, rows in zip(heaps, targets, strict=True)
+            block._replace(row=rows[block.row], ms=block.ms + end - part.elapsed_ms)  # it keeps its age
+            for (part, heap, _), rows in zip(members, targets, strict=True)
             for block in heap.outstanding
         ),
     )
@@ -199,16 +201,20 @@ def _sums(heap: Heap, group: list[str], targets: list[int], rows: frozenset[int]
 def _merge_block_statistics(
     columns: dict[str, list[int]], heaps: list[Heap], targets: list[list[int]]
 ) -> None:
-    smallest, largest, lifetimes = columns["min_size"], columns["max_size"], columns["mean_lifetime"]
+    smallest, largest, lifetimes = columns["min_size"], columns["max_size"], [0] * len(columns["min_size"])
     blocks = [0] * len(smallest)
     for heap, rows in zip(heaps, targets, strict=True):
-        statistics = (heap.columns[name] for name in ("allocations", "min_size", "max_size", "mean_lifetime"))
+        names = ("allocations", "min_size", "max_size", "mean_lifetime")
+        statistics = (heap.columns.get(name) or [0] * len(rows) for name in names)
         for target, count, low, high, lifetime in zip(rows, *statistics, strict=True):
             smallest[target] = min(smallest[target], low) if blocks[target] else low
             largest[target] = max(largest[target], high)
             lifetimes[target] += lifetime * count
             blocks[target] += count
-    columns["mean_lifetime"] = [total // (count or 1) for total, count in zip(lifetimes, blocks, strict=True)]
+    if "mean_lifetime" in columns:
+        columns["mean_lifetime"] = [
+            total // (count or 1) for total, count in zip(lifetimes, blocks, strict=True)
+        ]
 
 
 def _merge_sizes(heaps: list[Heap]) -> list[SizeClass]:

@@ -64,7 +64,9 @@ def read_native(source: str, path: str) -> Profile:
         elapsed_ms=number(top, "elapsed_ms"),
         instructions=number(top, "instructions"),
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
-        holders=read_holders(top, len(frames), len(heaps[0].stacks)),
+        holders=read_holders(
+            top, len(frames), len(next((h for h in heaps if h.leak_checked), heaps[0]).stacks)
+        ),
         rss=_rss(field(top, "rss", {}), heaps) if "rss" in top else None,
         own_allocator=text(top, "allocator") == "program",
     )
