@@ -134,10 +134,7 @@ static Bool on_resizing(WatchedCall* call, const WatchedCall* outer)
       old->resized_by = running;
       call->notes[NOTE_IS_COUNTED] = True;
       n_open_reallocs++;
-      // Other allocators than glibc's tell their size classes, and a program may have filled the whole of
-      // one.
-      call->notes[NOTE_KEPT_BYTES] = old->block.size * (interception.has_vendor_allocator ? 2 : 1) +
-         (interception.has_vendor_allocator ? 2 * sizeof(Addr) : 0);
+      call->notes[NOTE_KEPT_BYTES] = old->block.size;
    }
    return True;
 }
@@ -219,6 +216,12 @@ static Addr measure(GuestState* state, const void* data)
    return cpu_return(state, block->size);
 }
 
+// It must agree with what the block will measure.
+static Addr round_size(GuestState* state, const void* data)
+{
+   return cpu_return(state, *cpu_argument(state, 0));
+}
+
 static void watch(Addr start, const EntryPoint* entry)
 {
    Bool resizes = entry->action == ACTION_RESIZE;
@@ -241,7 +244,9 @@ static void hook(const FunctionSymbol* symbol, const EntryPoint* entry, Bool is_
       hooks_observe(symbol->start, on_free, entry);
    else if (entry->action == ACTION_MEASURE || entry->action == ACTION_EXPAND)
       hooks_replace(symbol->start, measure, entry);
-   else if (entry->action != ACTION_ROUND_SIZE)
+   else if (entry->action == ACTION_ROUND_SIZE)
+      hooks_replace(symbol->start, round_size, entry);
+   else
       watch(symbol->start, entry);
 }
 

@@ -3,6 +3,8 @@
 
 import pytest
 
+from support.running import load_profile
+
 PROGRAM = "--allocator=program"
 MIB = 1 << 20
 PARTS = ("live", "allocator", "mappings", "stacks", "files")
@@ -113,6 +115,24 @@ def test_operator_new_is_followed_through_an_exception(build, valgrind, allocato
     assert run.log.leaks["definite"] == (403, 2)
     assert run.log.record(201).functions == ["operator new[](unsigned long)", "lose()", "main"]
     assert run.log.record(202).functions == ["operator new(unsigned long)", "lose()", "main"]
+
+
+def test_jemallocs_own_functions_are_followed(build, valgrind):
+    program = build("dropin/jemalloc_calls.c", "-ljemalloc")
+    watched, replaced = valgrind.memlab(program, PROGRAM), valgrind.memlab(program)
+
+    assert watched.stdout == "done\n"
+    assert losses(watched.log) == losses(replaced.log) != []
+    assert watched.log.usage == replaced.log.usage
+
+
+def test_checkpoint_has_the_split_and_leaves_the_last_one_as_it_was(build, valgrind):
+    program = build("residency/fragments.c", "-O1")
+    plain, run = (valgrind.memlab(program, PROGRAM, *more) for more in ([], ["--checkpoint-growth=30M"]))
+    first = load_profile(run.folder / f"memlab.out.{run.pid}.0001")
+
+    assert first["rss"]["live"] == pytest.approx(30 * MIB, rel=0.1)
+    assert run.profile["rss"]["total"] == pytest.approx(plain.profile["rss"]["total"], rel=0.01)
 
 
 def test_pages_as_heap_implies_it(build, valgrind, memchecks_losses):
