@@ -285,7 +285,12 @@ class Profile:
         if metric.name in heap.columns:
             return
         if self.format == "memlab" and metric.name == "faults":
-            raise MemlabError(f"{self.path}: heap '{heap.name}' has no 'faults'; record with --track=faults")
+            hint = (
+                "heap 'faults' has them"
+                if any("faults" in each.columns for each in self.heaps)
+                else "record with --track=faults"
+            )
+            raise MemlabError(f"{self.path}: heap '{heap.name}' has no 'faults'; {hint}")
         if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS):
             raise MemlabError(f"{self.path}: no leak search ran, so '{metric.name}' is unknown")
         known = ", ".join(each.name for each in heap.metrics) or "no metric by stack"

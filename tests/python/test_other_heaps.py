@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.profiles import document, memlab, refusal, stack
+from support.profiles import document, memlab, refusal, stack, write_profile
 
 MIB = 1 << 20
 
@@ -47,11 +47,12 @@ def path(tmp_path):
 
 
 def test_the_report_has_every_heap_and_never_adds_them(path):
-    _, malloc, opencl, faults = memlab("report", path).stdout.split("== Heap ")
+    head, malloc, opencl, faults = memlab("report", path).stdout.split("== Heap ")
+    assert re.search(r"heap +leaked .*\n  malloc +0 B .*\n  opencl +12.0 MiB .*\n  faults +- ", head)
     assert re.search(r"leaked +0 B", malloc) and "gpu.c" not in malloc
     assert re.search(r"leaked +12.0 MiB +in 3 blocks, never released", opencl)
     assert "Never released: 12.0 MiB from 1 site" in opencl and "lost" not in opencl
-    assert "No function matched clFoo" in opencl and "2 frees named a block" in opencl
+    assert "No function matched clFoo" in opencl and "Not counted: 2 frees" in opencl
     assert "Page faults: 5 pages from 1 site" in faults and "leaked" not in faults
     report = memlab("report", path, "--json").json
     assert [(each["heap"], each["totals"]["live"]) for each in (report, *report["other_heaps"])] == [
@@ -72,7 +73,8 @@ def test_the_metric_faults_finds_its_heap(path):
     assert memlab("export", path, "-f", "folded", "-m", "faults").stdout == "fill 5\n"
     assert memlab("export", path, "-f", "folded", "--heap", "faults").stdout == "fill 5\n"
     assert memlab("report", path, "-m", "faults", "--flat", "--json").json["flat"][0]["self"] == 5
-    assert "--track=faults" in refusal("report", path, "-m", "faults", "--heap", "malloc")
+    assert "heap 'faults' has them" in refusal("report", path, "-m", "faults", "--heap", "malloc")
+    assert "--track=faults" in refusal("report", write_profile(path), "-m", "faults")
 
 
 def test_a_leak_in_any_heap_fails_the_gate(path, tmp_path):

@@ -57,7 +57,7 @@ class Sampler:
             self._next_search = time.monotonic() + _REST_PER_PAUSE * paused_ms / 1000
         else:
             self.rest_s = _REST_PER_PAUSE * paused_ms / 1000
-        view = View(read_profile(self.path), self.options)
+        view = View(replace(read_profile(self.path), path=f"process {self.target.pid}"), self.options)
         self.history.add(moment_of(view))
         leaked = view.total("leaked") if view.heap.leak_checked else self.last.leaked if self.last else None
         self.last = Sample(view, growth_over(self.history.moments), leaked, self._pace(view), paused_ms)

@@ -13,7 +13,13 @@ from memlab.reports.frames import FrameStyle
 from memlab.reports.growth import print_growth
 from memlab.reports.output import Cell, Column, Output
 from memlab.reports.residency import print_residency
-from memlab.reports.summary import print_breakdowns, print_heap_title, print_totals, process_name
+from memlab.reports.summary import (
+    print_breakdowns,
+    print_heap_list,
+    print_heap_title,
+    print_totals,
+    process_name,
+)
 from memlab.units import format_duration, format_size, plural
 
 _PRESSING = ("leaked", "possible", "live")
@@ -23,6 +29,8 @@ _FEWEST_BLOCKS = 10
 def print_overviews(
     out: Output, overviews: Sequence[Overview], style: FrameStyle, top: int, *, threads: bool
 ) -> None:
+    if len(overviews) > 1:
+        print_heap_list(out, [each.view for each in overviews])
     for overview in overviews:
         print_heap_title(out, overview.view)
         print_totals(out, overview.view, overview.metric)

@@ -32,7 +32,7 @@ def print_residency(out: Output, residency: Residency, whose: str, style: FrameS
     if not (shown := pinning[: top or None]):
         return
     out.heading(
-        f"Pinned pages{whose}", f"{format_size(rss.pinned)} is free but shares its pages with live blocks"
+        f"Pinned pages{whose}", f"{format_size(rss.pinned)} is free in pages that a few live blocks keep"
     )
     width = max(len(format_size(each.pinned)) for each in shown)
     indent = " " * (width + 13)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The head of a report: what ran, its totals, and the split by process, checkpoint and thread."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from memlab.analysis.attribution import OWN_SOURCE
 from memlab.analysis.view import View
@@ -131,7 +131,7 @@ def _caveats(view: View) -> Iterator[str]:
     if heap.unmatched:
         yield f"No function matched {', '.join(heap.unmatched)}, so calls of that name were not seen."
     if heap.unknown_frees:
-        yield f"{plural(heap.unknown_frees, 'free')} named a block that was never seen to be allocated."
+        yield f"Not counted: {plural(heap.unknown_frees, 'free')} of what was never seen to be allocated."
     smallest, largest = view.profile.size_filter
     if smallest or largest:
         sizes = f"{format_size(smallest)} " + (f"to {format_size(largest)}" if largest else "or more")
@@ -176,6 +176,20 @@ def _totals_table(out: Output, first: str, rows: list[tuple[str, dict[str, int],
             for label, totals, note in rows
         ],
     )
+
+
+def print_heap_list(out: Output, views: Sequence[View]) -> None:
+    """First, so that a leak in the last heap is not missed."""
+    out.line()
+    rows = [
+        (
+            view.heap.name,
+            {each.name: view.total(each.name) for each in view.heap.metrics if view.heap.observed},
+            "",
+        )
+        for view in views
+    ]
+    _totals_table(out, "heap", rows)
 
 
 def print_breakdowns(out: Output, view: View, *, threads: bool = True) -> None:
