@@ -35,7 +35,7 @@ static Bool is_in_a_file(Addr address)
 
 static Addr word_in_a_file(Addr address)
 {
-   return address % WORD == 0 && is_in_a_file(address) && system_is_readable(address, WORD)
+   return address && address % WORD == 0 && is_in_a_file(address) && system_is_readable(address, WORD)
       ? *(const Addr*)address
       : 0;
 }
@@ -43,7 +43,7 @@ static Addr word_in_a_file(Addr address)
 static const HChar* text_at(Addr address)
 {
    HChar text[MAX_MANGLED];
-   for (UInt i = 0; i < MAX_MANGLED && system_is_readable(address + i, 1); i++) {
+   for (UInt i = 0; address && i < MAX_MANGLED && system_is_readable(address + i, 1); i++) {
       text[i] = ((const HChar*)address)[i];
       if (!text[i])
          return name_intern(text);

@@ -27,6 +27,14 @@ typedef struct {
    KeyMap by_shape; // counted from 1
 } Search;
 
+// Short strings and empty lists point into their own blocks too.
+static Bool is_pointer_to_self(const Addr* word, const Addr* end, const Block* block)
+{
+   const Addr* head = (const Addr*)block->start;
+   Bool is_empty_list = word == head ? word + 1 < end && word[1] == *word : word == head + 1 && *head == *word;
+   return *word == block->start && !is_empty_list;
+}
+
 static void follow_words(Addr start, Addr end, void* context)
 {
    Search* search = context;
@@ -36,9 +44,9 @@ static void follow_words(Addr start, Addr end, void* context)
          continue;
       Visit visit = {block.id, search->current, (Addr)word - search->scanned.start};
       if (block.id == search->visits.items[0].block) {
-         // Short strings and empty lists point into their own blocks, so any longer cycle says more.
+         // Any longer cycle says more than a pointer to self.
          Bool is_better = !search->is_closed || (search->closing.from == 0 && visit.from != 0);
-         if (is_better && (visit.from != 0 || *word == block.start)) {
+         if (is_better && (visit.from != 0 || is_pointer_to_self(word, (const Addr*)end, &block))) {
             search->is_closed = True;
             search->closing = visit;
          }

@@ -113,12 +113,12 @@ void declarations_look_up(void)
    }
 }
 
-const HChar* declaration_member(const Declaration* declaration, UWord first, UWord last)
+const Member* declaration_member(const Declaration* declaration, UWord offset)
 {
    const Member* found = NULL;
    if (declaration)
       vector_for_each (member, &declaration->members)
-         if (member->offset <= last && (!found || member->offset >= found->offset))
+         if (member->offset <= offset && (!found || member->offset >= found->offset))
             found = member;
-   return found && found->offset <= first ? found->name : NULL;
+   return found;
 }

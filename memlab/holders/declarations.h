@@ -28,5 +28,5 @@ void declarations_look_up(void);
 // NULL if it was never asked for.
 const Declaration* declarations_get(Addr address, const HChar* symbol);
 
-// The member that has both offsets, or NULL. `declaration` may be NULL.
-const HChar* declaration_member(const Declaration* declaration, UWord first, UWord last);
+// The member that has the offset, or NULL. `declaration` may be NULL.
+const Member* declaration_member(const Declaration* declaration, UWord offset);

@@ -4,6 +4,7 @@
 #include "holders/folding.h"
 
 #include "holders/labels.h"
+#include "holders/declarations.h"
 #include "holders/key_map.h"
 
 // Beyond these, blocks join their holder's group.
@@ -89,32 +90,34 @@ static UInt group_of_sharers(Folder* folder, Vertex vertex)
 }
 
 // A block that is held, at any distance, by a block of its own family goes into that one's group.
-static UInt group_under(Folder* folder, UInt holder, const BlockType* type)
+static UInt group_under(Folder* folder, UInt holder, UWord part, const BlockType* type)
 {
    UInt family = family_of(folder, type->number);
    Group* groups = folder->result.groups.items;
+   tl_assert(groups);
    for (UInt above = holder; groups[above].kind == HOLDER_BLOCKS; above = groups[above].parent) {
       if (groups[above].family == family) {
          groups[above].is_folded = True;
          return above;
       }
    }
-   ULong identity = identity_with_number(groups[holder].identity, family);
+   ULong identity = identity_with_number(identity_with_number(groups[holder].identity, part), family);
    Bool is_full = groups[holder].depth >= MAX_DEPTH || folder->result.groups.count >= MAX_GROUPS;
    if (is_full && groups[holder].kind == HOLDER_BLOCKS && !key_map_get(&folder->group_by_identity, identity))
       return holder;
    return group_for(folder, (Group){identity, holder, HOLDER_BLOCKS, groups[holder].depth + 1, family});
 }
 
-static UInt place_block(Folder* folder, Vertex vertex, UInt holder)
+static UInt place_block(Folder* folder, Vertex vertex, UInt holder, UWord part)
 {
    UInt origin = folder->graph->origin[vertex];
-   UInt number = key_map_get(&folder->portion_by_holder_and_origin, pair_of(holder, origin));
+   ULong key = part ? identity_with_number(pair_of(holder, origin), part) : pair_of(holder, origin);
+   UInt number = key_map_get(&folder->portion_by_holder_and_origin, key);
    if (UNLIKELY(!number)) {
-      UInt group = group_under(folder, holder, all_origins.items[origin].type);
+      UInt group = group_under(folder, holder, part, all_origins.items[origin].type);
       vector_push(&folder->result.portions, (Portion){group, origin});
       number = folder->result.portions.count;
-      key_map_set(&folder->portion_by_holder_and_origin, pair_of(holder, origin), number);
+      key_map_set(&folder->portion_by_holder_and_origin, key, number);
    }
    Portion* portion = &folder->result.portions.items[number - 1];
    Block block;
@@ -124,18 +127,46 @@ static UInt place_block(Folder* folder, Vertex vertex, UInt holder)
    return portion->group;
 }
 
+// The members of a global are told apart, by where they start, and the elements of an array are not. Without
+// debug information, a block that is the only one from its stack is taken to be a member's.
+static UWord part_of_root(const RootName* name, UWord offset, const Site* site)
+{
+   if (name->kind != HOLDER_GLOBAL && name->kind != HOLDER_DATA)
+      return 0;
+   const Declaration* declaration = declarations_get(name->address, name->symbol);
+   if (!declaration || !declaration->file)
+      return site->live.blocks == 1 ? offset : 0;
+   const Member* member = declaration_member(declaration, offset);
+   return member ? member->offset : 0;
+}
+
+// The vertices after a root's are those that were first reached from it, pointer by pointer.
+static void place_from_root(Folder* folder, const Root* root, Vertex root_vertex, Vertex end)
+{
+   const HeapGraph* graph = folder->graph;
+   UInt* group_of = folder->group_of;
+   group_of[root_vertex] = group_of_root(folder, root);
+   const RootPointer* pointer = root->pointers.items;
+   UWord part = 0;
+   for (Vertex vertex = root_vertex + 1; vertex < end; vertex++) {
+      if (pointer && graph->flow.parent[vertex] == root_vertex) {
+         while (pointer->block != graph->flow.subject_of[vertex])
+            pointer++;
+         part = part_of_root(&root->name, pointer->offset, all_origins.items[graph->origin[vertex]].site);
+      }
+      Vertex holder = graph->dominator[vertex];
+      group_of[vertex] = place_block(folder, vertex,
+         holder ? group_of[holder] : group_of_sharers(folder, vertex), holder == root_vertex ? part : 0);
+   }
+}
+
 static void place_vertices(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
-   for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
-      Vertex holder = graph->dominator[vertex];
-      if (holder)
-         folder->group_of[vertex] = place_block(folder, vertex, folder->group_of[holder]);
-      else if (heap_graph_is_shared(graph, vertex))
-         folder->group_of[vertex] = place_block(folder, vertex, group_of_sharers(folder, vertex));
-      else
-         folder->group_of[vertex] = group_of_root(folder, heap_graph_root(graph, vertex));
-   }
+   const Vertex* root_vertices = &graph->flow.vertex_of[block_index.n_ids];
+   for (UInt i = 0; i < graph->roots.count; i++)
+      place_from_root(folder, &graph->roots.items[i], root_vertices[i],
+         i + 1 < graph->roots.count ? root_vertices[i + 1] : graph->flow.n_vertices);
 }
 
 static void note_root_pointers(Folder* folder)

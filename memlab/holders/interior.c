@@ -4,12 +4,12 @@
 #include "holders/interior.h"
 
 #include "analysis/scanning.h"
-#include "holders/declarations.h"
 #include "holders/key_map.h"
 
 typedef struct {
    InteriorPointers pointers;
    const RootName* root;
+   SizeT biggest; // the size of the block that its offsets are about
 } Finding;
 
 typedef struct {
@@ -38,8 +38,12 @@ static void note_pointer(Search* search, BlockId id, UInt source, Finding findin
       number = search->findings.count;
       key_map_set(&search->by_type_and_source, key, number);
    }
-   search->findings.items[number - 1].pointers.amount.bytes += block.size;
-   search->findings.items[number - 1].pointers.amount.blocks++;
+   Finding* known = &search->findings.items[number - 1];
+   Amount amount = {known->pointers.amount.bytes + block.size, known->pointers.amount.blocks + 1};
+   finding.biggest = block.size;
+   if (finding.biggest > known->biggest)
+      *known = finding;
+   known->pointers.amount = amount;
 }
 
 static void search_roots(Search* search, const Roots* roots)
@@ -109,10 +113,6 @@ InteriorList interior_find(const HeapGraph* graph, const LossRecords* records)
 
    vector_sort(&search.findings, compare_findings);
    search.findings.count = MIN_OF(search.findings.count, MAX_FINDINGS);
-   vector_for_each (finding, &search.findings)
-      if (finding->root)
-         declarations_want(finding->root);
-   declarations_look_up();
    vector_for_each (finding, &search.findings) {
       if (finding->root)
          finding->pointers.source = root_label(finding->root);

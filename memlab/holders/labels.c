@@ -24,10 +24,13 @@ const HChar* label_format(const HChar* format, ...)
 
 const HChar* label_demangle(const HChar* symbol)
 {
-   // A symbol may carry a version, as in "stdout@@GLIBC_2.2.5", or a compiler's count, as in "cache.0".
+   // Leaves out a version, as in "stdout@@GLIBC_2.2.5", and a compiler's additions, as in "cache.0".
    HChar plain[LABEL_SIZE];
    VG_(snprintf)(plain, sizeof plain, "%s", symbol);
-   plain[MAX_OF(VG_(strcspn)(plain, "@."), 1)] = '\0';
+   plain[VG_(strcspn)(plain, VG_STREQN(2, plain, "_Z") ? "@." : "@")] = '\0';
+   HChar* dot = VG_(strrchr)(plain, '.');
+   if (dot && VG_(isdigit)(dot[1]))
+      *dot = '\0';
    const HChar* demangled;
    VG_(demangle)(True, False, plain, &demangled);
    return name_intern(demangled);
@@ -60,7 +63,7 @@ static void copy_without(HChar* to, const HChar* name, const HChar* brackets, co
 
 const HChar* label_shorten(const HChar* name)
 {
-   HChar plain[LABEL_SIZE];
+   HChar plain[LABEL_SIZE] = "";
    HChar brief[LABEL_SIZE];
    copy_without(plain, name, "()", "");
    if (!plain[0])

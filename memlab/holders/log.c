@@ -63,9 +63,8 @@ static void print_referrer(const HolderTree* tree, const HolderNode* node, UInt 
 {
    const Referrer* referrer = &node->referrers[0];
    const HolderNode* source = &tree->nodes.items[referrer->node];
-   // One that points at few of many blocks explains little.
-   if (source->kind != HOLDER_BLOCKS || node->is_mixed || node->own.blocks == 1 ||
-      referrer->n_pointers * 2 < node->own.blocks)
+   // One that points at few of the blocks explains little.
+   if (source->kind != HOLDER_BLOCKS || referrer->n_pointers * 2 < node->own.blocks)
       return;
    indent(depth + 2);
    VG_(umsg)("pointed at by %'llu block%s %s %s\n", source->own.blocks, plural(source->own.blocks),
@@ -107,7 +106,8 @@ static void print_branch(const Outline* outline, UInt index, UInt depth)
    if (behind > outline->least / 2)
       VG_(umsg)(", and %s behind", quantity_size_text(behind).text);
    VG_(umsg)("\n");
-   print_referrer(tree, node, depth);
+   if (node->own.bytes >= outline->least)
+      print_referrer(tree, node, depth);
 }
 
 // Goes no deeper than the outline is long.
@@ -171,7 +171,7 @@ static void print_cycle(const Cycle* cycle)
 {
    VG_(umsg)("   ");
    print_amount(cycle->lost);
-   VG_(umsg)(" kept by %'llu cycle%s:\n", cycle->count, cycle->count == 1 ? "" : "s like this");
+   VG_(umsg)(" in and behind %'llu cycle%s:\n", cycle->count, cycle->count == 1 ? "" : "s like this");
    for (UInt i = 0; i < cycle->n_links; i++) {
       const CycleLink* link = &cycle->links[i];
       Bool is_last = i + 1 == cycle->n_links && !cycle->is_truncated;

@@ -6,6 +6,7 @@
 #include "analysis/scanning.h"
 #include "capture/threads.h"
 #include "holders/data_symbols.h"
+#include "holders/declarations.h"
 #include "holders/labels.h"
 #include "holders/local_storage.h"
 #include "holders/key_map.h"
@@ -147,6 +148,9 @@ Roots roots_find(void)
    scan_root_registers(visit_register);
    root_for((RootName){HOLDER_LOST, .frame = NO_FRAME});
    vector_sort(&finder.roots, compare_precedence);
+   vector_for_each (root, &finder.roots)
+      declarations_want(&root->name);
+   declarations_look_up();
    key_map_free(&finder.by_identity);
    thread_memory_free(&finder.threads);
    return finder.roots;

@@ -21,6 +21,6 @@ typedef struct {
 typedef VECTOR(Root) Roots;
 
 // In order of precedence: lasting memory; each thread's frames from the outermost; registers; and last a
-// root for the lost blocks, which has no pointers.
+// root for the lost blocks, which has no pointers. The globals' declarations are looked up too.
 Roots roots_find(void);
 void roots_free(Roots* roots);

@@ -22,6 +22,34 @@ typedef struct {
 
 typedef VECTOR(Arrival) Arrivals;
 
+static void arrive(Sharers* sharers, Arrival arrival, Arrivals* wave)
+{
+   Vertex* roots = sharers[arrival.vertex].roots;
+   for (UInt i = 0; i < COUNT_OF(sharers->roots) && roots[i] != arrival.root; i++) {
+      if (!roots[i]) {
+         roots[i] = arrival.root;
+         vector_push(wave, arrival);
+         return;
+      }
+   }
+}
+
+// A root's own pointers count as nearer than those of the blocks that it retains.
+static Arrivals first_wave(const HeapGraph* graph, Sharers* sharers)
+{
+   Arrivals wave = {0};
+   for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
+      if (heap_graph_root(graph, vertex))
+         vector_push(&wave, (Arrival){vertex, vertex});
+      if (!heap_graph_is_shared(graph, vertex))
+         continue;
+      flow_graph_for_each_edge_into (edge, &graph->flow, vertex)
+         if (heap_graph_root(graph, edge.source))
+            arrive(sharers, (Arrival){vertex, edge.source}, &wave);
+   }
+   return wave;
+}
+
 static TopGraph condense(const HeapGraph* graph)
 {
    const FlowGraph* flow = &graph->flow;
@@ -35,8 +63,7 @@ static TopGraph condense(const HeapGraph* graph)
          continue;
       flow_graph_for_each_edge_into (edge, flow, vertex) {
          UInt* first = &condensed.first[top[edge.source]];
-         if (top[edge.source] == vertex ||
-            (*first && condensed.successors.items[*first - 1].target == vertex))
+         if (top[edge.source] == vertex)
             continue;
          vector_push(&condensed.successors, (Successor){vertex, *first});
          *first = condensed.successors.count;
@@ -46,35 +73,16 @@ static TopGraph condense(const HeapGraph* graph)
    return condensed;
 }
 
-static Bool admit(Sharers* sharers, Vertex root)
-{
-   for (UInt i = 0; i < COUNT_OF(sharers->roots) && sharers->roots[i] != root; i++) {
-      if (!sharers->roots[i]) {
-         sharers->roots[i] = root;
-         return True;
-      }
-   }
-   return False;
-}
-
 Sharers* sharing_find(const HeapGraph* graph)
 {
    TopGraph top = condense(graph);
    Sharers* sharers = flow_graph_table(&graph->flow, sizeof(Sharers));
-   Arrivals wave = {0};
+   Arrivals wave = first_wave(graph, sharers);
    Arrivals next_wave = {0};
-   for (UInt i = 0; i < graph->roots.count; i++) {
-      Vertex root = graph->flow.vertex_of[block_index.n_ids + i];
-      vector_push(&wave, (Arrival){root, root});
-   }
-   while (wave.count > 0) {
-      vector_for_each (arrival, &wave) {
-         for (UInt at = top.first[arrival->vertex]; at; at = top.successors.items[at - 1].next) {
-            Vertex target = top.successors.items[at - 1].target;
-            if (admit(&sharers[target], arrival->root))
-               vector_push(&next_wave, (Arrival){target, arrival->root});
-         }
-      }
+   while (wave.count > 0 && top.successors.items) {
+      vector_for_each (arrival, &wave)
+         for (UInt at = top.first[arrival->vertex]; at; at = top.successors.items[at - 1].next)
+            arrive(sharers, (Arrival){top.successors.items[at - 1].target, arrival->root}, &next_wave);
       Arrivals spent = wave;
       wave = next_wave;
       next_wave = spent;

@@ -150,6 +150,7 @@ static Bool is_below(const HolderTree* tree, UInt node, UInt ancestor)
 
 static void add_referrers(Builder* builder)
 {
+   tl_assert(builder->tree.nodes.items);
    vector_sort(&builder->folded->references, compare_references);
    vector_for_each (reference, &builder->folded->references) {
       UInt target = builder->node_of[reference->target];
@@ -168,18 +169,6 @@ static void add_referrers(Builder* builder)
 static const Group* group_of_node(const Builder* builder, UInt node)
 {
    return &builder->folded->groups.items[builder->ranks[node].group];
-}
-
-static void look_up_declarations(const Builder* builder)
-{
-   for (UInt i = 0; i < builder->n_kept; i++) {
-      const Group* group = group_of_node(builder, i);
-      if (group->root)
-         declarations_want(&group->root->name);
-      for (UInt k = 0; k < MAX_NAMED_HOLDERS && group->sharers.roots[k]; k++)
-         declarations_want(&heap_graph_root(builder->graph, group->sharers.roots[k])->name);
-   }
-   declarations_look_up();
 }
 
 static void name_root(HolderNode* node, const RootName* name)
@@ -213,13 +202,14 @@ static void name_blocks(HolderNode* node, const Group* group, const Root* root)
       return;
    node->has_offset = group->n_root_pointers == 1;
    node->offset = group->first_offset;
-   node->member = declaration_member(
-      declarations_get(root->name.address, root->name.symbol), group->first_offset, group->last_offset);
+   const Declaration* declaration = declarations_get(root->name.address, root->name.symbol);
+   const Member* member = declaration_member(declaration, group->first_offset);
+   node->member =
+      member && member == declaration_member(declaration, group->last_offset) ? member->name : NULL;
 }
 
 static void name_nodes(Builder* builder)
 {
-   look_up_declarations(builder);
    for (UInt i = 0; i < builder->n_kept; i++) {
       HolderNode* node = &builder->tree.nodes.items[i];
       const Group* group = group_of_node(builder, i);

@@ -24,6 +24,7 @@ struct {
    long count;
    void* names;
    void* slots[4];
+   void *asked, *answered;
 } g_state;
 Entry* g_list;
 Pair *g_tree, *g_first, *g_last;
@@ -63,6 +64,8 @@ static void members(void)
    g_state.names = malloc(3000);
    for (int i = 0; i < 4; i++)
       g_state.slots[i] = malloc(200);
+   g_state.asked = make_reply();
+   g_state.answered = make_reply();
    (void)in_function;
 }
 
@@ -155,6 +158,14 @@ static void lost(void)
    g_list->value = (char*)xmalloc(200) + 7;
 }
 
+static void selfish(void)
+{
+   Pair* empty_list = malloc(sizeof *empty_list);
+   *empty_list = (Pair){empty_list, empty_list, 0};
+   Entry* own_owner = malloc(sizeof *own_owner);
+   *own_owner = (Entry){NULL, own_owner};
+}
+
 static void peak(void)
 {
    for (int i = 0; i < 50; i++) {
@@ -176,7 +187,7 @@ int main(int argc, char** argv)
       const char* name;
       void (*run)(void);
    } scenes[] = {{"cache", cache}, {"members", members}, {"folding", folding}, {"sharing", sharing},
-      {"roots", roots}, {"lost", lost}, {"peak", peak}};
+      {"roots", roots}, {"lost", lost}, {"selfish", selfish}, {"peak", peak}};
    for (int argument = 1; argument < argc; argument++)
       for (size_t i = 0; i < sizeof scenes / sizeof scenes[0]; i++)
          if (strcmp(argv[argument], scenes[i].name) == 0)
