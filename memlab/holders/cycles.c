@@ -31,7 +31,8 @@ typedef struct {
 static Bool is_pointer_to_self(const Addr* word, const Addr* end, const Block* block)
 {
    const Addr* head = (const Addr*)block->start;
-   Bool is_empty_list = word == head ? word + 1 < end && word[1] == *word : word == head + 1 && *head == *word;
+   Bool is_empty_list =
+      word == head ? word + 1 < end && word[1] == *word : word == head + 1 && *head == *word;
    return *word == block->start && !is_empty_list;
 }
 

@@ -198,6 +198,7 @@ static void note_references(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
    KeyMap numbers = {0};
+   tl_assert(folder->result.groups.items);
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       if (is_pointed_at_by_dominator(graph, vertex))
          continue;

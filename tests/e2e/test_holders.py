@@ -2,6 +2,7 @@
 """Who holds the memory: the tree in the profile, and the sections of the log."""
 
 import pytest
+
 from support.checkpoints import checkpoints_of
 from support.holders import holders_of
 from support.paths import line_of
@@ -104,7 +105,11 @@ def test_globals_have_their_line_and_members(build, valgrind, compiler, flags):
     run = valgrind.memlab(build(SHAPES, *flags.split(), compiler=compiler), args=["members"])
     top = holders_of(run.profile)
     state = top.child("'g_state'")
-    assert (state["symbol"], state["file"], state["line"]) == ("g_state", "shapes.c", line_of(SHAPES, "} g_state"))
+    assert (state["symbol"], state["file"], state["line"]) == (
+        "g_state",
+        "shapes.c",
+        line_of(SHAPES, "} g_state"),
+    )
     assert [(node["member"], node.fields.get("offset"), node["bytes"]) for node in state.children] == [
         ("names", 8, 3000),
         ("slots", None, 800),
@@ -158,7 +163,10 @@ def test_classes_and_the_cycle_of_shared_pointers(build, valgrind, flags):
         ("make_shared<Parent>", 16 + 32),
     ]
     if "-s" not in flags.split():
-        assert nodes[1]["label"] == f"global 'net::handlers' (classes.cpp:{line_of(CLASSES, 'declares handlers')})"
+        assert (
+            nodes[1]["label"]
+            == f"global 'net::handlers' (classes.cpp:{line_of(CLASSES, 'declares handlers')})"
+        )
 
 
 def test_the_tree_is_bounded_and_still_adds_up(build, valgrind, tmp_path):

@@ -35,7 +35,10 @@ def test_redis_holds_its_key_space_through_server(valgrind):
     settings = ["--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with valgrind.start("memlab", find_program("redis-server"), args=settings) as redis:
         assert any("Ready to accept connections" in line for line in redis.stdout)
-        with socket.create_connection(("127.0.0.1", port), 60) as client, client.makefile("rwb") as connection:
+        with (
+            socket.create_connection(("127.0.0.1", port), 60) as client,
+            client.makefile("rwb") as connection,
+        ):
             for first in (0, KEYS):
                 add_keys(connection, first)
                 monitor(redis, "checkpoint")
@@ -63,5 +66,5 @@ def test_a_python_dict_leads_through_its_table_to_keys_and_values(valgrind):
     keys = table.children[1]
     assert table["blocks"] < 100
     assert values["bytes"] > 990 * KEYS
-    assert 0.99 * KEYS < min(keys["blocks"], values["blocks"])
+    assert min(keys["blocks"], values["blocks"]) > 0.99 * KEYS
     assert values["label"].startswith("PyUnicode_Concat")
