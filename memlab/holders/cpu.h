@@ -10,6 +10,10 @@
 
 #if defined(VGA_amd64)
 #include "holders/cpu_amd64.h"
+#elif defined(VGA_x86)
+#include "holders/cpu_x86.h"
+#elif defined(VGA_arm64) || defined(VGA_arm)
+#include "holders/cpu_arm_family.h"
 #else
 #error "memlab does not know this CPU's thread-local storage"
 #endif
