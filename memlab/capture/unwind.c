@@ -61,6 +61,9 @@ void unwind_stack_bounds(Addr sp, Addr* low, Addr* high)
 {
    if (UNLIKELY(sp < bounds_low || sp >= bounds_high)) {
       const NSegment* segment = VG_(am_find_nsegment)(sp);
+      // A big new frame may reach into the room that the main stack has yet to grow into.
+      if (segment && segment->kind == SkResvn && segment->smode == SmUpper)
+         segment = VG_(am_find_nsegment)(segment->end + 1);
       Bool is_usable = segment && segment->hasR && segment->hasW;
       bounds_low = is_usable ? segment->start : 0;
       bounds_high = is_usable ? segment->end + 1 : 0;
@@ -223,7 +226,7 @@ static Bool step_with_core(UnwindRegs* regs, Addr* low, Addr* high)
 static Bool step_over_signal(UnwindRegs* regs, const Rule* rule, Addr* low, Addr* high)
 {
    walk.is_repeatable = False;
-   if (*high - regs->sp < rule->frame_size + sizeof(struct vki_sigcontext))
+   if (regs->sp < *low || *high - regs->sp < rule->frame_size + sizeof(struct vki_sigcontext))
       return False;
    *regs = signal_interrupted_frame((const struct vki_sigcontext*)(regs->sp + rule->frame_size));
    unwind_stack_bounds(regs->sp, low, high);
@@ -256,7 +259,7 @@ ALWAYS_INLINE Bool step_with_rule(UnwindRegs* regs, const Rule* rule, FpSlots fp
    Addr caller_sp = base + rule->frame_size;
    Addr fp_base = caller_sp;
    if (UNLIKELY(rule->kind == RULE_REALIGNED)) {
-      if (caller_sp < regs->sp || caller_sp > base || base > high - sizeof(Addr))
+      if (caller_sp < low || caller_sp > base || base > high - sizeof(Addr))
          return False;
       caller_sp = depend_on((const Addr*)caller_sp);
       fp_base = base - rule->fp_offsets[0];
