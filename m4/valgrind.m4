@@ -142,7 +142,7 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
       AS_IF([grep -q " [[TDBC]] vgPlain_$name\$" conftest.symbols], [],
          [AC_MSG_ERROR([this Valgrind has no VG_($name), which memlab needs])])
    done
-   for name in `sed -n 's/.* __real_\([[A-Za-z_]]*\)(.*/\1/p' "$srcdir/memlab/platform/internals.c" | sort -u`; do
+   for name in `sed -n 's/.* __real_\([[A-Za-z_]]*\)(.*/\1/p' "$srcdir"/memlab/platform/*.c | sort -u`; do
       AS_IF([grep -q " U $name\$" conftest.symbols], [TOOL_LDFLAGS="$TOOL_LDFLAGS -Wl,--wrap=$name"],
          [AC_MSG_ERROR([this Valgrind does not call $name in a way that memlab can wrap])])
    done
