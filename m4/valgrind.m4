@@ -88,7 +88,7 @@ AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    AC_SUBST([TOOL_CFLAGS], ["-std=gnu11 -fno-strict-aliasing -fno-builtin -fno-stack-protector -fno-pie -fno-lto \
 -fasynchronous-unwind-tables $cpu_flags"])
    AC_SUBST([TOOL_WARNINGS], ["-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
--Wno-missing-field-initializers -Werror=incompatible-pointer-types -Werror=implicit-function-declaration"])
+-Wno-missing-field-initializers -Wno-type-limits -Werror=incompatible-pointer-types -Werror=implicit-function-declaration"])
    AC_SUBST([TOOL_LDFLAGS], ["-static -no-pie -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none \
 -Wl,-Ttext-segment=$valgrind_load_address"])
    AS_IF([test -f "$valgrind_libdir/libcoregrind-$VALGRIND_PLATFORM.a"], [],
