@@ -84,7 +84,9 @@ AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    dnl Translated code calls helpers with the stack aligned to a word on x86, and as ARM code on ARM.
    AC_SUBST([X86_CFLAGS], ["-m32 -mpreferred-stack-boundary=2"])
    AS_IF([$CC --version | grep -q clang], [X86_CFLAGS="-m32 -mstack-alignment=4"])
-   AS_CASE([$valgrind_arch], [x86], [cpu_flags=$X86_CFLAGS], [arm], [cpu_flags="-marm -mcpu=cortex-a8"], [cpu_flags=])
+   dnl NEON's stores fault on 64-bit members in the core's containers, which align only to a word.
+   AS_CASE([$valgrind_arch], [x86], [cpu_flags=$X86_CFLAGS],
+      [arm], [cpu_flags="-marm -mcpu=cortex-a8 -mfpu=vfpv3-d16"], [cpu_flags=])
    AC_SUBST([TOOL_CFLAGS], ["-std=gnu11 -fno-strict-aliasing -fno-builtin -fno-stack-protector -fno-pie -fno-lto \
 -fasynchronous-unwind-tables $cpu_flags"])
    AC_SUBST([TOOL_WARNINGS], ["-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
@@ -142,7 +144,7 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
       AS_IF([grep -q " [[TDBC]] vgPlain_$name\$" conftest.symbols], [],
          [AC_MSG_ERROR([this Valgrind has no VG_($name), which memlab needs])])
    done
-   for name in `sed -n 's/.* __real_\([[A-Za-z_]]*\)(.*/\1/p' "$srcdir"/memlab/platform/*.c | sort -u`; do
+   for name in `sed -n 's/.* __real_\([[A-Za-z_]]*\)(.*/\1/p' "$srcdir/memlab/platform/internals.c" | sort -u`; do
       AS_IF([grep -q " U $name\$" conftest.symbols], [TOOL_LDFLAGS="$TOOL_LDFLAGS -Wl,--wrap=$name"],
          [AC_MSG_ERROR([this Valgrind does not call $name in a way that memlab can wrap])])
    done
