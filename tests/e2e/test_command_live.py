@@ -7,6 +7,7 @@ import signal
 import subprocess
 import termios
 from contextlib import contextmanager
+from itertools import islice
 
 import pytest
 
@@ -95,15 +96,17 @@ def test_top_in_a_pipe_names_the_grower_and_leaves_nothing_behind(valgrind, serv
         serve(process, 6)
         words = ["top", str(process.pid), "--interval", "50ms"]
         with valgrind.start(None, MEMLAB_COMMAND, args=words, env={"TMPDIR": tmp_path}) as top:
-            for _ in range(12):
-                while not top.stdout.readline().startswith("memlab top"):
-                    assert top.poll() is None
-                serve(process)
-            shown = [top.stdout.readline() for _ in range(14)]
+            growing = []
+            for line in islice(top.stdout, 1000):
+                if line.startswith("memlab top"):
+                    serve(process)
+                elif " growing  " in line:
+                    growing.append(line)
+                    if re.search("open_session .* < serve_round", line):
+                        break
             done = process.finish()
             assert "has ended" in top.communicate(timeout=60)[1] and top.returncode == 0
-    growing = "".join(line for line in shown if " growing  " in line)
-    assert "open_session (server.c" in growing and "remember" not in growing
+    assert "open_session" in growing[-1] and not re.search("remember|g_cache|g_tables", "".join(growing))
     assert not list(done.folder.glob("memlab.out.*.0*")) and not list(tmp_path.glob("memlab-top-*"))
 
 
