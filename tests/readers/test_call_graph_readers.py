@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from support.graphs import draw
 from support.paths import PROGRAMS, find_program
 
 PIPELINE = """
@@ -69,3 +70,13 @@ def test_callgrind_annotate_lists_a_function_once_in_its_source_folder(valgrind,
     words = ["--auto=no", "--inclusive=yes", "--threshold=100", run.file("callgrind.out")]
     printed = valgrind.native(find_program("callgrind_annotate"), *words, folder=PROGRAMS / "calls")
     assert printed.stdout.count("heap.c:leaks") == 1
+
+
+@pytest.mark.parametrize(("case", "busy"), [("threads", "task"), ("coroutines", "step")])
+def test_memlab_graph_shows_the_work_of_other_flows(valgrind, build, case, busy):
+    run = valgrind.memlab(build("calls/flows.c", "-O2"), "--call-graph=yes", args=[case])
+    for root in [[], ["--root", "main"]]:
+        drawing = draw(run.file("callgrind.out"), *root)
+        assert drawing.nodes[busy][1].split()[0] == f"{run.callgrind.inclusive(busy)['Ir']:,}"
+        red, _, blue = bytes.fromhex(drawing.fills[busy][1:])
+        assert red > 200 > blue

@@ -66,7 +66,7 @@ def _callgrind_text(graph: Graph) -> str:
     done = set()
     for index in reversed(finishing_order(starts, callees)):
         done.add(index)
-        flow = inflow.get(index, graph.nodes[index].total)
+        flow = inflow[index] + graph.nodes[index].started if index in inflow else graph.nodes[index].total
         wanted = {callee: graph.edges[index, callee].total for callee in callees[index] if callee not in done}
         whole = max(sum(wanted.values()), graph.nodes[index].total, 1)
         passed = {callee: total * flow // whole for callee, total in wanted.items()}

@@ -75,5 +75,5 @@ def _sizes_under_roots(subject: Subject) -> dict[int, int]:
                 inflow = sum(
                     min(graph.edges[each, index].total, sizes.get(each, 0)) for each in callers[index]
                 )
-                sizes[index] = min(sizes[index], inflow)
+                sizes[index] = min(sizes[index], inflow + graph.nodes[index].started)
     return sizes

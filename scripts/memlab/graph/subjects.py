@@ -10,7 +10,7 @@ from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
 from memlab.errors import MemlabError, suggestion
 from memlab.graph.roots import find_roots
-from memlab.graph.weights import Graph, from_calls, from_stacks
+from memlab.graph.weights import Graph, finishing_order, from_calls, from_stacks
 from memlab.metrics import METRICS, Metric, metric_named
 from memlab.model import CallGraph, Profile, Stack
 from memlab.readers.callgrind import CallgrindFile
@@ -87,10 +87,18 @@ def _calls_subject(
     if not totals[event]:
         raise _all_zero(metrics[event], [metrics[each].name for each in totals if totals[each]])
     roots = find_roots({index: node.frame for index, node in graph.nodes.items()}, root) if root else set()
-    under = min(sum(graph.nodes[index].total for index in roots), totals[event]) if root else totals[event]
+    under = min(_cost_under(graph, roots), totals[event]) if root else totals[event]
     if not under:
         raise _zero_under(metrics[event], root)
     return Subject(command, metrics[event], totals[event], graph, roots, under)
+
+
+def _cost_under(graph: Graph, roots: set[int]) -> int:
+    """With the threads and coroutines that start under the roots."""
+    below = set(finishing_order(roots, graph.callees())) - roots
+    return sum(graph.nodes[index].total for index in roots) + sum(
+        graph.nodes[index].started for index in below
+    )
 
 
 def stacks_subject(view: View, name: str | None, root: str | None) -> Subject:

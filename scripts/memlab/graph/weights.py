@@ -18,6 +18,7 @@ class Node:
     total: int = 0  # with its callees
     calls: int = 0
     at_most: bool = False  # the total is an upper bound
+    started: int = 0  # the part of the total that no caller pays for: threads and coroutines begin here
 
 
 @dataclass(slots=True)
@@ -83,6 +84,8 @@ def from_calls(recorded: CallGraph, event: str, recursive: Mapping[int, int] | N
             edge.at_most = bool(edge.total) and caller in recursive and callee in recursive
     else:
         _bound_cycles(graph)
+    for index, callers in graph.callers().items():
+        nodes[index].started = max(nodes[index].total - sum(edges[each, index].total for each in callers), 0)
     for (caller, callee), edge in edges.items():
         if edge.at_most:
             edge.total = min(edge.total, nodes[caller].total, nodes[callee].total)
