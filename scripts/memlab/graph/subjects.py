@@ -103,6 +103,7 @@ def _cost_under(graph: Graph, roots: set[int]) -> int:
 
 def stacks_subject(view: View, name: str | None, root: str | None) -> Subject:
     metric = metric_named(name or "peak")
+    view = view.for_metric(metric)
     samples = view.samples(metric)
     if not samples.total:
         if view.is_filtered and not view.rows:
