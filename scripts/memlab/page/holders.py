@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from memlab.analysis.holders import label_frame, main_holders
 from memlab.analysis.view import View
 from memlab.model import Holder, Holders
-from memlab.page.labels import label
+from memlab.page.labels import holder_name, label
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
 from memlab.units import format_duration
@@ -85,7 +85,7 @@ def _paths(holders: Holders) -> list[Hashable]:
     seen: Counter[Hashable] = Counter()
     steps = {}
     for index in sorted(range(len(frames)), key=lambda i: (frames[i].line, holders.nodes[i].offset or 0)):
-        name = frames[index].function, frames[index].file
+        name = holder_name(frames[index].function), frames[index].file
         steps[index] = name, seen[holders.nodes[index].parent, name]
         seen[holders.nodes[index].parent, name] += 1
     paths: list[tuple[Hashable, ...]] = []

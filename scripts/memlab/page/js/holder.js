@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Holders (see holders.py): their tree, their labels, lost cycles and interior pointers.
 
+const SMALL_HOLDER_SHARE = 0.005;
+const FEWEST_GROUPED = 4;
+
 class Holders {
   constructor(data, growth) {
     Object.assign(this, data);
@@ -9,20 +12,22 @@ class Holders {
     this.roots = [];
     for (const [index, node] of this.nodes.entries()) {
       node.parent = this.nodes[node.parent] ?? null;
-      Object.assign(node, {
-        index,
-        children: [],
-        depth: node.parent ? node.parent.depth + 1 : 0,
-        rate: rates.get(node.id),
-      });
+      Object.assign(node, { index, children: [], rate: rates.get(node.id) });
       (node.parent?.children ?? this.roots).push(node);
+    }
+    this.roots = withSmallOnesGrouped(this.roots, null, this.total);
+    for (const node of this.nodes) node.children = withSmallOnesGrouped(node.children, node, node.retained);
+    const pending = [...this.roots];
+    for (const node of pending) {
+      node.depth = node.parent ? node.parent.depth + 1 : 0;
+      pending.push(...node.children);
     }
   }
 
   /** From its root down. */
   pathTo(node) {
     const path = [];
-    for (; node; node = node.parent) path.push(node);
+    for (; node; node = node.parent) if (node.kind !== "group") path.push(node);
     return path.reverse();
   }
 
@@ -41,6 +46,33 @@ class Holders {
     const node = this.nodes.find((each) => each.id === id);
     return node && `#holders/${node.index}`;
   }
+}
+
+/** A long tail of small siblings goes behind one row, or it would bury the next large holder. */
+function withSmallOnesGrouped(siblings, parent, whole) {
+  const isSmall = ({ kind, rate, retained }) =>
+    kind !== "lost" && !rate && retained < SMALL_HOLDER_SHARE * whole;
+  const children = siblings.filter(isSmall);
+  if (children.length < FEWEST_GROUPED || children.length === siblings.length) return siblings;
+  const sum = (field) => children.reduce((total, child) => total + child[field], 0);
+  const group = {
+    kind: "group",
+    label: { name: `${formatCount(children.length)} smaller`, place: "" },
+    parent,
+    children,
+    retained: sum("retained"),
+    retainedBlocks: sum("retainedBlocks"),
+    base: sum("base"),
+    bytes: 0,
+    blocks: 0,
+    offset: null,
+    frame: null,
+    stacks: [],
+    sharedBy: [],
+    referrers: [],
+  };
+  for (const child of children) child.parent = group;
+  return [...siblings.filter((node) => !isSmall(node)), group];
 }
 
 function holderLabel({ name, place, full }) {

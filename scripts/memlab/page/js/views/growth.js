@@ -101,7 +101,7 @@ function growthPanel(noun, { moments, series }, total, entry) {
     const list = el("div");
     const look = (each) => ({
       ...growthLook(moments, each, colours.get(each) ?? "var(--muted)"),
-      open: each === series[0] && isSteady(each),
+      open: noun === "holder" && each === series[0] && isSteady(each),
     });
     if (members.length === 0) return key === "steady" && findingSection("level", `No ${noun} grows steadily`);
     return findingSection(
@@ -146,7 +146,7 @@ function growingSite(heap, series, look) {
       "div",
       { class: "trend" },
       growthFacts(series),
-      key &&
+      stacks.length > 1 &&
         (key !== "live" || heap.growth.exited) &&
         note(
           `Bytes of its stacks ${{ live: "at exit", peak: "at the peak", allocated: "ever allocated" }[key]}:`,

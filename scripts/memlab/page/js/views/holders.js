@@ -10,6 +10,7 @@ const HOLDER_KINDS = {
   registers: "A thread's registers.",
   shared: "Several holders reach these blocks, so none retains them alone. They are counted once, here.",
   lost: "Nothing holds these blocks: they have leaked.",
+  group: "The holders at this level that each retain little.",
   other: "The sum of the holders that are too small to list.",
 };
 const FEWEST_HELD_BYTES = 64 * 1024; // less than this is no finding
@@ -96,7 +97,12 @@ class HoldersView {
 
   cells(node, twisty) {
     const tag = (text, name = "") => el("span", { class: `tag ${name}` }, text);
-    const colour = { lost: "var(--bad)", shared: "var(--band-4)", other: "var(--band-rest)" };
+    const colour = {
+      lost: "var(--bad)",
+      shared: "var(--band-4)",
+      other: "var(--band-rest)",
+      group: "var(--band-rest)",
+    };
     const label = [
       twisty,
       node.offset > 0 && el("span", { class: "place offset" }, `+${node.offset}`),
@@ -138,7 +144,7 @@ class HoldersView {
         holderLabel(other.label),
       );
     const sharer = (label) => {
-      const root = holders.roots.find((each) => each.label.full === label.full);
+      const root = holders.nodes.find((each) => each.label.full === label.full);
       return root ? link(root) : holderLabel(label);
     };
     const section = (title, items) =>
