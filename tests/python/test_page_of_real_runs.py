@@ -240,6 +240,14 @@ def test_leak_records_can_be_filtered_and_show_their_cycle(show, series):
     assert page.texts("h2") == ["Still reachable: 1 record"]
 
 
+def test_a_member_of_a_global_struct_is_named(show, valgrind, build):
+    run = valgrind.memlab(build("holders/shapes.c"), args=["members"])
+    page = show(run.file("memlab.out"), tab="holders")
+    member = next(node["member"] for node in run.profile["holders"]["nodes"] if "member" in node)
+    page.press("/", f".{member}")
+    assert page.text(f"{SELECTED} .offset") == f".{member}"
+
+
 def test_holders_from_the_peak_say_so(show, valgrind, build):
     run = valgrind.memlab(build("holders/shapes.c"), "--holders-at=peak", args=["peak"])
     page = show(run.file("memlab.out"), tab="holders")

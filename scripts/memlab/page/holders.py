@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from memlab.analysis.holders import label_frame, main_holders
 from memlab.analysis.view import View
 from memlab.model import Holder, Holders
+from memlab.names import printable
 from memlab.page.labels import holder_name, label
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
@@ -57,6 +58,7 @@ def _node(node: Holder, rows: Rows) -> Json:
         "retainedBlocks": node.retained_blocks,
         "folded": node.folded,
         "offset": node.offset,
+        "member": printable(node.member),
         "frame": node.frame,
         "stacks": [(rows.of_heap_row[row], *sizes) for row, *sizes in node.stacks if row in rows.of_heap_row],
         "sharedBy": list(map(label, node.shared_by)),

@@ -59,7 +59,10 @@ class HoldersView {
       (node) => this.describe(node),
     );
     this.search = searchBox("Search holders, or /regex/", (test) =>
-      this.outline.keep(test && holders.nodes.filter(({ label }) => test(label.full))),
+      this.outline.keep(
+        test &&
+          holders.nodes.filter(({ label, member }) => test(label.full) || (member && test(`.${member}`))),
+      ),
     );
     const main = holders.main[0]?.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
     this.outline.openAbove(main.at(-1));
@@ -105,7 +108,8 @@ class HoldersView {
     };
     const label = [
       twisty,
-      node.offset > 0 && el("span", { class: "place offset" }, `+${node.offset}`),
+      (node.member || node.offset > 0) &&
+        el("span", { class: "place offset" }, node.member ? `.${node.member}` : `+${node.offset}`),
       holderLabel(node.label),
       node.folded && tag("linked"),
       node.rate && tag(node.rate, "grew"),
@@ -134,6 +138,7 @@ class HoldersView {
       ["Retained", inBlocks(node.retained, node.retainedBlocks)],
       ["Of all live bytes", formatShare(node.retained, holders.total)],
       node.blocks > 0 && ["Own", inBlocks(node.bytes, node.blocks)],
+      node.member && ["Member", node.member],
       node.offset !== null && ["Pointed to from", `offset ${formatCount(node.offset)} of its holder`],
       node.rate && ["Grows steadily", node.rate],
     ];
