@@ -41,6 +41,8 @@ def measure(profile: Path) -> dict[str, float]:
         times["a search key"] = seconds(partial(browser.press, "/", "p"))
         times["tables tab"] = seconds(partial(browser.click, "#tab-tables"))
         times["sorting"] = seconds(partial(browser.click, "th button", "Allocations"))
+        for tab in ("leaks", "resident"):
+            times[f"{tab} tab"] = seconds(partial(browser.click, f"#tab-{tab}"))
         if complaints := browser.complaints():
             sys.exit(f"the page complained: {complaints}")
     finally:
