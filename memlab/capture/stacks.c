@@ -88,11 +88,19 @@ static Stack* stack_of(ThreadId tid, Addr sp)
    return is_on_context ? context : own;
 }
 
+// On x86 the core writes over the word at sp itself, to pass an argument to libc's clean-up at exit.
+static const UWord* word_to_watch(Addr sp)
+{
+   const UWord* word = (const UWord*)sp + (sizeof(Addr) == 4 && !CPU_HAS_LINK_REGISTER);
+   return system_is_readable((Addr)word, sizeof *word) ? word : NULL;
+}
+
 static void leave(Stack* stack, Addr sp)
 {
-   if (stack && system_is_readable(sp, sizeof(UWord))) {
+   const UWord* word = stack ? word_to_watch(sp) : NULL;
+   if (word) {
       stack->left_at = sp;
-      stack->word_there = *(const UWord*)sp;
+      stack->word_there = *word;
    }
 }
 
@@ -183,8 +191,8 @@ static void mark_thread(ThreadId tid, Addr sp, WordMap* occupied, RangeMap* dead
 
 static Bool is_still_as_left(const Stack* stack)
 {
-   return stack->left_at && system_is_readable(stack->left_at, sizeof(UWord)) &&
-      *(const UWord*)stack->left_at == stack->word_there;
+   const UWord* word = stack->left_at ? word_to_watch(stack->left_at) : NULL;
+   return word && *word == stack->word_there;
 }
 
 static void mark_left_stacks(const RangeMap* stacks, const WordMap* occupied, RangeMap* dead)
