@@ -8,6 +8,8 @@
 #include "watch/actions.h"
 
 #include "capture/site_lookup.h"
+#include "heap/allocator.h"
+#include "watch/arena_pointers.h"
 #include "watch/bindings.h"
 
 #include "pub_tool_aspacemgr.h"
@@ -225,6 +227,12 @@ static Bool is_plausible(const Resource* resource, UWord start, ULong size)
          (resource->spec->has_handles || VG_(am_is_valid_for_client)(start, size, VKI_PROT_NONE)));
 }
 
+ALWAYS_INLINE Bool may_start_an_arena(const NewBlock* block)
+{
+   Slot slot;
+   return !block->pool->was_used || allocator_block_at(block->key.handle, &slot);
+}
+
 // `key` has a handle.
 ALWAYS_INLINE void add_block(
    const WatchedCall* call, const Rule* rule, const BlockKey* key, const Target* resized, CallValues* values)
@@ -244,6 +252,9 @@ ALWAYS_INLINE void add_block(
    block.site = UNLIKELY(options.check_unwind)
       ? site_of_stack_checked(&resource->heap, &binding->callee, call->caller)
       : site_of_stack(&resource->heap, &binding->callee, call->caller);
+   if (UNLIKELY(may_start_an_arena(&block)) && !resource->spec->has_handles &&
+      rule->fields[FIELD_PTR]->operation == OP_RESULT)
+      arena_pointers_find(&resource->table, call, binding->function, key->handle, size);
    resource_add(resource, &block, old);
 }
 

@@ -11,6 +11,7 @@ typedef struct Binding {
    Watcher watcher;
    Callee callee;
    Resource* resource;
+   Addr function;
    VECTOR(Rule*) rules; // in the spec's order
    UInt verbs;          // the set of theirs
    struct Binding* same_function;

@@ -3,7 +3,12 @@
 
 #include "watch/block_table.h"
 
-enum { RECORDS_AT_ONCE = 512, FIRST_BUCKETS = 1024, POINTER_ALIGNMENT_BITS = 4 };
+enum {
+   RECORDS_AT_ONCE = 512,
+   FIRST_BUCKET_BITS = 16,
+   FIRST_BUCKETS = 1 << FIRST_BUCKET_BITS,
+   POINTER_ALIGNMENT_BITS = 4
+};
 
 BlockTables all_block_tables;
 
@@ -12,6 +17,7 @@ void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT reco
    tl_assert(record_size >= sizeof(TableBlock) && !block_table_of(heap));
    *table = (BlockTable){.buckets = host_map(FIRST_BUCKETS * sizeof(TableBlock*)),
       .bucket_mask = FIRST_BUCKETS - 1,
+      .bucket_bits = FIRST_BUCKET_BITS,
       .alignment_bits = kind == TABLE_OF_HANDLES ? 0 : POINTER_ALIGNMENT_BITS,
       .record_size = record_size,
       .heap = heap,
@@ -65,6 +71,7 @@ static void double_buckets(BlockTable* table)
    SizeT n_old = table->bucket_mask + 1;
    table->buckets = host_map(2 * n_old * sizeof(TableBlock*));
    table->bucket_mask = 2 * n_old - 1;
+   table->bucket_bits++;
    for (SizeT i = 0; i < n_old; i++) {
       while (old[i]) {
          TableBlock* block = old[i];

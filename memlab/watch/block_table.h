@@ -29,13 +29,18 @@ typedef struct TableBlock {
 typedef struct {
    TableBlock** buckets;
    UWord bucket_mask;
+   UInt bucket_bits;
    UInt alignment_bits;
    SizeT count;
    TableBlock* spare;
    SizeT record_size;
    Heap* heap;
    TableKind kind;
-   FormerBlocks former; // for a user whose freed blocks stay in memory that searches read
+
+   // Words that a pool's search must not take for pointers.
+   FormerBlocks former;
+   WordMap arena_pointers; // from a word's address to its value
+   UInt n_searches_of_globals;
 } BlockTable;
 
 typedef VECTOR(BlockTable*) BlockTables;
@@ -58,11 +63,11 @@ TableBlocks block_table_list(const BlockTable* table);
 // The same by address.
 TableBlocks block_table_sorted(const BlockTable* table);
 
-// Neighbours in memory are neighbours in the table, which keeps a busy allocator's buckets in the cache.
+// Neighbours in memory are neighbours in the table: they never collide, and their buckets stay in the cache.
 ALWAYS_INLINE TableBlock** block_table_bucket(const BlockTable* table, UWord start)
 {
    UWord step = start >> table->alignment_bits;
-   return &table->buckets[(step + hash_word(step >> 8)) & table->bucket_mask];
+   return &table->buckets[(step + hash_word(step >> table->bucket_bits)) & table->bucket_mask];
 }
 
 // The first block with this start, from `block` on in its bucket. Blocks may share a start.

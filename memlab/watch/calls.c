@@ -16,7 +16,6 @@
 #include "feature.h"
 #include "platform/internals.h"
 #include "platform/system.h"
-#include "watch/cpu_results.h"
 
 #include "pub_tool_machine.h"
 #include "pub_tool_threadstate.h"
@@ -111,7 +110,16 @@ static void on_entry(GuestState* state, const void* data)
 
 ALWAYS_INLINE Bool returns_to(const WatchedCall* call, Addr sp, Addr target)
 {
-   return call->caller.sp == sp && call->caller.ip + 1 == target;
+   return call->caller.sp == sp && call->caller.ip == cpu_call_address(target);
+}
+
+// With a link register, a function that jumps on to another has the stack pointer of its caller.
+static Bool goes_on_by_jump(const WatchedCall* call, const GuestState* state)
+{
+   if (!CPU_HAS_LINK_REGISTER)
+      return False;
+   UnwindRegs caller = cpu_caller_frame(state);
+   return caller.sp == call->caller.sp && caller.ip == call->caller.ip;
 }
 
 // Whether a call on another stack has lost its frame, as when a coroutine is dropped.
@@ -127,14 +135,15 @@ static void abandon(const WatchedCall* call)
       call->watcher->on_abandoned(call);
 }
 
-static NEVER_INLINE void close_calls(Addr sp, Addr target, UWord result)
+static NEVER_INLINE void close_calls(const GuestState* state, Addr sp, Addr target)
 {
    for (SizeT i = running->open.count; i-- > 0;) {
       WatchedCall* call = &running->open.items[i];
       if (returns_to(call, sp, target)) {
          if (call->watcher->on_return)
-            call->watcher->on_return(call, result);
-      } else if (call->caller.sp <= sp && (share_a_stack(call->caller.sp, sp) || has_lost_its_frame(call))) {
+            call->watcher->on_return(call, cpu_result(state));
+      } else if (call->caller.sp <= sp && !goes_on_by_jump(call, state) &&
+         (share_a_stack(call->caller.sp, sp) || has_lost_its_frame(call))) {
          abandon(call);
       } else {
          continue;
@@ -150,7 +159,7 @@ static void on_limit_reached(GuestState* state, Addr target)
    const WatchedCall* call = running->open.items;
    ticks_read(state);
    if (running->open.count != 1 || !returns_to(call, sp, target)) {
-      close_calls(sp, target, cpu_result(state));
+      close_calls(state, sp, target);
       return;
    }
    if (call->watcher->on_return)

@@ -17,6 +17,11 @@ static UWord end_in_page(UWord word, UWord end)
    return MIN_OF(end, key_of(word) * PAGE_WORDS);
 }
 
+static Bool is_set(const ULong* bits, UWord word)
+{
+   return bits[word % PAGE_WORDS / 64] >> word % 64 & 1;
+}
+
 ALWAYS_INLINE void set_bits(ULong* bits, UWord word, UWord end, Bool value)
 {
    while (word < end) {
@@ -62,6 +67,13 @@ void former_blocks_forget(FormerBlocks* former, Addr start, SizeT size)
    }
 }
 
+Bool former_blocks_include(const FormerBlocks* former, Addr address)
+{
+   UWord word = address / sizeof(Addr);
+   const ULong* bits = (const ULong*)word_map_get(&former->pages, key_of(word));
+   return bits && is_set(bits, word);
+}
+
 void former_blocks_skip(const FormerBlocks* former, Addr start, Addr end, RangeVisitor visit, void* context)
 {
    UWord unmarked_from = start / sizeof(Addr);
@@ -69,7 +81,7 @@ void former_blocks_skip(const FormerBlocks* former, Addr start, Addr end, RangeV
    for (UWord first = unmarked_from; first < last; first = end_in_page(first, last)) {
       const ULong* bits = (const ULong*)word_map_get(&former->pages, key_of(first));
       for (UWord word = first; bits && word < end_in_page(first, last); word++) {
-         if (!(bits[word % PAGE_WORDS / 64] >> word % 64 & 1))
+         if (!is_set(bits, word))
             continue;
          if (unmarked_from < word)
             visit(unmarked_from * sizeof(Addr), word * sizeof(Addr), context);

@@ -18,5 +18,7 @@ void former_blocks_add(FormerBlocks* former, Addr start, SizeT size);
 // The memory has a new use.
 void former_blocks_forget(FormerBlocks* former, Addr start, SizeT size);
 
+Bool former_blocks_include(const FormerBlocks* former, Addr address);
+
 // Visits the parts of a word-aligned range that are not marked.
 void former_blocks_skip(const FormerBlocks* former, Addr start, Addr end, RangeVisitor visit, void* context);

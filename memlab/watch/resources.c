@@ -93,8 +93,16 @@ void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old)
    BlockPool* pool = fresh->pool;
    ResourceBlock* block =
       (ResourceBlock*)block_table_add(&resource->table, fresh->key.handle, fresh->size, fresh->site);
-   *block = (ResourceBlock){block->base, pool->blocks, &pool->blocks, pool, ++resource->serial,
-      fresh->key.scope, held, fresh->key.type, fresh->part, n_references};
+   block->next_in_pool = pool->blocks;
+   block->link = &pool->blocks;
+   block->pool = pool;
+   block->serial = ++resource->serial;
+   block->scope = fresh->key.scope;
+   block->held = held;
+   block->type = fresh->key.type;
+   block->part = fresh->part;
+   block->n_references = n_references;
+   pool->was_used = True;
    if (pool->blocks)
       pool->blocks->link = &block->next_in_pool;
    pool->blocks = block;

@@ -17,6 +17,7 @@ typedef struct BlockPool {
    UWord handle;
    ULong serial;
    ULong closing_thread; // the one that is inside the call that resets or destroys it, or 0
+   Bool was_used;
    struct ResourceBlock* blocks;
    struct BlockPool* parent;
    struct BlockPool* children;

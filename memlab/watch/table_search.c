@@ -10,6 +10,7 @@
 #include "analysis/leak_search.h"
 #include "analysis/scanning.h"
 #include "capture/stacks.h"
+#include "watch/arena_pointers.h"
 
 #include "pub_tool_aspacemgr.h"
 
@@ -103,10 +104,15 @@ static void claim(Addr pointer)
 
 static void scan_words(Addr start, Addr end, void* context)
 {
-   void (*visit)(Addr pointer) = search.leader == NO_BLOCK ? follow : claim;
-   for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++)
-      if (*word)
-         visit(*word);
+   for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++) {
+      Block arena;
+      if (!*word)
+         continue;
+      if (!arena_pointers_include(search.table, word))
+         (search.leader == NO_BLOCK ? follow : claim)(*word);
+      else if (search.leader == NO_BLOCK && block_index_find(*word, &arena))
+         mark_through(&arena, *word, False);
+   }
 }
 
 // An arena on a stack goes out of scope unseen, so no mark there is believed.

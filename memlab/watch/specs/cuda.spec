@@ -6,7 +6,8 @@
 
 heap cuda: kind=handles, names=optional
 
-lookup cuGetProcAddress | cuGetProcAddress_v2 | cudaGetDriverEntryPoint: success=0, name=arg1, ptr=*arg2
+lookup cuGetProcAddress | cuGetProcAddress_v2 | cudaGetDriverEntryPoint | cudaGetDriverEntryPoint_ptsz |
+   cudaGetDriverEntryPointByVersion | cudaGetDriverEntryPointByVersion_ptsz: success=0, name=arg1, ptr=*arg2
 
 # (void** pointer, size_t size, ...)
 alloc cudaMalloc | cudaMallocManaged | cudaMallocAsync | cudaMallocAsync_ptsz |
@@ -49,7 +50,8 @@ free cuMemRelease: success=0, type=physical, ptr=arg1
 # Page-locked memory of the host.
 heap cuda-host: kind=handles, names=optional
 
-lookup cuGetProcAddress | cuGetProcAddress_v2 | cudaGetDriverEntryPoint: success=0, name=arg1, ptr=*arg2
+lookup cuGetProcAddress | cuGetProcAddress_v2 | cudaGetDriverEntryPoint | cudaGetDriverEntryPoint_ptsz |
+   cudaGetDriverEntryPointByVersion | cudaGetDriverEntryPointByVersion_ptsz: success=0, name=arg1, ptr=*arg2
 
 alloc cudaMallocHost | cudaHostAlloc | cuMemAllocHost | cuMemAllocHost_v2 | cuMemHostAlloc:
    success=0, ptr=*arg1, size=arg2

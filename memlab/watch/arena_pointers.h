@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A pool's pointer to its arena is also a pointer to its first block, and would keep that block reachable.
+//
+// When an address is handed out for the first time, a word that has it already is the pool's own.
+
+#pragma once
+
+#include "watch/block_table.h"
+#include "watch/calls.h"
+
+// At the return of a call whose result is the block. Looks in what its arguments point to, and in the
+// globals of the allocator's object.
+void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr function, Addr block, SizeT size);
+
+ALWAYS_INLINE Bool arena_pointers_include(const BlockTable* table, const Addr* word)
+{
+   return word_map_get(&table->arena_pointers, (Addr)word) == *word;
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// An OpenCL pipeline that retains each frame once too often, and then one object of each other kind.
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#include "watch/check.h"
+
+#include <CL/cl.h>
+
+static cl_context context;
+static const cl_image_format floats = {CL_RGBA, CL_FLOAT};
+
+static void process_frame(cl_command_queue queue)
+{
+   cl_mem frame = clCreateBuffer(context, CL_MEM_READ_WRITE, FRAME_BYTES, NULL, NULL); // the leaked frame
+   cl_mem scratch = clCreateBuffer(context, CL_MEM_READ_WRITE, FRAME_BYTES / 2, NULL, NULL);
+   CHECK(frame && scratch);
+   CHECK(clEnqueueCopyBuffer(queue, scratch, frame, 0, 0, 64, 0, NULL, NULL) == CL_SUCCESS);
+   clFinish(queue);
+   clRetainMemObject(frame);
+   clRetainMemObject(scratch);
+   clReleaseMemObject(scratch);
+   clReleaseMemObject(scratch);
+   clReleaseMemObject(frame);
+}
+
+// The driver's own figure, for the test to compare.
+static void print_size(cl_mem object)
+{
+   size_t size;
+   CHECK(clGetMemObjectInfo(object, CL_MEM_SIZE, sizeof size, &size, NULL) == CL_SUCCESS);
+   printf("%zu\n", size);
+}
+
+static cl_mem make_image(const cl_image_format* format, cl_mem_object_type type, cl_mem viewed)
+{
+   cl_image_desc description = {.image_type = type,
+      .image_width = 20,
+      .image_height = 30,
+      .image_depth = 5,
+      .image_array_size = 7,
+      .buffer = viewed};
+   return clCreateImage(context, CL_MEM_READ_WRITE, format, &description, NULL, NULL);
+}
+
+static void leak_other_kinds(void)
+{
+   print_size(make_image(&floats, CL_MEM_OBJECT_IMAGE1D, NULL));
+   print_size(make_image(&floats, CL_MEM_OBJECT_IMAGE2D, NULL));
+   print_size(make_image(&floats, CL_MEM_OBJECT_IMAGE3D, NULL));
+   print_size(make_image(&(cl_image_format){CL_BGRA, CL_UNORM_INT8}, CL_MEM_OBJECT_IMAGE2D_ARRAY, NULL));
+   print_size(clCreateImage2D(context, CL_MEM_READ_WRITE, &floats, 11, 13, 0, NULL, NULL));
+
+   // The sub-buffer keeps its parent.
+   cl_mem parent = clCreateBuffer(context, CL_MEM_READ_WRITE, 7000, NULL, NULL);
+   cl_buffer_region region = {0, 1024};
+   CHECK(clCreateSubBuffer(parent, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL));
+   print_size(parent);
+   clReleaseMemObject(parent);
+}
+
+static void release_other_kinds(void)
+{
+   cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 8000, NULL, NULL);
+   cl_mem view = make_image(&floats, CL_MEM_OBJECT_IMAGE1D_BUFFER, buffer);
+   CHECK(view);
+   clReleaseMemObject(buffer);
+   clReleaseMemObject(view);
+   CHECK(!clCreateBuffer(context, CL_MEM_READ_WRITE, 0, NULL, NULL));
+   void* shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 9000, 0);
+   CHECK(shared);
+   clSVMFree(context, shared);
+}
+
+int main(void)
+{
+   cl_platform_id platform;
+   cl_device_id device;
+   CHECK(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
+   CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
+   context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+   cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
+   for (int i = 0; i < N_FRAMES; i++)
+      process_frame(queue);
+   leak_other_kinds();
+   release_other_kinds();
+   clReleaseCommandQueue(queue);
+   clReleaseContext(context);
+   return 0;
+}
