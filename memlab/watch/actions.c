@@ -254,7 +254,7 @@ ALWAYS_INLINE void add_block(
       : site_of_stack(&resource->heap, &binding->callee, call->caller);
    if (UNLIKELY(may_start_an_arena(&block)) && !resource->spec->has_handles &&
       rule->fields[FIELD_PTR]->operation == OP_RESULT)
-      arena_pointers_find(&resource->table, call, binding->function, key->handle, size);
+      arena_pointers_find(&resource->table, call, key->handle, size);
    resource_add(resource, &block, old);
 }
 

@@ -3,11 +3,13 @@
 
 #include "watch/arena_pointers.h"
 
+#include "capture/stacks.h"
 #include "heap/allocator.h"
 
-#include "pub_tool_debuginfo.h"
+#include "pub_tool_aspacehl.h"
+#include "pub_tool_aspacemgr.h"
 
-enum { POOL_OBJECT_SIZE = 256, MAX_GLOBALS_SIZE = 256 << 10, MAX_SEARCHES_OF_GLOBALS = 16 };
+enum { POOL_OBJECT_SIZE = 256, MAX_GLOBALS_SIZE = 256 << 10, MAX_SEARCHES_OF_GLOBALS = 4 };
 
 typedef struct {
    BlockTable* table;
@@ -22,7 +24,23 @@ static void note_matches(Addr start, Addr end, void* context)
          *word_map_slot(&wanted->table->arena_pointers, word) = wanted->arena;
 }
 
-void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr function, Addr block, SizeT size)
+// Not the stacks, where a slot may well hold the arena now and the block later.
+static void search_globals(Wanted* wanted)
+{
+   Int n_segments;
+   Addr* starts = VG_(get_segment_starts)(SkFileC | SkAnonC, &n_segments);
+   for (Int i = 0; i < n_segments; i++) {
+      const NSegment* segment = VG_(am_find_nsegment)(starts[i]);
+      Bool is_plain = segment->kind == SkAnonC || VKI_S_ISREG(segment->mode);
+      if (!is_plain || !segment->hasW || stacks_is_on_any_stack(segment->end) || regions_run_at(starts[i]))
+         continue;
+      SizeT length = MIN_OF(segment->end + 1 - starts[i], MAX_GLOBALS_SIZE);
+      system_for_each_readable(starts[i], starts[i] + length, note_matches, wanted);
+   }
+   VG_(free)(starts);
+}
+
+void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr block, SizeT size)
 {
    // A wrapper around malloc has no arena, and whatever it keeps is a true reference.
    Slot slot;
@@ -35,13 +53,8 @@ void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr functi
          system_for_each_readable(
             call->arguments[i], call->arguments[i] + POOL_OBJECT_SIZE, note_matches, &wanted);
 
-   if (table->n_searches_of_globals == MAX_SEARCHES_OF_GLOBALS)
-      return;
-   table->n_searches_of_globals++;
-   const DebugInfo* object = VG_(find_DebugInfo)(VG_(current_DiEpoch)(), function);
-   if (object) {
-      Addr globals = VG_(DebugInfo_get_bss_avma)(object);
-      SizeT length = MIN_OF(VG_(DebugInfo_get_bss_size)(object), MAX_GLOBALS_SIZE);
-      system_for_each_readable(globals, globals + length, note_matches, &wanted);
+   if (table->n_searches_of_globals < MAX_SEARCHES_OF_GLOBALS) {
+      table->n_searches_of_globals++;
+      search_globals(&wanted);
    }
 }

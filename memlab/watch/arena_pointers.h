@@ -8,9 +8,9 @@
 #include "watch/block_table.h"
 #include "watch/calls.h"
 
-// At the return of a call whose result is the block. Looks in what its arguments point to, and in the
-// globals of the allocator's object.
-void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr function, Addr block, SizeT size);
+// At the return of a call whose result is the block. Looks in what its arguments point to, and the first
+// few times among the globals too.
+void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr block, SizeT size);
 
 ALWAYS_INLINE Bool arena_pointers_include(const BlockTable* table, const Addr* word)
 {

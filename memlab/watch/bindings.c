@@ -107,7 +107,7 @@ static Binding* binding_for(Resource* resource, Addr function, const Callee* cal
          return binding;
    Binding* binding = VG_(malloc)("memlab.binding", sizeof(Binding));
    *binding = (Binding){{actions_on_entry, actions_on_return, actions_on_abandoned, 0, resource, binding},
-      *callee, resource, function, .same_function = *first};
+      *callee, resource, .same_function = *first};
    *first = binding;
    (may_have_run ? watch_running_function : watch_function)(function, &binding->watcher);
    return binding;

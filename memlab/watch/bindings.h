@@ -11,7 +11,6 @@ typedef struct Binding {
    Watcher watcher;
    Callee callee;
    Resource* resource;
-   Addr function;
    VECTOR(Rule*) rules; // in the spec's order
    UInt verbs;          // the set of theirs
    struct Binding* same_function;
