@@ -36,6 +36,7 @@ WORKLOADS = {
         setup="seq 1 1500000 > numbers.txt",
         result_file="numbers.txt.gz",
     ),
+    "pools": Workload(["./pools"], setup="gcc -O2 -g pools.c -o pools"),
     "list-0": linked_list(0),
     "list-1M": linked_list(1_000_000),
     "list-10M": linked_list(10_000_000),

@@ -31,6 +31,9 @@ RUNNERS = {
     "memlab-mmap": valgrind("memlab", "--track=mmap"),
     "memlab-faults": valgrind("memlab", "--track=faults"),
     "memlab-event-log": valgrind("memlab", "--event-log=events.jsonl"),
+    "memlab-pool": valgrind(
+        "memlab", "--track-alloc=pool_alloc:size=arg2", "--track-free=pool_free:ptr=arg2"
+    ),
     "massif": valgrind("massif"),
     "memcheck": valgrind("memcheck", "--leak-check=full"),
     "callgrind": valgrind("callgrind"),

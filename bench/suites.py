@@ -50,6 +50,12 @@ SUITES = {
             wall_time,
         ],
     ),
+    "pools": Suite(
+        "A watched pool: 12 million calls",
+        ["pools"],
+        ["none", "memlab", "memlab-pool"],
+        [time_relative_to("none"), wall_time],
+    ),
     "list": Suite(
         "A list of 16-byte blocks, live at exit",
         ["list-0", "list-1M", "list-10M"],

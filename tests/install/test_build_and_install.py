@@ -89,6 +89,7 @@ def test_destdir_install_stays_inside_the_prefix_and_uninstalls(built, prefix, t
     staged = {Path("/", path) for path in files_under(tmp_path)}
     assert prefix / "bin" / "memlab" in staged
     assert prefix / "include" / "memlab.h" in staged
+    assert prefix / "libexec/memlab/memlab-specs/vulkan.spec" in staged
     assert all(path.is_relative_to(prefix) for path in staged)
     assert not prefix.exists()
     links = [os.readlink(path) for path in tmp_path.rglob("*") if path.is_symlink()]
@@ -136,6 +137,8 @@ def test_default_install_puts_the_tool_where_plain_valgrind_looks(build, source,
     for path in staged.iterdir():
         target = Path(os.readlink(path)) if path.is_symlink() else path.name
         (merged / path.name).symlink_to(stage / target.relative_to("/") if os.path.isabs(target) else path)
+    run = command(tmp_path, VALGRIND, "--tool=memlab", "--track=cuda", "/bin/true", VALGRIND_LIB=merged)
+    assert "HEAP SUMMARY (cuda)" in run.stderr
     run = command(tmp_path, VALGRIND, "--tool=memlab", build("e2e/leak_kinds.c"), VALGRIND_LIB=merged)
     assert run.log.leaks["definite"] == (1001, 1)
 
