@@ -6,6 +6,7 @@
 
 #include "callgraph/flows.h"
 
+#include "callgraph/cpu_calls.h"
 #include "capture/ticks.h"
 
 #include "pub_tool_machine.h"
@@ -108,11 +109,18 @@ static const OpenCall* find_frame(const CallStack* stack, const Function* functi
 {
    const OpenCall* call = stack->top;
    // A signal interrupted the function itself.
-   if (stack->left_at && sp >= stack->left_at && sp < call->sp && call->edge->callee == function)
+   if (stack->left_at && sp + CPU_SETJMP_PUSH >= stack->left_at && sp < call->sp &&
+      call->edge->callee == function)
       return call;
    const OpenCall* left = NULL;
    for (; call > stack->base && call->sp <= sp; call--)
       left = open_call_is_jump(call) ? left : call;
+   // On x86, a longjmp comes back with the arguments of setjmp still on the stack.
+   Bool is_placed = left && (left->sp == sp || left->edge->site->caller == function);
+   for (const OpenCall* near = call; !is_placed && near > stack->base && near->sp - sp <= CPU_SETJMP_PUSH;
+        near--)
+      if (!open_call_is_jump(near) && near->edge->site->caller == function)
+         return near - 1;
    if (!left)
       return NULL;
    // A frame may have grown for its call, as when arguments go on the stack.

@@ -68,6 +68,8 @@ static const HChar* find_symbol(const DebugInfo* info, Addr address, Range* boun
       UInt size;
       const HChar* name;
       VG_(DebugInfo_syms_getidx)(info, middle, &addresses, &size, &name, NULL, NULL, NULL, NULL);
+      // A Thumb symbol is one byte too high, and so would reach into ARM code that follows it.
+      size -= CPU_HAS_LINK_REGISTER && addresses.main % 2;
       if (address < addresses.main) {
          high = middle;
       } else if (address - addresses.main >= size) {

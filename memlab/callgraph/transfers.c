@@ -95,6 +95,11 @@ void transfer_computed_jump(const GuestState* state, CallSite* site, Addr target
 
 static NEVER_INLINE void return_elsewhere(CallSite* site, Addr target, Addr sp)
 {
+   // On x86, the dynamic linker's resolver goes on to the function with a return.
+   if (site->caller->is_passage && recorder.top->edge->callee == site->caller) {
+      leave_passage(site->caller, target, sp);
+      return;
+   }
    Edge* edge = counters_edge(site, target);
    if (recorder.top->sp == sp) {
       // The return address was changed, as by a retpoline; or there was none, as for a signal handler.
