@@ -21,10 +21,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from comparing import ALL_KINDS, SteadyValgrind
+from comparing import ALL_KINDS
 from real_programs import PROGRAMS, write_inputs
 
 from support.log import Amount, parse_log
+from support.running import Valgrind
 
 LEAST_ALLOCATIONS = 10_000
 OPTIONS = ["--leak-check=full", ALL_KINDS, "--keep-debuginfo=yes", "--child-silent-after-fork=yes"]
@@ -63,7 +64,7 @@ def leak_log(tool, program, folder, port):
     options = [*OPTIONS, f"--log-file={log_file}"]
     if tool == "memlab":
         options += [f"--{kind}-out-file={log_file.parent}/{kind}.out.%p" for kind in ("memlab", "massif")]
-    valgrind = SteadyValgrind(lambda: folder)
+    valgrind = Valgrind(lambda: folder)
     with valgrind.start(tool, executable, *options, args=args, env=program.env) as process:
         if program.client:
             wait_for_server(process, port)

@@ -7,7 +7,6 @@ import re
 import pytest
 
 from support.log import FRAME, RECORD
-from support.running import Valgrind
 
 BUILDS = {
     "c-O0": ("gcc", "-O0"),
@@ -27,14 +26,6 @@ STATEMENT = re.compile(
     r"|(definitely|indirectly|possibly) lost:|still reachable:|suppressed:|of which reachable via"
     r"|(stdstring|length64|newarray|multipleinheritance) *:|used_suppression:|\d+ errors in context)"
 )
-
-
-class SteadyValgrind(Valgrind):
-    """Moves memcheck's heap up from 75 MB, where counters and timings now and then pass for pointers."""
-
-    def start(self, tool, program, *options, **how):
-        high_heap = ["--aspace-minaddr=0x200000000"] if tool == "memcheck" else []
-        return super().start(tool, program, *high_heap, *options, **how)
 
 
 def compile_dropin(build, source, variant="c-O2", *flags):

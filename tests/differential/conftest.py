@@ -1,13 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Makes memcheck's verdicts repeatable, since they are the expected values here."""
+"""Lets the shared comparisons explain a failed assertion."""
 
 import pytest
 
 pytest.register_assert_rewrite("comparing")
-
-from comparing import SteadyValgrind  # noqa: E402
-
-
-@pytest.fixture(scope="session")
-def valgrind(valgrind):
-    return SteadyValgrind(valgrind.new_folder)

@@ -19,9 +19,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from comparing import SteadyValgrind
-
 from support.compiling import Compiler
+from support.running import Valgrind
 
 ROOTS = ["global", "main stack", "thread stack", "main TLS", "thread TLS", "mapping", "file mapping"]
 DEAD_PLACES = ["returned frame", "finished thread", "read-only mapping", "unaligned", "freed block"]
@@ -216,7 +215,7 @@ def main():
     seeds = range(arguments.seed, arguments.seed + arguments.graphs)
     blocks = disagreements = 0
     with tempfile.TemporaryDirectory() as folder:
-        valgrind, build = SteadyValgrind(lambda: folder), Compiler(Path(folder))
+        valgrind, build = Valgrind(lambda: folder), Compiler(Path(folder))
         for start in range(0, len(seeds), GRAPHS_PER_PROCESS):
             with contextlib.redirect_stdout(io.StringIO()):
                 graphs, found = judge(valgrind, build, arguments.tool, seeds[start:][:GRAPHS_PER_PROCESS])

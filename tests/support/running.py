@@ -125,6 +125,9 @@ class Valgrind:
         """Starts the program under the tool, or natively if the tool is None."""
         if tool == "memlab":
             assert VALGRIND_LIB.is_dir(), f"{VALGRIND_LIB} is missing: run make, or set MEMLAB_BUILD"
+        if tool == "memcheck":
+            # At its usual low addresses, stray integers such as ld.so's timings pass for pointers.
+            options = ("--aspace-minaddr=0x200000000", *options)
         launcher = [VALGRIND, f"--tool={tool}", *options] if tool else []
         command = [*launcher, program, *args]
         return Process(command, folder or self.new_folder(), environment(env), **popen_options)
