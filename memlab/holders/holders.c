@@ -37,11 +37,11 @@ static Bool start(void)
       option_refuse("--holders-at=peak", "--holders=0 turns the analysis of holders off.\n");
    if (moment == AT_PEAK && options.pages_as_heap)
       option_refuse(
-         "--holders-at=peak", "With --pages-as-heap=yes there are no blocks to find holders of.\n");
+         "--holders-at=peak", "With --pages-as-heap=yes the peak is that of pages, not blocks.\n");
    // Every peak ends with a free, or with the program.
    if (moment == AT_PEAK)
       blocks_before_release = peak_consider;
-   return n_shown > 0 && !options.pages_as_heap;
+   return n_shown > 0;
 }
 
 static void on_thread_created(ThreadId parent, ThreadId child)
@@ -60,6 +60,9 @@ static void on_thread_resumed(ThreadId tid)
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
+   // The C library's clean-up, which follows, unhooks its blocks before it frees them.
+   if (number == __NR_exit_group && moment == AT_PEAK)
+      peak_consider();
    if (number == __NR_exit && threads_count_alive() > 1)
       thread_memory_note_leaving(tid);
 }

@@ -205,6 +205,17 @@ def test_a_peak_at_exit_is_shown_exactly(shapes):
     assert holders_of(profile)["retained_blocks"] == 40_001
 
 
+def test_the_peak_comes_before_the_c_library_cleans_up(build, valgrind, tmp_path):
+    program = generated(build, tmp_path, ["#include <stdio.h>", 'int main(void) { puts("hello"); }'])
+    [holder] = holders_of(valgrind.memlab(program, "--holders-at=peak").profile).children
+    assert "stdout" in holder["symbol"]
+
+
+@pytest.mark.parametrize("option", ["--allocator=program", "--pages-as-heap=yes"])
+def test_holders_under_the_programs_own_allocator(shapes, option):
+    assert holders_of(shapes("cache", option).profile).child("g_cache")["retained"] == 2_320_512
+
+
 def test_little_memory_is_shown_only_on_request(shapes):
     assert "HOLDERS" not in shapes("members").log.text
     text = shapes("members", "--holders=1").log.text
@@ -224,7 +235,7 @@ def test_options_that_silence_the_sections(shapes, options, is_in_profile):
 
 
 @pytest.mark.parametrize("other", ["--holders=0", "--pages-as-heap=yes"])
-def test_the_peak_is_refused_where_there_are_no_holders(build, valgrind, other):
+def test_the_peak_is_refused_where_it_would_mean_nothing(build, valgrind, other):
     run = valgrind.memlab(build(SHAPES), "--holders-at=peak", other, status=1)
     assert "--holders-at=peak" in run.stderr
     assert other in run.stderr
