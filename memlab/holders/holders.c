@@ -36,11 +36,10 @@ static Bool start(void)
    if (moment == AT_PEAK && n_shown == 0)
       option_refuse("--holders-at=peak", "--holders=0 turns the analysis of holders off.\n");
    if (moment == AT_PEAK && options.pages_as_heap)
-      option_refuse(
-         "--holders-at=peak", "With --pages-as-heap=yes the peak is that of pages, not blocks.\n");
+      option_refuse("--holders-at=peak", "With --pages-as-heap=yes the peak is that of pages, not blocks.\n");
    // Every peak ends with a free, or with the program.
    if (moment == AT_PEAK)
-      blocks_before_release = peak_consider;
+      blocks_before_release = peak_consider_before_fall;
    return n_shown > 0;
 }
 
@@ -55,14 +54,14 @@ static void on_thread_created(ThreadId parent, ThreadId child)
 static void on_thread_resumed(ThreadId tid)
 {
    if (moment == AT_PEAK)
-      peak_consider();
+      peak_consider_growth();
 }
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
    // The C library's clean-up, which follows, unhooks its blocks before it frees them.
    if (number == __NR_exit_group && moment == AT_PEAK)
-      peak_consider();
+      peak_consider_before_fall();
    if (number == __NR_exit && threads_count_alive() > 1)
       thread_memory_note_leaving(tid);
 }
@@ -82,10 +81,10 @@ static void write_profile_fields(Json* json, const ProfileContents* contents)
       holders_write_field(json, &latest);
 }
 
-static Bool was_asked_for(void)
+static Bool was_number_given(void)
 {
    vector_for_each (given, &options.given)
-      if (VG_STREQN(VG_(strlen)("--holders"), *given, "--holders"))
+      if (VG_STREQN(VG_(strlen)("--holders="), *given, "--holders="))
          return True;
    return False;
 }
@@ -93,7 +92,8 @@ static Bool was_asked_for(void)
 static void finish(const ProfileContents* contents)
 {
    if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
-      holders_print(&latest, n_shown, was_asked_for());
+      holders_print(
+         &latest, &(HolderStyle){n_shown, was_number_given() || moment == AT_PEAK, was_number_given()});
 }
 
 const Feature holders_feature = {

@@ -138,20 +138,20 @@ static Bool is_holder(const HolderTree* tree, const HolderNode* node)
    return node->parent == NO_NODE && (node->kind != HOLDER_LOST || tree->is_near_peak);
 }
 
-static void print_tree(const HolderTree* tree, UInt limit, Bool shows_small)
+static void print_tree(const HolderTree* tree, const HolderStyle* style)
 {
    Amount rest = {0};
    vector_for_each (node, &tree->nodes)
       if (is_holder(tree, node))
          rest = (Amount){rest.bytes + node->retained.bytes, rest.blocks + node->retained.blocks};
-   if (rest.blocks == 0 || (!shows_small && rest.bytes < LITTLE_MEMORY))
+   if (rest.blocks == 0 || (!style->shows_small_heap && rest.bytes < LITTLE_MEMORY))
       return;
    VG_(umsg)("HOLDERS of the ");
    print_amount(rest);
    VG_(umsg)(" %s:\n", tree->is_near_peak ? "in use near the peak" : "that the program still points to");
 
-   ULong least = shows_small ? 0 : rest.bytes / SMALL_HOLDER_PARTS;
-   for (UInt i = 0, n_shown = 0; i < tree->nodes.count && n_shown < limit; i++) {
+   ULong least = style->shows_small_shares ? 0 : rest.bytes / SMALL_HOLDER_PARTS;
+   for (UInt i = 0, n_shown = 0; i < tree->nodes.count && n_shown < style->limit; i++) {
       const HolderNode* node = &tree->nodes.items[i];
       if (!is_holder(tree, node) || node->kind == HOLDER_OTHER || node->retained.bytes < least)
          continue;
@@ -211,20 +211,20 @@ static UInt count_notable_interior(const Holders* holders, Bool shows_small)
    return count;
 }
 
-void holders_print(const Holders* holders, UInt limit, Bool shows_small)
+void holders_print(const Holders* holders, const HolderStyle* style)
 {
    if (holders->cycles.count > 0 && SET_HAS(options.show_leak_kinds, LEAK_DEFINITE)) {
       VG_(umsg)("CYCLES among the lost blocks:\n");
-      for (UInt i = 0; i < MIN_OF(holders->cycles.count, limit); i++)
+      for (UInt i = 0; i < MIN_OF(holders->cycles.count, style->limit); i++)
          print_cycle(&holders->cycles.items[i]);
       VG_(umsg)("\n");
    }
-   UInt n_interior = MIN_OF(count_notable_interior(holders, shows_small), limit);
+   UInt n_interior = MIN_OF(count_notable_interior(holders, style->shows_small_shares), style->limit);
    if (n_interior > 0 && SET_HAS(options.show_leak_kinds, LEAK_POSSIBLE)) {
       VG_(umsg)("INTERIOR POINTERS, which are all that is left of these blocks' addresses:\n");
       for (UInt i = 0; i < n_interior; i++)
          print_interior(&holders->interior.items[i]);
       VG_(umsg)("\n");
    }
-   print_tree(&holders->tree, limit, shows_small);
+   print_tree(&holders->tree, style);
 }

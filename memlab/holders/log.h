@@ -5,5 +5,10 @@
 
 #include "holders/result.h"
 
-// At most `limit` of each. Unless `shows_small`, holders of little memory are left out.
-void holders_print(const Holders* holders, UInt limit, Bool shows_small);
+typedef struct {
+   UInt limit;              // on the entries of each section
+   Bool shows_small_heap;   // has holders even if little is live
+   Bool shows_small_shares; // has entries that are a small part of what is live
+} HolderStyle;
+
+void holders_print(const Holders* holders, const HolderStyle* style);

@@ -5,8 +5,9 @@
 
 #include "holders/result.h"
 
-// Searches if the heap has outgrown the kept tree. Only where a search is safe.
-void peak_consider(void);
+// These search if the heap has outgrown the kept tree, so call them only where a search is safe.
+void peak_consider_growth(void);
+void peak_consider_before_fall(void);
 
 // Puts the kept tree in place of this one, if the kept one is bigger.
 void peak_swap_in(HolderTree* tree);

@@ -205,6 +205,12 @@ def test_a_peak_at_exit_is_shown_exactly(shapes):
     assert holders_of(profile)["retained_blocks"] == 40_001
 
 
+def test_the_peak_waits_for_a_new_block_to_be_stored(build, valgrind, tmp_path):
+    program = generated(build, tmp_path, ["void* g;", "int main(void) { g = malloc(1 << 24); free(g); }"])
+    [holder] = holders_of(valgrind.memlab(program, "--holders-at=peak").profile).children
+    assert (holder["symbol"], holder["retained"]) == ("g", 1 << 24)
+
+
 def test_the_peak_comes_before_the_c_library_cleans_up(build, valgrind, tmp_path):
     program = generated(build, tmp_path, ["#include <stdio.h>", 'int main(void) { puts("hello"); }'])
     [holder] = holders_of(valgrind.memlab(program, "--holders-at=peak").profile).children

@@ -44,7 +44,9 @@ def holders_of(profile):
         sizes = [child["retained"] for child in node.children if child["kind"] != "other"]
         assert sizes == sorted(sizes, reverse=True)
     if holders.get("at") != "peak":
-        _check_against_stacks(top, next(heap["stacks"] for heap in profile["heaps"] if heap["name"] == "malloc"))
+        _check_against_stacks(
+            top, next(heap["stacks"] for heap in profile["heaps"] if heap["name"] == "malloc")
+        )
     return top
 
 
