@@ -256,6 +256,8 @@ void malloc_calls_start(void)
       heap_start(&second_heap, "malloc");
    block_table_start(&malloc_blocks, options.pages_as_heap ? &second_heap : &main_heap, TABLE_OF_POINTERS,
       sizeof(MallocBlock));
+   // glibc's blocks are at least this far apart, and a denser table misses the cache less often.
+   malloc_blocks.alignment_bits = __builtin_ctzl(4 * sizeof(Addr));
    open_calls = VG_(calloc)("memlab.malloc_calls", VG_N_THREADS, sizeof *open_calls);
    records_free_stacks = blocks_record_free_stacks();
    // Frame clearing cannot tell these blocks by their addresses.
