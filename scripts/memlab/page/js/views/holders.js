@@ -13,6 +13,7 @@ const HOLDER_KINDS = {
   group: "The holders at this level that each retain little.",
   other: "The sum of the holders that are too small to list.",
 };
+const LEVELS_AT_FIRST = 16;
 const FEWEST_HELD_BYTES = 64 * 1024; // less than this is no finding
 
 addView({
@@ -65,7 +66,7 @@ class HoldersView {
       ),
     );
     const main = holders.main[0]?.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
-    this.outline.openAbove(main.at(-1));
+    this.outline.openAbove(main.slice(0, LEVELS_AT_FIRST).at(-1));
     this.outline.draw();
     this.outline.select(main[0]);
     container.addEventListener("open", ({ detail }) => this.open(holders.nodes[detail]));
