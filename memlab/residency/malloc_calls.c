@@ -10,6 +10,7 @@
 #include "capture/callees.h"
 #include "capture/hooks.h"
 #include "capture/interception.h"
+#include "capture/threads.h"
 #include "capture/ticks.h"
 #include "platform/system.h"
 #include "residency/allocator_memory.h"
@@ -45,6 +46,7 @@ static Heap second_heap;
 static ThreadId running;
 static UInt* open_calls; // by thread
 static UInt n_open_reallocs;
+static Bool* is_resizing; // by thread
 static Bool records_free_stacks;
 
 static UWord argument(const WatchedCall* call, Int index, UWord otherwise)
@@ -101,6 +103,7 @@ static Bool follow_outermost(WatchedCall* call, const WatchedCall* outer)
 static void on_abandoned(const WatchedCall* call)
 {
    open_calls[running] -= open_calls[running] > 0;
+   is_resizing[running] = False;
 }
 
 static void on_allocated(const WatchedCall* call, UWord result)
@@ -132,6 +135,7 @@ static Bool on_resizing(WatchedCall* call, const WatchedCall* outer)
       if (UNLIKELY(blocks_before_release))
          blocks_before_release();
       old->resized_by = running;
+      is_resizing[running] = True;
       call->notes[NOTE_IS_COUNTED] = True;
       n_open_reallocs++;
       call->notes[NOTE_KEPT_BYTES] = old->block.size;
@@ -143,9 +147,11 @@ static void replace(const WatchedCall* call, TableBlock* old, Addr start, SizeT 
 {
    const Callee* callee = ((const Function*)call->watcher->data)->entry->callee;
    Site* site = site_of(call, callee);
-   // As in massif, a block that was ignored stays so.
-   if (old->site->heap == &ignored_heap)
+   // As in massif, a block from an --ignore-fn stays ignored.
+   if (old->site->is_ignored) {
       site = site_ignored_twin(site);
+      site->is_ignored = True;
+   }
    BlockAccount before = table_block_account(old);
    blocks_charge_free(callee, call->caller, old->size);
    forget(old);
@@ -161,6 +167,7 @@ static void on_resized(const WatchedCall* call, UWord result)
    MallocBlock* old = start ? (MallocBlock*)block_table_find(&malloc_blocks, start) : NULL;
    open_calls[running]--;
    n_open_reallocs -= call->notes[NOTE_IS_COUNTED];
+   is_resizing[running] = False;
    if (old && old->resized_by != running)
       old = NULL;
    if (!result) {
@@ -259,6 +266,7 @@ void malloc_calls_start(void)
    // glibc's blocks are at least this far apart, and a denser table misses the cache less often.
    malloc_blocks.alignment_bits = __builtin_ctzl(4 * sizeof(Addr));
    open_calls = VG_(calloc)("memlab.malloc_calls", VG_N_THREADS, sizeof *open_calls);
+   is_resizing = VG_(calloc)("memlab.malloc_calls", VG_N_THREADS, sizeof *is_resizing);
    records_free_stacks = blocks_record_free_stacks();
    // Frame clearing cannot tell these blocks by their addresses.
    pools_were_used = True;
@@ -276,7 +284,16 @@ Bool malloc_calls_is_inside(ThreadId tid)
    return open_calls[tid] > 0;
 }
 
+Bool malloc_calls_any_is_resizing(void)
+{
+   for (ThreadId tid = 1; is_resizing && tid < VG_N_THREADS; tid++)
+      if (is_resizing[tid] && thread_of(tid)->is_alive)
+         return True;
+   return False;
+}
+
 void malloc_calls_start_thread(ThreadId tid)
 {
    open_calls[tid] = 0;
+   is_resizing[tid] = False;
 }

@@ -14,3 +14,6 @@ void malloc_calls_switch_thread(ThreadId tid);
 
 // Whether the thread is in a call that allocates.
 Bool malloc_calls_is_inside(ThreadId tid);
+
+// While a realloc runs, the block's contents may be where no leak search looks.
+Bool malloc_calls_any_is_resizing(void);

@@ -86,7 +86,6 @@ static void* churn(void* unused)
 int main(void)
 {
    puts("start");
-   lose_before_free_chunk();
    lose_behind_freed_block();
    lose_behind_recycled_block(400, 102, 1);
    lose_behind_recycled_block(12000, 103, 2);
@@ -98,5 +97,7 @@ int main(void)
       pthread_create(&threads[i], NULL, churn, NULL);
    for (int i = 0; i < 3; i++)
       pthread_join(threads[i], NULL);
+   // Last, so that the chunk stays free.
+   lose_before_free_chunk();
    return 0;
 }
