@@ -205,7 +205,8 @@ static void on_object_loaded(const DebugInfo* object)
 
 void gperftools_start(void)
 {
-   if (!options.pages_as_heap)
+   // Where the program's own allocator runs, so does its profiler.
+   if (!interception.hook_instead)
       objects_subscribe(on_object_loaded, NULL);
 }
 

@@ -7,9 +7,11 @@
 
 #include "control/leak_check.h"
 #include "heap/heap.h"
+#include "watch/block_table.h"
 
 #include "pub_tool_options.h"
 
+static const Heap* malloc_heap;
 static UWord newest_scope;
 static WordMap open_scopes;
 
@@ -18,7 +20,7 @@ static WordMap scope_of_block;
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (open_scopes.count == 0 || start == 0 || (site->heap != &main_heap && site->heap != &ignored_heap))
+   if (open_scopes.count == 0 || start == 0 || (site->heap != malloc_heap && site->heap != &ignored_heap))
       return;
    if (event == BLOCK_ALLOCATED || event == BLOCK_RESIZED_TO)
       *word_map_slot(&scope_of_block, start) = newest_scope;
@@ -28,8 +30,11 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 
 UWord leak_scope_begin(void)
 {
-   if (newest_scope++ == 0)
+   if (newest_scope++ == 0) {
+      const BlockTable* table = block_table_of_malloc();
+      malloc_heap = table ? table->heap : &main_heap;
       heaps_listen(on_block);
+   }
    *word_map_slot(&open_scopes, newest_scope) = True;
    return newest_scope;
 }

@@ -17,7 +17,7 @@
 
 static Bool verdicts_are_wanted(void)
 {
-   return options.leak_check != LEAK_CHECK_NO && !options.pages_as_heap && interception_saw_the_heap();
+   return options.leak_check != LEAK_CHECK_NO && (interception_saw_the_heap() || all_heaps.count > 1);
 }
 
 static void write_profile(ThreadId tid, OutFile* file, Ending ending, Bool searches)

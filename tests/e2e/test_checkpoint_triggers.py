@@ -43,11 +43,17 @@ def test_none_is_written_unasked_and_quiet_logs_none(valgrind, scripted):
     assert (list(checkpoints_of(run)), run.stderr) == ([1], "")
 
 
-@pytest.mark.parametrize("option", ["--leak-check=no", "--pages-as-heap=yes"])
-def test_without_a_leak_check_a_checkpoint_has_no_verdicts(valgrind, scripted, option):
-    profile = checkpoints_of(valgrind.memlab(scripted, option, args=["leak 333", "checkpoint"]))[1]
+def test_without_a_leak_check_a_checkpoint_has_no_verdicts(valgrind, scripted):
+    profile = checkpoints_of(valgrind.memlab(scripted, "--leak-check=no", args=["leak 333", "checkpoint"]))[1]
     assert not profile["heaps"][0]["leak_checked"]
-    assert total(profile, "live") >= 333
+    assert total(profile, "live") == 333
+
+
+@pytest.mark.parametrize("option", ["--allocator=program", "--pages-as-heap=yes"])
+def test_a_checkpoint_has_verdicts_under_the_programs_allocator(valgrind, scripted, option):
+    profile = checkpoints_of(valgrind.memlab(scripted, option, args=["leak 333", "checkpoint"]))[1]
+    (heap,) = (heap for heap in profile["heaps"] if heap["name"] == "malloc")
+    assert [stack["definite"] for stack in heap["stacks"] if "definite" in stack] == [333]
 
 
 def test_time_reaches_a_program_that_does_not_allocate(valgrind, scripted):

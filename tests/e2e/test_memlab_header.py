@@ -79,9 +79,12 @@ def test_profiling_can_wait_for_the_start_and_realloc_is_an_allocation(valgrind,
     assert run.stdout == "1: 0 0 0 0 0 0\nwas on: 0\n1: 700 1 700 1 700 1\n"
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_a_scope_finds_just_its_own_lost_blocks(valgrind, build, level):
-    run = valgrind.memlab(build("checkpoints/scopes.c", level), "--leak-check=no")
+@pytest.mark.parametrize(
+    ("level", "options"),
+    [("-O0", []), ("-O2", []), ("-O0", ["--allocator=program"]), ("-O0", ["--pages-as-heap=yes"])],
+)
+def test_a_scope_finds_just_its_own_lost_blocks(valgrind, build, level, options):
+    run = valgrind.memlab(build("checkpoints/scopes.c", level), "--leak-check=no", *options)
     lost = {label: int(count) for label, count in map(str.split, run.stdout.splitlines())}
     assert lost == dict(
         tidy=0, one=1, again=1, kept=0, older=0, pair=2, empty=1, thread=1, unprofiled=1, inner=0, outer=1

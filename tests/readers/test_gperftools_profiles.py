@@ -95,8 +95,9 @@ def test_the_time_interval_brings_a_dump_about(valgrind, program, tmp_path):
     assert "app.0001.heap (time interval)" in run.stderr
 
 
-def test_a_tcmalloc_that_is_left_to_run_keeps_its_own_profiler(valgrind, program, runs):
-    run = valgrind.memlab(program, "--soname-synonyms=somalloc=NONE", args=["functions"])
+@pytest.mark.parametrize("option", ["--soname-synonyms=somalloc=NONE", "--allocator=program"])
+def test_a_tcmalloc_that_is_left_to_run_keeps_its_own_profiler(valgrind, program, runs, option):
+    run = valgrind.memlab(program, option, args=["functions"])
     assert heads(run) == heads(runs[0])
 
 
