@@ -23,7 +23,10 @@ enum { MAX_COUNT = 1 << 24, UNCHECKED_SIZE = 1 << 20 };
 #define ALLOCATING_VERBS (SET_OF(VERB_ALLOC) | SET_OF(VERB_REALLOC))
 
 // What a call's notes hold.
-enum { NOTE_TARGETS, NOTE_SERIAL };
+enum { NOTE_TARGETS, NOTE_SERIAL, NOTE_IS_IN_ALLOCATION };
+
+// Beyond this many enclosing calls, they are a recursive destructor's and not wrappers.
+enum { MAX_WRAPPERS = 8 };
 
 // A block or a pool that a call was given.
 typedef struct Target {
@@ -102,7 +105,7 @@ static Bool is_about_pools(const Rule* rule)
 // A wrapper and the function that it calls, or a realloc and its free, give up a block once between them.
 static Bool is_outer_target(const WatchedCall* outer, const Rule* rule, const BlockKey* key)
 {
-   for (; outer; outer = watched_call_outer(outer)) {
+   for (UInt depth = 0; outer && depth < MAX_WRAPPERS; depth++, outer = watched_call_outer(outer)) {
       for (const Target* target = targets_of(outer); target; target = target->next) {
          Verb verb = target->rule->verb;
          Bool is_same_step = verb == rule->verb || verb == VERB_FREE || verb == VERB_REALLOC ||
@@ -116,11 +119,9 @@ static Bool is_outer_target(const WatchedCall* outer, const Rule* rule, const Bl
    return False;
 }
 
-static Bool is_inside_allocation(const WatchedCall* outer)
+static Bool is_inside_allocation(const WatchedCall* call)
 {
-   while (outer && !(binding_of(outer)->verbs & ALLOCATING_VERBS))
-      outer = watched_call_outer(outer);
-   return outer != NULL;
+   return call->notes[NOTE_IS_IN_ALLOCATION];
 }
 
 static Target* add_target(WatchedCall* call, const Rule* rule, const BlockKey* key, ULong serial)
@@ -171,7 +172,7 @@ static void begin_block_rule(
       if (!key.handle || values->has_failed || (outer && is_outer_target(outer, rule, &key)))
          continue;
       ResourceBlock* block = resource_find(resource, &key);
-      if (!block && is_inside_allocation(outer))
+      if (!block && is_inside_allocation(call))
          continue;
       Target* target = add_target(call, rule, &key, block ? block->serial : 0);
       target->index = values->index;
@@ -190,7 +191,7 @@ static void begin_pool_rule(WatchedCall* call, const WatchedCall* outer, const R
    if (!pool)
       return;
    add_target(call, rule, &key, pool->serial);
-   if (rule->fields[FIELD_POOL] && !rule->fields[FIELD_SUCCESS] && !rule->fields[FIELD_IF])
+   if (key.handle && !rule->fields[FIELD_SUCCESS] && !rule->fields[FIELD_IF])
       pool->closing_thread = running_thread;
 }
 
@@ -199,8 +200,10 @@ Bool actions_on_entry(WatchedCall* call, const WatchedCall* outer)
    const Binding* binding = binding_of(call);
    call->notes[NOTE_TARGETS] = 0;
    call->notes[NOTE_SERIAL] = binding->resource->serial;
+   call->notes[NOTE_IS_IN_ALLOCATION] =
+      outer && (is_inside_allocation(outer) || (binding_of(outer)->verbs & ALLOCATING_VERBS));
    if (binding->verbs == SET_OF(VERB_ALLOC))
-      return !is_inside_allocation(outer);
+      return !is_inside_allocation(call);
    vector_for_each (item, &binding->rules) {
       Rule* rule = *item;
       CallValues values = {call->arguments, .thread = running_thread};
@@ -268,13 +271,13 @@ static void finish_alloc(const WatchedCall* call, const Rule* rule, CallValues* 
    }
 }
 
-static void finish_realloc(const WatchedCall* call, const Rule* rule, CallValues* values, Bool is_inner)
+static void finish_realloc(const WatchedCall* call, const Rule* rule, CallValues* values)
 {
    Target* target = targets_of(call);
    while (target && target->rule != rule)
       target = target->next;
    // Inside an allocation, only a block that is already known is more than the allocator's own affair.
-   if (!applies(rule, values) || (is_inner && !(target && target->serial)))
+   if (!applies(rule, values) || (is_inside_allocation(call) && !(target && target->serial)))
       return;
    Resource* resource = binding_of(call)->resource;
    BlockKey key = key_of(rule, FIELD_PTR, values);
@@ -334,11 +337,11 @@ static NEVER_INLINE void finish_rule(const WatchedCall* call, const Rule* rule, 
 {
    switch (rule->verb) {
    case VERB_ALLOC:
-      if (!is_inside_allocation(watched_call_outer(call)))
+      if (!is_inside_allocation(call))
          finish_alloc(call, rule, values);
       break;
    case VERB_REALLOC:
-      finish_realloc(call, rule, values, is_inside_allocation(watched_call_outer(call)));
+      finish_realloc(call, rule, values);
       break;
    case VERB_CREATE:
    case VERB_LOOKUP:

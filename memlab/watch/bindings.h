@@ -24,7 +24,7 @@ extern Resources all_resources;
 void bindings_start(void);
 
 // A function such as vkGetDeviceProcAddr has given this address for the name.
-void bindings_note_lookup(Resource* resource, const HChar* name, Addr function);
+void bindings_note_lookup(Resource* resource, const HChar* symbol, Addr function);
 
 typedef struct {
    const HChar* name; // demangled and interned

@@ -40,8 +40,10 @@ static Addr limit = NO_LIMIT;
 static void update_limit(void)
 {
    limit = NO_LIMIT;
-   vector_for_each (call, &running->open)
+   vector_for_each (call, &running->open) {
+      call->older_limit = limit;
       limit = MIN_OF(limit, call->caller.sp);
+   }
 }
 
 static Bool is_on_alternate_stack(Addr sp)
@@ -104,6 +106,7 @@ static void on_entry(GuestState* state, const void* data)
    ticks_read(state);
    if (watcher->on_entry(call, outer)) {
       running->open.count++;
+      call->older_limit = limit;
       limit = MIN_OF(limit, call->caller.sp);
    }
 }
@@ -156,16 +159,16 @@ static NEVER_INLINE void close_calls(const GuestState* state, Addr sp, Addr targ
 static void on_limit_reached(GuestState* state, Addr target)
 {
    Addr sp = cpu_current_frame(state).sp;
-   const WatchedCall* call = running->open.items;
+   const WatchedCall* call = &running->open.items[running->open.count - 1];
    ticks_read(state);
-   if (running->open.count != 1 || !returns_to(call, sp, target)) {
+   if (call->older_limit <= sp || !returns_to(call, sp, target)) {
       close_calls(state, sp, target);
       return;
    }
    if (call->watcher->on_return)
       call->watcher->on_return(call, cpu_result(state));
-   running->open.count = 0;
-   limit = NO_LIMIT;
+   running->open.count--;
+   limit = call->older_limit;
 }
 
 // Finds the last value that the block gives the stack pointer.
@@ -234,6 +237,8 @@ static void on_thread_ended(ThreadId tid)
    while (thread->open.count > 0)
       abandon(&thread->open.items[--thread->open.count]);
    thread->signal_depth = 0;
+   if (thread == running)
+      limit = NO_LIMIT;
 }
 
 static void on_signal_entered(ThreadId tid, Int signal, Bool uses_alternate_stack)

@@ -153,6 +153,8 @@ void resource_destroy_pool(Resource* resource, BlockPool* pool)
 
 BlockPool* resource_use_pool(Resource* resource, UWord handle, ULong thread)
 {
+   if (!handle)
+      return &resource->no_pool;
    BlockPool* pool = resource_find_pool(resource, handle);
    if (UNLIKELY(!pool)) {
       pool = VG_(malloc)("memlab.block_pool", sizeof(BlockPool));
@@ -167,7 +169,7 @@ BlockPool* resource_use_pool(Resource* resource, UWord handle, ULong thread)
 
 void resource_create_pool(Resource* resource, UWord handle, UWord parent, ULong thread, ULong since)
 {
-   BlockPool* pool = resource_find_pool(resource, handle);
+   BlockPool* pool = (BlockPool*)word_map_get(&resource->pools, handle);
    if (pool && (pool->serial <= since || pool->closing_thread))
       resource_destroy_pool(resource, pool);
    BlockPool* outer = parent ? resource_use_pool(resource, parent, thread) : NULL;

@@ -66,7 +66,7 @@ ResourceBlock* resource_find(const Resource* resource, const BlockKey* key);
 
 // It takes the place of a live block with the same key and part. `old`, if given, is a block that was
 // resized.
-void resource_add(Resource* resource, const NewBlock* block, ResourceBlock* old);
+void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old);
 
 // Frees it with all its parts, whatever its references.
 void resource_free(Resource* resource, ResourceBlock* block);

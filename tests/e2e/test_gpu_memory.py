@@ -15,7 +15,7 @@ LEAKED = 10 * FRAME
 def assert_names_the_leak(run, name, source):
     assert f"{LEAKED:,} bytes in 10 blocks are never released" in run.stderr
     record = heap_log(run, name).record(LEAKED)
-    frame = next(frame for frame in record.stack if frame.file)
+    frame = next(frame for frame in record.stack if frame.file and source.endswith(frame.file))
     assert (frame.function, frame.line) == ("process_frame", line_of(source, "the leaked frame"))
     heap = heap_of(run, name)
     assert heap["kind"] == "handles"

@@ -41,8 +41,7 @@ static void process_frame(void)
    GLuint scratch = bind_new_texture(GL_TEXTURE_2D);
    glTexStorage2D(GL_TEXTURE_2D, 3, GL_RGBA8, 64, 64);
    glActiveTexture(GL_TEXTURE0);
-   glTexImage2D(
-      GL_TEXTURE_2D, 0, GL_RGBA, SIDE, SIDE, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL); // the leaked frame
+   glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, SIDE, SIDE, 0, GL_RGBA, GL_UNSIGNED_BYTE, 0); // the leaked frame
    glDeleteTextures(1, &scratch);
    GLuint buffers[] = {make_buffer(100), make_buffer(200)};
    glDeleteBuffers(2, buffers);

@@ -174,7 +174,8 @@ SCENE references(void)
    node_release(shared, 0);
 
    Node* head = pool_alloc(&pool, 410);
-   head->next = pool_alloc(&pool, 420);
+   for (Node *last = head, *end = head + 2000; last < end; last = last->next)
+      last->next = pool_alloc(&pool, sizeof(Node));
    node_retain(head);
    node_release(head, 0);
    node_release(head, 1);
