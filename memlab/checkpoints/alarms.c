@@ -66,10 +66,13 @@ void alarm_set(Alarm* alarm, ULong above)
    watch_heaps(NULL);
 }
 
+Bool alarms_are_due(void)
+{
+   return some_is_due;
+}
+
 void alarms_ring(ThreadId tid)
 {
-   if (LIKELY(!some_is_due))
-      return;
    some_is_due = False;
    for (SizeT i = 0; i < alarms.count; i++) {
       Alarm* alarm = alarms.items[i];

@@ -19,5 +19,7 @@ void alarm_set(Alarm* alarm, ULong above);
 // The live bytes as this alarm counts them.
 ULong alarm_level(const Alarm* alarm);
 
+Bool alarms_are_due(void);
+
 // Between blocks.
 void alarms_ring(ThreadId tid);

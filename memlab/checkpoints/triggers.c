@@ -6,10 +6,13 @@
 #include "capture/process.h"
 #include "checkpoints/alarms.h"
 #include "heap/clock.h"
+#include "residency/malloc_calls.h"
 #include "support/quantity.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"
+
+enum { MAX_WAITS = 10000 };
 
 static void on_growth(ThreadId tid);
 static void on_limit(ThreadId tid);
@@ -20,6 +23,7 @@ static Alarm growth_alarm = {on_growth, .counts_ignored = True};
 static Alarm limit_alarm = {on_limit, .counts_ignored = True};
 static ULong bytes_at_last;
 static ULong interval_started_ms;
+static UInt n_waits;
 
 static void set_alarms(void)
 {
@@ -62,17 +66,28 @@ static void on_limit(ThreadId tid)
    checkpoint_end_at_limit(alarm_level(&limit_alarm), trigger_settings.limit);
 }
 
+static Bool time_is_up(void)
+{
+   return trigger_settings.interval_ms && clock_ms() - interval_started_ms >= trigger_settings.interval_ms;
+}
+
+// A signal handler can keep a thread inside realloc for good, so the wait has an end.
+static Bool should_wait(void)
+{
+   n_waits = n_waits < MAX_WAITS && malloc_calls_any_is_resizing() ? n_waits + 1 : 0;
+   return n_waits > 0;
+}
+
 void triggers_poll(ThreadId tid)
 {
-   if (UNLIKELY(process_is_exiting()))
-      return;
    if (UNLIKELY(trigger_settings.has_changed)) {
       trigger_settings.has_changed = False;
       set_alarms();
    }
+   if (LIKELY(!alarms_are_due() && !time_is_up()) || process_is_exiting() || should_wait())
+      return;
    alarms_ring(tid);
-   if (UNLIKELY(trigger_settings.interval_ms) &&
-      clock_ms() - interval_started_ms >= trigger_settings.interval_ms) {
+   if (time_is_up()) {
       triggers_fire_and_log(tid, "time", NULL);
       // From the end of the pause, so that the program gets its turn however long that was.
       interval_started_ms = clock_ms();

@@ -56,6 +56,15 @@ def test_a_checkpoint_has_verdicts_under_the_programs_allocator(valgrind, script
     assert [stack["definite"] for stack in heap["stacks"] if "definite" in stack] == [333]
 
 
+def test_a_timed_checkpoint_waits_for_a_real_realloc_to_return(valgrind, build):
+    run = valgrind.memlab(
+        build("checkpoints/slow_realloc.c"), "--allocator=program", "--checkpoint-every=1ms"
+    )
+    profiles = checkpoints_of(run).values()
+    assert [total(profile, "definite") for profile in profiles] == [0] * len(profiles)
+    assert any(total(profile, "reachable") == 2000 + 333 for profile in profiles)
+
+
 def test_time_reaches_a_program_that_does_not_allocate(valgrind, scripted):
     run = valgrind.memlab(scripted, "--checkpoint-every=100ms", args=["keep 1 500", "spin 1000"])
     profiles = list(checkpoints_of(run).values())

@@ -73,9 +73,10 @@ def test_while_stopped_blocks_are_checked_for_leaks_but_not_profiled(valgrind, s
     assert (total(run.profile, "allocated"), total(run.profile, "definite")) == (120, 333)
 
 
-def test_profiling_can_wait_for_the_start_and_realloc_is_an_allocation(valgrind, scripted):
+@pytest.mark.parametrize("allocator", ["memlab", "program"])
+def test_profiling_can_wait_for_the_start_and_realloc_is_an_allocation(valgrind, scripted, allocator):
     steps = ["keep 9 100", "totals", "start", "resize 700", "totals"]
-    run = valgrind.memlab(scripted, "--profile-at-start=no", args=steps)
+    run = valgrind.memlab(scripted, "--profile-at-start=no", f"--allocator={allocator}", args=steps)
     assert run.stdout == "1: 0 0 0 0 0 0\nwas on: 0\n1: 700 1 700 1 700 1\n"
 
 
