@@ -101,8 +101,7 @@ dnl On amd64, Valgrind runs a 32-bit program with a second tool.
 AC_DEFUN([MEMLAB_FIND_X86], [
    AC_ARG_ENABLE([x86],
       [AS_HELP_STRING([--enable-x86],
-         [on amd64, also build the tool for 32-bit programs @<:@default: if the 32-bit libraries are there@:>@])],
-      [], [enable_x86=no])
+         [on amd64, also build the tool for 32-bit programs @<:@default: if the 32-bit libraries are there@:>@])])
    MEMLAB_PLATFORM_FLAGS([X86], [x86])
    has_x86=no
    AS_IF([test "$valgrind_arch" = amd64 && test "$enable_x86" != no], [

@@ -79,6 +79,11 @@ def test_missing_pkg_config_is_named_with_its_package(source, tmp_path):
     assert "Install the package 'pkg-config'" in run.stderr
 
 
+def test_cross_build_without_a_sysroot_says_how_to_get_one(source, tmp_path):
+    run = configure(source, tmp_path, "--host=aarch64-linux-gnu", status=1)
+    assert "Run 'scripts/make-sysroot arm64'" in run.stderr
+
+
 def test_missing_autoconf_is_named_with_its_package(source, tmp_path):
     (tmp_path / "dirname").symlink_to(shutil.which("dirname"))
     assert "Install the package 'autoconf'" in command(source, "./autogen.sh", status=1, PATH=tmp_path).stderr
@@ -139,8 +144,10 @@ def test_default_install_puts_the_tool_where_plain_valgrind_looks(build, source,
         (merged / path.name).symlink_to(stage / target.relative_to("/") if os.path.isabs(target) else path)
     run = command(tmp_path, VALGRIND, "--tool=memlab", "--track=cuda", "/bin/true", VALGRIND_LIB=merged)
     assert "HEAP SUMMARY (cuda)" in run.stderr
-    run = command(tmp_path, VALGRIND, "--tool=memlab", build("e2e/leak_kinds.c"), VALGRIND_LIB=merged)
-    assert run.log.leaks["definite"] == (1001, 1)
+    for width in ("-m64", "-m32"):
+        program = build("e2e/leak_kinds.c", width, "-idirafter", "/usr/include/x86_64-linux-gnu")
+        run = command(tmp_path, VALGRIND, "--tool=memlab", program, VALGRIND_LIB=merged)
+        assert run.log.leaks["definite"] == (1001, 1)
 
     command(folder, "make", "uninstall", f"DESTDIR={stage}")
     assert files_under(stage) == set()

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Holders, call graphs and named allocators on the other CPUs."""
+
+import test_call_graph_values as call_graphs
+import test_holders as holders
+import test_tracked_pools as pools
+
+from support.holders import holders_of
+from support.paths import line_of
+
+shapes = holders.shapes
+record = call_graphs.record
+scene = pools.scene
+
+test_a_catch_ends_the_calls_that_it_left = call_graphs.test_a_catch_ends_the_calls_that_the_exception_left
+test_a_handler_may_jump_out = call_graphs.test_a_handler_may_jump_out
+
+
+def test_stacks_and_thread_locals_are_named(shapes, platform):
+    labels = {node["retained"]: node["label"] for node in holders_of(shapes("roots").profile).children}
+    assert labels[8000] == "thread-local 't_buffer' of thread 1"
+    assert labels[7000] == 'stack of thread 2 "work?er" in work'
+    assert labels[6000] == "thread-local 't_buffer' of thread 2 \"work?er\""
+    # On armhf, a stripped libc has no unwind tables for exit.
+    assert labels[5000] == "stack of thread 1" + ("" if platform.name == "armhf" else " in roots")
+
+
+def test_holders_lead_from_a_global_to_the_bytes(shapes, platform):
+    top = holders_of(shapes("cache members").profile)
+    replies = top.child("g_cache").heaviest_path()[-1]
+    assert (replies["bytes"], replies["blocks"]) == (2_000_000, 20_000)
+    state = top.child("'g_state'")
+    assert state["line"] == line_of(holders.SHAPES, "} g_state")
+    assert [node["member"] for node in state.children][:2] == ["names", "slots"]
+    assert state.children[0]["offset"] == platform.word_size
+
+
+def test_calls_are_counted_and_their_costs_add_up(record):
+    graph = record("shapes.c", flags=["-O1", "-Wl,-z,lazy"]).callgrind
+    callers = {"main", "library", "parse", "jumps", "jumps_over_arguments", "descend", "fibonacci"}
+    assert call_graphs.unbalanced(graph) & callers == set()
+    assert graph.call_counts["library", "qsort"] == 3
+    assert graph.call_counts["parse", "strtol"] + graph.call_counts["parse", "strtoq"] == 50
+    assert graph.totals == graph.summed_costs
+
+
+def test_blocks_are_charged_to_their_own_calls(record):
+    call_graphs.test_blocks_are_charged_to_their_own_calls(record, "-O2")
+
+
+def test_named_allocator_gets_verdicts(scene):
+    pools.test_blocks_get_verdicts_wherever_the_arena_is(scene, "malloc", "-O2")
+
+
+def test_named_allocator_has_stack_arguments_and_tail_calls(scene):
+    pools.test_products_out_parameters_success_codes_and_tail_calls(scene, "-O2")
+
+
+def test_named_allocator_may_be_left_by_longjmp(scene):
+    pools.test_calls_that_are_left_or_interrupted(scene, "jumps", [610, 620], "-O2")
