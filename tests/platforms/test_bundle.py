@@ -27,5 +27,9 @@ def test_bundle_has_no_link_that_would_dangle_on_a_board(valgrind):
     assert [path for path in valgrind.bundle.rglob("*") if path.is_symlink()] == []
 
 
+def test_bundle_has_the_shipped_specs(build, valgrind):
+    assert "HEAP SUMMARY (cuda)" in valgrind.memlab(build(exit_report.SOURCE), "--track=cuda").stderr
+
+
 def test_bundle_refuses_another_tool(valgrind):
     assert "has only --tool=memlab" in valgrind.memlab("./app", "--tool=massif", status=1).stderr
