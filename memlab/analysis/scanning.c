@@ -69,7 +69,10 @@ void scanning_prepare(void)
    range_map_free(&skipped);
    if (SET_HAS(options.remedies, REMEDY_DEAD_STACK))
       stacks_collect_dead(&skipped);
-   add_all(&skipped, &inaccessible_memory);
+   // A stack's memory comes back into use with no request, and we would not see that.
+   range_map_for_each (range, &inaccessible_memory)
+      if (!stacks_is_on_any_stack(range->start))
+         range_map_add(&skipped, range->start, range->end);
    add_all(&skipped, &unchecked_memory);
    add_all(&skipped, &options.ignored_ranges);
 

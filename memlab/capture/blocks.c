@@ -3,6 +3,8 @@
 
 #include "capture/blocks.h"
 
+#include "platform/system.h"
+
 #include "pub_tool_options.h"
 #include "pub_tool_replacemalloc.h"
 
@@ -115,10 +117,32 @@ void blocks_free(const Slot* slot, const Callee* callee, UnwindRegs caller)
    retire_memory(slot, callee, caller);
 }
 
+static Bool has_records_inside(const Run* run)
+{
+   Addr end = run->start + run->length;
+   return range_map_overlaps(&tampered_memory, run->start, end) ||
+      range_map_overlaps(&inaccessible_memory, run->start, end) || stacks_overlap(run->start, end);
+}
+
+static void copy_part(Addr start, Addr end, void* distance)
+{
+   cpu_copy(start + *(const Addr*)distance, start, end - start);
+}
+
+// glibc moves a big block's pages, so a guard page in one is no fault.
+static void copy_contents(Addr to, Addr from, SizeT size)
+{
+   Addr distance = to - from;
+   if (range_map_overlaps(&tampered_memory, from, from + size))
+      system_for_each_readable(from, from + size, copy_part, &distance);
+   else
+      cpu_copy(to, from, size);
+}
+
 static Bool resize_without_moving(const Slot* slot, const BlockRequest* request)
 {
    return slot->slab->n_moves >= MOVES_BEFORE_STAYING && request->size >= slot->slab->run.length / 2 &&
-      slot->start % request->alignment == 0 && !blocks_need_care() &&
+      slot->start % request->alignment == 0 && !has_records_inside(&slot->slab->run) &&
       allocator_resize_in_place(slot, request->size);
 }
 
@@ -152,8 +176,8 @@ Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, Un
       blocks_charge_free(site->callee, caller, old_size);
       return start;
    }
+   copy_contents(start, slot->start, MIN_OF(old_size, request->size));
    forget_contents(slot);
-   cpu_copy(start, slot->start, MIN_OF(old_size, request->size));
    if (is_large)
       ((Slab*)regions_run_at(start))->n_moves = n_moves;
    retire_memory(slot, site->callee, caller);

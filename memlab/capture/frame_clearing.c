@@ -45,6 +45,7 @@ static struct {
    Long sp_offset;
    Long lowest_stored; // without a red zone: the offset of a store below sp, or else sp_offset
    Bool red_zone_is_dead;
+   Bool has_pushed;   // in this block
    Bool is_untouched; // no store and no change of sp since the function's entry
    Addr ip;
    Addr next_ip;
@@ -188,6 +189,7 @@ static void follow_new_sp(IRSB* block, const IRSB* original, Int index, IRExpr* 
          add_clearing(
             block, new_sp, plus(block, new_sp, growth - (analysis.red_zone_is_dead ? 0 : RED_ZONE)));
       analysis.red_zone_is_dead = growth > 0 && (analysis.red_zone_is_dead || growth == pushed);
+      analysis.has_pushed = growth > 0 && (analysis.has_pushed || growth == pushed);
       analysis.sp_offset = analysis.lowest_stored = known->offset;
       return;
    }
@@ -215,7 +217,8 @@ static void follow_store(IRSB* block, IRExpr* address)
       analysis.lowest_stored = MIN_OF(analysis.lowest_stored, known->offset);
    if (known && RED_ZONE > 0) {
       *word_map_slot(&red_zone_users, analysis.ip) = True;
-      if (is_on && analysis.red_zone_is_dead) {
+      // A leaf function may reach even its entry again in a loop, with its red zone in use by then.
+      if (is_on && analysis.red_zone_is_dead && analysis.has_pushed) {
          IRExpr* sp = plus(block, address, analysis.sp_offset - known->offset);
          add_clearing(block, sp, sp);
       }
@@ -254,6 +257,7 @@ void frame_clearing_begin_block(const IRSB* original)
    analysis.base = 1;
    analysis.sp_offset = analysis.lowest_stored = 0;
    analysis.next_ip = 0;
+   analysis.has_pushed = False;
    analysis.red_zone_is_dead = analysis.is_untouched = False;
 }
 

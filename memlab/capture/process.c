@@ -7,6 +7,7 @@
 #include "capture/stacks.h"
 #include "capture/threads.h"
 #include "feature.h"
+#include "heap/hidden.h"
 #include "platform/internals.h"
 
 #include "pub_tool_libcproc.h"
@@ -66,6 +67,13 @@ static Bool is_mmap(UInt number)
 #endif
 }
 
+// Advice that would harm whatever block is given these pages next.
+static Bool outlasts_free(UWord advice)
+{
+   enum { DONT_FORK = 10, WIPE_ON_FORK = 18, INSTALL_GUARD = 102 };
+   return advice == DONT_FORK || advice == WIPE_ON_FORK || advice == INSTALL_GUARD;
+}
+
 static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments, SysRes result)
 {
    features_notify(after_syscall, tid, number, arguments, result);
@@ -73,6 +81,8 @@ static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_ar
       return;
    if (is_mmap(number) && (arguments[3] & MAP_FOR_STACK)) {
       stacks_add_for_thread(sr_Res(result), sr_Res(result) + arguments[1]);
+   } else if (number == __NR_madvise && outlasts_free(arguments[2])) {
+      hidden_note_tampering(arguments[0], VG_PGROUNDUP(arguments[0] + arguments[1]));
    } else if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME) {
       threads_set_name(tid, arguments[1]);
    } else if (number == __NR_sigaltstack && arguments[0]) {

@@ -21,6 +21,8 @@ typedef struct {
    Addr left_at;
    UWord word_there;
    Bool is_in_heap;
+   Bool has_had_thread;
+   Bool is_supplied; // by the program, which may put other data there once it is done with it
 } Stack;
 
 SizeT stacks_n_in_heap;
@@ -28,6 +30,9 @@ SizeT stacks_n_in_heap;
 // Apart, because a coroutine's stack may be an array on a thread's.
 static RangeMap thread_stacks;
 static RangeMap context_stacks;
+
+// Arrays on one thread's stack that were given to another. They are among the context stacks.
+static RangeMap borrowed_arrays;
 
 static Stack* stack_in(const RangeMap* stacks, Addr address)
 {
@@ -45,31 +50,32 @@ static void forget_in(RangeMap* stacks, Addr start, Addr end)
    }
 }
 
-static void add(RangeMap* stacks, Addr start, Addr end)
+static void add(RangeMap* stacks, Addr start, Addr end, Bool is_supplied)
 {
    if (start >= end)
       return;
    forget_in(stacks, start, end);
    Stack* stack = VG_(malloc)("memlab.stack", sizeof(Stack));
-   *stack = (Stack){start, end, .is_in_heap = regions_run_at(start) != NULL};
+   *stack = (Stack){start, end, .is_in_heap = regions_run_at(start) != NULL, .is_supplied = is_supplied};
    stacks_n_in_heap += stack->is_in_heap;
    range_map_set(stacks, start, end, (UWord)stack);
 }
 
 void stacks_add_for_thread(Addr start, Addr end)
 {
-   add(&thread_stacks, start, end);
+   add(&thread_stacks, start, end, False);
 }
 
 void stacks_add_for_context(Addr start, Addr end)
 {
-   add(&context_stacks, start, end);
+   add(&context_stacks, start, end, True);
 }
 
 void stacks_forget(Addr start, Addr end)
 {
    forget_in(&thread_stacks, start, end);
    forget_in(&context_stacks, start, end);
+   range_map_cut(&borrowed_arrays, start, end, NULL, NULL);
 }
 
 static Bool is_on_alternate_stack(ThreadId tid, Addr sp)
@@ -111,7 +117,7 @@ static void guess_thread_stack(Addr sp)
    const NSegment* segment = VG_(am_find_nsegment)(sp);
    const NSegment* below = segment ? VG_(am_find_nsegment)(segment->start - 1) : NULL;
    if (allocator_block_around(sp, &slot))
-      stacks_add_for_thread(slot.start, slot.start + slot_block_size(&slot));
+      add(&thread_stacks, slot.start, slot.start + slot_block_size(&slot), True);
    else if (below && segment->kind == SkAnonC && below->kind == SkAnonC && !below->hasR)
       stacks_add_for_thread(segment->start, sp + 1);
 }
@@ -119,6 +125,10 @@ static void guess_thread_stack(Addr sp)
 void stacks_thread_started(ThreadId tid)
 {
    Addr top = VG_(get_SP)(tid) - 1;
+   if (range_map_find(&borrowed_arrays, top)) {
+      thread_of(tid)->context_sp = top;
+      return;
+   }
    if (thread_of(tid)->number == 0) {
       Addr end = VG_(thread_get_stack_max)(tid) + 1;
       stacks_add_for_thread(end - VG_(thread_get_stack_size)(tid), end);
@@ -128,6 +138,7 @@ void stacks_thread_started(ThreadId tid)
    Stack* stack = stack_in(&thread_stacks, top);
    if (stack) {
       stack->left_at = 0;
+      stack->has_had_thread = True;
       forget_in(&context_stacks, stack->start, stack->end);
    }
 }
@@ -165,6 +176,11 @@ Bool stacks_is_on_any_stack(Addr address)
    return stack_in(&thread_stacks, address) || stack_in(&context_stacks, address);
 }
 
+Bool stacks_overlap(Addr start, Addr end)
+{
+   return range_map_overlaps(&thread_stacks, start, end) || range_map_overlaps(&context_stacks, start, end);
+}
+
 Addr stacks_floor(Addr sp)
 {
    Slot slot;
@@ -195,12 +211,36 @@ static Bool is_still_as_left(const Stack* stack)
    return word && *word == stack->word_there;
 }
 
+// How far down the frames went. What lies beyond a long stretch of zeros was not written by them.
+static Addr lowest_written(const Stack* stack)
+{
+   enum { UNTOUCHED_BYTES = 2048 };
+   Addr lowest = VG_ROUNDDN(stack->left_at, sizeof(UWord));
+   for (Addr at = lowest - sizeof(UWord); at >= stack->start && lowest - at < UNTOUCHED_BYTES;
+        at -= sizeof(UWord)) {
+      if (VG_IS_PAGE_ALIGNED(at + sizeof(UWord)) && !system_is_readable(at, sizeof(UWord)))
+         break;
+      if (*(const UWord*)at)
+         lowest = at;
+   }
+   return lowest;
+}
+
+// An array on a thread's stack may have gone out of scope, and be live frames by now.
+static Bool may_be_out_of_scope(Addr start)
+{
+   const Stack* around = stack_in(&thread_stacks, start);
+   return around && around->has_had_thread;
+}
+
 static void mark_left_stacks(const RangeMap* stacks, const WordMap* occupied, RangeMap* dead)
 {
    range_map_for_each (range, stacks) {
       const Stack* stack = (const Stack*)range->value;
-      if (!word_map_get(occupied, (UWord)stack) && is_still_as_left(stack))
-         range_map_add(dead, stack->start, stack->left_at);
+      if (word_map_get(occupied, (UWord)stack) || !is_still_as_left(stack) ||
+         (stacks == &context_stacks && may_be_out_of_scope(stack->start)))
+         continue;
+      range_map_add(dead, stack->is_supplied ? lowest_written(stack) : stack->start, stack->left_at);
    }
 }
 
@@ -212,7 +252,8 @@ void stacks_collect_dead(RangeMap* dead)
       if (thread->is_alive)
          mark_thread(tid, VG_(get_SP)(tid), &occupied, dead);
       // An alternate stack that no handler is using. After its thread's end, it may hold other data.
-      if (thread->was_alive_at_end || thread->is_alive)
+      if ((thread->was_alive_at_end || thread->is_alive) &&
+         !may_be_out_of_scope(thread->alternate_stack.start))
          if (!thread->is_alive || !is_on_alternate_stack(tid, VG_(get_SP)(tid)))
             range_map_add(dead, thread->alternate_stack.start, thread->alternate_stack.end);
    }
@@ -224,7 +265,14 @@ void stacks_collect_dead(RangeMap* dead)
 static void on_set_thread_stack(GuestState* state, const void* data)
 {
    Addr start = *cpu_argument(state, 1);
-   stacks_add_for_thread(start, start + *cpu_argument(state, 2));
+   Addr end = start + *cpu_argument(state, 2);
+   const Stack* around = stack_in(&thread_stacks, start);
+   if (around && around == stack_in(&thread_stacks, cpu_current_frame(state).sp)) {
+      stacks_add_for_context(start, end);
+      range_map_set(&borrowed_arrays, start, end, 0);
+   } else {
+      add(&thread_stacks, start, end, True);
+   }
 }
 
 static const struct vki_ucontext* context_argument(GuestState* state, UInt index)

@@ -27,6 +27,7 @@ void stacks_thread_ended(ThreadId tid, Addr sp);
 void stacks_entering_alternate_stack(ThreadId tid);
 
 Bool stacks_is_on_any_stack(Addr address);
+Bool stacks_overlap(Addr start, Addr end);
 
 // The lowest address that a frame below `sp` may safely be taken to reach, or 0 if no bound is known.
 Addr stacks_floor(Addr sp);

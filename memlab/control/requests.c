@@ -3,7 +3,6 @@
 
 #include "control/requests.h"
 
-#include "capture/stacks.h"
 #include "capture/threads.h"
 #include "control/leak_check.h"
 #include "control/monitor.h"
@@ -50,9 +49,7 @@ static Bool handle_memcheck_request(ThreadId tid, const UWord* arguments, UWord*
       store_counts(arguments + 1, arguments[0] == VG_USERREQ__COUNT_LEAK_BLOCKS);
       break;
    case VG_USERREQ__MAKE_MEM_NOACCESS:
-      // A stack's memory comes back into use with no request, and we would not see that.
-      if (!stacks_is_on_any_stack(start))
-         range_map_add(&inaccessible_memory, start, end);
+      range_map_add(&inaccessible_memory, start, end);
       *result = -1;
       break;
    case VG_USERREQ__MAKE_MEM_UNDEFINED: // a plain store would define it again unseen, so its pointers count

@@ -57,19 +57,6 @@ void lines_write_start(OutFile* file, const SizeFilter* filter)
    close_line(&json);
 }
 
-static void write_frame(Json* json, const Frame* frame)
-{
-   stay_on_line(json);
-   json_open(json, NULL, '{');
-   json_address(json, "address", frame->ip);
-   json_string(json, "function", frame->function);
-   json_string(json, "file", frame->file);
-   json_count(json, "line", frame->line);
-   json_string(json, "object", frame->object);
-   json_flag(json, "inlined", frame->is_inlined);
-   json_close(json, '}');
-}
-
 void lines_write_stack(OutFile* file, const Site* site)
 {
    static FrameIds frames;
@@ -80,8 +67,10 @@ void lines_write_stack(OutFile* file, const Site* site)
    json_string(&json, "allocator", site->callee->name);
    json_flag(&json, "truncated", is_truncated);
    json_open(&json, "frames", '[');
-   vector_for_each (id, &frames)
-      write_frame(&json, &all_frames.items[*id]);
+   vector_for_each (id, &frames) {
+      stay_on_line(&json);
+      profile_write_frame(&json, &all_frames.items[*id]);
+   }
    json_close(&json, ']');
    close_line(&json);
 }

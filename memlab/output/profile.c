@@ -232,19 +232,23 @@ static void write_heap(Writer* writer, Heap* heap)
    json_close(json, '}');
 }
 
+void profile_write_frame(Json* json, const Frame* frame)
+{
+   json_open(json, NULL, '{');
+   json_address(json, "address", frame->ip);
+   json_string(json, "function", frame->function);
+   json_string(json, "file", frame->file);
+   json_count(json, "line", frame->line);
+   json_string(json, "object", frame->object);
+   json_flag(json, "inlined", frame->is_inlined);
+   json_close(json, '}');
+}
+
 static void write_frames(Json* json)
 {
    json_open(json, "frames", '[');
-   vector_for_each (frame, &all_frames) {
-      json_open(json, NULL, '{');
-      json_address(json, "address", frame->ip);
-      json_string(json, "function", frame->function);
-      json_string(json, "file", frame->file);
-      json_count(json, "line", frame->line);
-      json_string(json, "object", frame->object);
-      json_flag(json, "inlined", frame->is_inlined);
-      json_close(json, '}');
-   }
+   vector_for_each (frame, &all_frames)
+      profile_write_frame(json, frame);
    json_close(json, ']');
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/loss_records.h"
+#include "analysis/symbols.h"
 #include "capture/process.h"
 #include "output/out_file.h"
 
@@ -19,6 +20,7 @@ void profile_write(OutFile* file, const ProfileContents* contents);
 // For features, as they write their fields: the site's index in its heap's "stacks", or -1 if it has none.
 Int profile_stack_index(const Site* site);
 
-// Its field "process", which the event log has too.
+// Its field "process" and its frames, which the event log has too.
 struct Json;
 void profile_write_process(struct Json* json);
+void profile_write_frame(struct Json* json, const Frame* frame);

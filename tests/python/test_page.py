@@ -7,7 +7,6 @@ import re
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from support.browser import Browser
 from support.profiles import document, memlab, refusal, stack, write_profile
 
 MAIN = "main @/src/main.c:9"
@@ -46,25 +45,6 @@ HEAP = {
     ],
     "threads": [{"id": 1, "name": "app", "allocated": 5}, {"id": 2, "name": "worker", "allocated": 15}],
 }
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def show(chromium, tmp_path):
-    """Makes a page with these arguments and opens it. No test may leave a complaint in the console."""
-
-    def make_and_open(*arguments, tab="", **screen):
-        memlab("html", *arguments, "-o", tmp_path / "page.html")
-        return chromium.open(tmp_path / "page.html", tab, **screen)
-
-    yield make_and_open
-    assert chromium.complaints() == []
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import re
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from support.browser import Browser
 from support.paths import line_of
 from support.profiles import memlab, refusal
 
@@ -23,23 +22,6 @@ ROW, SELECTED = "[role=treeitem]", "[role=treeitem][aria-selected=true]"
 
 def at(marker):
     return f"server.c:{line_of(SOURCE, marker)}"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def show(chromium, tmp_path):
-    def make_and_open(*arguments, tab="", **screen):
-        memlab("html", *arguments, "-o", tmp_path / "page.html")
-        return chromium.open(tmp_path / "page.html", tab, **screen)
-
-    yield make_and_open
-    assert chromium.complaints() == []
 
 
 @pytest.fixture(scope="module")
