@@ -242,6 +242,8 @@ Bool scan_can_read(Addr word)
    if (scan_plain_block_limit && regions_run_at(word))
       return True;
    Bool found = False;
-   scan_visible(word, word + sizeof(Addr), &(Scan){note_found, &found});
+   // Read-only memory too, which is no root: tables of virtual functions are there.
+   if (!range_map_overlaps(&skipped, word, word + sizeof(Addr)))
+      system_for_each_readable(word, word + sizeof(Addr), note_found, &found);
    return found;
 }

@@ -36,5 +36,5 @@ ALWAYS_INLINE void scan_block(const Block* block, RangeVisitor visit, void* cont
       scan_block_carefully(block, visit, context);
 }
 
-// Whether a scan would look at this word.
+// Whether the word is safe to read, and neither dead nor hidden.
 Bool scan_can_read(Addr word);

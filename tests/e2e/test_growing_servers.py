@@ -81,7 +81,9 @@ def test_the_report_names_the_key_space_of_redis(valgrind, redis):
     holder, site = fastest_growers(valgrind, redis, "--alloc-fn", "^z.*alloc")
     assert "global 'server'" in holder
     assert "from initServer" in holder
-    assert f"{N_ROUNDS * KEYS_PER_ROUND:,} linked blocks from dictAddRaw" in holder
+    nodes = nodes_with(checkpoints_of(redis)[N_ROUNDS], N_ROUNDS * KEYS_PER_ROUND)
+    (entries,) = (node for node in nodes if node["label"].startswith("dictAddRaw"))
+    assert f"{entries['blocks']:,} linked blocks from dictAddRaw" in holder
     assert site.startswith("_sds")
     assert "processMultibulkBuffer" in site
 
