@@ -38,7 +38,7 @@ AC_DEFUN([MEMLAB_FIND_VALGRIND], [
       [AC_MSG_ERROR([pkg-config does not know Valgrind. Install the package 'valgrind' ('valgrind-devel' on Fedora), or set PKG_CONFIG_PATH.])])
    valgrind_version=`$PKG_CONFIG --modversion valgrind`
    AC_MSG_RESULT([$valgrind_version])
-   AS_IF([$PKG_CONFIG --atleast-version=3.18 valgrind], [], [AC_MSG_ERROR([memlab needs Valgrind 3.18 or later])])
+   AS_IF([$PKG_CONFIG --atleast-version=3.19 valgrind], [], [AC_MSG_ERROR([memlab needs Valgrind 3.19 or later])])
 
    valgrind_prefix=`$PKG_CONFIG --variable=prefix valgrind`
    valgrind_libdir=`$PKG_CONFIG --variable=libdir valgrind`/valgrind
