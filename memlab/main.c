@@ -9,6 +9,7 @@
 #include "capture/interception.h"
 #include "capture/mappings.h"
 #include "capture/process.h"
+#include "capture/string_functions.h"
 #include "capture/threads.h"
 #include "capture/unloading.h"
 #include "control/exit_report.h"
@@ -31,6 +32,7 @@ static void after_options(void)
    unloading_start();
    hooks_start();
    stacks_start();
+   string_functions_start();
    frame_clearing_start();
    mappings_start();
    features_start();

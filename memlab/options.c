@@ -129,6 +129,7 @@ static const Option profile_options[] = {
 static const Option debug_options[] = {
    {"--remedies", OPTION_SET, &options.remedies, "all", "which remedies for stale pointers to use",
       "dead-stack,clear-frames,clear-blocks,gaps,freed-chunks"},
+   {"--native-strings", OPTION_FLAG, &options.native_strings, "yes", "run memcpy and its kin natively?"},
    {"--check-unwind", OPTION_FLAG, &options.check_unwind, "no", "check every stack against the core's unwinder?"},
    {0},
 };

@@ -5,6 +5,7 @@
 #include "callgraph/graph_output.h"
 #include "callgraph/origins.h"
 #include "callgraph/translate.h"
+#include "capture/string_functions.h"
 #include "capture/threads.h"
 #include "feature.h"
 #include "output/closing.h"
@@ -50,6 +51,7 @@ static Bool start(void)
       return False;
    }
    out_check(&settings.file);
+   string_functions_keep_real();
    functions_start(&settings.toggled);
    counters_start();
    origins_start();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mappings, page faults and the program's own allocator: their options and their place in a run.
 
+#include "capture/string_functions.h"
 #include "feature.h"
 #include "residency/access_checks.h"
 #include "residency/address_space.h"
@@ -40,8 +41,10 @@ static Bool start(void)
    }
    if (tracks_mappings)
       mmap_heap_start();
-   if (tracks_faults)
+   if (tracks_faults) {
+      string_functions_keep_real();
       faults_start();
+   }
    // A massif file of pages is to be the same as massif's own.
    if (watches_malloc && !options.pages_as_heap)
       address_space_move_break();
