@@ -43,12 +43,12 @@ void quarantine_configure(ULong volume, ULong big_size);
 void quarantine_hold_large(const Slot* slot, UWord freed_by);
 void quarantine_close_batch(HoldingQueue* queue);
 
-ALWAYS_INLINE void quarantine_enqueue(HoldingQueue* queue, Addr start, SizeT size, UWord freed_by)
+ALWAYS_INLINE void quarantine_enqueue(HoldingQueue* queue, Addr start, SizeT slot_size, UWord freed_by)
 {
    Batch* batch = queue->newest;
    batch->blocks[batch->n_blocks++] = (HeldBlock){start, freed_by};
-   // A floor on the size bounds the number of blocks held.
-   batch->bytes += MAX_OF(size, SLOT_STEP);
+   // What holding it really costs, so that the volume bounds the memory however small the blocks are.
+   batch->bytes += slot_size + sizeof(HeldBlock);
    if (UNLIKELY(batch->n_blocks == BATCH_BLOCKS || batch->bytes >= quarantine.batch_bytes))
       quarantine_close_batch(queue);
 }
@@ -58,7 +58,7 @@ ALWAYS_INLINE void quarantine_hold(const Slot* slot, SizeT size, UWord freed_by)
 {
    slot->record->state = SLOT_FREED;
    if (LIKELY(size < quarantine.plain_size))
-      quarantine_enqueue(&quarantine.ordinary, slot->start, size, freed_by);
+      quarantine_enqueue(&quarantine.ordinary, slot->start, slot->slab->slot_size, freed_by);
    else
       quarantine_hold_large(slot, freed_by);
 }

@@ -97,7 +97,7 @@ static void an_address_waits_for_the_volume(void)
    Slot slot;
    Addr first = allocator_take(100, 0);
    Addr next = first;
-   for (SizeT freed = 0; freed < quarantine.volume; freed += 100) {
+   for (SizeT freed = 0; freed < quarantine.volume; freed += slot.slab->slot_size + sizeof(HeldBlock)) {
       CHECK(allocator_block_at(next, &slot));
       quarantine_hold(&slot, 100, freed);
       next = allocator_take(100, 0);
