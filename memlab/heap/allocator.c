@@ -3,6 +3,7 @@
 
 #include "heap/allocator.h"
 
+#include "heap/records.h"
 #include "platform/system.h"
 
 enum {
@@ -41,13 +42,18 @@ void allocator_start(SizeT gap, Bool clears)
    }
 }
 
+static SizeT record_bytes(UInt n_slots)
+{
+   return sizeof(Slab) + n_slots * sizeof(SlotRecord) + (n_slots + BITS - 1) / BITS * sizeof(ULong);
+}
+
 static Slab* new_slab(SizeClass* size_class)
 {
    SizeT length = MAX_OF(SLAB_SIZE, VG_ROUNDUP(MIN_SLOTS * (SizeT)size_class->slot_size, GRANULE));
    UInt n_slots = length / size_class->slot_size;
    UInt n_words = (n_slots + BITS - 1) / BITS;
-   SizeT bytes = sizeof(Slab) + n_slots * sizeof(SlotRecord) + n_words * sizeof(ULong);
-   Slab* slab = VG_(malloc)("memlab.slab", bytes);
+   SizeT bytes = record_bytes(n_slots);
+   Slab* slab = records_take(bytes);
    cpu_fill((Addr)slab, 0, bytes);
    if (!regions_take(&slab->run, RUN_SLAB, length, size_class->slot_size <= MAX_DENSE_SLOT)) {
       VG_(free)(slab);
@@ -174,7 +180,10 @@ static void delete_slab(Slab* slab)
    if (slab->run.is_zero && !slab->run.is_mapping)
       allocator_discard_pages(slab);
    regions_give_back(&slab->run);
-   VG_(free)(slab);
+   if (slab->size_class)
+      records_give_back(slab, record_bytes(slab->n_slots));
+   else
+      VG_(free)(slab);
 }
 
 void allocator_release(Addr start)

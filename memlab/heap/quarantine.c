@@ -3,6 +3,8 @@
 
 #include "heap/quarantine.h"
 
+#include "heap/records.h"
+
 // From this size a freed block's pages go back to the kernel at once, and only its address is held.
 enum { DISCARD_SIZE = 256 << 10 };
 
@@ -10,7 +12,7 @@ Quarantine quarantine;
 
 static void open_batch(HoldingQueue* queue)
 {
-   Batch* batch = VG_(malloc)("memlab.quarantine", sizeof(Batch));
+   Batch* batch = records_take(sizeof(Batch));
    batch->newer = NULL;
    batch->n_blocks = 0;
    batch->bytes = 0;
@@ -32,7 +34,7 @@ static void release_beyond(HoldingQueue* queue, ULong volume)
          allocator_release(batch->blocks[i].start);
       queue->oldest = batch->newer;
       queue->bytes -= batch->bytes;
-      VG_(free)(batch);
+      records_give_back(batch, sizeof(Batch));
    }
 }
 

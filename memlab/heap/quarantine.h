@@ -48,7 +48,7 @@ ALWAYS_INLINE void quarantine_enqueue(HoldingQueue* queue, Addr start, SizeT slo
    Batch* batch = queue->newest;
    batch->blocks[batch->n_blocks++] = (HeldBlock){start, freed_by};
    // What holding it really costs, so that the volume bounds the memory however small the blocks are.
-   batch->bytes += slot_size + sizeof(HeldBlock);
+   batch->bytes += slot_size + sizeof(SlotRecord) + sizeof(HeldBlock);
    if (UNLIKELY(batch->n_blocks == BATCH_BLOCKS || batch->bytes >= quarantine.batch_bytes))
       quarantine_close_batch(queue);
 }

@@ -15,7 +15,7 @@
 enum {
    REGION_SIZE = sizeof(Addr) == 4 ? 16 << 20 : 64 << 20,
    OWN_MAPPING_SIZE = REGION_SIZE / 2,
-   MAX_WRITTEN_FREE_BYTES = 4 << 20,
+   MAX_WRITTEN_FREE_BYTES = 2 << 20,
    SMALL_HEAP_SIZE = 4 << 20, // up to here, huge pages would cost more memory than they save time
    KEPT_REGIONS = 2,
    TOOL_RESERVE = 48 << 20,

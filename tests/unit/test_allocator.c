@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The program's allocator under seeded random use: blocks are aligned, zero, apart and found again.
-// sources: heap/allocator.c heap/regions.c heap/quarantine.c support/range_map.c
+// sources: heap/allocator.c heap/regions.c heap/quarantine.c heap/records.c support/range_map.c
 
 #include "check.h"
 #include "heap/quarantine.h"
@@ -97,7 +97,8 @@ static void an_address_waits_for_the_volume(void)
    Slot slot;
    Addr first = allocator_take(100, 0);
    Addr next = first;
-   for (SizeT freed = 0; freed < quarantine.volume; freed += slot.slab->slot_size + sizeof(HeldBlock)) {
+   for (SizeT freed = 0; freed < quarantine.volume;
+        freed += slot.slab->slot_size + sizeof(SlotRecord) + sizeof(HeldBlock)) {
       CHECK(allocator_block_at(next, &slot));
       quarantine_hold(&slot, 100, freed);
       next = allocator_take(100, 0);
