@@ -19,7 +19,9 @@ test_a_handler_may_jump_out = call_graphs.test_a_handler_may_jump_out
 def test_stacks_and_thread_locals_are_named(shapes, platform):
     labels = {node["retained"]: node["label"] for node in holders_of(shapes("roots").profile).children}
     assert labels[8000] == "thread-local 't_buffer' of thread 1"
-    assert labels[7000] == 'stack of thread 2 "work?er" in work'
+    # On armhf, the exit may find that thread in a part of libc that has no unwind tables.
+    endings = [" in work", ""] if platform.name == "armhf" else [" in work"]
+    assert labels[7000] in [f'stack of thread 2 "work?er"{ending}' for ending in endings]
     assert labels[6000] == "thread-local 't_buffer' of thread 2 \"work?er\""
     # On armhf, a stripped libc has no unwind tables for exit.
     assert labels[5000] == "stack of thread 1" + ("" if platform.name == "armhf" else " in roots")
