@@ -114,6 +114,7 @@ AC_DEFUN([MEMLAB_FIND_X86], [
       AC_MSG_RESULT([$has_x86])])
    AS_IF([test "$enable_x86,$has_x86" = yes,no],
       [AC_MSG_ERROR([--enable-x86 needs an amd64 Valgrind with its x86 libraries, and the packages 'libc6-dev-i386' and 'lib32gcc-12-dev' (for your gcc's version).])])
+   AS_IF([test $has_x86 = yes], [MEMLAB_PROBE_INTERNALS([X86], [x86])])
    AM_CONDITIONAL([WITH_X86], [test $has_x86 = yes])
 ])
 
@@ -133,20 +134,31 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
    MEMLAB_IF_CORE_COMPILES([the core has --realloc-zero-bytes-frees], [pub_tool_replacemalloc.h],
       [return VG_(clo_realloc_zero_bytes_frees);], [HAVE_REALLOC_ZERO_OPTION])
    CPPFLAGS=$saved_CPPFLAGS
+   MEMLAB_PROBE_INTERNALS([TOOL], [${valgrind_arch}])
+   dnl A new wrapper changes the flags of the link.
+   AC_SUBST([CONFIG_STATUS_DEPENDENCIES], ['$(wildcard $(top_srcdir)/memlab/platform/internals*)'])
+])
 
-   dnl Everything that memlab/platform/internals.h declares or wraps must be in the core.
+dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/platform/internals*
+dnl declares or wraps, and sets PREFIX_WRAPS. A file named internals_CPU counts only for that CPU.
+AC_DEFUN([MEMLAB_PROBE_INTERNALS], [
    AC_CHECK_TOOL([NM], [nm], [nm])
-   AC_MSG_CHECKING([for the core's internal symbols])
-   $NM "$valgrind_libdir/libcoregrind-$VALGRIND_PLATFORM.a" "$valgrind_libdir/libvex-$VALGRIND_PLATFORM.a" \
-      >conftest.symbols 2>/dev/null
-   for name in `sed -n 's/^[[^/]]*VG_(\([[A-Za-z_]]*\)).*/\1/p' "$srcdir/memlab/platform/internals.h"`; do
-      AS_IF([grep -q " [[TDBC]] vgPlain_$name\$" conftest.symbols], [],
+   AC_MSG_CHECKING([for the internal symbols of the $2 core])
+   $NM "$valgrind_libdir/libcoregrind-$2-linux.a" "$valgrind_libdir/libvex-$2-linux.a" >conftest.symbols 2>/dev/null
+   for file in "$srcdir"/memlab/platform/internals*.[[ch]]; do
+      AS_CASE([$file], [*/internals_$2.?], [],
+         [*/internals_amd64.? | */internals_x86.? | */internals_arm64.? | */internals_arm.?], [continue])
+      sed 's|//.*||' "$file"
+   done >conftest.uses
+   for name in `sed -n 's/^[[A-Za-z]][[^(]]*VG_(\([[A-Za-z0-9_]]*\)).*/\1/p' conftest.uses`; do
+      AS_IF([grep -q " [[TDBCR]] vgPlain_$name\$" conftest.symbols], [],
          [AC_MSG_ERROR([this Valgrind has no VG_($name), which memlab needs])])
    done
-   for name in `sed -n 's/.* __real_\([[A-Za-z_]]*\)(.*/\1/p' "$srcdir/memlab/platform/internals.c" | sort -u`; do
-      AS_IF([grep -q " U $name\$" conftest.symbols], [TOOL_LDFLAGS="$TOOL_LDFLAGS -Wl,--wrap=$name"],
+   AC_SUBST([$1_WRAPS], [])
+   for name in `sed -n 's/.*__real_\([[A-Za-z0-9_]]*\)(.*/\1/p' conftest.uses | sort -u`; do
+      AS_IF([grep -q " U $name\$" conftest.symbols], [$1_WRAPS="$$1_WRAPS -Wl,--wrap=$name"],
          [AC_MSG_ERROR([this Valgrind does not call $name in a way that memlab can wrap])])
    done
-   rm -f conftest.symbols
+   rm -f conftest.symbols conftest.uses
    AC_MSG_RESULT([yes])
 ])
