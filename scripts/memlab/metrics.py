@@ -44,6 +44,7 @@ METRICS = {
 }
 MAIN_METRICS = ("peak", "live", "leaked", "allocated", "allocations", "temporary")
 LEAK_KINDS = ("definite", "indirect", "possible", "reachable", "suppressed")
+LEAK_METRICS = ("leaked", "definite", "indirect", "possible")  # where a block of no bytes matters too
 
 
 def metric_named(name: str) -> Metric:

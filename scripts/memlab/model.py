@@ -27,6 +27,11 @@ class Frame(NamedTuple):
     address: str = ""
     inlined: bool = False
 
+    @property
+    def site(self) -> tuple[str, str, int]:
+        """What the frames of one source line have in common."""
+        return self.function or self.address, self.file or self.object, self.line
+
 
 @dataclass(frozen=True)
 class Process:
@@ -127,6 +132,11 @@ class Heap:
     @property
     def leak_checked(self) -> bool:
         return "leaked" in self.columns
+
+    @property
+    def can_leak(self) -> bool:
+        """Pages get no verdicts, even when a leak search runs."""
+        return self.name not in ("pages", "faults")
 
     @property
     def metrics(self) -> list[Metric]:
@@ -267,6 +277,18 @@ class Profile:
     # In a merged profile, the profile of each process. Only those have timelines and threads.
     parts: list[Profile] = field(default_factory=list)
 
+    @property
+    def processes(self) -> list[Profile]:
+        return self.parts or [self]
+
+    @property
+    def held_heap(self) -> Heap | None:
+        """The one that `holders` is of: the first that has leak verdicts."""
+        return next((heap for heap in self.heaps if heap.leak_checked), None)
+
+    def has_heap(self, name: str) -> bool:
+        return any(heap.name == name for heap in self.heaps)
+
     def heap(self, name: str | None = None) -> Heap:
         """The heap of that name, or the first."""
         for heap in self.heaps:
@@ -291,7 +313,7 @@ class Profile:
                 else "record with --track=faults"
             )
             raise MemlabError(f"{self.path}: heap '{heap.name}' has no 'faults'; {hint}")
-        if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS):
+        if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS) and heap.can_leak:
             raise MemlabError(f"{self.path}: no leak search ran, so '{metric.name}' is unknown")
         known = ", ".join(each.name for each in heap.metrics) or "no metric by stack"
         what = {"memlab": f"heap '{heap.name}'", "events": "an event log"}.get(

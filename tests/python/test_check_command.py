@@ -39,6 +39,20 @@ def test_a_budget_is_inclusive(old, option, enough, too_little):
     assert "Over 1 of 1 budget." in memlab("check", old, option, too_little, status=1).stdout
 
 
+def test_a_budget_of_0_allows_no_lost_block_however_small(tmp_path):
+    path = write_profile(tmp_path / "p", stack("open_door @/a.c:1", definite_blocks=3), stack("g", peak=9))
+    text = memlab("check", path, "--max-leaked", "0", status=1).stdout
+    assert "in 3 blocks, and a budget of 0 allows none" in text and "open_door (a.c:1)" in text
+    memlab("check", path, "--max-leaked", "1", "--max-possible", "0")
+    leaks = memlab("report", path, "--json").json["findings"][0]
+    assert (leaks["metric"], leaks["site_count"], leaks["sites"][0]["blocks"]) == ("leaked", 1, 3)
+
+
+def test_a_pass_comes_with_what_makes_it_doubtful(tmp_path):
+    path = write_profile(tmp_path / "p", heap={"unmatched": ["pool_aloc"]})
+    assert "No function matched pool_aloc" in memlab("check", path, "--max-leaked", "0").stdout
+
+
 def test_the_guilty_stack_is_shown(old):
     text = memlab("check", old, "--max-leaked", "0", "--max-peak", "1G", status=1).stdout
     assert "reply (http.c:7)" in text and "< main (main.c:2)" in text and "load" not in text

@@ -102,6 +102,8 @@ def test_the_logs_of_two_processes_add_up_and_keep_their_ages(path, tmp_path):
     report = memlab("report", path, other, "--json").json
     assert report["totals"]["live"] == 135
     assert [each["age_ms"] for each in report["outstanding"]] == [60_000, 7, 0]
+    old = memlab("report", path, other, "--json", "--older-than", "1s").json
+    assert 0 < old["totals"]["live"] == sum(each["own_totals"]["live"] for each in old["processes"]) < 135
 
 
 @pytest.mark.parametrize("wrong", [None, -1, 1.5, 1 << 70, "x", [[]], {}, True])

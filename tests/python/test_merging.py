@@ -2,9 +2,13 @@
 """Several files in one report: processes add up, a series does not, inherited blocks count once."""
 
 import itertools
+import random
 import re
 
+import pytest
+
 from memlab.analysis.merge import merge
+from memlab.metrics import LEAK_KINDS
 from support.paths import ROOT
 from support.profiles import memlab, profile, refusal, stack, write_profile
 
@@ -55,6 +59,49 @@ def test_each_family_counts_its_own_inheritance():
 def test_an_inherited_block_that_only_children_lose_is_one_leak():
     losers = [process(name, "p", held(CONFIG, 1000, "definite", inherited=True)) for name in "ab"]
     assert totals(PARENT, *losers) == (1000, 1000, 1000, 0)
+
+
+def test_a_block_that_a_child_loses_does_not_hide_the_parents_others():
+    parent = process("p", "", held(CONFIG, 9000))
+    loser = process("a", "p", held(CONFIG, 1000, "definite", inherited=True))
+    assert totals(parent, loser) == (9000, 9000, 1000, 8000)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_inherited_verdicts_add_up_to_live_and_no_process_had_more(seed):
+    rng = random.Random(seed)
+
+    def blocks(**fields):
+        sizes = {kind: rng.choice((0, rng.randint(1, 99))) for kind in LEAK_KINDS}
+        return stack(CONFIG, live=sum(sizes.values()), **sizes, **fields)
+
+    family = [process("p", "", blocks()), *(process(name, "p", blocks(inherited=True)) for name in "ab")]
+    merged = merge(family).heap()
+    for name in ("definite", "leaked", "live"):
+        assert merged.total(name) == max(each.heap().total(name) for each in family)
+    assert merged.total("leaked") == merged.total("definite") + merged.total("indirect")
+    assert merged.total("live") == sum(map(merged.total, LEAK_KINDS))
+    assert min(map(merged.total, LEAK_KINDS)) >= 0
+
+
+def test_the_table_of_processes_adds_up_to_the_totals(tmp_path):
+    parent = write_profile(tmp_path / "p", held(CONFIG, 900), process={"id": "p"})
+    lost = held(CONFIG, 100, "definite", inherited=True)
+    child = write_profile(tmp_path / "c", lost, process={"id": "c", "forked_from": "p"})
+    assert re.search(r"\n  inherited +100 B +0 B +0 B +0 ", memlab("report", parent, child).stdout)
+
+
+def test_a_peak_that_misses_the_childrens_own_blocks_is_pointed_out(tmp_path):
+    parent = write_profile(tmp_path / "p", held(CONFIG, 900), process={"id": "p"})
+
+    def child(own_at_peak):
+        stacks = held(CONFIG, 900, inherited=True), stack(WORK, peak=own_at_peak)
+        heap = {"timeline": [{"live": 500, "top": [[1, 500]]}]}
+        return write_profile(tmp_path / "c", *stacks, process={"id": "c", "forked_from": "p"}, heap=heap)
+
+    for command in (["report"], ["check", "--max-peak", "1M"]):
+        assert "may be too low by 500 B" in memlab(*command, parent, child(0)).stdout
+        assert "too low" not in memlab(*command, parent, child(500)).stdout
 
 
 def test_a_grandchild_adds_nothing_that_its_ancestors_made():

@@ -110,9 +110,7 @@ def test_the_split_of_resident_memory(tmp_path):
     path = write(tmp_path / "p", allocator="program", rss=rss)
     text = memlab("report", path).stdout
     assert "Resident memory: 8.0 MiB" in text and re.search("6.0 MiB +75.0% +held by the allocator", text)
-    assert re.search(
-        r"3.0 MiB +75.0% +parse \(a.c:1\)\n +8.0 MiB live in 2 blocks, spread over 700 pages", text
-    )
+    assert re.search(r"3.0 MiB +75.0% +parse \(a.c:1\)\n +8.0 MiB live in 2 blocks, pinning 700 pages", text)
     found = memlab("report", path, "--json").json["processes"][0]["rss"]
     assert (found["total"], found["pinning"][0]["pages"]) == (8 * MIB, 700)
     pinning[0]["stack"] = 1

@@ -334,7 +334,7 @@ def test_several_processes_add_up_and_each_keeps_its_timeline(show, sample, tmp_
 
 def test_a_filter_keeps_the_timeline_pointing_at_the_right_stacks(show, sample):
     page = show(sample, "--ignore", "load")
-    assert "kept 2 of 3 stacks" in page.text(".warning")
+    assert "Only 2 of 3 stacks" in page.texts(".warning")[0]
     page.find(".timeline").send_keys(Keys.END)
     assert page.texts("#moment summary") == ["100 B lose lose.c:5 ← main"]
 

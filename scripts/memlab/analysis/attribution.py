@@ -65,9 +65,6 @@ class Attribution:
             for frame in frames
         ]
 
-    def is_own(self, frame: int) -> bool:
-        return self.ranks[frame] <= OWN_BINARY
-
     def site_depth(self, stack: Stack) -> int:
         """The position of the innermost frame of the best rank."""
         ranks = self.ranks

@@ -27,8 +27,7 @@ class Comparison:
 
 def compare_heaps(old: Profile, new: View, metric: Metric | None) -> list[Comparison]:
     """Each heap that both have; if there is none, the first says why."""
-    names = {heap.name for heap in old.heaps}
-    views = [each for each in new.every_heap() if each.heap.name in names and _has(each, metric)]
+    views = [each for each in new.every_heap() if old.has_heap(each.heap.name) and _has(each, metric)]
     return [_compare(each.of_process(old), each, metric) for each in views or [new]]
 
 

@@ -2,14 +2,21 @@
 """The findings that a report leads with: the allocation sites behind leaks, the peak and churn."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
-from memlab.metrics import METRICS, Metric
+from memlab.metrics import LEAK_METRICS, METRICS, Metric
 from memlab.model import Frame
+
+
+def _counted(view: View, metric: Metric, rows: Iterable[int]) -> list[int]:
+    """The rows that have some of the metric. A leak may be of blocks of no bytes."""
+    values = view.heap.columns[metric.name]
+    blocks = view.heap.columns[metric.blocks] if metric.name in LEAK_METRICS else values
+    return [row for row in rows if values[row] or blocks[row]]
 
 
 @dataclass
@@ -25,8 +32,12 @@ class Site:
         return sum(map(self.view.heap.columns[column].__getitem__, self.rows))
 
     @cached_property
+    def counted_rows(self) -> list[int]:
+        return _counted(self.view, self.metric, self.rows)
+
+    @cached_property
     def heaviest_row(self) -> int:
-        return max(self.rows, key=self.view.heap.columns[self.metric.name].__getitem__)
+        return max(self.counted_rows, key=self.view.heap.columns[self.metric.name].__getitem__)
 
     @property
     def stack(self) -> list[Frame]:
@@ -51,9 +62,9 @@ class Site:
         """The values of the distinct call paths to the site, largest first."""
         values = self.view.heap.columns[self.metric.name]
         by_path: dict[tuple[int, ...], int] = defaultdict(int)
-        for row in self.rows:
+        for row in self.counted_rows:
             by_path[tuple(self.view.stacks[row][1:])] += values[row]
-        return sorted(filter(None, by_path.values()), reverse=True)
+        return sorted(by_path.values(), reverse=True)
 
 
 @dataclass
@@ -70,7 +81,7 @@ class Finding:
         return self.total - sum(site.value for site in self.sites)
 
 
-# In the order of importance. A finding is shown if its metric is not zero and at least this share of another.
+# In the order of importance. A finding is shown if it has a site, and more than this share of another metric.
 _FINDINGS = (
     ("Leaks", "leaked", 0.0, "leaked"),
     ("Possible leaks", "possible", 0.0, "possible"),
@@ -98,7 +109,9 @@ class Sites:
         self.view.profile.require(self.view.heap, metric)
         value_of = self.view.heap.columns[metric.name].__getitem__
         values = [sum(map(value_of, rows)) for rows in self._rows]
-        order = sorted(filter(values.__getitem__, range(len(values))), key=values.__getitem__, reverse=True)
+        counted = set(_counted(self.view, metric, self.view.rows))
+        order = [index for index, rows in enumerate(self._rows) if not counted.isdisjoint(rows)]
+        order.sort(key=values.__getitem__, reverse=True)
         sites = [Site(self.view, metric, self._rows[index], values[index]) for index in order[: top or None]]
         return Finding(title, metric, sum(values), sites, len(order))
 
@@ -113,10 +126,11 @@ def findings(view: View, top: int) -> list[Finding]:
     wanted = (
         (("Outstanding", "live", 0.0, "live"), *_FINDINGS) if view.profile.format == "events" else _FINDINGS
     )
-    return [
+    found = [
         sites.finding(
             "Never released" if name == "leaked" and view.heap.handles else title, METRICS[name], top
         )
         for title, name, share, whole in wanted
-        if name in view.heap.columns and view.total(name) > share * view.total(whole)
+        if name in view.heap.columns and (not share or view.total(name) > share * view.total(whole))
     ]
+    return [finding for finding in found if finding.sites]

@@ -81,8 +81,7 @@ def moment_of(view: View) -> Moment:
     sizes: dict[Hashable, int] = defaultdict(int)
     heaviest: dict[Hashable, int] = {}
     for row in compress(view.rows, view.values("live")):
-        function, file, line, binary, address, _ = frames[view.stack_of(row)[0]]
-        site = function or address, file or binary, line
+        site = frames[view.stack_of(row)[0]].site
         sizes[site] += values[row]
         if values[row] > values[heaviest.setdefault(site, row)]:
             heaviest[site] = row
@@ -91,14 +90,14 @@ def moment_of(view: View) -> Moment:
     return Moment(profile.elapsed_ms, profile.ending.number, sum(sizes.values()), sizes, stacks, holders)
 
 
-def growth_of(view: View, process: Profile | None = None) -> Growth | None:
-    """Of the view's profile, or of one of its `parts`. None if the series is too short to judge."""
-    series = checkpoints(process or view.profile)
+def growth_of(view: View) -> Growth | None:
+    """None if the series is too short to judge."""
+    series = checkpoints(view.profile)
     if len(series) < FEWEST_POINTS or "live" not in view.heap.columns or not view.heap.observed:
         return None
     moments = [
         moment_of(view.of_process(each))
-        if any(heap.name == view.heap.name for heap in each.heaps)
+        if each.has_heap(view.heap.name)
         else Moment(each.elapsed_ms, each.ending.number, 0, {}, {}, None)
         for each in series
     ]

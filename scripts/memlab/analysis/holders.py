@@ -25,7 +25,7 @@ def label_frame(label: str) -> Frame:
 
 def retained_profile(profile: Profile) -> Profile:
     """A profile whose stacks are holder paths, each with its node's own bytes; cumulative is retained."""
-    parts = profile.parts or [profile]
+    parts = profile.processes
     if profile.parts and any(heap.inherited for part in parts for heap in part.heaps):
         raise MemlabError("forked processes hold the same blocks, so 'retained' needs one process's files")
     frames: dict[Frame, int] = {}

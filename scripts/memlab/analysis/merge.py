@@ -2,27 +2,19 @@
 """Several profiles as one: processes add up, a series does not, and inherited blocks count once."""
 
 import os
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from operator import add
+from itertools import accumulate, pairwise
 
 from memlab.errors import MemlabError
-from memlab.metrics import LEAK_KINDS
 from memlab.model import Frame, Heap, Process, Profile, SizeClass
 
 _Key = tuple[tuple[int, ...], str]  # a stack in the merged frame table, and its allocator
 
-# Columns that describe the same blocks and so must come from the same process. The first ones rank it.
-_COLUMN_GROUPS = (
-    ("allocations", "allocated", "temporary", "reallocs", "realloc_copied", "faults"),
-    ("peak", "peak_blocks"),
-    (
-        *("leaked", "live", "leaked_blocks", "live_blocks", "resident"),
-        *LEAK_KINDS,
-        *(f"{kind}_blocks" for kind in LEAK_KINDS),
-    ),
-)
+# These describe a stack's blocks one by one, so they do not add up.
+_STATISTICS = ("min_size", "max_size", "mean_lifetime")
+_WORST_FIRST = ("definite", "indirect", "possible", "suppressed", "reachable")
 
 
 def merge(profiles: Sequence[Profile]) -> Profile:
@@ -151,9 +143,8 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
 
 def _add_own(columns: dict[str, list[int]], heap: Heap, targets: list[int]) -> None:
     own = [(row, target) for row, target in enumerate(targets) if row not in heap.inherited]
-    for column in (each for group in _COLUMN_GROUPS for each in group):
-        if column in columns and any(values := heap.columns.get(column, [])):
-            merged = columns[column]
+    for column, merged in columns.items():
+        if column not in _STATISTICS and any(values := heap.columns.get(column, [])):
             for row, target in own:
                 merged[target] += values[row]
 
@@ -161,41 +152,60 @@ def _add_own(columns: dict[str, list[int]], heap: Heap, targets: list[int]) -> N
 def _add_inherited(
     columns: dict[str, list[int]], parts: list[Profile], heaps: list[Heap], targets: list[list[int]]
 ) -> None:
-    """Inherited blocks count as in the process of their family where they weigh most.
+    """A stack's inherited blocks count once in a family, at the most that any of its processes saw of them.
 
-    That is usually the parent, which has counted them already. But the parent's file may be missing, and a
-    child may lose a block that the parent frees.
+    Usually the parent has counted them already. But the parent's file may be missing, and a child may keep or
+    lose a block that the parent frees.
     """
     families = _families(parts)
-    parents = {part.process.forked_from for part in parts}
-    parents |= set(families)
-    for whole_group in _COLUMN_GROUPS:
-        group = [column for column in whole_group if column in columns]
-        nothing = [0] * len(group)
-        heaviest: dict[tuple[str, int], list[int]] = {}
-        for family, heap, rows in zip(families, heaps, targets, strict=True):
-            for target, values in _sums(heap, group, rows, heap.inherited).items():
-                heaviest[family, target] = max(values, heaviest.get((family, target), nothing))
-        counted: dict[tuple[str, int], list[int]] = {}
-        for part, family, heap, rows in zip(parts, families, heaps, targets, strict=True):
-            if heaviest and part.process.id in parents:
-                own = frozenset(range(len(rows))) - heap.inherited
-                for target, values in _sums(heap, group, rows, own).items():
-                    counted[family, target] = list(map(add, values, counted.get((family, target), nothing)))
-        for (family, target), values in heaviest.items():
-            already = counted.get((family, target), nothing)
-            if values[:2] > already[:2]:
-                for column, value, old in zip(group, values, already, strict=True):
-                    columns[column][target] += value - old
+    parents = {*families, *(part.process.forked_from for part in parts)}
+    names = [name for name in columns if name not in _STATISTICS]
+    inherited: dict[tuple[str, int], list[Counter[str]]] = defaultdict(list)
+    for family, heap, rows in zip(families, heaps, targets, strict=True):
+        for target, figures in _sums(heap, names, rows, heap.inherited).items():
+            inherited[family, target].append(figures)
+    counted: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+    for part, family, heap, rows in zip(parts, families, heaps, targets, strict=True):
+        if part.process.id in parents:
+            own = (row for row, target in enumerate(rows) if (family, target) in inherited)
+            for target, figures in _sums(heap, names, rows, set(own) - heap.inherited).items():
+                counted[family, target].update(figures)
+    for (family, target), seen in inherited.items():
+        already = counted[family, target]
+        once = _count_once([already, *seen])
+        for name in already.keys() | once.keys():
+            columns[name][target] += once[name] - already[name]
 
 
-def _sums(heap: Heap, group: list[str], targets: list[int], rows: frozenset[int]) -> dict[int, list[int]]:
-    sums: dict[int, list[int]] = {}
+def _sums(heap: Heap, names: list[str], targets: list[int], rows: Iterable[int]) -> dict[int, Counter[str]]:
+    """By the row of the merged heap, without the zeros."""
+    columns = [(name, heap.columns[name]) for name in names if any(heap.columns.get(name, ()))]
+    sums: dict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        values = [heap.columns[column][row] for column in group]
-        earlier = sums.get(targets[row])
-        sums[targets[row]] = list(map(add, values, earlier)) if earlier else values
+        figures = sums[targets[row]]
+        for name, values in columns:
+            if value := values[row]:
+                figures[name] = figures.get(name, 0) + value
     return sums
+
+
+def _count_once(seen: list[Counter[str]]) -> Counter[str]:
+    """The most of each figure. A block has one verdict: the worst that any process gave it."""
+    distinct = [each for index, each in enumerate(seen) if each not in seen[:index]]
+    if len(distinct) == 1:
+        return distinct[0]
+    once: Counter[str] = Counter()
+    for each in distinct:
+        once |= each
+    for kinds in (_WORST_FIRST, [f"{kind}_blocks" for kind in _WORST_FIRST]):
+        running = (accumulate([each[kind] for kind in kinds], initial=0) for each in distinct)
+        most = [max(sums) for sums in zip(*running, strict=True)]
+        for kind, (before, after) in zip(kinds, pairwise(most), strict=True):
+            once[kind] = after - before
+    for kind in _WORST_FIRST:
+        if once[kind]:
+            once[f"{kind}_blocks"] = max(once[f"{kind}_blocks"], 1)
+    return +once
 
 
 def _merge_block_statistics(

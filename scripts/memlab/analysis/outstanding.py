@@ -14,7 +14,8 @@ def older_than(profile: Profile, age_ms: int) -> Profile:
             f"{profile.path}: --older-than needs an event log; record one with --event-log=FILE"
         )
     heaps = [_made_by(heap, profile.elapsed_ms - age_ms) for heap in profile.heaps]
-    return replace(profile, heaps=heaps, least_age_ms=age_ms)
+    parts = [older_than(part, age_ms) for part in profile.parts]
+    return replace(profile, heaps=heaps, parts=parts, least_age_ms=age_ms)
 
 
 def _made_by(heap: Heap, ms: int) -> Heap:

@@ -69,8 +69,8 @@ def _title(view: View, metric: Metric) -> str:
 
 def _overview(view: View, metric: Metric | None, found: list[Finding]) -> Overview:
     overview = Overview(view, metric, found)
-    for part in view.profile.parts or [view.profile]:
-        if any(heap.name == view.heap.name for heap in part.heaps):
+    for part in view.profile.processes:
+        if part.has_heap(view.heap.name):
             own = view.of_process(part)
             growth = growth_of(own) if overview.shows(*_GROWING_METRICS) else None
             residency = _residency(own, part) if overview.shows("resident") else None

@@ -68,9 +68,8 @@ class View:
 
     @property
     def holders(self) -> Holders | None:
-        """They are of the whole of the first heap that has leak verdicts."""
-        held = next((heap for heap in self.profile.heaps if heap.leak_checked), None)
-        return self.profile.holders if held is self.heap and not self.is_filtered else None
+        """They cannot be filtered."""
+        return self.profile.holders if self.heap is self.profile.held_heap and not self.is_filtered else None
 
     def of_heap(self, name: str) -> "View":
         return self if name == self.heap.name else View(self.profile, replace(self.options, heap=name))

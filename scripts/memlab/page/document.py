@@ -37,9 +37,9 @@ def render_page(profile: Profile, base: Profile | None, options: ViewOptions, so
         heap_data(view, base_view, sources, payload) | {"scope": scopes.index(scope)}
         for scope, view, base_view in views
     ]
-    runs = [_run(part, "") for part in profile.parts or [profile]]
+    runs = [_run(part, "") for part in profile.processes]
     if base:
-        runs += [_run(part, "Base: ") for part in base.parts or [base]]
+        runs += [_run(part, "Base: ") for part in base.processes]
 
     # The shared parts, then the views that use them, then the script that starts the page.
     start = _FOLDER / "js" / "app.js"
@@ -72,8 +72,8 @@ def _views(
         for heap in heaps:
             chosen = replace(options, heap=heap.name)
             # The first heap must be in the base, or --base would do nothing without a word.
-            compared = base and shown is profile and (heap is heaps[0] or _has_heap(base, heap.name))
-            if _has_heap(shown, heap.name):
+            compared = base and shown is profile and (heap is heaps[0] or base.has_heap(heap.name))
+            if shown.has_heap(heap.name):
                 yield scope, View(shown, chosen), View(base, chosen) if base and compared else None
 
 
@@ -88,10 +88,6 @@ def _scopes(profile: Profile) -> Iterator[tuple[str, Profile]]:
         yield f"at {last.ending.describe()}", replace(last, earlier=earlier)
     else:
         yield "", profile
-
-
-def _has_heap(profile: Profile, name: str) -> bool:
-    return any(heap.name == name for heap in profile.heaps)
 
 
 def _process_name(profile: Profile) -> str:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from memlab.analysis.growth import HolderSeries, SiteSeries, checkpoints, growth_of
 from memlab.analysis.trends import FLUCTUATING, LEVELLED, STEADY, Trend
 from memlab.analysis.view import View
-from memlab.model import Frame, Profile
+from memlab.model import Profile
 from memlab.names import frame_location, frame_name, printable
 from memlab.page.labels import label
 from memlab.page.payload import Json
@@ -20,13 +20,13 @@ _Series = TypeVar("_Series", SiteSeries, HolderSeries)
 
 
 def growth_data(view: View, rows: Rows) -> Json | None:
-    growth = None if view.profile.parts else growth_of(view)
+    growth = growth_of(view)
     if not growth:
         return None
     series = checkpoints(view.profile)
     at_site = defaultdict(list)
     for row, site in enumerate(rows.sites[: len(view.rows)]):
-        at_site[_site_key(view.frames[site])].append(row)
+        at_site[view.frames[site].site].append(row)
     # A checkpoint without holders of its own moment has no place in a holder's series.
     with_holders = [each for each in series if each.holders and not each.holders.at_peak]
     return {
@@ -35,7 +35,7 @@ def growth_data(view: View, rows: Rows) -> Json | None:
         "steadySites": len(growth.steady_sites),
         "sites": {
             "moments": list(map(_moment, series)),
-            "series": [_site(each, at_site[_site_key(each.stack[0])]) for each in _changing(growth.sites)],
+            "series": [_site(each, at_site[each.stack[0].site]) for each in _changing(growth.sites)],
         },
         "holders": {
             "moments": list(map(_moment, with_holders)),
@@ -52,10 +52,6 @@ def _changing(series: Sequence[_Series]) -> list[_Series]:
         for shape, ranked in ((STEADY, series), (LEVELLED, by_range), (FLUCTUATING, by_range))
         for each in [each for each in ranked if each.trend.shape == shape][:_MOST_OF_A_SHAPE]
     ]
-
-
-def _site_key(frame: Frame) -> tuple[str, str, int]:
-    return frame.function or frame.address, frame.file or frame.object, frame.line
 
 
 def _moment(profile: Profile) -> Json:

@@ -6,7 +6,6 @@ from memlab.analysis.view import View
 from memlab.errors import MemlabError
 from memlab.metrics import METRICS
 from memlab.names import printable
-from memlab.page.caveats import caveats
 from memlab.page.frames import frame_table
 from memlab.page.growth import growth_data
 from memlab.page.holders import holders_data
@@ -14,6 +13,7 @@ from memlab.page.metrics import metrics_data
 from memlab.page.payload import Json, Payload
 from memlab.page.rows import Rows
 from memlab.page.sources import Sources
+from memlab.page.warnings import warnings
 from memlab.units import plural
 
 _SITES_IN_A_FINDING = 4
@@ -33,7 +33,7 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "leakChecked": heap.observed and heap.leak_checked,
         "handles": heap.handles,
         "allFrames": view.options.all_frames,
-        "warnings": list(map(printable, caveats(view, base))),
+        "warnings": list(map(printable, warnings(view, base))),
         "metrics": metrics_data(view, rows),
         "findings": [_finding(each, rows) for each in findings(view, _SITES_IN_A_FINDING)],
         "clocks": [{"key": key, "label": label} for key, label in clocks],
@@ -66,8 +66,7 @@ def _retained(view: View, base: View | None, payload: Payload) -> Json | None:
 
 
 def _holder_paths(view: View) -> View | None:
-    held = next((heap for heap in view.profile.heaps if heap.leak_checked), None)
-    if held is not view.heap or view.is_filtered or not view.heap.observed:
+    if view.heap is not view.profile.held_heap or view.is_filtered or not view.heap.observed:
         return None
     try:
         return view.for_metric(METRICS["retained"])
@@ -107,7 +106,7 @@ def _finding(finding: Finding, rows: Rows) -> Json:
         "summary": f"{metric.format(finding.total)} from {plural(finding.site_count, 'line')}",
         "unit": metric.unit,
         "total": finding.total,
-        "sites": [[rows.of_heap_row[row] for row in site.rows] for site in finding.sites],
+        "sites": [[rows.of_heap_row[row] for row in site.counted_rows] for site in finding.sites],
     }
 
 

@@ -9,10 +9,10 @@ from dataclasses import asdict
 from memlab.analysis.diff import SiteChange
 from memlab.analysis.findings import Finding, Site
 from memlab.analysis.grouping import FlatRow
+from memlab.analysis.shares import own_totals
 from memlab.analysis.tree import Node
 from memlab.analysis.view import View
 from memlab.model import Frame, Profile
-from memlab.reports.summary import own_totals
 
 Json = dict[str, object]
 
@@ -53,8 +53,7 @@ def summary_json(view: View, details: Mapping[str, Json] | None = None) -> Json:
         "unmatched": heap.unmatched,
         "totals": {name: view.total(name) for name in columns if name in heap.columns and heap.observed},
         "processes": [
-            _process_json(view, part) | (details or {}).get(part.path, {})
-            for part in view.profile.parts or [view.profile]
+            _process_json(view, part) | (details or {}).get(part.path, {}) for part in view.profile.processes
         ],
         "threads": [thread._asdict() for thread in heap.threads],
     }

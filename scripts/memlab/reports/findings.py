@@ -30,7 +30,7 @@ def print_findings(
             if metric.name in _NOUNS
             else metric.format(finding.total)
         )
-        detail = f"{total} from {plural(finding.site_count, 'site')}" if finding.total else "none"
+        detail = f"{total} from {plural(finding.site_count, 'site')}" if finding.sites else "none"
         out.heading(finding.title, detail, _STYLES.get(metric.name, "bold"))
         print_sites(out, finding, style, width)
 
@@ -50,7 +50,7 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
         if facts := ", ".join(_facts(site)):
             out.line(indent, facts)
         style.print_callers(out, indent, site.stack[1:])
-    if rest:
+    if finding.site_count > len(finding.sites):
         others = plural(finding.site_count - len(finding.sites), "more site")
         out.line(("".join(figures(rest)) + others, "dim"))
 
@@ -86,11 +86,11 @@ def _facts(site: Site) -> Iterator[str]:
 def _sizes(site: Site, blocks: int = 0) -> str:
     """The range of sizes covers every block of a stack, so for only some `blocks` the mean is given."""
     columns = site.view.heap.columns
-    rows = [row for row in site.rows if columns[site.metric.name][row]]
+    rows = site.counted_rows
     smallest = min(columns["min_size"][row] for row in rows)
     largest = max(columns["max_size"][row] for row in rows)
     # Blocks under --ignore-fn have leak verdicts but no sizes.
-    if smallest == largest and (largest or not blocks):
+    if smallest == largest and (largest or not blocks or not site.value):
         return format_size(largest)
     if blocks:
         return f"{format_size(round(site.value / blocks))} on average"

@@ -8,18 +8,13 @@ from memlab.analysis.overview import Overview, ProcessOverview
 from memlab.analysis.trends import FEWEST_POINTS
 from memlab.analysis.view import View
 from memlab.reports import holders
+from memlab.reports.breakdowns import print_breakdowns, print_heap_list, process_name
 from memlab.reports.findings import print_findings
 from memlab.reports.frames import FrameStyle
 from memlab.reports.growth import print_growth
 from memlab.reports.output import Cell, Column, Output
 from memlab.reports.residency import print_residency
-from memlab.reports.summary import (
-    print_breakdowns,
-    print_heap_list,
-    print_heap_title,
-    print_totals,
-    process_name,
-)
+from memlab.reports.summary import print_heap_title, print_totals
 from memlab.units import format_duration, format_size, plural
 
 _PRESSING = ("leaked", "possible", "live")
@@ -88,7 +83,7 @@ def _print_outstanding(out: Output, view: View, style: FrameStyle, top: int) -> 
 
 
 def print_series_hint(out: Output, view: View) -> None:
-    parts = view.profile.parts or [view.profile]
+    parts = view.profile.processes
     if any(part.earlier for part in parts) and all(len(checkpoints(part)) < FEWEST_POINTS for part in parts):
         out.line()
         out.note(

@@ -41,5 +41,5 @@ def print_residency(out: Output, residency: Residency, whose: str, style: FrameS
         out.line((f"  {format_size(pinned):>{width}}", "bold"), share, *style.label(site.frame, style="bold"))
         print_source(out, indent, site.frame, site.view.profile)
         blocks = plural(site.total("live_blocks"), "block")
-        out.line(indent, f"{format_size(site.value)} live in {blocks}, spread over {plural(pages, 'page')}")
+        out.line(indent, f"{format_size(site.value)} live in {blocks}, pinning {plural(pages, 'page')}")
         style.print_callers(out, indent, site.stack[1:])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from memlab.analysis.budgets import Verdict
+from memlab.analysis.caveats import caveats
 from memlab.model import Profile
 from memlab.names import file_name, printable
 from memlab.reports.changes import print_site_changes
@@ -17,6 +18,8 @@ from memlab.units import format_growth, plural
 
 def _outcome(verdict: Verdict) -> str:
     show = verdict.metric.format
+    if verdict.empty_leaks:
+        return f"in {plural(verdict.empty_leaks, 'block')}, and a budget of 0 allows none"
     text = f"{'within' if verdict.passed else show(verdict.value - verdict.limit) + ' over'} the budget"
     text += f" of {show(verdict.limit)}"
     if verdict.base is not None:
@@ -45,6 +48,9 @@ def print_verdicts(out: Output, verdicts: Sequence[Verdict], style: FrameStyle, 
     text = Column("", numeric=False)
     out.line()
     out.table([text, text, Column(""), text], rows)
+    views = {verdict.view.heap.name: verdict.view for verdict in verdicts}
+    for caveat in dict.fromkeys(each for view in views.values() for each in caveats(view)):
+        out.line("  ", (caveat, "yellow"))
     failed = [verdict for verdict in verdicts if not verdict.passed]
     for verdict in failed:
         out.heading(

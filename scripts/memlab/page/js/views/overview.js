@@ -119,12 +119,11 @@ function changeFinding(heap, key) {
 function findingsPanel(heap) {
   const finding = ({ metric, title, summary, unit, total, sites }) => {
     const values = heap.values[metric];
-    const site = (all) => {
-      const stacks = all.filter((stack) => values[stack]);
+    const site = (stacks) => {
       const sum = sumOf(values, stacks);
       const look = {
         amount: formatAmount(sum, unit),
-        share: sum / total,
+        share: sum / (total || 1),
         colour: metric === "leaked" ? "var(--bad)" : undefined,
       };
       return record(
