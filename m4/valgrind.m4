@@ -83,7 +83,9 @@ AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    MEMLAB_PLATFORM_FLAGS([TOOL], [${valgrind_arch}])
    dnl Translated code calls helpers with the stack aligned to a word on x86, and as ARM code on ARM.
    AC_SUBST([X86_CFLAGS], ["-m32 -mpreferred-stack-boundary=2"])
-   AS_IF([$CC --version | grep -q clang], [X86_CFLAGS="-m32 -mstack-alignment=4"])
+   link_flags=
+   dnl clang calls -no-pie unused beside -static.
+   AS_IF([$CC --version | grep -q clang], [X86_CFLAGS="-m32 -mstack-alignment=4" link_flags=-Qunused-arguments])
    dnl NEON's stores fault on 64-bit members in the core's containers, which align only to a word.
    AS_CASE([$valgrind_arch], [x86], [cpu_flags=$X86_CFLAGS],
       [arm], [cpu_flags="-marm -mcpu=cortex-a8 -mfpu=vfpv3-d16"], [cpu_flags=])
@@ -92,7 +94,7 @@ AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    AC_SUBST([TOOL_WARNINGS], ["-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 -Wno-missing-field-initializers -Wno-type-limits -Werror=incompatible-pointer-types -Werror=implicit-function-declaration"])
    AC_SUBST([TOOL_LDFLAGS], ["-static -no-pie -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none \
--Wl,-Ttext-segment=$valgrind_load_address"])
+-Wl,-Ttext-segment=$valgrind_load_address $link_flags"])
    AS_IF([test -f "$valgrind_libdir/libcoregrind-$VALGRIND_PLATFORM.a"], [],
       [AC_MSG_ERROR([Valgrind's static libraries are not in $valgrind_libdir. Install the package 'valgrind' ('valgrind-tools-devel' on Fedora).])])
 ])
@@ -140,7 +142,8 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
 ])
 
 dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/platform/internals*
-dnl declares or wraps, and sets PREFIX_WRAPS. A file named internals_CPU counts only for that CPU.
+dnl declares or wraps, and sets PREFIX_INTERNALS and PREFIX_WRAPS.
+dnl A file named internals_CPU counts only for that CPU.
 AC_DEFUN([MEMLAB_PROBE_INTERNALS], [
    AC_CHECK_TOOL([NM], [nm], [nm])
    AC_MSG_CHECKING([for the internal symbols of the $2 core])
@@ -150,9 +153,12 @@ AC_DEFUN([MEMLAB_PROBE_INTERNALS], [
          [*/internals_amd64.? | */internals_x86.? | */internals_arm64.? | */internals_arm.?], [continue])
       sed 's|//.*||' "$file"
    done >conftest.uses
-   for name in `sed -n 's/^[[A-Za-z]][[^(]]*VG_(\([[A-Za-z0-9_]]*\)).*/\1/p' conftest.uses`; do
-      AS_IF([grep -q " [[TDBCR]] vgPlain_$name\$" conftest.symbols], [],
-         [AC_MSG_ERROR([this Valgrind has no VG_($name), which memlab needs])])
+   dnl A declaration starts a line, and either names VG_(something) or begins with "extern".
+   AC_SUBST([$1_INTERNALS], [`sed -n -e 's/^[[A-Za-z]][[^(]]*VG_(\([[A-Za-z0-9_]]*\)).*/vgPlain_\1/p' \
+      -e 's/^extern [[^(]]*[[ *]]\([[A-Za-z0-9_]]*\)[[(;]].*/\1/p' conftest.uses | tr '\n' ' '`])
+   for name in $$1_INTERNALS; do
+      AS_IF([grep -q " [[TDBCR]] $name\$" conftest.symbols], [],
+         [AC_MSG_ERROR([this Valgrind has no $name, which memlab needs])])
    done
    AC_SUBST([$1_WRAPS], [])
    for name in `sed -n 's/.*__real_\([[A-Za-z0-9_]]*\)(.*/\1/p' conftest.uses | sort -u`; do

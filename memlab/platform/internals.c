@@ -9,17 +9,11 @@
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_vki.h"
 
-VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs* args);
-VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args);
-Bool __real_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
-Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t* info, ThreadId tid);
-
-Bool __real_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name);
-Bool __wrap_vgPlain_get_objname(DiEpoch epoch, Addr address, const HChar** name);
-void __real_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
-void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_flat, IRType word);
-void __real_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, Addr code);
-void __wrap_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, Addr code);
+DECLARE_WRAPPER(LibVEX_Translate);
+DECLARE_WRAPPER(sanityCheckIRSB);
+DECLARE_WRAPPER(vgPlain_disp_run_translations);
+DECLARE_WRAPPER(vgPlain_gdbserver_report_signal);
+DECLARE_WRAPPER(vgPlain_get_objname);
 
 static volatile void* running_state;
 static VECTOR(AddressTest) block_starts;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Parts of Valgrind's core that its installed headers do not declare. configure checks that each links.
+// Parts of Valgrind's core that its installed headers do not declare. configure checks that each links,
+// and tests/core checks what each does.
 
 #pragma once
 
@@ -63,6 +64,13 @@ Int VG_(safe_fd)(Int fd);
 extern Addr VG_(brk_base);
 extern Addr VG_(brk_limit);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
+
+// These two are only wrapped.
+Bool VG_(gdbserver_report_signal)(vki_siginfo_t* info, ThreadId tid);
+void VG_(disp_run_translations)(HWord* outcome, volatile void* state, Addr code);
+
+// Both halves of a link-time wrapper, with the function's own type.
+#define DECLARE_WRAPPER(function) __typeof__(function) __real_##function, __wrap_##function
 
 // The two below come from wrapping a core function at link time: see internals.c.
 

@@ -6,10 +6,13 @@ import hashlib
 import os
 import subprocess
 
-from support.paths import PROGRAMS, ROOT
+from support.paths import PROGRAMS, ROOT, VALGRIND_HEADERS
 
 # DWARF 4, because Valgrind 3.19 cannot read all of clang's DWARF 5.
 COMMON_FLAGS = ["-g", "-gdwarf-4", "-O0", "-pthread", f"-I{PROGRAMS}", f"-I{ROOT / 'memlab'}"]
+# Programs make the requests of the Valgrind under test. The system's folder must keep its place in the order.
+if not VALGRIND_HEADERS.samefile("/usr/include"):
+    COMMON_FLAGS += ["-isystem", str(VALGRIND_HEADERS)]
 
 
 class Compiler:

@@ -2,6 +2,7 @@
 """Where the sources, the build and the outside programs are."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -10,8 +11,19 @@ PROGRAMS = ROOT / "tests" / "programs"
 BUILD = Path(os.environ.get("MEMLAB_BUILD") or ROOT / "build").resolve()
 VALGRIND_LIB = BUILD / "valgrind-lib"
 MEMLAB_COMMAND = BUILD / "bin" / "memlab"
-VALGRIND = os.environ.get("VALGRIND") or "valgrind"
 TOOLS_BIN = ROOT / ".tools" / "bin"
+
+
+def build_setting(name):
+    """What configure found, such as CC; or nothing if it has not run."""
+    makefile = BUILD / "Makefile"
+    match = makefile.exists() and re.search(rf"^{name} = *(.*)", makefile.read_text(), re.MULTILINE)
+    return match[1].strip() if match else ""
+
+
+VALGRIND = os.environ.get("VALGRIND") or build_setting("VALGRIND") or "valgrind"
+# The folder that has valgrind/valgrind.h.
+VALGRIND_HEADERS = Path(build_setting("VALGRIND_BIN_DIR") or "/usr/bin").parent / "include"
 
 
 def find_program(name):
