@@ -182,15 +182,16 @@ static void release(const HeapCall* call, const Slot* slot)
 
 static Bool resizing_to_zero_frees(const EntryPoint* entry)
 {
-#ifdef HAVE_REALLOC_ZERO_OPTION
-   if (!VG_(clo_realloc_zero_bytes_frees))
-      return False;
-#endif
    return !(entry->flags & ENTRY_KEEPS_EMPTY) && !interception.realloc_keeps_empty;
 }
 
-static Addr resize(const HeapCall* call, const Slot* slot)
+static Addr resize(HeapCall* call, const Slot* slot)
 {
+#ifdef HAVE_REALLOC_ZERO_OPTION
+   // Memcheck and massif keep one byte.
+   if (call->request.size == 0 && !VG_(clo_realloc_zero_bytes_frees))
+      call->request.size = 1;
+#endif
    if (call->request.size == 0 && resizing_to_zero_frees(call->entry)) {
       release(call, slot);
       return finish(call, 0);
@@ -204,7 +205,7 @@ static Addr resize(const HeapCall* call, const Slot* slot)
    return fail(call);
 }
 
-static Addr act_on_block(const HeapCall* call)
+static Addr act_on_block(HeapCall* call)
 {
    Slot slot;
    if (!allocator_block_at(call->block, &slot)) {

@@ -12,6 +12,7 @@
 #include "platform/internals.h"
 
 #include "pub_tool_seqmatch.h"
+#include "pub_tool_tooliface.h"
 
 typedef struct {
    FunctionSymbol symbol;
@@ -196,6 +197,10 @@ static void on_object_loaded(const DebugInfo* object)
 void interception_start(void)
 {
    objects_subscribe(on_object_loaded, callees_forget_wrappers);
+   // The core answers VALGRIND_REPLACES_MALLOC from this. Only a preloaded library would call the functions.
+   if (!interception.hook_instead)
+      VG_(needs_malloc_replacement)(
+         NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0);
 }
 
 Bool interception_saw_the_heap(void)

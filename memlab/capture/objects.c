@@ -52,6 +52,9 @@ static void add_object(const DebugInfo* object)
    if (!segment || segment->kind != SkFileC)
       return;
    range_map_set(&loaded_code, segment->start, segment->end + 1, (UWord)object);
+   // From Valgrind 3.22, only a look-up makes the core read unwind tables and separate debug files.
+   const HChar* name;
+   VG_(get_fnname)(VG_(current_DiEpoch)(), start, &name);
    vector_for_each (subscriber, &subscribers)
       if (subscriber->on_loaded)
          subscriber->on_loaded(object);

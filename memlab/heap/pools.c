@@ -12,6 +12,9 @@
 
 #include "pub_tool_oset.h"
 
+// From 3.27, memcheck's "total heap usage" has a free for each chunk that a pool frees or trims.
+enum { COUNTS_POOL_FREES = VALGRIND_RELEASE >= 327 };
+
 typedef struct Loan {
    Addr heap_block;
    Site* lender; // NULL once the heap block has gone
@@ -201,11 +204,12 @@ void pool_free_block(CustomBlock* block, SizeT redzone)
       vector_for_each (inner, &inside) {
          if ((*inner)->start + (*inner)->size <= end) {
             remove_block(*inner, redzone);
-            usage_correction.n_frees--;
+            usage_correction.n_frees -= !COUNTS_POOL_FREES;
          }
       }
       vector_free(&inside);
    }
+   usage_correction.n_frees += COUNTS_POOL_FREES && block->pool != &malloclike_pool;
    remove_block(block, redzone);
 }
 
@@ -240,11 +244,13 @@ void pool_trim(Pool* pool, Addr start, Addr end)
       Addr block_end = block->start + block->size;
       if (block->start >= end || MAX_OF(block_end, block->start + 1) <= start) {
          remove_block(block, pool->redzone);
+         usage_correction.n_frees += COUNTS_POOL_FREES;
       } else if (block->start < start || block_end > end) {
          pool_hide(block->start, start);
          pool_hide(end, block_end);
          Addr kept = MAX_OF(block->start, start);
          pool_move_block(block, kept, MIN_OF(block_end, end) - kept);
+         usage_correction.n_frees += COUNTS_POOL_FREES;
       }
    }
    vector_free(&blocks);

@@ -33,7 +33,9 @@ def plain(valgrind, program):
 def report_lines(log):
     """From the heap summary to the leak summary's end, less the allocator's frame, whose place differs."""
     report = re.search(r"^HEAP SUMMARY:.*?suppressed: \d+ bytes in \d+ blocks$", log.text, re.M | re.S)
-    return [re.sub(r"at 0x\w+: (\w+) .*", r"at \1", line) for line in report[0].splitlines()]
+    # Newer Valgrinds load the program itself above memcheck's --aspace-minaddr.
+    within_pages = re.sub(r"by 0x\w+(\w{3}):", r"by \1:", report[0])
+    return [re.sub(r"at 0x\w+: (\w+) .*", r"at \1", line) for line in within_pages.splitlines()]
 
 
 @pytest.mark.parametrize("options", [[], ["--show-reachable=yes"]], ids=["default", "show-reachable"])
