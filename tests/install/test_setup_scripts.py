@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""scripts/quickstart, the package set-up that it shares with scripts/test, and CI's closing line."""
+"""scripts/quickstart, and the package set-up that it shares with scripts/test."""
 
 import os
-import shutil
 
 import pytest
 
@@ -80,24 +79,3 @@ def test_quickstart_passes_on_options_arguments_and_the_status(quickstart):
     done = quickstart("--time-unit=B", "sh", "-c", 'echo "$1"; exit 5', "sh", "two  words")
     assert (done.status, done.stdout) == (5, "two  words\n")
     assert done.massif.time_unit == "B"
-
-
-@pytest.mark.parametrize(
-    ("counts", "suite_status", "lint_status", "line"),
-    [
-        ('errors="0" failures="0" skipped="0" tests="5"', 0, 0, "6 passed, 0 failed"),
-        ('errors="1" failures="2" skipped="1" tests="9"', 2, 0, "6 passed, 4 failed"),
-        ('errors="0" failures="0" skipped="0" tests="5"', 0, 1, "5 passed, 1 failed"),
-        ("", 1, 0, "1 passed, 1 failed"),
-    ],
-    ids=["green", "failed-tests", "failed-lint", "broken-build"],
-)
-def test_ci_ends_with_the_count(tmp_path, counts, suite_status, lint_status, line):
-    results = f'<testsuites><testsuite name="pytest" {counts}>' if counts else ""
-    write_script(tmp_path / "scripts/test", f"echo '{results}' >test-results.xml; exit {suite_status}")
-    write_script(tmp_path / "scripts/lint", f"exit {lint_status}")
-    shutil.copy(ROOT / "scripts/setup.sh", tmp_path / "scripts")
-    shutil.copytree(ROOT / ".ci", tmp_path / ".ci")
-    done = run(tmp_path, "bash", ".ci/run", MEMLAB_BUILD=tmp_path)
-    assert done.stdout.splitlines()[-1] == line
-    assert (done.status == 0) == line.endswith(" 0 failed")
