@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Builds the programs that the manual profiles. Without optimisation, so that every function shows.
+
+PROGRAMS = editor engine inventory leak_scope mailbox server
+CPPFLAGS = -I../memlab
+CFLAGS = -g
+CXXFLAGS = -g
+
+all: $(PROGRAMS)
+
+clean:
+	rm -f $(PROGRAMS)
+
+.PHONY: all clean
