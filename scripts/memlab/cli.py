@@ -92,9 +92,21 @@ def _drop_pending_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Python leaves them None. Writing the output must still fail, and `run` must not pass these on."""
+    for name, mode, access in (
+        ("stdin", "r", os.O_RDONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, errors="backslashreplace"))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # A profile is millions of small objects without cycles; collecting would double the time to read it.
     gc.disable()
+    _stand_in_for_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -18,6 +18,8 @@ def write_output(path: str, data: bytes | str, *, inputs: Iterable[str] = ()) ->
         sys.stdout.flush()
         sys.stdout.buffer.write(content)
         return
+    if not os.path.basename(path):
+        raise MemlabError(f"cannot write '{path}': it is not a file's name")
     try:
         if not os.path.exists(path):
             _replace(path, content, 0o666 & ~_umask())

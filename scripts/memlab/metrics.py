@@ -14,6 +14,11 @@ class Metric:
     meaning: str
     blocks: str = ""  # the column that counts the blocks behind these bytes
 
+    @property
+    def of_holders(self) -> bool:
+        """Its stacks are paths of holders, whose labels are no C++ names."""
+        return self.name == "retained"
+
     def format(self, value: int) -> str:
         return format_size(value) if self.unit == "bytes" else f"{value:,}"
 

@@ -3,6 +3,7 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -88,6 +89,49 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_one_line(path):
         2,
         b"memlab: cannot write the output: No space left on device\n",
     )
+
+
+@pytest.mark.parametrize(
+    "call, status, complaint",
+    [
+        ("report $1 >&-", 2, "memlab: cannot write the output: Bad file descriptor\n"),
+        ("report - <&-", 2, "memlab: -: the file is empty\n"),
+        ("report $1.none 2>&-", 2, ""),
+        ("export $1 -f csv -o $1.csv <&- >&- 2>&-", 0, ""),
+    ],
+)
+def test_closed_standard_streams(path, call, status, complaint):
+    command = ["sh", "-c", f"{shlex.join(COMMAND)} {call}", "sh", path]
+    done = subprocess.run(command, env=ENV, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (status, "", complaint)
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        (["--sort", "cum"], "--sort needs --flat"),
+        (["--lines"], "--lines needs --flat or --top-down or --bottom-up"),
+        (["--flat", "--threshold", "0"], "--threshold needs --top-down or --bottom-up"),
+        (["--top-down", "--threshold", "200"], "more than 100%"),
+        (["--ignore", ""], "an empty pattern would match every stack"),
+    ],
+)
+def test_an_option_that_would_do_nothing_or_everything_is_refused(path, options, cause):
+    assert cause in refusal("report", path, *options)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["f{99999999999999}", "[[f]]", "(" * 2000 + ")" * 2000])
+def test_any_name_is_a_pattern_for_itself(tmp_path, name):
+    path = write_profile(tmp_path / "p", stack(name, peak=1), stack("other", peak=2))
+    assert memlab("report", path, "--focus", name, "--json").json["totals"]["peak"] == 1
+
+
+def test_a_folder_or_nothing_is_no_name_for_an_output(path, tmp_path):
+    for name in ("", f"{tmp_path}/new/"):
+        for call in (["export", "-f", "csv", "-o"], ["html", "-o"], ["check", "--max-peak", "0", "--junit"]):
+            assert "not a file's name" in refusal(*call, name, path)
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_ctrl_c_is_quiet(tmp_path):

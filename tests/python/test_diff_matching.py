@@ -66,6 +66,12 @@ def test_a_fixed_leak_and_a_new_one_in_one_function_do_not_cancel(rebuilt):
     assert changes(old, new, rebuilt) == [(2, 0, 10), (1, 10, 0)]
 
 
+def test_two_branches_of_one_binary_are_not_a_call_that_moved():
+    old, new = {"f @/a.c:1 < main @/a.c:9": 10}, {"f @/a.c:2 < main @/a.c:9": 10}
+    assert changes(old, new, rebuilt=False) == [(2, 0, 10), (1, 10, 0)]
+    assert changes(old, new, rebuilt=True) == []
+
+
 def test_one_stripped_binary_is_compared_by_address():
     a, b, c = (f" in /{letter}/app" for letter in "abc")  # no names, and three addresses
     assert changes({a: 5, b: 7}, {a: 9, c: 7}, rebuilt=False) == [(0, 0, 7), (0, 7, 0), (0, 5, 9)]

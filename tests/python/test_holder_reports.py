@@ -7,6 +7,7 @@ from memlab.analysis.growth import Moment
 from memlab.live.sampling import History
 from memlab.readers import heads
 from memlab.units import format_rate
+from support.graphs import draw
 from support.profiles import memlab, refusal, stack, write_profile
 
 KIB = 1024
@@ -155,8 +156,25 @@ def test_cycles_and_interior_pointers(tmp_path):
     assert "pointed to at +8 by global 'p', offset 0" in text
 
 
+def test_a_holders_label_is_never_shortened_like_a_function(path):
+    label = "Reply<int> from reply"
+    for options in (["--focus", "g_cache"], ["--flat"], ["--bottom-up"]):
+        assert label in memlab("report", path, "-m", "retained", *options).stdout
+    assert label in draw(path, "-m", "retained").nodes
+
+
+def test_tables_and_trees_use_the_same_words_in_json(path):
+    flat, tree = (
+        memlab("report", path, "-m", "retained", "--json", each).json for each in ("--flat", "--top-down")
+    )
+    assert flat["total"] == tree["total"] == tree["tree"][0]["cumulative"] == 102 * KIB
+    assert all(any(row.items() <= node.items() for node in tree["tree"]) for row in flat["flat"])
+
+
 def test_retained_is_refused_where_it_is_unknown_or_would_count_twice(tmp_path):
     assert "no holders" in refusal("report", write_profile(tmp_path / "none"), "-m", "retained")
+    unchecked = write_profile(tmp_path / "unchecked", heap={"leak_checked": False})
+    assert "no holders" in refusal("diff", unchecked, unchecked, "-m", "retained")
     parent = write_profile(tmp_path / "parent", holders=holders())
     inherited = stack("f", live=1, inherited=True)
     child = write_profile(

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from support.graphs import draw
 from support.profiles import document, memlab, refusal, stack, write_profile
 
 MIB = 1 << 20
@@ -73,6 +74,8 @@ def test_the_metric_faults_finds_its_heap(path):
     assert memlab("export", path, "-f", "folded", "-m", "faults").stdout == "fill 5\n"
     assert memlab("export", path, "-f", "folded", "--heap", "faults").stdout == "fill 5\n"
     assert memlab("report", path, "-m", "faults", "--flat", "--json").json["flat"][0]["self"] == 5
+    assert draw(path, "--heap", "faults").title[1] == "Pages first touched: 5"
+    assert "heap 'faults' has no 'leaked'" in refusal("report", path, "-m", "leaked", "--heap", "faults")
     assert "heap 'faults' has them" in refusal("report", path, "-m", "faults", "--heap", "malloc")
     assert "--track=faults" in refusal("report", write_profile(path), "-m", "faults")
 

@@ -170,6 +170,30 @@ def test_the_difference_pairs_stacks_across_a_rebuild(show, sample, tmp_path):
     ]
 
 
+def test_a_renamed_caller_changes_no_line_of_the_page_as_in_a_diff(show, tmp_path):
+    old = write_profile(tmp_path / "old", stack("lose @/a.c:5", "serve @/a.c:9", definite=70, peak=70))
+    new = write_profile(
+        tmp_path / "new",
+        stack("lose @/a.c:8", "serve_all @/a.c:12", definite=70, peak=70),
+        stack("extra @/b.c:1", peak=3),
+    )
+    page = show(new, "--base", old)
+    assert page.texts("[class*=change-] summary") == ["+3 B extra b.c:1"]
+    page.click("#tab-tables")
+    assert [row[:3] for row in page.rows()] == [["extra b.c:1", "3 B", "+3 B"], ["lose a.c:8", "70 B", ""]]
+
+
+def test_code_without_symbols_keeps_its_addresses_apart_beside_a_base(show, tmp_path):
+    path = write_profile(tmp_path / "p", stack(" in /a/app", peak=1), stack(" in /b/app", peak=9999))
+    page = show(path, "--base", path, tab="tables")
+    page.click(".choice label", "Functions")
+    assert len({row[0] for row in page.rows()}) == 2
+    page.click("#tab-flame")
+    page.click(".choice label", "This profile")
+    page.click(".flame > div", "0x")
+    assert "99.9%" in page.text(".status")
+
+
 def test_tables_sort_group_filter_and_open(show, sample):
     page = show(sample, tab="tables")
     assert [row[:2] for row in page.rows()] == [["grow table.c:4", "900 B"], ["lose lose.c:5", "100 B"]]
@@ -346,5 +370,5 @@ def test_bad_calls_are_refused_and_leave_files_alone(sample, tmp_path, monkeypat
     pages = write_profile(tmp_path / "pages.json", heap={"name": "pages"})
     assert "no heap named 'malloc'" in refusal("html", sample, "--base", pages)
     monkeypatch.chdir(tmp_path)
-    assert memlab("html", sample).stdout == "Wrote sample.json.html\n"
+    assert memlab("html", sample).stdout == "Wrote sample-json.html\n"  # which `sample.json*` does not match
     assert sample.read_text() == before

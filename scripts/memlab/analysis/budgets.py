@@ -75,7 +75,7 @@ def check_growth(old: View, new: View, metric: Metric, allowed: Fraction | int) 
     if not verdict.passed:
         sites = (
             changed_holders(old, new)
-            if metric.name == "retained"
+            if metric.of_holders
             else changed_sites(old.samples(metric), new.samples(metric))
         )
         verdict.grown = [site for site in sites if site.growth > 0]

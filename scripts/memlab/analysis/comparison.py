@@ -32,7 +32,7 @@ def compare_heaps(old: Profile, new: View, metric: Metric | None) -> list[Compar
 
 
 def _has(view: View, metric: Metric | None) -> bool:
-    return not metric or (bool(view.holders) if metric == _RETAINED else metric.name in view.heap.columns)
+    return not metric or (bool(view.holders) if metric.of_holders else metric.name in view.heap.columns)
 
 
 def _compare(old: View, new: View, chosen: Metric | None) -> Comparison:
@@ -43,7 +43,7 @@ def _compare(old: View, new: View, chosen: Metric | None) -> Comparison:
     matching = match_lines(old.frames, new.frames)
     changes = {
         metric: changed_holders(old, new)
-        if metric == _RETAINED
+        if metric.of_holders
         else changed_sites(old.samples(metric), new.samples(metric), matching)
         for metric in explained
     }

@@ -15,6 +15,7 @@ from memlab.names import base_name, file_name, short_name
 Matching = tuple[list[int], list[int]]
 _Position = tuple[int, str]  # a line, or an address where there is no symbol
 _Calls = dict[_Position, set[str]]  # the addresses of one function's frames
+_Partners = dict[_Position, _Position]
 
 _LIBRARY_VERSION = re.compile(r"(-[\d.]+)?\.so(\.\d+)*$")
 
@@ -64,7 +65,12 @@ def match_lines(old: Sequence[Frame], new: Sequence[Frame]) -> Matching:
     for side, frames in enumerate((old, new)):
         for function, frame in zip(functions[side], frames, strict=True):
             calls[function][side][_position(frame)].add(frame.address)
-    partners = {function: _partners(*sides) for function, sides in calls.items()}
+    settled = _settled_lines(old, new)
+    files = dict(zip(functions[1], (frame.file for frame in new), strict=True))
+    partners = {
+        function: _partners(*sides, settled[file_name(files.get(function, ""))])
+        for function, sides in calls.items()
+    }
     numbers: dict[Hashable, int] = {}
     old_numbers, new_numbers = (
         [
@@ -76,11 +82,33 @@ def match_lines(old: Sequence[Frame], new: Sequence[Frame]) -> Matching:
     return old_numbers, new_numbers
 
 
+def _settled_lines(old: Sequence[Frame], new: Sequence[Frame]) -> dict[str, int]:
+    """For each source file, the last line that kept both its number and its address."""
+    was, now = ({(file_name(each.file), each.line, each.address) for each in frames} for frames in (old, new))
+    settled: dict[str, int] = defaultdict(int)
+    for file, line, address in was & now:
+        if address:
+            settled[file] = max(settled[file], line)
+    return settled
+
+
+def same_lines(old: Sequence[Frame], new: Sequence[Frame], matching: Matching) -> list[int | None]:
+    """For each old frame, a new frame of the same call, if `matching` leaves only one line for it."""
+    candidates: dict[int, dict[_Position, int]] = defaultdict(dict)
+    for index, (number, frame) in enumerate(zip(matching[1], new, strict=True)):
+        candidates[number].setdefault(_position(frame), index)
+    found = []
+    for number, frame in zip(matching[0], old, strict=True):
+        lines = candidates[number]
+        found.append(next(iter(lines.values())) if len(lines) == 1 else lines.get(_position(frame)))
+    return found
+
+
 def _position(frame: Frame) -> _Position:
     return frame.line, "" if frame.function else frame.address
 
 
-def _partners(old: _Calls, new: _Calls) -> tuple[dict[_Position, _Position], dict[_Position, _Position]]:
+def _partners(old: _Calls, new: _Calls, settled_line: int) -> tuple[_Partners, _Partners]:
     """For each side, the old position of those calls of one function that can be told apart."""
     unmoved = {at: at for at, addresses in old.items() if not addresses.isdisjoint(new.get(at, ()))}
     was, now = sorted(old.keys() - unmoved), sorted(new.keys() - unmoved)
@@ -88,6 +116,11 @@ def _partners(old: _Calls, new: _Calls) -> tuple[dict[_Position, _Position], dic
         # Code without symbols has only addresses, which mean something if this is the same binary.
         if 2 * len(unmoved) >= min(len(old), len(new)):
             unmoved.update((at, at) for at in (*was, *now))
+        return unmoved, unmoved
+    addresses = [address for calls, side in ((old, was), (new, now)) for at in side for address in calls[at]]
+    if all(line < settled_line for line, _ in (*was, *now)) and len(set(addresses)) == len(addresses):
+        # Nothing moved in this part of the file, so the two runs took different branches.
+        unmoved.update((at, at) for at in (*was, *now))
         return unmoved, unmoved
     if len(was) != len(now):
         return unmoved, unmoved
@@ -189,9 +222,9 @@ def _sides(old: Samples, new: Samples, matching: Matching | None = None) -> tupl
     return _Side(old, old_numbers), _Side(new, new_numbers)
 
 
-def compare(old: Samples, new: Samples) -> list[Change]:
+def compare(old: Samples, new: Samples, matching: Matching | None = None) -> list[Change]:
     """Every stack of either side, unchanged ones included; the largest change first."""
-    old_side, new_side = _sides(old, new)
+    old_side, new_side = _sides(old, new, matching)
     changes = _changes(old_side, range(len(old.stacks)), new_side, range(len(new.stacks)))
     return sorted(changes, key=lambda change: -abs(change.growth))
 

@@ -52,7 +52,7 @@ def overviews(view: View, metric: Metric | None, top: int) -> list[Overview]:
     knowing = [each for each in view.every_heap() if metric.name in each.heap.columns and each.heap.observed]
     if not knowing:
         measured.profile.require(measured.heap, metric)
-    if metric.name == "retained":
+    if metric.of_holders:
         if view.is_filtered:
             return [Overview(view, metric, [Sites(measured).finding("Holders' own bytes", metric, top)])]
         return [_overview(view.for_metric(METRICS["leaked"]), metric, [])]

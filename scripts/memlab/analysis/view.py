@@ -9,7 +9,7 @@ from itertools import compress
 
 from memlab.analysis.attribution import Attribution
 from memlab.analysis.holders import retained_profile
-from memlab.metrics import Metric
+from memlab.metrics import METRICS, Metric
 from memlab.model import Frame, Holders, Profile, Stack
 from memlab.names import file_name, frame_location, short_name
 
@@ -84,8 +84,8 @@ class View:
 
     def for_metric(self, metric: Metric) -> "View":
         """The view that has the metric: holder paths for `retained`, else the first heap that knows it."""
-        if metric.name == "retained" and metric.name not in self.heap.columns:
-            if self.options.heap and not self.heap.leak_checked:
+        if metric.of_holders and metric.name not in self.heap.columns:
+            if self.options.heap and self.profile.held_heap and self.heap is not self.profile.held_heap:
                 self.profile.require(self.heap, metric)
             return View(retained_profile(self.profile), replace(self.options, heap=None, all_frames=True))
         knowing = (heap.name for heap in self.profile.heaps if metric.name in heap.columns)
@@ -96,6 +96,10 @@ class View:
     @property
     def is_filtered(self) -> bool:
         return bool(self.options.focus or self.options.ignore)
+
+    @property
+    def default_metric(self) -> Metric:
+        return METRICS["faults" if "faults" in self.heap.columns else "peak"]
 
     def values(self, column: str) -> list[int]:
         """A column's value for each of `rows`."""

@@ -11,7 +11,8 @@ from fractions import Fraction
 
 from memlab.analysis.budgets import Verdict, budgeted_views, check_growth, check_limit
 from memlab.analysis.view import View
-from memlab.commands import common
+from memlab.commands import arguments
+from memlab.commands.loading import load
 from memlab.errors import EXIT_OK, EXIT_OVER_BUDGET, MemlabError
 from memlab.files import write_output
 from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for metric in _BUDGETED:
         parse, metavar = (parse_size, "SIZE") if metric.unit == "bytes" else (parse_count, "N")
         budgets.add_argument(
-            f"--max-{metric.name}", metavar=metavar, type=common.argument(parse), help=metric.meaning
+            f"--max-{metric.name}", metavar=metavar, type=arguments.argument(parse), help=metric.meaning
         )
     budgets.add_argument(
         "--base",
@@ -53,12 +54,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m",
         "--metric",
         action="append",
-        type=common.argument(metric_named),
+        type=arguments.argument(metric_named),
         help=f"what --max-growth applies to; may be repeated [{', '.join(_GROWTH_DEFAULTS)}]",
     )
     parser.add_argument("--junit", metavar="FILE", help="also write the result as JUnit XML")
-    common.add_display_arguments(parser, "sites shown for a budget that failed [5]")
-    common.add_view_arguments(parser)
+    arguments.add_display_arguments(parser, "sites shown for a budget that failed [5]")
+    arguments.add_view_arguments(parser)
 
 
 def _allowed_growth(text: str, metric: Metric) -> Fraction | int:
@@ -79,7 +80,7 @@ def _check_call(args: argparse.Namespace, has_limits: bool) -> None:
 
 
 def _growth_verdicts(args: argparse.Namespace, new: View, step: Step) -> list[Verdict]:
-    old = View(common.load(args.base, step), new.options)
+    old = View(load(args.base, step), new.options)
     # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
     metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
     return [
@@ -97,9 +98,13 @@ def _growth_verdicts(args: argparse.Namespace, new: View, step: Step) -> list[Ve
 def run(args: argparse.Namespace) -> int:
     limits = {each: limit for each in _BUDGETED if (limit := getattr(args, f"max_{each.name}")) is not None}
     _check_call(args, bool(limits))
-    top, style, inputs = common.top_or(args, 5), common.frame_style(args), args.files + (args.base or [])
+    top, style, inputs = (
+        arguments.top_or(args, 5),
+        arguments.frame_style(args),
+        args.files + (args.base or []),
+    )
     with progress(inputs) as step:
-        view = common.load_view(args.files, args, step)
+        view = View(load(args.files, step), arguments.view_options(args))
         verdicts = [
             check_limit(each, metric, limit, top)
             for metric, limit in limits.items()
@@ -109,7 +114,7 @@ def run(args: argparse.Namespace) -> int:
             verdicts += _growth_verdicts(args, view, step)
     if view.is_filtered and not view.rows:
         warn("no stack passes --focus and --ignore, so every total is 0")
-    if args.junit:
+    if args.junit is not None:
         write_output(args.junit, junit_xml(view.profile, verdicts, style, top), inputs=inputs)
     if args.junit != "-":
         out = open_output(sys.stdout)

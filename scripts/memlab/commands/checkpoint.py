@@ -9,8 +9,8 @@ import argparse
 import os
 import sys
 
+from memlab.commands.arguments import add_target_arguments
 from memlab.errors import EXIT_OK, MemlabError
-from memlab.live.arguments import add_target_arguments
 from memlab.live.target import Target
 from memlab.names import printable
 from memlab.units import format_duration, format_size, plural

@@ -9,7 +9,9 @@ import argparse
 import sys
 
 from memlab.analysis.comparison import EXPLAINED, Comparison, compare_heaps
-from memlab.commands import common
+from memlab.analysis.view import View
+from memlab.commands import arguments
+from memlab.commands.loading import load
 from memlab.errors import EXIT_OK
 from memlab.progress import progress
 from memlab.reports import as_json
@@ -31,10 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] OLD NEW"
     parser.add_argument("old", metavar="OLD", help="a memlab.out or massif.out file")
     parser.add_argument("new", metavar="NEW", help="the one to compare with it")
-    common.add_metric_argument(parser, ", ".join(EXPLAINED))
-    common.add_display_arguments(parser, "sites that grew, and that shrank [3; 10 with --metric]")
+    arguments.add_metric_argument(parser, ", ".join(EXPLAINED))
+    arguments.add_display_arguments(parser, "sites that grew, and that shrank [3; 10 with --metric]")
     parser.add_argument("--json", action="store_true", help="print JSON, with exact numbers")
-    common.add_view_arguments(parser)
+    arguments.add_view_arguments(parser)
 
 
 def _print_comparison(out: Output, comparison: Comparison, style: FrameStyle, top: int) -> None:
@@ -44,7 +46,7 @@ def _print_comparison(out: Output, comparison: Comparison, style: FrameStyle, to
     for metric, verb, sites in comparison.sections():
         if sites:
             change = metric.format_change(sum(site.growth for site in sites))
-            noun = "holder" if metric.name == "retained" else "site"
+            noun = "holder" if metric.of_holders else "site"
             out.heading(f"{metric.name} {verb}", f"{change} at {plural(len(sites), noun)}")
             print_site_changes(out, metric, sites, style, top)
     if not any(comparison.changes.values()):
@@ -63,11 +65,11 @@ def _comparison_json(comparison: Comparison, top: int) -> as_json.Json:
 
 def run(args: argparse.Namespace) -> int:
     with progress([args.old, args.new]) as step:
-        new = common.load_view([args.new], args, step)
-        old = common.load([args.old], step)
+        new = View(load([args.new], step), arguments.view_options(args))
+        old = load([args.old], step)
         step("Matching stacks")
         comparisons = compare_heaps(old, new, args.metric)
-    top = common.top_or(args, 10 if args.metric else 3)
+    top = arguments.top_or(args, 10 if args.metric else 3)
     if args.json:
         first, *others = (_comparison_json(each, top) for each in comparisons)
         as_json.print_json({"old": args.old, "new": args.new, **first, "other_heaps": others})
@@ -78,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
         facts = filter(None, (profile.process.command_line, profile.ending.describe()))
         out.line(f"{label}: ", (profile.path, "bold"), (f"  {', '.join(facts)}", "dim"))
     for comparison in comparisons:
-        _print_comparison(out, comparison, common.frame_style(args), top)
+        _print_comparison(out, comparison, arguments.frame_style(args), top)
     old_names, new_names = ({heap.name for heap in each.heaps} for each in (old, new.profile))
     if old_names != new_names and not args.heap:
         out.line()

@@ -11,7 +11,8 @@ import sys
 from collections.abc import Callable
 
 from memlab.analysis.view import View
-from memlab.commands import common
+from memlab.commands import arguments
+from memlab.commands.loading import load
 from memlab.errors import EXIT_OK, MemlabError
 from memlab.exports.callgrind import export_callgrind
 from memlab.exports.folded import export_folded
@@ -53,16 +54,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="OUT", default="-", help="the file to write [standard output]"
     )
-    common.add_metric_argument(parser, "peak")
-    common.add_view_arguments(parser)
+    arguments.add_metric_argument(parser, "peak")
+    arguments.add_view_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.format == "pprof" and args.output == "-" and sys.stdout.isatty():
         raise MemlabError("pprof's format is binary; name a file with -o")
     with progress(args.files) as step:
-        view = common.load_view(args.files, args, step)
-        metric = args.metric or common.default_metric(view)
+        view = View(load(args.files, step), arguments.view_options(args))
+        metric = args.metric or view.default_metric
         view = view.for_metric(metric)
         view.profile.require(view.heap, metric)
         step(f"Converting to {args.format}")

@@ -11,7 +11,7 @@ import os
 from fractions import Fraction
 
 from memlab.analysis.view import View
-from memlab.commands.common import add_view_arguments, argument, view_options
+from memlab.commands.arguments import add_view_arguments, argument, parse_share, view_options
 from memlab.errors import EXIT_OK, MemlabError
 from memlab.files import write_output
 from memlab.graph.drawing import dot_source
@@ -22,7 +22,7 @@ from memlab.progress import progress
 from memlab.readers import parse_profile
 from memlab.readers.callgrind import is_callgrind, read_callgrind
 from memlab.readers.source import read_text
-from memlab.units import parse_count, parse_percent
+from memlab.units import parse_count
 
 EXAMPLES = """\
   memlab graph callgrind.out.1234 -o call.jpg
@@ -35,12 +35,14 @@ _MOST_NODES = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    share = argument(_parse_share)
+    share = argument(parse_share)
     parser.add_argument("file", metavar="FILE", help="a callgrind, xtree, native or massif file")
     parser.add_argument(
         "-o", "--output", metavar="OUT", required=True, help="a .jpg, .png, .svg, .pdf or .dot file, or -"
     )
-    parser.add_argument("--format", choices=_FORMATS, help="[from OUT's extension; dot for -]")
+    parser.add_argument(
+        "-f", "--format", type=str.lower, choices=_FORMATS, help="[from OUT's extension; dot for -]"
+    )
     parser.add_argument(
         "-m",
         "--metric",
@@ -69,13 +71,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stacks", action="store_true", help="draw the allocation stacks even if there is a call graph"
     )
     add_view_arguments(parser)
-
-
-def _parse_share(text: str) -> Fraction:
-    share = parse_percent(text)
-    if share > 1:
-        raise MemlabError(f"'{text}' is more than 100%")
-    return share
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,9 +8,11 @@ metric, sortable tables, leak records with their source, and block sizes.
 import argparse
 import os
 
-from memlab.commands.common import add_view_arguments, load, view_options
+from memlab.commands.arguments import add_view_arguments, view_options
+from memlab.commands.loading import load
 from memlab.errors import EXIT_OK, MemlabError
 from memlab.files import write_output
+from memlab.names import printable
 from memlab.page.sources import Sources
 from memlab.progress import progress
 
@@ -22,9 +24,9 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", metavar="FILE", nargs="+", help="native profiles, or massif files")
+    parser.add_argument("files", metavar="FILE", nargs="+", help="profiles, merged as by report")
     parser.add_argument(
-        "-o", "--output", metavar="OUT", help="the page to write; - is standard output [FILE.html]"
+        "-o", "--output", metavar="OUT", help="the page to write; - is standard output [memlab-out-PID.html]"
     )
     parser.add_argument(
         "--base",
@@ -45,14 +47,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_view_arguments(parser)
 
 
+def _name_after(path: str) -> str:
+    """Without its dots, or the next `memlab.out.*` would take the page for a profile."""
+    return "-" if path == "-" else os.path.basename(path).replace(".", "-").strip("-") + ".html"
+
+
 def run(args: argparse.Namespace) -> int:
     from memlab.page.document import render_page
 
     for folder in args.source_dir:
         if not os.path.isdir(folder):
             raise MemlabError(f"--source-dir: {folder} is not a directory")
-    first = args.files[0]
-    output = args.output or ("-" if first == "-" else f"{os.path.basename(first)}.html")
+    output = _name_after(args.files[0]) if args.output is None else args.output
     inputs = args.files + args.base
     with progress(inputs) as step:
         profile = load(args.files, step)
@@ -61,6 +67,6 @@ def run(args: argparse.Namespace) -> int:
         sources = None if args.no_source else Sources(args.source_dir)
         page = render_page(profile, base, view_options(args), sources)
     write_output(output, page, inputs=inputs)
-    if not args.output and output != "-":
-        print(f"Wrote {output}")
+    if args.output is None and output != "-":
+        print(f"Wrote {printable(output)}")
     return EXIT_OK

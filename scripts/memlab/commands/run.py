@@ -16,7 +16,8 @@ import sys
 from memlab import installation
 from memlab.analysis.overview import overviews
 from memlab.analysis.view import View
-from memlab.commands import common
+from memlab.commands import arguments
+from memlab.commands.loading import load
 from memlab.errors import MemlabError
 from memlab.progress import progress
 from memlab.reports.frames import FrameStyle
@@ -34,6 +35,7 @@ EXAMPLES = """\
   mpirun -n 4 memlab run --no-report -o 'rank.%q{OMPI_COMM_WORLD_RANK}' -- ./solver
 """
 _WITH_VALUE = ("-o", "--output", "-n", "--top")
+_FLAGS = ("-h", "--help", "--no-report", "--tool-help")
 _ABOUT_THE_LOG = ("-v", "--verbose", "--show-", "--gen-suppressions", "--log-", "--xml")
 _MOST_NAMED_FILES = 4
 
@@ -50,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-n",
         "--top",
         metavar="N",
-        type=common.argument(parse_count),
+        type=arguments.argument(parse_count),
         default=1,
         help="sites of each finding [1]",
     )
@@ -66,7 +68,7 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
         word = rest.pop(0)
         if word in _WITH_VALUE and rest:
             own.append(f"{word}={rest.pop(0)}")
-        elif word.partition("=")[0] in (*_WITH_VALUE, "-h", "--help", "--no-report", "--tool-help"):
+        elif word[:2] in _WITH_VALUE or word.partition("=")[0] in (*_WITH_VALUE, *_FLAGS):
             own.append(word)
         else:
             passed_on.append(word)
@@ -76,6 +78,8 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
         parser.error(f"a tool option takes its value after '=': {passed_on[-1]}={rest[0]}")
     if any(word.startswith("--tool=") and word != "--tool=memlab" for word in passed_on):
         parser.error("this command runs only memlab; use valgrind itself for another --tool")
+    if args.output == "":
+        parser.error("the profile's name is empty")
     if not args.command and not args.tool_help:
         parser.error("no program to run")
     return args
@@ -121,7 +125,7 @@ def _shell_words(paths: list[str]) -> str:
 
 def _short_report(paths: list[str], top: int) -> None:
     with progress(paths) as step:
-        view = View(common.load(paths, step))
+        view = View(load(paths, step))
         found = overviews(view, None, top)
     out = open_output(sys.stderr)
     out.line()

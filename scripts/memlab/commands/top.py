@@ -15,9 +15,8 @@ import tempfile
 import time
 from itertools import count
 
-from memlab.commands import common
+from memlab.commands import arguments
 from memlab.errors import EXIT_OK, MemlabError
-from memlab.live.arguments import add_target_arguments
 from memlab.live.dashboard import Dashboard
 from memlab.live.sampling import Sampler
 from memlab.live.target import GoneError, Target
@@ -36,21 +35,21 @@ _TICK_S = 0.25  # how soon a new size of the terminal shows
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] PID"
-    add_target_arguments(parser)
+    arguments.add_target_arguments(parser)
     parser.add_argument(
         "-d",
         "--interval",
         metavar="TIME",
-        type=common.argument(parse_duration),
+        type=arguments.argument(parse_duration),
         default="2s",
         help="between samples; longer where they would stop the program too often [2s]",
     )
     parser.add_argument(
-        "--count", metavar="N", type=common.argument(parse_count), help="print N tables as text, then end"
+        "--count", metavar="N", type=arguments.argument(parse_count), help="print N tables as text, then end"
     )
     parser.add_argument("--no-holders", action="store_true", help="skip the search, for shorter pauses")
-    common.add_display_arguments(parser, "holders, and sites, in a table as text [10]")
-    common.add_view_arguments(parser)
+    arguments.add_display_arguments(parser, "holders, and sites, in a table as text [10]")
+    arguments.add_view_arguments(parser)
 
 
 def _print_frame(out: Output, sampler: Sampler, dashboard: Dashboard, top: int) -> None:
@@ -63,12 +62,12 @@ def _print_frame(out: Output, sampler: Sampler, dashboard: Dashboard, top: int) 
 
 def _print_frames(sampler: Sampler, args: argparse.Namespace) -> None:
     out = open_output(sys.stdout)
-    dashboard = Dashboard(common.frame_style(args), graphics=out.graphics)
+    dashboard = Dashboard(arguments.frame_style(args), graphics=out.graphics)
     for number in range(args.count) if args.count else count():
         if number:
             time.sleep(max(args.interval / 1000, sampler.rest_s))
         sampler.take()
-        _print_frame(out, sampler, dashboard, common.top_or(args, 10))
+        _print_frame(out, sampler, dashboard, arguments.top_or(args, 10))
 
 
 def _checkpoint(target: Target) -> str:
@@ -85,7 +84,7 @@ def _show_frames(sampler: Sampler, args: argparse.Namespace) -> None:
 
     sample = sampler.take()  # before the screen is taken, so that an error stays readable
     with open_screen() as screen:
-        dashboard = Dashboard(common.frame_style(args), graphics=screen.graphics)
+        dashboard = Dashboard(arguments.frame_style(args), graphics=screen.graphics)
         taken, is_paused, message, drawn = time.monotonic(), False, "", None
         while True:
             state = id(sample), screen.size, dashboard.growing_first, is_paused, message
@@ -121,7 +120,7 @@ def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="memlab-top-") as folder:
         target.lend(folder)
         sampler = Sampler(
-            target, f"{folder}/profile", common.view_options(args), with_holders=not args.no_holders
+            target, f"{folder}/profile", arguments.view_options(args), with_holders=not args.no_holders
         )
         try:
             (_show_frames if is_interactive else _print_frames)(sampler, args)
@@ -130,6 +129,6 @@ def run(args: argparse.Namespace) -> int:
                 raise
             if is_interactive:
                 out = open_output(sys.stdout)
-                _print_frame(out, sampler, Dashboard(common.frame_style(args), graphics=out.graphics), 5)
+                _print_frame(out, sampler, Dashboard(arguments.frame_style(args), graphics=out.graphics), 5)
             warn(f"process {target.pid} has ended")
     return EXIT_OK

@@ -30,7 +30,7 @@ def dot_source(subject: Subject, graph: Graph, gprof2dot: list[str]) -> str:
     styled = filter_through(
         "gprof2dot", [*gprof2dot, "-f", "callgrind", "-n0", "-e0"], _callgrind_text(graph)
     )
-    names = _names(graph)
+    names = _names(graph, full=subject.metric.of_holders)
     lines, labelled = [], 0
     for line in styled.decode().splitlines():
         match = _STATEMENT.fullmatch(line)
@@ -78,9 +78,9 @@ def _callgrind_text(graph: Graph) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _names(graph: Graph) -> dict[int, str]:
+def _names(graph: Graph, *, full: bool) -> dict[int, str]:
     """Short names, except that overloads get their parameters if those are few enough to read."""
-    short = {index: frame_name(node.frame) for index, node in graph.nodes.items()}
+    short = {index: frame_name(node.frame, full=full) for index, node in graph.nodes.items()}
     uses = Counter(short.values())
     return {
         index: node.frame.function
@@ -111,10 +111,11 @@ def _edge_label(subject: Subject, edge: Edge) -> list[str]:
 
 def _title(subject: Subject, graph: Graph) -> str:
     meaning = _cut(subject.metric.meaning, 80)
+    noun = "holder" if subject.metric.of_holders else "function"
     lines = [
         _cut(subject.command, 80),
         f"{meaning[0].upper()}{meaning[1:]}: {subject.metric.format(subject.total)}",
-        f"{len(graph.nodes):,} of {plural(len(subject.graph.nodes), 'function')} shown",
+        f"{len(graph.nodes):,} of {plural(len(subject.graph.nodes), noun)} shown",
     ]
     if subject.roots:
         under = set(finishing_order(subject.roots, subject.graph.callees())) - subject.roots

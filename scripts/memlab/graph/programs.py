@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from memlab.errors import MemlabError
+from memlab.names import printable
 
 
 def find_gprof2dot() -> list[str]:
@@ -37,5 +38,5 @@ def filter_through(name: str, command: list[str], text: str) -> bytes:
     if done.returncode or not done.stdout:
         raise MemlabError(f"{name} failed: {complaints[-1] if complaints else f'status {done.returncode}'}")
     for line in complaints:
-        print(line, file=sys.stderr)
+        print(printable(line), file=sys.stderr)
     return done.stdout

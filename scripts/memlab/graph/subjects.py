@@ -102,7 +102,7 @@ def _cost_under(graph: Graph, roots: set[int]) -> int:
 
 
 def stacks_subject(view: View, name: str | None, root: str | None) -> Subject:
-    metric = metric_named(name or "peak")
+    metric = metric_named(name) if name else view.default_metric
     view = view.for_metric(metric)
     samples = view.samples(metric)
     if not samples.total:

@@ -35,12 +35,6 @@ class Written(NamedTuple):
     path: str
 
 
-def parse_pid(text: str) -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
-        raise MemlabError(f"'{text}' is not a process id")
-    return int(text)
-
-
 def _tool(pid: int) -> str:
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return file_name(os.readlink(f"/proc/{pid}/exe"))

@@ -2,31 +2,57 @@
 """The page's frame table: the profile's frames, then the base's, grouped by function and by line."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from memlab.analysis.attribution import OWN_BINARY, RUNTIME
-from memlab.analysis.diff import match_frames
+from memlab.analysis.diff import match_frames, same_lines
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
 from memlab.names import frame_name, printable
 from memlab.page.labels import holder_name
 from memlab.page.payload import Json
+from memlab.page.rows import Rows
 from memlab.page.sources import Sources
 
 
-def frame_table(view: View, base: View | None, sites: Iterable[int], sources: Sources | None) -> Json:
+def _functions(rows: Rows) -> list[Hashable]:
+    view, base = rows.view, rows.base
+    if not base:
+        return list(group_frames(view.frames))
+    old, new = match_frames(base.frames, view.frames)
+    calls = rows.matching[1] + rows.matching[0]
+    # Without a symbol, each call stands for a function.
+    return [
+        (function, None if frame.function else call)
+        for frame, function, call in zip(view.frames + base.frames, new + old, calls, strict=True)
+    ]
+
+
+def _source_lines(rows: Rows) -> list[int]:
+    """For each frame, the first of its line. The base's calls join the lines that they have moved to."""
+    view, base = rows.view, rows.base
+    lines = group_frames(view.frames, by_line=True)
+    if not base:
+        return lines
+    moved = same_lines(base.frames, view.frames, rows.matching)
+    gone = group_frames(base.frames, by_line=True)
+    return lines + [
+        len(lines) + own if to is None else lines[to] for to, own in zip(moved, gone, strict=True)
+    ]
+
+
+def frame_table(rows: Rows, sites: Iterable[int], sources: Sources | None) -> Json:
     """`sites` are the frames that get a source excerpt."""
-    frames, ranks, groups = view.frames, view.attribution.ranks, group_frames(view.frames)
+    view, base, groups = rows.view, rows.base, _functions(rows)
+    frames, ranks = view.frames, view.attribution.ranks
     if base:
         frames, ranks = frames + base.frames, ranks + base.attribution.ranks
-        old_groups, groups = match_frames(base.frames, view.frames)
-        groups += old_groups
 
     of_holders = "retained" in view.heap.columns
     if of_holders:
         ranks = [OWN_BINARY] * len(frames)
 
-    functions: dict[int, int] = {}
+    functions: dict[Hashable, int] = {}
     names, full_names = [], []
     for frame, group in zip(frames, groups, strict=True):
         if group not in functions:
@@ -41,15 +67,12 @@ def frame_table(view: View, base: View | None, sites: Iterable[int], sources: So
         paths.setdefault((frame.file or frame.object, index >= len(view.frames)), len(paths))
         for index, frame in enumerate(frames)
     ]
-    first_of_line: dict[tuple[int, int], int] = {}
     return {
         "names": names,
         "fullNames": full_names,
         "paths": [printable(path) for path, _ in paths],
         "functions": [functions[group] for group in groups],
-        "sourceLines": [
-            first_of_line.setdefault((groups[index], frame.line), index) for index, frame in enumerate(frames)
-        ],
+        "sourceLines": _source_lines(rows),
         "files": files,
         "lines": [frame.line if frame.file else 0 for frame in frames],
         "inlined": [int(frame.inlined) for frame in frames],

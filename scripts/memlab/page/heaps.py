@@ -40,7 +40,7 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "timeline": _timeline(view, rows) if heap.observed else [],
         "sizes": [] if "faults" in heap.columns else [size._asdict() for size in heap.sizes],
         "threads": [thread._replace(name=printable(thread.name))._asdict() for thread in heap.threads],
-        "frames": frame_table(view, base, rows.sites + of_holders, sources),
+        "frames": frame_table(rows, rows.sites + of_holders, sources),
         "rows": rows.pack(payload),
         "holders": holders_data(view, base, rows),
         "retained": _retained(view, base, payload),
@@ -60,7 +60,7 @@ def _retained(view: View, base: View | None, payload: Payload) -> Json | None:
         "ofHolders": True,
         "allFrames": True,
         "metrics": metrics_data(paths, rows),
-        "frames": frame_table(paths, base_paths, (), None),
+        "frames": frame_table(rows, (), None),
         "rows": rows.pack(payload),
     }
 

@@ -91,8 +91,8 @@ def tree_json(root: Node, *, by_line: bool) -> list[Json]:
         {
             "depth": depth,
             **frame_json(node.frame, line=by_line),
-            "total": node.total,
             "self": node.own,
+            "cumulative": node.total,
             "below_threshold": node.pruned,
         }
         for depth, node in root.walk()

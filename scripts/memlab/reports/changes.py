@@ -32,8 +32,8 @@ def print_total_changes(out: Output, totals: Sequence[tuple[Metric, int, int]]) 
 def print_site_changes(
     out: Output, metric: Metric, sites: Sequence[SiteChange], style: FrameStyle, top: int
 ) -> None:
-    is_held = metric.name == "retained"
-    style = replace(style, arrow="->", full_names=True) if is_held else style
+    is_held = metric.of_holders
+    style = replace(style.for_metric(metric), arrow="->") if is_held else style
     shown = sites[: top or None]
     rest = sum(site.growth for site in sites[len(shown) :])
     width = max(len(metric.format_change(growth)) for growth in (rest, *(site.growth for site in shown)))

@@ -36,7 +36,7 @@ def print_findings(
 
 
 def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0) -> None:
-    metric = finding.metric
+    metric, style = finding.metric, style.for_metric(finding.metric)
     rest, width = finding.rest, width or _figure_width(finding)
     indent = " " * (width + 13)
 

@@ -1,36 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """How a frame, a chain of callers and a line of source are shown."""
 
-import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby, islice
+from dataclasses import dataclass, replace
+from itertools import groupby
 
+from memlab.metrics import Metric
 from memlab.model import Frame, Profile
 from memlab.names import frame_location, frame_name
 from memlab.reports.output import Output, Span, plain
-
-_SOURCE_NAME = re.compile(
-    r"\.(c|cc|cp|cpp|cxx|c\+\+|h|hh|hpp|hxx|tcc|ipp|inl|inc|cu|m|mm|f\d*|rs|zig|d)$", re.I
-)
-_LARGEST_SOURCE = 64 << 20
+from memlab.sources import read_source
 
 
 def source_line(frame: Frame, profile: Profile) -> str:
     """The frame's line, if the file is here and has not been edited since the run."""
-    if not (frame.line and profile.process.started_ms and _SOURCE_NAME.search(frame.file)):
-        return ""
-    path = os.path.join(profile.process.directory, frame.file)
-    try:
-        if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_SOURCE:
-            return ""
-        if int(os.path.getmtime(path) * 1000) > profile.process.started_ms:
-            return ""
-        with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
-            return " ".join(next(islice(file, frame.line - 1, None), "").split())
-    except (OSError, ValueError):
-        return ""
+    source = read_source(profile, frame.file) if frame.line and profile.process.started_ms else None
+    return " ".join(source.line(frame.line).split()) if source and not source.is_newer else ""
 
 
 @dataclass
@@ -38,6 +23,9 @@ class FrameStyle:
     full_names: bool = False
     caller_lines: int = 2  # the most lines spent on a chain of callers; 0 for no limit
     arrow: str = "<"
+
+    def for_metric(self, metric: Metric) -> "FrameStyle":
+        return replace(self, full_names=True) if metric.of_holders else self
 
     def label(self, frame: Frame, *, line: bool = True, style: str = "") -> list[Span]:
         name, location = frame_name(frame, full=self.full_names), frame_location(frame, line=line)

@@ -37,6 +37,14 @@ def print_heap_title(out: Output, view: View) -> None:
         out.line((title.ljust(min(out.width, 60), "="), "bold magenta"))
 
 
+def print_other_heaps(out: Output, view: View) -> None:
+    """For what shows one heap at a time."""
+    others = [heap.name for heap in view.profile.heaps if heap is not view.heap]
+    if others and not view.options.heap:
+        out.line()
+        out.note(f"Other heaps, for --heap: {', '.join(others)}")
+
+
 def _moment(profile: Profile, time: int) -> str:
     if profile.time_unit == "ms":
         return f"at {format_duration(time)}"

@@ -15,9 +15,9 @@ from memlab.units import format_percent, plural
 def print_flat(
     out: Output, metric: Metric, rows: Sequence[FlatRow], style: FrameStyle, *, top: int, by_line: bool
 ) -> None:
-    total = sum(row.own for row in rows)
+    total, style = sum(row.own for row in rows), style.for_metric(metric)
     shown = rows[: top or None]
-    noun = "holder" if metric.name == "retained" else "function"
+    noun = "holder" if metric.of_holders else "function"
     count = plural(len(rows), "line" if by_line and noun == "function" else noun)
     out.heading(metric.name, f"{metric.format(total)} in all; {len(shown):,} of {count}")
     cells: list[list[Cell]] = [
@@ -39,8 +39,9 @@ def print_flat(
 def print_tree(
     out: Output, metric: Metric, root: Node, style: FrameStyle, *, bottom_up: bool, by_line: bool
 ) -> None:
+    style = style.for_metric(metric)
     direction = "allocation sites, then their callers" if bottom_up else "callers, then what they call"
-    if metric.name == "retained":
+    if metric.of_holders:
         direction = "blocks, then what holds them" if bottom_up else "holders, then what they hold"
     out.heading(metric.name, f"{metric.format(root.total)} in all; {direction}")
     fork, last_fork, bar = ("├─ ", "└─ ", "│  ") if out.graphics else ("|- ", "`- ", "|  ")

@@ -46,7 +46,8 @@ function formatChange(change, unit) {
 
 function formatShare(part, whole) {
   const percent = whole ? (100 * part) / whole : 0;
-  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+  if (percent > 0 && percent < 0.05) return "<0.1%";
+  return `${(percent < 100 ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
 }
 
 function formatTime(time, clock) {

@@ -160,7 +160,7 @@ class Heap {
     for (let stack = 0; stack < values.length; stack++) {
       if (!values[stack]) continue;
       const line = this.frames.sourceLines[this.sites[stack]];
-      if (!sites.has(line)) sites.set(line, { frame: this.sites[stack], stacks: [], sum: 0 });
+      if (!sites.has(line)) sites.set(line, { frame: line, stacks: [], sum: 0 });
       sites.get(line).stacks.push(stack);
       sites.get(line).sum += values[stack];
     }

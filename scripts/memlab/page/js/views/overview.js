@@ -103,7 +103,7 @@ function changeFinding(heap, key) {
     );
   const summary = [
     changeBadge(metric.total - metric.baseTotal, metric.unit),
-    ` at ${plural(sites.length, "line")}`,
+    ` in all, from ${plural(sites.length, "line")}`,
   ];
   return (
     sites.length > 0 &&

@@ -1,22 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Arguments and loading that several subcommands share."""
+"""Arguments that several subcommands share."""
 
 import argparse
 import re
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable
+from fractions import Fraction
 from typing import TypeVar
 
-from memlab.analysis.merge import merge
-from memlab.analysis.view import View, ViewOptions
+from memlab.analysis.view import ViewOptions
 from memlab.errors import MemlabError
-from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
-from memlab.model import Profile
-from memlab.progress import Step
-from memlab.readers import read_profile
-from memlab.readers.heads import thin_series
+from memlab.metrics import MAIN_METRICS, metric_named
 from memlab.reports.frames import FrameStyle
-from memlab.reports.output import Output, warn
-from memlab.units import parse_count, plural
+from memlab.units import parse_count, parse_duration, parse_percent
 
 _T = TypeVar("_T")
 
@@ -35,11 +31,28 @@ def argument(parse: Callable[[str], _T]) -> Callable[[str], _T]:
 
 def parse_pattern(text: str) -> re.Pattern[str]:
     """A regular expression. A name pasted from a report, such as `operator new[]`, also matches itself."""
-    try:
-        re.compile(text)
-    except re.error:
-        return re.compile(re.escape(text))
-    return re.compile(text if text.startswith("(?") else f"{text}|{re.escape(text)}")
+    if not text:
+        raise MemlabError("an empty pattern would match every stack")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about syntax that a later Python may take otherwise
+        try:
+            re.compile(text)
+            return re.compile(text if text.startswith("(?") else f"{text}|{re.escape(text)}")
+        except (re.error, OverflowError, RecursionError):
+            return re.compile(re.escape(text))
+
+
+def parse_share(text: str) -> Fraction:
+    share = parse_percent(text)
+    if share > 1:
+        raise MemlabError(f"'{text}' is more than 100%")
+    return share
+
+
+def parse_pid(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text.strip()):
+        raise MemlabError(f"'{text}' is not a process id")
+    return int(text)
 
 
 def add_metric_argument(parser: argparse.ArgumentParser, default: str) -> None:
@@ -61,7 +74,7 @@ def add_view_arguments(parser: argparse.ArgumentParser) -> None:
         ("--alloc-fn", "treat matching functions as allocators, and charge their callers"),
     ):
         group.add_argument(
-            option, metavar="REGEX", type=parse_pattern, action="append", default=[], help=text
+            option, metavar="REGEX", type=argument(parse_pattern), action="append", default=[], help=text
         )
     group.add_argument(
         "--all-frames", action="store_true", help="charge the allocator's caller, even inside a library"
@@ -75,6 +88,19 @@ def add_display_arguments(parser: argparse.ArgumentParser, top: str) -> None:
     parser.add_argument("--full-stacks", action="store_true", help="show every caller of a site")
 
 
+def add_target_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "pid", metavar="PID", type=argument(parse_pid), help="a program under memlab, or its 'memlab run'"
+    )
+    parser.add_argument(
+        "--timeout",
+        metavar="TIME",
+        type=argument(parse_duration),
+        default="2m",
+        help="how long to wait for the program's answer [2m]",
+    )
+
+
 def frame_style(args: argparse.Namespace) -> FrameStyle:
     return FrameStyle(args.full_names, 0 if args.full_stacks else 2)
 
@@ -83,41 +109,6 @@ def top_or(args: argparse.Namespace, default: int) -> int:
     return default if args.top is None else int(args.top)
 
 
-def load(paths: Sequence[str], step: Step = lambda _: None) -> Profile:
-    """Read the files and merge them by process."""
-    profiles = []
-    chosen = thin_series(paths)
-    for path in chosen:
-        step(f"Reading {path}")
-        profiles.append(read_profile(path))
-        if unknown := profiles[-1].unknown_events:
-            warn(
-                f"{path}: passed over {plural(unknown, 'line')} with an event that this memlab does not know"
-            )
-    if len(chosen) < len(paths):
-        warn(
-            f"the series is large, so {len(chosen):,} of these {len(paths):,} files were read, evenly spaced"
-        )
-    step("Adding up stacks")
-    return merge(profiles)
-
-
 def view_options(args: argparse.Namespace) -> ViewOptions:
     """From the arguments of `add_view_arguments`."""
     return ViewOptions(args.heap, args.focus, args.ignore, args.alloc_fn, args.all_frames)
-
-
-def default_metric(view: View) -> Metric:
-    return METRICS["faults" if "faults" in view.heap.columns else "peak"]
-
-
-def name_other_heaps(out: Output, view: View) -> None:
-    """For what shows one heap at a time."""
-    others = [heap.name for heap in view.profile.heaps if heap is not view.heap]
-    if others and not view.options.heap:
-        out.line()
-        out.note(f"Other heaps, for --heap: {', '.join(others)}")
-
-
-def load_view(paths: Sequence[str], args: argparse.Namespace, step: Step = lambda _: None) -> View:
-    return View(load(paths, step), view_options(args))
