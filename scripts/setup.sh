@@ -4,7 +4,7 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(realpath -m "${MEMLAB_BUILD:-$ROOT/build}")
-TOOLS=$ROOT/.tools
+TOOLS=$(realpath -m "$ROOT/.tools")
 # Pinned, because each release of ruff may format differently.
 PYTHON_TOOLS=(ruff==0.16.9 gprof2dot==2024.6.6)
 # The distribution's modules belong to its own interpreter, which need not be first on PATH.
