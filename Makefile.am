@@ -1,7 +1,7 @@
 ## SPDX-License-Identifier: GPL-2.0-or-later
 
 ACLOCAL_AMFLAGS = -I m4
-EXTRA_DIST = autogen.sh README.md docs
+EXTRA_DIST = autogen.sh README.md DEVELOPERS.md docs .gitignore
 CLEANFILES =
 
 include memlab/local.am
@@ -20,6 +20,19 @@ install-exec-local: install-tool
 install-data-local: install-python
 uninstall-local: uninstall-tool uninstall-python
 clean-local: clean-tool
+distclean-local: distclean-inner-builds
+
+## File by file, because dpkg-buildpackage leaves its work in that folder.
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debian/source \
+   debian/memlab.docs debian/memlab.examples debian/memlab.lintian-overrides
 
 dist-hook:
-	find '$(distdir)' -name __pycache__ -prune -exec rm -rf {} +
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name '.*_cache' \) -prune -exec rm -rf {} +
+
+AM_DISTCHECK_CONFIGURE_FLAGS = PYTHON='$(PYTHON)' PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)'
+
+## The unpacked sources are read-only, so their tests use the programs and sysroots that were fetched for these.
+distcheck-hook:
+	$(MKDIR_P) '$(abs_top_srcdir)/.tools'
+	chmod u+w '$(distdir)' && $(LN_S) '$(abs_top_srcdir)/.tools' '$(distdir)' && chmod a-w '$(distdir)'

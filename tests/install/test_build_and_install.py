@@ -9,33 +9,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from sources import clone, command, files_under
 
-from support.paths import ROOT, VALGRIND
-from support.running import Process, environment
-
-GENERATED = [".git", ".tools", "configure", "Makefile.in", "aclocal.m4", "autom4te.cache", "config.h.in"]
-
-
-def command(folder, *words, status=0, **env):
-    run = Process(words, folder, environment({"VALGRIND_LIB": None, **env})).finish(timeout=600)
-    assert status in (None, run.status), run.stdout + run.stderr
-    return run
-
-
-def files_under(folder):
-    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_symlink() or path.is_file()}
+from support.paths import VALGRIND
+from support.running import environment
 
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    def generated(folder, names):
-        is_build = {name for name in names if os.path.exists(os.path.join(folder, name, "config.status"))}
-        return {*is_build, *GENERATED, "__pycache__", ".mypy_cache", ".ruff_cache"}
-
-    copy = tmp_path_factory.mktemp("install") / "source"
-    shutil.copytree(ROOT, copy, symlinks=True, ignore=generated)
-    command(copy, "git", "init", "-q")
-    command(copy, "git", "add", ".")
+    copy = clone(tmp_path_factory.mktemp("install") / "source")
     command(copy, "./autogen.sh")
     return copy
 
