@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A git clone, the tarball and the Debian package each give a memlab that any user can run from any folder."""
+"""A clone, the tarball and the Debian package each give a memlab that any user can run from any folder."""
 
 import os
 import pwd
