@@ -7,10 +7,10 @@
 #include "callgraph/translate.h"
 #include "capture/string_functions.h"
 #include "capture/threads.h"
+#include "checkpoints/client_text.h"
 #include "feature.h"
 #include "output/closing.h"
 #include "output/profile.h"
-#include "platform/system.h"
 
 #include "callgrind.h"
 #include "pub_tool_gdbserver.h"
@@ -81,12 +81,13 @@ static void zero(void)
    flows_for_each(call_stack_restart);
 }
 
-// The final file's name with a number after it, unless that is a device or a pipe.
+// The final file's name with a number after it, unless that is a stream.
 static OutFile* open_dump(void)
 {
-   HChar* path = VG_(expand_file_name)(settings.file.option, settings.file.pattern);
-   struct vg_stat status;
-   if (sr_isError(VG_(stat)(path, &status)) || VKI_S_ISREG(status.mode)) {
+   HChar* path = out_expand(&settings.file);
+   if (!path)
+      return NULL;
+   if (!out_is_stream(path)) {
       SizeT length = VG_(strlen)(path);
       path = VG_(realloc)("memlab.path", path, length + sizeof ".4294967295");
       VG_(sprintf)(path + length, ".%u", n_dumps + 1);
@@ -122,14 +123,10 @@ static void set_stopped(Bool is_stopped)
 
 static void dump_on_request(Addr label)
 {
-   HChar trigger[MAX_TRIGGER] = "Client Request";
-   if (label)
-      VG_(strcat)(trigger, ": ");
-   for (SizeT at = VG_(strlen)(trigger); label && at < sizeof trigger - 1; at++, label++) {
-      if (!system_is_readable(label, 1) || !*(const HChar*)label)
-         break;
-      trigger[at] = *(const HChar*)label;
-   }
+   HChar* text = client_text_copy(label, MAX_TRIGGER);
+   HChar trigger[MAX_TRIGGER];
+   VG_(snprintf)(trigger, sizeof trigger, "Client Request%s%s", label ? ": " : "", text ? text : "");
+   VG_(free)(text);
    VG_(free)(dump(trigger));
 }
 

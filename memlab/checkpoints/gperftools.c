@@ -124,11 +124,8 @@ static UWord heap_profiler_start(GuestState* state)
    profiler.is_running = profiler.is_listening = True;
    profiler.is_forked = False;
    profiler.prefix = client_text_copy(*cpu_argument(state, 0), MAX_TEXT_LENGTH);
-   profiler.signal = (Int)number_in("HEAPPROFILESIGNAL", 0);
-   for (Measure measure = 0; measure < N_MEASURES; measure++) {
-      profiler.intervals[measure] = number_in(measures[measure].variable, measures[measure].initial);
+   for (Measure measure = 0; measure < N_MEASURES; measure++)
       profiler.marks[measure] = measure_now(measure);
-   }
    return 0;
 }
 
@@ -205,6 +202,10 @@ static void on_object_loaded(const DebugInfo* object)
 
 void gperftools_start(void)
 {
+   // Now, as the program may overwrite its environment.
+   profiler.signal = (Int)number_in("HEAPPROFILESIGNAL", 0);
+   for (Measure measure = 0; measure < N_MEASURES; measure++)
+      profiler.intervals[measure] = number_in(measures[measure].variable, measures[measure].initial);
    // Where the program's own allocator runs, so does its profiler.
    if (!interception.hook_instead)
       objects_subscribe(on_object_loaded, NULL);

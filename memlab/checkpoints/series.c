@@ -22,10 +22,7 @@ static struct {
 // Whether this is a forked child, and the name the same as its parent's.
 static Bool is_parents(const OutputOption* output)
 {
-   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
-      if (at[1] == 'p')
-         return False;
-   return process.forked_from[0] != '\0';
+   return process.forked_from[0] && !out_name_uses(output, 'p');
 }
 
 static HChar* choose_stem(void)

@@ -4,26 +4,24 @@
 #include "eventlog/log_file.h"
 
 #include "platform/internals.h"
-#include "platform/system.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"
 #include "pub_tool_vkiscnums.h"
 
-enum { LOCK_ALONE_WITHOUT_WAITING = 2 | 4, BROKEN_PIPE = 32 };
+enum { LOCK_ALONE_WITHOUT_WAITING = 2 | 4 };
 
 // Gives 0 or an errno: EAGAIN if another process is logging there.
 static UWord open_path(OutFile* file)
 {
-   SysRes opened =
-      VG_(open)(file->path, VKI_O_WRONLY | VKI_O_CREAT | VKI_O_APPEND, VKI_S_IRUSR | VKI_S_IWUSR);
-   if (sr_isError(opened))
-      return sr_Err(opened);
-   file->fd = VG_(safe_fd)((Int)sr_Res(opened));
+   UWord error = out_open_descriptor(file, file->path, VKI_O_CREAT | VKI_O_APPEND);
+   if (error)
+      return error;
+   file->fd = VG_(safe_fd)(file->fd);
    if (out_is_stream(file->path))
       return 0;
-   UWord error = sr_Err(VG_(do_syscall)(__NR_flock, file->fd, LOCK_ALONE_WITHOUT_WAITING, 0, 0, 0, 0, 0, 0));
+   error = sr_Err(VG_(do_syscall)(__NR_flock, file->fd, LOCK_ALONE_WITHOUT_WAITING, 0, 0, 0, 0, 0, 0));
    // Some file systems have no locks.
    if (error != VKI_EAGAIN)
       error = sr_Err(VG_(do_syscall)(__NR_ftruncate, file->fd, 0, 0, 0, 0, 0, 0, 0));
@@ -39,11 +37,6 @@ static void add_pid_to_path(OutFile* file)
    VG_(sprintf)(file->path + length, ".%d", VG_(getpid)());
 }
 
-static void report_failure(const OutFile* file)
-{
-   VG_(umsg)("Warning: cannot write '%s': %s\n", file->path, system_error_text(file->error));
-}
-
 OutFile* log_file_open(const OutputOption* output, const OutFile* parents)
 {
    // The lines of two processes in one stream could not be told apart.
@@ -52,7 +45,7 @@ OutFile* log_file_open(const OutputOption* output, const OutFile* parents)
    OutFile* file = VG_(calloc)("memlab.event_log", 1, sizeof(OutFile));
    file->path = VG_(expand_file_name)(output->option, output->pattern);
    // An ancestor that has exited holds no lock, but its log must stay.
-   Bool is_taken = parents && !VG_(strstr)(output->pattern, "%p") && !VG_(strstr)(output->pattern, "%n");
+   Bool is_taken = parents && !out_name_uses(output, 'p') && !out_name_uses(output, 'n');
    file->error = is_taken ? VKI_EAGAIN : open_path(file);
    if (file->error == VKI_EAGAIN) {
       add_pid_to_path(file);
@@ -60,7 +53,7 @@ OutFile* log_file_open(const OutputOption* output, const OutFile* parents)
    }
    if (!file->error)
       return file;
-   report_failure(file);
+   out_report_failure(file);
    VG_(free)(file->path);
    VG_(free)(file);
    return NULL;
@@ -72,10 +65,7 @@ Bool log_file_flush(OutFile* file)
    if (!file->error)
       return True;
    if (file->fd >= 0) {
-      // The kernel sent a signal with these errors, and the program must not die of our file.
-      if (file->error == BROKEN_PIPE || file->error == VKI_EFBIG)
-         system_drop_pending_signal(file->error == BROKEN_PIPE ? VKI_SIGPIPE : VKI_SIGXFSZ);
-      report_failure(file);
+      out_report_failure(file);
       VG_(close)(file->fd);
       file->fd = -1;
    }

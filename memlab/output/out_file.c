@@ -12,7 +12,14 @@
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"
 
-enum { MAX_LINKS = 40, PATH_CAPACITY = 4096, OWNER_ONLY = VKI_S_IRUSR | VKI_S_IWUSR };
+enum { MAX_LINKS = 40, PATH_CAPACITY = 4096, BROKEN_PIPE = 32 };
+
+// Without it a 32-bit process cannot write past 2 GiB. The core's VKI_O_LARGEFILE is wrong for ARM.
+#if defined(VGA_arm)
+enum { LARGE_FILE = 0400000 };
+#else
+enum { LARGE_FILE = sizeof(Addr) == 4 ? VKI_O_LARGEFILE : 0 };
+#endif
 
 static HChar* copy(const HChar* text)
 {
@@ -67,6 +74,13 @@ Bool out_is_stream(const HChar* path)
    return is_stream;
 }
 
+UWord out_open_descriptor(OutFile* file, const HChar* path, Int flags)
+{
+   SysRes opened = VG_(open)(path, VKI_O_WRONLY | LARGE_FILE | flags, VKI_S_IRUSR | VKI_S_IWUSR);
+   file->fd = (Int)sr_Res(opened);
+   return sr_Err(opened);
+}
+
 // Gives 0 or an errno.
 static UWord open_temporary(OutFile* file)
 {
@@ -77,9 +91,7 @@ static UWord open_temporary(OutFile* file)
       VG_(snprintf)(name, sizeof name, ".memlab-%d-%u.tmp", VG_(getpid)(), n_made++);
       VG_(free)(file->temporary);
       file->temporary = in_directory_of(file->target, name);
-      SysRes opened = VG_(open)(file->temporary, VKI_O_WRONLY | VKI_O_CREAT | VKI_O_EXCL, OWNER_ONLY);
-      file->fd = (Int)sr_Res(opened);
-      error = sr_Err(opened);
+      error = out_open_descriptor(file, file->temporary, VKI_O_CREAT | VKI_O_EXCL);
    }
    return error;
 }
@@ -124,7 +136,42 @@ static UWord try_path(const HChar* path)
    return error;
 }
 
-void out_check(const OutputOption* output)
+Bool out_name_uses(const OutputOption* output, HChar letter)
+{
+   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
+      if (at[1] == letter)
+         return True;
+   return False;
+}
+
+// The core reads %q{VAR} from the program's own environment, and exits if the variable is gone by then, as
+// it is in a server that has set its title. The pattern must be one that the core has accepted.
+static HChar* with_variables_expanded(const HChar* pattern)
+{
+   VECTOR(HChar) result = {0};
+   for (const HChar* at = pattern; *at; at++) {
+      if (at[0] != '%' || at[1] != 'q') {
+         if (*at == '%')
+            vector_push(&result, *at++);
+         vector_push(&result, *at);
+         continue;
+      }
+      HChar* name = copy(at + VG_(strlen)("%q{"));
+      name[VG_(strcspn)(name, "}")] = '\0';
+      for (const HChar* value = VG_(getenv)(name); *value; value++) {
+         // The core refuses a pattern that starts with a tilde.
+         for (const HChar* guard = *value == '%' ? "%" : *value == '~' && !result.count ? "./" : ""; *guard;)
+            vector_push(&result, *guard++);
+         vector_push(&result, *value);
+      }
+      VG_(free)(name);
+      at = VG_(strchr)(at, '}');
+   }
+   vector_push(&result, '\0');
+   return result.items;
+}
+
+void out_check(OutputOption* output)
 {
    static VECTOR(OutputOption) checked;
    if (!output->named_by_user)
@@ -135,18 +182,18 @@ void out_check(const OutputOption* output)
       if (at[1] == 'n')
          at[1] = 'p';
    HChar* path = VG_(expand_file_name)(output->option, pattern);
+   output->pattern = with_variables_expanded(output->pattern);
    UWord error = try_path(path);
    if (error)
       option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
    vector_for_each (other, &checked)
-      if (VG_(strcmp)(other->pattern, path) == 0 &&
-             !VG_(strstr)(output->pattern, "%n") && !is_written_in_place(path))
+      if (VG_(strcmp)(other->pattern, path) == 0 && !out_name_uses(output, 'n') && !is_written_in_place(path))
          option_refuse(output->option, "'%s' is also the file of %s", path, other->option);
    vector_push(&checked, (OutputOption){output->option, path});
    VG_(free)(pattern);
 }
 
-static void report_failure(const OutFile* file)
+void out_report_failure(const OutFile* file)
 {
    VG_(umsg)("Warning: cannot write '%s': %s\n", file->path, system_error_text(file->error));
 }
@@ -154,16 +201,11 @@ static void report_failure(const OutFile* file)
 OutFile* out_open_path(const HChar* path)
 {
    OutFile* file = new_file(path);
-   if (is_written_in_place(file->target)) {
-      SysRes opened = VG_(open)(file->target, VKI_O_WRONLY | VKI_O_APPEND, 0);
-      file->fd = (Int)sr_Res(opened);
-      file->error = sr_Err(opened);
-   } else {
-      file->error = open_temporary(file);
-   }
+   file->error = is_written_in_place(file->target) ? out_open_descriptor(file, file->target, VKI_O_APPEND)
+                                                   : open_temporary(file);
    if (!file->error)
       return file;
-   report_failure(file);
+   out_report_failure(file);
    delete_file(file);
    return NULL;
 }
@@ -171,7 +213,7 @@ OutFile* out_open_path(const HChar* path)
 HChar* out_expand(const OutputOption* output)
 {
    // The core would exit.
-   if (!VG_(get_startup_wd)() && output->pattern[0] != '/' && output->pattern[0] != '%') {
+   if (!VG_(get_startup_wd)() && output->pattern[0] != '/') {
       VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
       return NULL;
    }
@@ -194,6 +236,9 @@ void out_flush(OutFile* file)
          done += written;
       else if (written != -VKI_EINTR)
          file->error = written ? -written : VKI_EIO;
+      // The kernel sends a signal with these errors, and the program must not die of our file.
+      if (written == -BROKEN_PIPE || written == -VKI_EFBIG)
+         system_drop_pending_signal(written == -BROKEN_PIPE ? VKI_SIGPIPE : VKI_SIGXFSZ);
    }
    file->n_buffered = 0;
 }
@@ -201,9 +246,6 @@ void out_flush(OutFile* file)
 HChar* out_close(OutFile* file)
 {
    out_flush(file);
-   // The kernel sent a signal with that error, and the program must not die of our file.
-   if (file->error == VKI_EFBIG)
-      system_drop_pending_signal(VKI_SIGXFSZ);
    // A network file system may report a full disk only now.
    UWord error = system_close(file->fd);
    file->error = file->error ? file->error : error;
@@ -212,7 +254,7 @@ HChar* out_close(OutFile* file)
    if (file->temporary && file->error)
       VG_(unlink)(file->temporary);
    if (file->error)
-      report_failure(file);
+      out_report_failure(file);
    HChar* path = file->error ? NULL : copy(file->path);
    delete_file(file);
    return path;

@@ -18,12 +18,16 @@ typedef struct {
 } OutFile;
 
 // Before the program starts: refuses a file that the user named and that cannot be written.
-void out_check(const OutputOption* output);
+// Its %q{VAR} keep the values that they have now.
+void out_check(OutputOption* output);
+
+// Whether the name has a percent sign with this letter, such as 'p'.
+Bool out_name_uses(const OutputOption* output, HChar letter);
 
 // Whether the path leads to a pipe, a device or an open descriptor, which is written in place.
 Bool out_is_stream(const HChar* path);
 
-// Expands %p, %n and %q{VAR}. Gives the name, to be freed with VG_(free); or NULL after saying why.
+// Expands %p and %n. Gives the name, to be freed with VG_(free); or NULL after saying why.
 HChar* out_expand(const OutputOption* output);
 
 // These give NULL after saying why, if the file cannot be made.
@@ -32,6 +36,10 @@ OutFile* out_open_path(const HChar* path);
 
 // Gives the file's path, to be freed with VG_(free); or NULL after saying what went wrong.
 HChar* out_close(OutFile* file);
+
+// For a file that is kept open and grows in place. The first sets `fd`, and gives 0 or an errno.
+UWord out_open_descriptor(OutFile* file, const HChar* path, Int flags);
+void out_report_failure(const OutFile* file);
 
 void out_flush(OutFile* file);
 
