@@ -3,10 +3,11 @@
 
 #include "holders/classes.h"
 
+#include "analysis/scanning.h"
 #include "holders/data_symbols.h"
 #include "holders/labels.h"
-#include "platform/system.h"
 #include "support/names.h"
+#include "support/range_map.h"
 #include "support/word_map.h"
 
 #include "pub_tool_aspacehl.h"
@@ -15,35 +16,40 @@
 enum { WORD = sizeof(Addr), NOT_A_CLASS = 1, MAX_MANGLED = 400 };
 
 static WordMap class_by_word;
-static Addr lowest_file, highest_file;
+// The segments of the program and its libraries. Any other mapped file may be a device, or huge.
+static RangeMap object_memory;
+static Addr lowest_object, objects_end;
 
 void classes_prepare(void)
 {
    word_map_free(&class_by_word);
+   range_map_free(&object_memory);
    Int n_segments;
    Addr* starts = VG_(get_segment_starts)(SkFileC, &n_segments);
-   lowest_file = n_segments ? starts[0] : 1;
-   highest_file = n_segments ? VG_(am_find_nsegment)(starts[n_segments - 1])->end : 0;
+   for (Int i = 0; i < n_segments; i++) {
+      if (data_symbols_object_at(starts[i])) {
+         lowest_object = object_memory.count ? lowest_object : starts[i];
+         objects_end = VG_(am_find_nsegment)(starts[i])->end + 1;
+         range_map_add(&object_memory, starts[i], objects_end);
+      }
+   }
    VG_(free)(starts);
 }
 
-static Bool is_in_a_file(Addr address)
+static Bool is_in_an_object(Addr address)
 {
-   const NSegment* segment = VG_(am_find_nsegment)(address);
-   return segment && segment->kind == SkFileC && segment->hasR;
+   return range_map_find(&object_memory, address) && scan_can_read(VG_ROUNDDN(address, WORD));
 }
 
-static Addr word_in_a_file(Addr address)
+static Addr word_in_an_object(Addr address)
 {
-   return address && address % WORD == 0 && is_in_a_file(address) && system_is_readable(address, WORD)
-      ? *(const Addr*)address
-      : 0;
+   return address % WORD == 0 && is_in_an_object(address) ? *(const Addr*)address : 0;
 }
 
 static const HChar* text_at(Addr address)
 {
    HChar text[MAX_MANGLED];
-   for (UInt i = 0; address && i < MAX_MANGLED && system_is_readable(address + i, 1); i++) {
+   for (UInt i = 0; i < MAX_MANGLED && is_in_an_object(address + i); i++) {
       text[i] = ((const HChar*)address)[i];
       if (!text[i])
          return name_intern(text);
@@ -54,15 +60,15 @@ static const HChar* text_at(Addr address)
 // The word before a table's functions points at the class's type information, which has its mangled name.
 static const HChar* type_name_for(Addr vtable)
 {
-   Addr type = word_in_a_file(vtable - WORD);
-   return type ? text_at(word_in_a_file(type + WORD)) : NULL;
+   Addr type = word_in_an_object(vtable - WORD);
+   return type ? text_at(word_in_an_object(type + WORD)) : NULL;
 }
 
 // This works in a stripped program too.
 static const HChar* symbol_from_type_information(Addr vtable)
 {
    // Type information is itself an object, of one of the runtime's classes.
-   const HChar* runtime_class = type_name_for(word_in_a_file(word_in_a_file(vtable - WORD)));
+   const HChar* runtime_class = type_name_for(word_in_an_object(word_in_an_object(vtable - WORD)));
    const HChar* name =
       runtime_class && VG_(strstr)(runtime_class, "__cxxabiv1") ? type_name_for(vtable) : NULL;
    return name ? label_format("_ZTV%s", name + (name[0] == '*')) : NULL; // a star marks internal linkage
@@ -71,9 +77,9 @@ static const HChar* symbol_from_type_information(Addr vtable)
 // For code built with -fno-rtti.
 static const HChar* symbol_from_file(Addr vtable)
 {
-   const NSegment* code = VG_(am_find_nsegment)(word_in_a_file(vtable));
+   const NSegment* code = VG_(am_find_nsegment)(word_in_an_object(vtable));
    const DebugInfo* object =
-      code && code->hasX && !word_in_a_file(vtable - WORD) ? data_symbols_object_at(vtable) : NULL;
+      code && code->hasX && !word_in_an_object(vtable - WORD) ? data_symbols_object_at(vtable) : NULL;
    Addr start;
    const HChar* name = object ? data_symbols_find(object, vtable, &start) : NULL;
    return name && VG_STREQN(4, name, "_ZTV") ? name : NULL;
@@ -113,10 +119,10 @@ static const HChar* look_up(Addr word)
 
 const HChar* class_of_first_word(UWord word)
 {
-   if (word % WORD != 0 || word < lowest_file || word > highest_file)
+   if (word % WORD != 0 || word < lowest_object || word >= objects_end)
       return NULL;
    UWord known = word_map_get(&class_by_word, word);
-   if (!known && is_in_a_file(word)) {
+   if (!known && range_map_find(&object_memory, word)) {
       const HChar* name = look_up(word);
       known = *word_map_slot(&class_by_word, word) = name ? (UWord)name : NOT_A_CLASS;
    }

@@ -5,7 +5,8 @@
 
 #include "platform/host.h"
 
-// Call it each time that the program has run, since it may have unloaded a library.
+// Call it each time that the program has run, since it may have unloaded a library; and
+// scanning_prepare too.
 void classes_prepare(void);
 
 // The interned name of the class whose table of virtual functions the word points into, or NULL.

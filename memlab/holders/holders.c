@@ -6,6 +6,7 @@
 #include "feature.h"
 #include "holders/analysis.h"
 #include "holders/data_symbols.h"
+#include "holders/local_storage.h"
 #include "holders/log.h"
 #include "holders/peak.h"
 #include "holders/profile_fields.h"
@@ -40,6 +41,8 @@ static Bool start(void)
    // Every peak ends with a free, or with the program.
    if (moment == AT_PEAK)
       blocks_before_release = peak_consider_before_fall;
+   if (n_shown > 0)
+      local_storage_start();
    return n_shown > 0;
 }
 

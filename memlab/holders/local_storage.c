@@ -3,11 +3,13 @@
 
 #include "holders/local_storage.h"
 
+#include "capture/objects.h"
 #include "holders/cpu.h"
 #include "holders/data_symbols.h"
 #include "holders/elf_file.h"
 #include "support/vector.h"
-#include "support/word_map.h"
+
+#include "pub_tool_threadstate.h"
 
 typedef struct {
    UWord offset;
@@ -15,8 +17,11 @@ typedef struct {
    const HChar* name;
 } Variable;
 
-static WordMap objects_seen;
-static SizeT total_size;
+// What glibc sets aside next to the thread pointer, for libraries that are loaded later and insist on it.
+enum { SPARE_SIZE = 1664 };
+
+static VECTOR(const DebugInfo*) unread_objects;
+static SizeT total_size = SPARE_SIZE;
 static SizeT executable_size, executable_alignment;
 static VECTOR(Variable) variables;
 
@@ -48,14 +53,25 @@ static void add_object(const DebugInfo* object)
    elf_close(&file);
 }
 
+// The loader sets the thread pointer once it has the first libraries, which are never unloaded. The variables
+// of later ones are on the heap.
+static void on_object_loaded(const DebugInfo* object)
+{
+   ThreadId tid = VG_(get_running_tid)();
+   if (tid == VG_INVALID_THREADID || !cpu_thread_pointer(tid))
+      vector_push(&unread_objects, object);
+}
+
+void local_storage_start(void)
+{
+   objects_subscribe(on_object_loaded, NULL);
+}
+
 void local_storage_prepare(void)
 {
-   for (const DebugInfo* object = VG_(next_DebugInfo)(NULL); object; object = VG_(next_DebugInfo)(object)) {
-      if (VG_(DebugInfo_get_text_size)(object) > 0 && !word_map_get(&objects_seen, (UWord)object)) {
-         *word_map_slot(&objects_seen, (UWord)object) = True;
-         add_object(object);
-      }
-   }
+   vector_for_each (object, &unread_objects)
+      add_object(*object);
+   vector_free(&unread_objects);
 }
 
 SizeT local_storage_size(void)

@@ -5,7 +5,10 @@
 
 #include "platform/host.h"
 
-// Looks at the objects that are loaded now. Call it before the others.
+// Before the program is loaded.
+void local_storage_start(void);
+
+// Reads the objects. Call it before those below.
 void local_storage_prepare(void);
 
 // At least the size of the variables that lie next to the thread pointer.

@@ -96,7 +96,7 @@ static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view
    }
    if (view->thread_pointer) {
       Range storage = cpu_local_storage(view->thread_pointer, local_storage_size());
-      // The size counts libraries that were loaded later, whose variables are on the heap.
+      // The size errs on the high side, and a thread's stack lies just below.
       if (outermost > storage.start && outermost < view->thread_pointer)
          storage.start = outermost;
       add_part(memory, storage.start, storage.end, (ThreadPart){number, True, view->thread_pointer});
