@@ -4,12 +4,14 @@
 #pragma once
 
 #include "support/option_table.h"
+#include "support/range_map.h"
 
 #include "libvex_ir.h"
 
 struct Json;
 struct Heap;
 struct ProfileContents;
+struct Site;
 
 typedef struct {
    ThreadId tid;
@@ -44,6 +46,9 @@ typedef struct {
    void (*after_syscall)(ThreadId tid, UInt number, const UWord* arguments, SysRes result);
    void (*before_fork)(ThreadId tid);
    void (*in_forked_child)(ThreadId tid);
+
+   // A client request has moved or resized a block. Its heap counts no allocation, and tells no listener.
+   void (*block_moved)(const struct Site* site, Range from, Range to);
 
    // Gives whether the client request was its own.
    Bool (*handle_request)(ThreadId tid, const UWord* arguments, UWord* result);

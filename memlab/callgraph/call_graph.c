@@ -248,6 +248,7 @@ const Feature call_graph_feature = {
    .signal_entered = flows_signal_entered,
    .signal_returned = flows_signal_returned,
    .in_forked_child = in_forked_child,
+   .block_moved = origins_note_move,
    .handle_request = handle_request,
    .write_profile_fields = write_profile_fields,
    .finish = finish,

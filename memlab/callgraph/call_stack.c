@@ -22,6 +22,7 @@ void call_stack_delete(CallStack* stack)
    call_stack_settle(stack);
    if (stack == recorder.stack)
       recorder.stack = NULL;
+   vector_free(&stack->flipped_by);
    VG_(free)(stack->base);
    VG_(free)(stack);
 }
@@ -57,7 +58,8 @@ void call_stack_restart(CallStack* stack)
 static void set_collection(ULong clock)
 {
    const CallStack* stack = recorder.stack;
-   recorder.mask = stack->is_toggled != stack->is_flipped && !recorder.is_stopped ? ~0ULL : 0;
+   Bool is_flipped = stack->flipped_by.count % 2;
+   recorder.mask = stack->is_toggled != is_flipped && !recorder.is_stopped ? ~0ULL : 0;
    recorder.offset = clock - (clock_now.instructions & recorder.mask);
    // A call counts if anything was collected during it.
    for (OpenCall* call = recorder.top; recorder.mask && !call->is_counted; call--) {
@@ -100,11 +102,11 @@ void recorder_make_room(void)
 void recorder_enter_toggled(void)
 {
    OpenCall* call = recorder.top;
-   const OpenCall* outer = call - 1;
-   while (outer > recorder.stack->base && outer->edge->callee != call->edge->callee)
-      outer--;
-   call->has_flipped = outer == recorder.stack->base;
-   recorder.stack->is_flipped ^= call->has_flipped;
+   call->has_flipped = True;
+   vector_for_each (function, &recorder.stack->flipped_by)
+      call->has_flipped &= *function != call->edge->callee;
+   if (call->has_flipped)
+      vector_push(&recorder.stack->flipped_by, call->edge->callee);
    recorder_update_collection();
 }
 

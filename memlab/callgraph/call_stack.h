@@ -24,10 +24,10 @@ typedef struct {
    OpenCall* top;
    UInt capacity;
    ULong clock;
-   Bool is_flipped; // by --toggle-collect
-   Bool is_toggled; // the state of its thread, apart from that
-   Addr left_at;    // the stack pointer when it was suspended
-   SizeT place;     // in the list of suspended stacks
+   VECTOR(const Function*) flipped_by; // the open functions that --toggle-collect names, each once
+   Bool is_toggled;                    // the state of its thread, apart from that
+   Addr left_at;                       // the stack pointer when it was suspended
+   SizeT place;                        // in the list of suspended stacks
 } CallStack;
 
 // The state of the running stack, which translated code uses.
@@ -96,7 +96,7 @@ ALWAYS_INLINE void recorder_pop(void)
    call->edge->instructions.value += recorder_clock() - call->start;
    call->edge->open_at = call->outer_open_at;
    if (UNLIKELY(call->edge->toggles) && call->has_flipped) {
-      recorder.stack->is_flipped ^= True;
+      recorder.stack->flipped_by.count--;
       recorder_update_collection();
    }
 }

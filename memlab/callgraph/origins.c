@@ -7,6 +7,7 @@
 #include "callgraph/pair_map.h"
 #include "capture/callees.h"
 #include "heap/heap.h"
+#include "watch/block_table.h"
 
 enum { RECORDS_PER_PAGE = 512 };
 
@@ -65,8 +66,7 @@ static Path* path_up_to(OpenCall* top)
 
 static Bool is_from_allocator(const Site* site)
 {
-   return site->callee != &callee_malloclike && site->callee != &callee_mempool &&
-      site->callee != &callee_mapping;
+   return site->callee != &callee_malloclike && site->callee != &callee_mempool;
 }
 
 // The place in the program that a stack of allocations starts at.
@@ -112,7 +112,7 @@ static UInt* id_of_block(const Site* site, Addr start)
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (site->heap != &main_heap && site->heap != &ignored_heap)
+   if (site->heap != heap_of_malloc && site->heap != &ignored_heap)
       return;
    if (event == BLOCK_FREED || event == BLOCK_RESIZED_FROM) {
       if (custom_origins.count > 0 && !id_of_block(site, start))
@@ -123,7 +123,7 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
    Bool is_collected = recorder.stack && recorder.mask;
    UInt* id = id_of_block(site, start);
    Path* origin = is_collected ? present_origin(site, id != NULL) : all_paths.items[0];
-   if (is_collected && site->heap == &main_heap) {
+   if (is_collected && site->heap == heap_of_malloc) {
       origin->bytes.value += size;
       origin->blocks.value++;
    }
@@ -131,6 +131,11 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
       *id = origin->id;
    else if (start && is_collected)
       *word_map_slot(&custom_origins, start) = origin->id;
+}
+
+void origins_note_move(const Site* site, Range from, Range to)
+{
+   word_map_move(&custom_origins, from.start, to.start);
 }
 
 void origins_start(void)

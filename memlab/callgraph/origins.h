@@ -22,6 +22,7 @@ typedef VECTOR(Path*) Paths;
 extern Paths all_paths;
 
 void origins_start(void);
+void origins_note_move(const Site* site, Range from, Range to);
 
 // The origin of a live block, or NULL if its allocation was not collected.
 Path* origin_of_block(const Block* block);

@@ -3,6 +3,7 @@
 
 #include "checkpoints/gperftools.h"
 #include "checkpoints/header_requests.h"
+#include "checkpoints/leak_scopes.h"
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"
 #include "feature.h"
@@ -127,5 +128,6 @@ const Feature checkpoint_feature = {
    .thread_resumed = triggers_poll,
    .signal_entered = on_signal,
    .in_forked_child = in_forked_child,
+   .block_moved = leak_scopes_note_move,
    .handle_request = header_requests_handle,
 };

@@ -11,7 +11,6 @@
 
 #include "pub_tool_options.h"
 
-static const Heap* malloc_heap;
 static UWord newest_scope;
 static WordMap open_scopes;
 
@@ -20,7 +19,7 @@ static WordMap scope_of_block;
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (open_scopes.count == 0 || start == 0 || (site->heap != malloc_heap && site->heap != &ignored_heap))
+   if (open_scopes.count == 0 || start == 0 || (site->heap != heap_of_malloc && site->heap != &ignored_heap))
       return;
    if (event == BLOCK_ALLOCATED || event == BLOCK_RESIZED_TO)
       *word_map_slot(&scope_of_block, start) = newest_scope;
@@ -28,13 +27,15 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
       word_map_remove(&scope_of_block, start);
 }
 
+void leak_scopes_note_move(const Site* site, Range from, Range to)
+{
+   word_map_move(&scope_of_block, from.start, to.start);
+}
+
 UWord leak_scope_begin(void)
 {
-   if (newest_scope++ == 0) {
-      const BlockTable* table = block_table_of_malloc();
-      malloc_heap = table ? table->heap : &main_heap;
+   if (newest_scope++ == 0)
       heaps_listen(on_block);
-   }
    *word_map_slot(&open_scopes, newest_scope) = True;
    return newest_scope;
 }

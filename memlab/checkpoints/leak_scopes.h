@@ -3,10 +3,13 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "heap/sites.h"
+#include "support/range_map.h"
 
 // Gives the scope's handle, which is never 0. Scopes may nest and overlap.
 UWord leak_scope_begin(void);
 
 // Reports the scope's lost blocks as errors, and gives their number. `label` may be NULL.
 ULong leak_scope_end(ThreadId tid, UWord scope, const HChar* label);
+
+void leak_scopes_note_move(const Site* site, Range from, Range to);

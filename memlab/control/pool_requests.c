@@ -6,6 +6,7 @@
 
 #include "capture/blocks.h"
 #include "capture/callees.h"
+#include "feature.h"
 #include "output/errors.h"
 
 #include "valgrind.h"
@@ -42,19 +43,35 @@ static void free_block(ThreadId tid, Pool* pool, Addr start, SizeT redzone)
    }
 }
 
-static Bool resize_block(ThreadId tid, Addr start, SizeT old_size, SizeT size)
+static void move_block(CustomBlock* block, Addr start, SizeT size)
+{
+   Range from = {block->start, block->start + block->size};
+   pool_move_block(block, start, size);
+   features_notify(block_moved, block->site, from, (Range){start, start + size});
+}
+
+static Bool resize_heap_block(Addr start, SizeT old_size, SizeT size)
 {
    Slot slot;
+   if (!allocator_block_at(start, &slot) || slot_block_size(&slot) != old_size ||
+      !blocks_resize_in_place(&slot, size))
+      return False;
+   features_notify(block_moved, all_sites.items[slot.record->site], (Range){start, start + old_size},
+      (Range){start, start + size});
+   return True;
+}
+
+static Bool resize_block(ThreadId tid, Addr start, SizeT old_size, SizeT size)
+{
    CustomBlock* block = pool_find_block(&malloclike_pool, start);
    if (size == 0 || !check_extent(tid, start, size))
       return False;
    if (!block)
-      return allocator_block_at(start, &slot) && slot_block_size(&slot) == old_size &&
-         blocks_resize_in_place(&slot, size);
+      return resize_heap_block(start, old_size, size);
    if (block->size != old_size)
       return False;
    pool_hide(start + size, start + old_size);
-   pool_move_block(block, start, size);
+   move_block(block, start, size);
    return True;
 }
 
@@ -86,7 +103,7 @@ static void change_chunk(ThreadId tid, Pool* pool, Addr old_start, Addr start, S
    if (!block)
       errors_report(tid, ERROR_INVALID_FREE, old_start, NULL);
    else if (check_extent(tid, start, size))
-      pool_move_block(block, start, size);
+      move_block(block, start, size);
 }
 
 static void handle_on_pool(ThreadId tid, const UWord* arguments)

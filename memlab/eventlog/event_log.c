@@ -105,6 +105,12 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
       (event == BLOCK_ALLOCATED ? lines_write_alloc : lines_write_free)(file, &block);
 }
 
+static void block_moved(const Site* site, Range from, Range to)
+{
+   resized = (LoggedBlock){site, from.start, from.end - from.start};
+   on_resized(&(LoggedBlock){site, to.start, to.end - to.start});
+}
+
 static Bool start(void)
 {
    if (filter.min > filter.max)
@@ -193,6 +199,7 @@ const Feature event_log_feature = {
    .thread_resumed = thread_resumed,
    .before_syscall = before_syscall,
    .in_forked_child = in_forked_child,
+   .block_moved = block_moved,
    .before_profile = before_profile,
    .finish = finish,
 };

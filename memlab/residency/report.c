@@ -4,6 +4,7 @@
 #include "residency/report.h"
 
 #include "analysis/contexts.h"
+#include "output/profile.h"
 
 #include "pub_tool_vki.h"
 
@@ -23,16 +24,7 @@ static const struct {
    [RSS_FILES] = {"files", "files"},
 };
 
-// The profile lists the sites that have allocated.
-static UInt position_of(const Site* site, const Heap* heap)
-{
-   UInt position = 0;
-   for (Site* const* other = heap->sites.items; *other != site; other++)
-      position += (*other)->allocated.blocks > 0;
-   return position;
-}
-
-void report_write_rss(Json* json, const Rss* rss, const Heap* heap)
+void report_write_rss(Json* json, const Rss* rss)
 {
    json_string(json, "allocator", "program");
    json_open(json, "rss", '{');
@@ -45,7 +37,7 @@ void report_write_rss(Json* json, const Rss* rss, const Heap* heap)
    for (SizeT i = 0; i < MIN_OF(rss->pinning.count, STACKS_IN_PROFILE); i++) {
       const Pinning* pinning = &rss->pinning.items[i];
       json_open(json, NULL, '{');
-      json_number(json, "stack", position_of(pinning->site, heap));
+      json_number(json, "stack", profile_stack_index(pinning->site));
       json_number(json, "pages", pinning->pages);
       json_number(json, "pinned", pinning->pinned);
       json_close(json, '}');

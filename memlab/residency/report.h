@@ -6,8 +6,7 @@
 #include "output/json.h"
 #include "residency/rss.h"
 
-// `heap` is the one that the pinning sites are in.
-void report_write_rss(Json* json, const Rss* rss, const Heap* heap);
+void report_write_rss(Json* json, const Rss* rss);
 
 void report_print_rss(const Rss* rss);
 void report_print_faults(const Heap* heap);

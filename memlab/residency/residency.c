@@ -93,7 +93,7 @@ static void write_heap_fields(Json* json, const Heap* heap)
 static void write_profile_fields(Json* json, const struct ProfileContents* contents)
 {
    if (watches_malloc)
-      report_write_rss(json, &rss, malloc_blocks.heap);
+      report_write_rss(json, &rss);
 }
 
 static void finish(const struct ProfileContents* contents)

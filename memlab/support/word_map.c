@@ -43,6 +43,14 @@ void word_map_remove(WordMap* map, UWord key)
    }
 }
 
+void word_map_move(WordMap* map, UWord from, UWord to)
+{
+   UWord value = word_map_get(map, from);
+   word_map_remove(map, from);
+   if (value && to)
+      *word_map_slot(map, to) = value;
+}
+
 void word_map_remove_range(WordMap* map, UWord first_key, UWord end_key)
 {
    for (SizeT at = 0; at < map->capacity; at++)

@@ -42,6 +42,9 @@ ALWAYS_INLINE UWord word_map_get(const WordMap* map, UWord key)
 
 // Where the value of `key` is kept, made 0 if it was absent. Valid until the map next changes.
 UWord* word_map_slot(WordMap* map, UWord key);
+// Puts the value of `from`, if it has one, under `to` instead; or drops it if `to` is 0.
+void word_map_move(WordMap* map, UWord from, UWord to);
+
 void word_map_remove(WordMap* map, UWord key);
 void word_map_remove_range(WordMap* map, UWord first_key, UWord end_key);
 void word_map_free(WordMap* map);

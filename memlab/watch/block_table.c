@@ -11,6 +11,7 @@ enum {
 };
 
 BlockTables all_block_tables;
+const Heap* heap_of_malloc = &main_heap;
 
 void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size)
 {
@@ -23,6 +24,8 @@ void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT reco
       .heap = heap,
       .kind = kind};
    vector_push(&all_block_tables, table);
+   if (VG_(strcmp)(heap->name, "malloc") == 0)
+      heap_of_malloc = heap;
 }
 
 BlockTable* block_table_of(const Heap* heap)
@@ -35,10 +38,7 @@ BlockTable* block_table_of(const Heap* heap)
 
 BlockTable* block_table_of_malloc(void)
 {
-   vector_for_each (table, &all_block_tables)
-      if (VG_(strcmp)((*table)->heap->name, "malloc") == 0)
-         return *table;
-   return NULL;
+   return block_table_of(heap_of_malloc);
 }
 
 TableBlocks block_table_list(const BlockTable* table)

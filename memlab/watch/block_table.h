@@ -49,6 +49,9 @@ typedef VECTOR(TableBlock*) TableBlocks;
 // At most one for each heap.
 extern BlockTables all_block_tables;
 
+// The main heap, except under --pages-as-heap=yes. Known once all features have started.
+extern const Heap* heap_of_malloc;
+
 void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size);
 
 // The heap's table, or NULL.
