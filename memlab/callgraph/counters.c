@@ -3,8 +3,8 @@
 
 #include "callgraph/counters.h"
 
-#include "callgraph/pair_map.h"
 #include "capture/objects.h"
+#include "support/word_map.h"
 
 #define NO_TARGET (~(Addr)0)
 
@@ -22,7 +22,7 @@ Stretch* counters_stretch(Function* function, const Addr* instructions, UInt cou
    for (UInt i = 0; i < count; i++)
       hash = hash_step(hash, instructions[i]);
    SizeT size = count * sizeof(Addr);
-   Stretch** slot = (Stretch**)pair_map_slot(&stretches, (UWord)function, (UWord)hash);
+   Stretch** slot = (Stretch**)pair_map_slot(&stretches, (UWord)function, hash);
    if (*slot && (*slot)->n_instructions == count &&
       VG_(memcmp)((*slot)->instructions, instructions, size) == 0)
       return *slot;

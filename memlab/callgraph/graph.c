@@ -5,8 +5,8 @@
 
 #include "callgraph/flows.h"
 #include "callgraph/origins.h"
-#include "callgraph/pair_map.h"
 #include "support/names.h"
+#include "support/word_map.h"
 
 // The costs after the first, as paths and edges keep them.
 enum { HEAP_ALLOCATED, HEAP_ALLOCATIONS, HEAP_LEAKED, N_HEAP_COSTS };
@@ -40,8 +40,8 @@ static UInt node_of(Builder* builder, Function* function)
    if (function->node)
       return function->node - 1;
    const CostFunction* description = function_describe(function);
-   UWord where = (UWord)hash_step((UWord)description->file, (UWord)description->object);
-   UWord* known = (UWord*)pair_map_slot(&builder->nodes_by_name, (UWord)description->name, where);
+   ULong where = hash_step((UWord)description->file, (UWord)description->object);
+   UWord* known = pair_map_slot(&builder->nodes_by_name, (UWord)description->name, where);
    if (!*known || !is_same_function(&builder->graph.nodes.items[*known - 1].function, description)) {
       vector_push(&builder->graph.nodes, (GraphNode){*description, function->first_line});
       *known = builder->graph.nodes.count;
@@ -73,7 +73,7 @@ static GraphRow* row_at(Builder* builder, Function* function, Addr address, UInt
    ULong hash = hash_step(hash_step((UWord)row.place.file, row.place.line), callee);
    // The map has the number of a row with this hash. In the rare case that it is another, the next is tried.
    for (;; hash++) {
-      UWord* known = (UWord*)pair_map_slot(&builder->rows_by_place, row.node + 1, (UWord)hash);
+      UWord* known = pair_map_slot(&builder->rows_by_place, row.node, hash);
       if (!*known) {
          vector_push(&builder->graph.rows, row);
          *known = builder->graph.rows.count;

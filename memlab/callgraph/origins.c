@@ -4,9 +4,9 @@
 #include "callgraph/origins.h"
 
 #include "callgraph/flows.h"
-#include "callgraph/pair_map.h"
 #include "capture/callees.h"
 #include "heap/heap.h"
+#include "support/word_map.h"
 #include "watch/block_table.h"
 
 enum { RECORDS_PER_PAGE = 512 };

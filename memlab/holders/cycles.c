@@ -7,7 +7,7 @@
 
 #include "analysis/scanning.h"
 #include "holders/labels.h"
-#include "holders/key_map.h"
+#include "support/word_map.h"
 
 typedef struct {
    BlockId block;
@@ -24,7 +24,7 @@ typedef struct {
    Visit closing;
    VECTOR(CycleLink) links;
    Cycles cycles;
-   KeyMap by_shape; // counted from 1
+   PairMap by_shape; // counted from 1
 } Search;
 
 // Short strings and empty lists point into their own blocks too.
@@ -106,17 +106,16 @@ static void record_cycle(Search* search, Amount lost)
 {
    trace_back(search);
    Cycle shape = shape_of(search);
-   ULong key = shape.is_truncated;
+   ULong key = 0;
    for (const CycleLink* link = shape.links; link < shape.links + shape.n_links; link++)
       key = identity_with_number(
          identity_with_number(identity_with_number(key, link->type->number), link->offset), link->repeats);
-   UInt number = key_map_get(&search->by_shape, key);
-   if (!number) {
+   UWord* number = pair_map_slot(&search->by_shape, shape.is_truncated, key);
+   if (!*number) {
       vector_push(&search->cycles, shape);
-      number = search->cycles.count;
-      key_map_set(&search->by_shape, key, number);
+      *number = search->cycles.count;
    }
-   Cycle* cycle = &search->cycles.items[number - 1];
+   Cycle* cycle = &search->cycles.items[*number - 1];
    cycle->count++;
    cycle->lost.bytes += lost.bytes;
    cycle->lost.blocks += lost.blocks;
@@ -154,7 +153,7 @@ Cycles cycles_find(const LossRecords* records)
    host_unmap(search.is_visited, leak_search.n_ids);
    vector_free(&search.visits);
    vector_free(&search.links);
-   key_map_free(&search.by_shape);
+   pair_map_free(&search.by_shape);
 
    vector_sort(&search.cycles, compare_cycles);
    search.cycles.count = MIN_OF(search.cycles.count, MAX_FINDINGS);

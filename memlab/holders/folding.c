@@ -5,7 +5,7 @@
 
 #include "holders/labels.h"
 #include "holders/declarations.h"
-#include "holders/key_map.h"
+#include "support/word_map.h"
 
 // Beyond these, blocks join their holder's group.
 enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
@@ -17,8 +17,8 @@ typedef struct {
    UInt* group_of; // by vertex
    Sharers* sharers;
    // The values of these count from 1.
-   KeyMap group_by_identity;
-   KeyMap portion_by_holder_and_origin;
+   PairMap group_by_identity;
+   PairMap portion_by_holder_and_origin;
 } Folder;
 
 static UInt family_of(const Folder* folder, UInt type)
@@ -41,7 +41,7 @@ static void find_families(Folder* folder)
    const HeapGraph* graph = folder->graph;
    for (UInt type = 0; type < n_block_types; type++)
       folder->family[type] = type;
-   KeyMap holds = {0};
+   PairMap holds = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       Vertex holder = graph->dominator[vertex];
       if (!holder || graph->origin[holder] == graph->origin[vertex] || heap_graph_root(graph, holder))
@@ -50,25 +50,24 @@ static void find_families(Folder* folder)
       const Origin* inner = &all_origins.items[graph->origin[vertex]];
       if (outer->type == inner->type || !could_be_one_structure(outer, inner))
          continue;
-      key_map_set(&holds, pair_of(outer->type->number, inner->type->number), True);
-      if (key_map_get(&holds, pair_of(inner->type->number, outer->type->number))) {
+      *pair_map_slot(&holds, outer->type->number, inner->type->number) = True;
+      if (pair_map_get(&holds, inner->type->number, outer->type->number)) {
          UInt a = family_of(folder, outer->type->number);
          UInt b = family_of(folder, inner->type->number);
          folder->family[MAX_OF(a, b)] = MIN_OF(a, b);
       }
    }
-   key_map_free(&holds);
+   pair_map_free(&holds);
 }
 
 static UInt group_for(Folder* folder, Group group)
 {
-   UInt number = key_map_get(&folder->group_by_identity, group.identity);
-   if (!number) {
+   UWord* number = pair_map_slot(&folder->group_by_identity, group.parent, group.identity);
+   if (!*number) {
       vector_push(&folder->result.groups, group);
-      number = folder->result.groups.count;
-      key_map_set(&folder->group_by_identity, group.identity, number);
+      *number = folder->result.groups.count;
    }
-   return number - 1;
+   return *number - 1;
 }
 
 static UInt group_of_root(Folder* folder, const Root* root)
@@ -103,7 +102,8 @@ static UInt group_under(Folder* folder, UInt holder, UWord part, const BlockType
    }
    ULong identity = identity_with_number(identity_with_number(groups[holder].identity, part), family);
    Bool is_full = groups[holder].depth >= MAX_DEPTH || folder->result.groups.count >= MAX_GROUPS;
-   if (is_full && groups[holder].kind == HOLDER_BLOCKS && !key_map_get(&folder->group_by_identity, identity))
+   if (is_full && groups[holder].kind == HOLDER_BLOCKS &&
+      !pair_map_get(&folder->group_by_identity, holder, identity))
       return holder;
    return group_for(folder, (Group){identity, holder, HOLDER_BLOCKS, groups[holder].depth + 1, family});
 }
@@ -111,15 +111,13 @@ static UInt group_under(Folder* folder, UInt holder, UWord part, const BlockType
 static UInt place_block(Folder* folder, Vertex vertex, UInt holder, UWord part)
 {
    UInt origin = folder->graph->origin[vertex];
-   ULong key = part ? identity_with_number(pair_of(holder, origin), part) : pair_of(holder, origin);
-   UInt number = key_map_get(&folder->portion_by_holder_and_origin, key);
-   if (UNLIKELY(!number)) {
+   UWord* number = pair_map_slot(&folder->portion_by_holder_and_origin, part, (ULong)holder << 32 | origin);
+   if (UNLIKELY(!*number)) {
       UInt group = group_under(folder, holder, part, all_origins.items[origin].type);
       vector_push(&folder->result.portions, (Portion){group, origin});
-      number = folder->result.portions.count;
-      key_map_set(&folder->portion_by_holder_and_origin, key, number);
+      *number = folder->result.portions.count;
    }
-   Portion* portion = &folder->result.portions.items[number - 1];
+   Portion* portion = &folder->result.portions.items[*number - 1];
    Block block;
    block_index_get(folder->graph->flow.subject_of[vertex], &block);
    portion->amount.bytes += block.size;
@@ -197,7 +195,7 @@ static Bool is_pointed_at_by_dominator(const HeapGraph* graph, Vertex vertex)
 static void note_references(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
-   KeyMap numbers = {0};
+   PairMap numbers = {0};
    tl_assert(folder->result.groups.items);
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       if (is_pointed_at_by_dominator(graph, vertex))
@@ -209,16 +207,15 @@ static void note_references(Folder* folder)
             folder->result.groups.items[target].is_folded = True;
             continue;
          }
-         UInt number = key_map_get(&numbers, pair_of(target, source));
-         if (!number) {
+         UWord* number = pair_map_slot(&numbers, target, source);
+         if (!*number) {
             vector_push(&folder->result.references, (Reference){target, source});
-            number = folder->result.references.count;
-            key_map_set(&numbers, pair_of(target, source), number);
+            *number = folder->result.references.count;
          }
-         folder->result.references.items[number - 1].n_pointers++;
+         folder->result.references.items[*number - 1].n_pointers++;
       }
    }
-   key_map_free(&numbers);
+   pair_map_free(&numbers);
 }
 
 Folded folding_run(HeapGraph* graph)
@@ -234,8 +231,8 @@ Folded folding_run(HeapGraph* graph)
    VG_(free)(folder.family);
    if (folder.sharers)
       flow_graph_free_table(&graph->flow, folder.sharers, sizeof(Sharers));
-   key_map_free(&folder.group_by_identity);
-   key_map_free(&folder.portion_by_holder_and_origin);
+   pair_map_free(&folder.group_by_identity);
+   pair_map_free(&folder.portion_by_holder_and_origin);
    return folder.result;
 }
 

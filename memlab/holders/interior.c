@@ -4,7 +4,7 @@
 #include "holders/interior.h"
 
 #include "analysis/scanning.h"
-#include "holders/key_map.h"
+#include "support/word_map.h"
 
 typedef struct {
    InteriorPointers pointers;
@@ -17,7 +17,7 @@ typedef struct {
    UChar* is_done; // by block id: counted if it is possibly lost, scanned if it is reachable
    Block scanned;
    VECTOR(Finding) findings;
-   KeyMap by_type_and_source; // counted from 1
+   PairMap by_type_and_source; // counted from 1
 } Search;
 
 // Counts the block under its first pointer. `source` numbers the roots after the types.
@@ -31,14 +31,12 @@ static void note_pointer(Search* search, BlockId id, UInt source, Finding findin
    if (loss_records_find(search->records, block.site, LEAK_POSSIBLE)->is_suppressed)
       return;
    finding.pointers.type = type_of_block(&block);
-   ULong key = pair_of(finding.pointers.type->number, source);
-   UInt number = key_map_get(&search->by_type_and_source, key);
-   if (!number) {
+   UWord* number = pair_map_slot(&search->by_type_and_source, finding.pointers.type->number, source);
+   if (!*number) {
       vector_push(&search->findings, finding);
-      number = search->findings.count;
-      key_map_set(&search->by_type_and_source, key, number);
+      *number = search->findings.count;
    }
-   Finding* known = &search->findings.items[number - 1];
+   Finding* known = &search->findings.items[*number - 1];
    Amount amount = {known->pointers.amount.bytes + block.size, known->pointers.amount.blocks + 1};
    finding.biggest = block.size;
    if (finding.biggest > known->biggest)
@@ -109,7 +107,7 @@ InteriorList interior_find(const HeapGraph* graph, const LossRecords* records)
    search_roots(&search, &graph->roots);
    search_blocks(&search, graph);
    host_unmap(search.is_done, leak_search.n_ids);
-   key_map_free(&search.by_type_and_source);
+   pair_map_free(&search.by_type_and_source);
 
    vector_sort(&search.findings, compare_findings);
    search.findings.count = MIN_OF(search.findings.count, MAX_FINDINGS);

@@ -6,8 +6,8 @@
 #include "analysis/scanning.h"
 #include "holders/classes.h"
 #include "holders/labels.h"
-#include "holders/key_map.h"
 #include "support/names.h"
+#include "support/word_map.h"
 
 // A stripped program names its exported functions only. One of those says more than an address, if it is
 // near.
@@ -16,7 +16,7 @@ enum { MAX_NAMELESS_FRAMES = 3 };
 Origins all_origins;
 UInt n_block_types;
 
-static KeyMap origin_by_site_and_class;
+static PairMap origin_by_site_and_class;
 static WordMap type_by_label;
 
 static Bool contains_ignoring_case(const HChar* text, SizeT length, const HChar* word)
@@ -109,12 +109,10 @@ static const HChar* class_of(const Block* block)
 UInt origin_of(const Block* block)
 {
    const HChar* class_name = class_of(block);
-   ULong key = pair_of(block->site->id, class_name ? name_number(class_name) : 0);
-   UInt number = key_map_get(&origin_by_site_and_class, key);
-   if (UNLIKELY(!number)) {
+   UWord* number = pair_map_slot(&origin_by_site_and_class, (UWord)class_name, block->site->id);
+   if (UNLIKELY(!*number)) {
       vector_push(&all_origins, (Origin){block->site, type_for(block->site, class_name)});
-      number = all_origins.count;
-      key_map_set(&origin_by_site_and_class, key, number);
+      *number = all_origins.count;
    }
-   return number - 1;
+   return *number - 1;
 }

@@ -9,16 +9,16 @@
 #include "holders/declarations.h"
 #include "holders/labels.h"
 #include "holders/local_storage.h"
-#include "holders/key_map.h"
 #include "holders/thread_memory.h"
 #include "support/names.h"
+#include "support/word_map.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_debuginfo.h"
 
 typedef struct {
    Roots roots;
-   KeyMap by_identity; // counted from 1
+   PairMap by_identity; // counted from 1
    ThreadMemory threads;
    UInt latest;     // the root of the latest pointer,
    Addr latest_end; // which has all memory up to here
@@ -32,13 +32,12 @@ static UInt root_for(RootName name)
    ULong identity = identity_with_number(identity_with_number(0, name.kind), name.thread);
    name.identity =
       identity_with_text(identity_with_number(identity, name.address), name.symbol ? name.symbol : "");
-   UInt number = key_map_get(&finder.by_identity, name.identity);
-   if (!number) {
+   UWord* number = pair_map_slot(&finder.by_identity, name.kind, name.identity);
+   if (!*number) {
       vector_push(&finder.roots, (Root){name});
-      number = finder.roots.count;
-      key_map_set(&finder.by_identity, name.identity, number);
+      *number = finder.roots.count;
    }
-   return number - 1;
+   return *number - 1;
 }
 
 // glibc keeps a thread's argument after its function, in the descriptor. It is as borrowed as any argument.
@@ -151,7 +150,7 @@ Roots roots_find(void)
    vector_for_each (root, &finder.roots)
       declarations_want(&root->name);
    declarations_look_up();
-   key_map_free(&finder.by_identity);
+   pair_map_free(&finder.by_identity);
    thread_memory_free(&finder.threads);
    return finder.roots;
 }

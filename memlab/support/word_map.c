@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A hash table from words to words, with linear probing.
+// Hash tables with linear probing.
 
 #include "support/word_map.h"
+
+enum { FIRST_CAPACITY = 64 };
 
 static void grow(WordMap* map)
 {
    WordMap old = *map;
-   map->capacity = old.capacity ? old.capacity * 2 : 64;
+   map->capacity = MAX_OF(old.capacity * 2, FIRST_CAPACITY);
    map->entries = VG_(calloc)("memlab.word_map", map->capacity, sizeof(WordMapEntry));
    for (SizeT i = 0; i < old.capacity; i++)
       if (old.entries[i].key)
@@ -63,4 +65,22 @@ void word_map_free(WordMap* map)
    if (map->entries)
       VG_(free)(map->entries);
    *map = (WordMap){0};
+}
+
+void pair_map_grow(PairMap* map)
+{
+   PairMap old = *map;
+   map->capacity = MAX_OF(old.capacity * 2, FIRST_CAPACITY);
+   map->entries = VG_(calloc)("memlab.pair_map", map->capacity, sizeof(PairMapEntry));
+   for (SizeT i = 0; i < old.capacity; i++)
+      if (old.entries[i].value)
+         *pair_map_probe(map, old.entries[i].first, old.entries[i].second) = old.entries[i];
+   pair_map_free(&old);
+}
+
+void pair_map_free(PairMap* map)
+{
+   if (map->entries)
+      VG_(free)(map->entries);
+   *map = (PairMap){0};
 }

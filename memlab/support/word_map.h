@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A hash table from non-zero words to words. A zeroed one is empty, and an absent key reads as 0.
+// Hash tables to words, from non-zero words and from pairs. A zeroed one is empty, and an absent key reads
+// as 0.
 
 #pragma once
 
@@ -48,3 +49,46 @@ void word_map_move(WordMap* map, UWord from, UWord to);
 void word_map_remove(WordMap* map, UWord key);
 void word_map_remove_range(WordMap* map, UWord first_key, UWord end_key);
 void word_map_free(WordMap* map);
+
+typedef struct {
+   ULong second;
+   UWord first;
+   UWord value; // 0 in an empty entry
+} PairMapEntry;
+
+// Its keys are any word with any 64 bits, and are never removed.
+typedef struct {
+   PairMapEntry* entries;
+   SizeT count;
+   SizeT capacity; // 0 or a power of two
+} PairMap;
+
+ALWAYS_INLINE PairMapEntry* pair_map_probe(const PairMap* map, UWord first, ULong second)
+{
+   SizeT at = hash_word(hash_step(first, second)) & (map->capacity - 1);
+   while (map->entries[at].value && (map->entries[at].first != first || map->entries[at].second != second))
+      at = (at + 1) & (map->capacity - 1);
+   return &map->entries[at];
+}
+
+ALWAYS_INLINE UWord pair_map_get(const PairMap* map, UWord first, ULong second)
+{
+   return map->count ? pair_map_probe(map, first, second)->value : 0;
+}
+
+void pair_map_grow(PairMap* map);
+
+// Where the pair's value is kept, until the map is next used. If that is 0, the caller must store another.
+ALWAYS_INLINE UWord* pair_map_slot(PairMap* map, UWord first, ULong second)
+{
+   if (UNLIKELY(map->count * 2 >= map->capacity))
+      pair_map_grow(map);
+   PairMapEntry* entry = pair_map_probe(map, first, second);
+   if (UNLIKELY(!entry->value)) {
+      *entry = (PairMapEntry){second, first};
+      map->count++;
+   }
+   return &entry->value;
+}
+
+void pair_map_free(PairMap* map);
