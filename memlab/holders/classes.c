@@ -43,13 +43,13 @@ static Bool is_in_an_object(Addr address)
 
 static Addr word_in_an_object(Addr address)
 {
-   return address % WORD == 0 && is_in_an_object(address) ? *(const Addr*)address : 0;
+   return address && address % WORD == 0 && is_in_an_object(address) ? *(const Addr*)address : 0;
 }
 
 static const HChar* text_at(Addr address)
 {
    HChar text[MAX_MANGLED];
-   for (UInt i = 0; i < MAX_MANGLED && is_in_an_object(address + i); i++) {
+   for (UInt i = 0; address && i < MAX_MANGLED && is_in_an_object(address + i); i++) {
       text[i] = ((const HChar*)address)[i];
       if (!text[i])
          return name_intern(text);

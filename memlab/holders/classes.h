@@ -5,8 +5,7 @@
 
 #include "platform/host.h"
 
-// Call it each time that the program has run, since it may have unloaded a library; and
-// scanning_prepare too.
+// Call it, and scanning_prepare, each time that the program has run: it may have unloaded a library.
 void classes_prepare(void);
 
 // The interned name of the class whose table of virtual functions the word points into, or NULL.

@@ -72,11 +72,19 @@ def test_dumps_to_a_descriptor_follow_each_other(program, valgrind, tmp_path):
 
 def test_a_toggled_function_may_be_called_at_every_level_of_a_deep_recursion(program, valgrind):
     # Searching the stack at each call would outlast the run's time limit many times over.
-    run = valgrind.memlab(program, "--call-graph=yes", "--toggle-collect=leaf", "--main-stacksize=200000000", args=["descend", 2_000_000])
+    run = valgrind.memlab(
+        program,
+        "--call-graph=yes",
+        "--toggle-collect=leaf",
+        "--main-stacksize=200000000",
+        args=["descend", 2_000_000],
+    )
     graph = run.profile["call_graph"]
     (leaf,) = (function for function in graph["functions"] if function.get("instructions"))
     assert leaf["name"] == "leaf"
-    assert [call["count"] for call in graph["calls"] if graph["functions"][call["callee"]] == leaf] == [2_000_000]
+    assert [call["count"] for call in graph["calls"] if graph["functions"][call["callee"]] == leaf] == [
+        2_000_000
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -100,4 +108,6 @@ def test_the_event_log_follows_chunks_that_requests_move(moved):
 def test_a_moved_chunk_stays_in_its_leak_scope_and_in_the_call_graph(moved):
     assert moved.stdout == "1 lost\n"
     functions = moved.profile["call_graph"]["functions"]
-    assert {entry["name"]: entry["leaked"] for entry in functions if "leaked" in entry} == {"lose_moved_chunk": 60}
+    assert {entry["name"]: entry["leaked"] for entry in functions if "leaked" in entry} == {
+        "lose_moved_chunk": 60
+    }

@@ -39,7 +39,7 @@ void* pool_take(size_t size)
 
 void pool_give(void* chunk)
 {
-   g_sink = NULL;
+   (void)chunk;
 }
 
 static void fill_cache(void)
@@ -61,7 +61,7 @@ static void lose_in_handler(int number)
 {
    g_sink = malloc(1001); // NOLINT(bugprone-signal-handler): raised at a safe point
    g_sink = NULL;
-   siglongjmp(out_of_handler, 1); // NOLINT(bugprone-signal-handler)
+   siglongjmp(out_of_handler, number); // NOLINT(bugprone-signal-handler)
 }
 
 static void* lose_in_thread(void* unused)
@@ -70,7 +70,7 @@ static void* lose_in_thread(void* unused)
    g_sink = NULL;
    pthread_barrier_wait(&barrier);
    pthread_barrier_wait(&barrier);
-   return NULL;
+   return unused;
 }
 
 static void use_plugin(const char* path)
@@ -98,6 +98,8 @@ static void lose_in_child(void)
 
 int main(int argc, char** argv)
 {
+   if (argc != 2)
+      return 2;
    pthread_t thread;
    arena = malloc(ARENA_SIZE);
    fill_cache();

@@ -91,6 +91,8 @@ static void descend(int depth) // NOLINT(misc-no-recursion)
 
 int main(int argc, char** argv)
 {
+   if (argc < 2)
+      return 2;
    if (strcmp(argv[1], "environment") == 0)
       overwrite_environment();
    else if (strcmp(argv[1], "mapped-file") == 0)
