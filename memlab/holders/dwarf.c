@@ -38,7 +38,8 @@ enum { OP_ADDR = 0x03, OP_ADDRX = 0xA1, UNIT_COMPILE = 1, UNIT_PARTIAL = 3, CONT
 static DwarfBytes take(DwarfBytes* bytes, ULong size)
 {
    const UChar* start = bytes->at;
-   bytes->at += MIN_OF(size, (ULong)(bytes->end - start));
+   if (start < bytes->end)
+      bytes->at += MIN_OF(size, (ULong)(bytes->end - start));
    return (DwarfBytes){start, bytes->at};
 }
 
@@ -285,7 +286,7 @@ static DwarfValue take_path_table(const Dwarf* dwarf, DwarfBytes* bytes, ULong n
    for (UInt i = 0; i < 2 * n_columns; i++)
       take_leb128(bytes);
    ULong n_rows = take_leb128(bytes);
-   for (ULong row = 0; row < MIN_OF(n_rows, MAX_TABLE_SIZE); row++) {
+   for (ULong row = 0; row < MIN_OF(n_rows, MAX_TABLE_SIZE) && bytes->at < bytes->end; row++) {
       DwarfBytes columns = first_column;
       for (UInt i = 0; i < n_columns; i++) {
          ULong content = take_leb128(&columns);
@@ -316,16 +317,17 @@ const HChar* dwarf_file_name(const Dwarf* dwarf, ULong number)
 {
    DwarfBuffer buffer = {0};
    DwarfBytes bytes = load(dwarf, &buffer, dwarf->lines, dwarf->root.line_table.number, MAX_TABLE_SIZE);
-   UInt offset_size;
-   take_length(&bytes, &offset_size);
+   // The assembler writes this table, and may choose another size of offsets than the compiler did.
+   Dwarf table = {0};
+   take_length(&bytes, &table.offset_size);
    UInt version = take_number(&bytes, 2);
    // The header's length and the line program's settings, and then the lengths of its instructions.
-   take(&bytes, offset_size + 4 + (version >= 4) + (version >= 5 ? 2 : 0));
+   take(&bytes, table.offset_size + 4 + (version >= 4) + (version >= 5 ? 2 : 0));
    take(&bytes, take_number(&bytes, 1) - 1);
    if (version >= 5)
-      take_path_table(dwarf, &bytes, 0);
+      take_path_table(&table, &bytes, 0);
    DwarfValue path =
-      version >= 5 ? take_path_table(dwarf, &bytes, number) : take_old_path_tables(&bytes, number);
+      version >= 5 ? take_path_table(&table, &bytes, number) : take_old_path_tables(&bytes, number);
    const HChar* name = dwarf_text(dwarf, &path);
    vector_free(&buffer);
    return name;

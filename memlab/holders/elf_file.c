@@ -28,8 +28,10 @@ Bool elf_open(ElfFile* file, const DebugInfo* object)
       return False;
    struct vg_stat status;
    if (VG_(fstat)(file->fd, &status) == 0 && status.ino == code->ino &&
-          read_exactly(file, 0, &file->header, sizeof file->header))
+          read_exactly(file, 0, &file->header, sizeof file->header)) {
+      file->size = status.size;
       return True;
+   }
    elf_close(file);
    return False;
 }
@@ -60,6 +62,12 @@ static Bool read_section(const ElfFile* file, UInt index, ELF_TYPE(Shdr) * secti
       read_exactly(file, file->header.e_shoff + index * sizeof *section, section, sizeof *section);
 }
 
+static Bool is_readable(const ElfFile* file, const ELF_TYPE(Shdr) * section)
+{
+   return section->sh_type != SHT_NOBITS && !(section->sh_flags & SHF_COMPRESSED) &&
+      section->sh_offset <= file->size && section->sh_size <= file->size - section->sh_offset;
+}
+
 Extent elf_section(const ElfFile* file, const HChar* name)
 {
    ELF_TYPE(Shdr) section;
@@ -70,8 +78,7 @@ Extent elf_section(const ElfFile* file, const HChar* name)
    names[size] = '\0';
    // The sections that are not loaded come last.
    for (UInt i = file->header.e_shnum; i-- > 0 && read_section(file, i, &section);)
-      if (section.sh_name < size && VG_STREQ(names + section.sh_name, name) &&
-         section.sh_type != SHT_NOBITS && !(section.sh_flags & SHF_COMPRESSED))
+      if (section.sh_name < size && VG_STREQ(names + section.sh_name, name) && is_readable(file, &section))
          return (Extent){section.sh_offset, section.sh_size};
    return (Extent){0};
 }

@@ -17,6 +17,7 @@
 
 typedef struct {
    Int fd;
+   ULong size;
    ELF_TYPE(Ehdr) header;
 } ElfFile;
 
@@ -36,7 +37,7 @@ SizeT elf_read(const ElfFile* file, Extent extent, ULong at, void* buffer, SizeT
 // Interned, or NULL.
 const HChar* elf_read_text(const ElfFile* file, Extent extent, ULong at);
 
-// A compressed section counts as missing.
+// A section that is compressed, or does not fit in the file, counts as missing.
 Extent elf_section(const ElfFile* file, const HChar* name);
 
 typedef VECTOR(ELF_TYPE(Sym)) ElfSymbols;

@@ -65,7 +65,8 @@ static const HChar* parse_percent(const HChar* text, double* value)
 {
    HChar* end;
    double percent = VG_(strtod)(text, &end);
-   if (end == text || (*end && VG_(strcmp)(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+   Bool has_digits = text[VG_(strcspn)(text, "0123456789")] != '\0'; // the core reads "." and "-" as 0
+   if (!has_digits || (*end && VG_(strcmp)(end, "%") != 0) || !(percent >= 0 && percent <= 100))
       return "a percentage from 0 to 100";
    *value = percent;
    return NULL;

@@ -5,40 +5,41 @@
 
 typedef struct {
    ULong whole;
-   ULong fraction; // in units of 1 / scale
-   ULong scale;
+   const HChar* fraction; // its digits, in the text
+   SizeT n_decimals;      // up to the last that is not 0
 } Decimal;
 
 // Gives the text after the number and its trailing spaces, or NULL.
 static const HChar* parse_decimal(const HChar* text, Decimal* number)
 {
-   *number = (Decimal){.scale = 1};
+   *number = (Decimal){0};
    UInt n_digits = 0;
    while (*text == ' ')
       text++;
    for (; VG_(isdigit)(*text); text++, n_digits++) {
-      if (number->whole > (~0ULL - 9) / 10)
+      if (number->whole > (~0ULL - (*text - '0')) / 10)
          return NULL;
       number->whole = number->whole * 10 + (*text - '0');
    }
    if (*text == '.') {
-      for (text++; VG_(isdigit)(*text); text++, n_digits++) {
-         if (number->scale < 1000000) {
-            number->fraction = number->fraction * 10 + (*text - '0');
-            number->scale *= 10;
-         }
-      }
+      for (number->fraction = ++text; VG_(isdigit)(*text); text++, n_digits++)
+         if (*text != '0')
+            number->n_decimals = text + 1 - number->fraction;
    }
    while (*text == ' ')
       text++;
    return n_digits ? text : NULL;
 }
 
+// Rounds down. What would round to 0 is refused, as 0 may mean "never" or "no limit".
 static Bool scale_decimal(const Decimal* number, ULong unit, ULong* result)
 {
-   if (number->whole >= ~0ULL / unit)
+   ULong part = 0;
+   for (SizeT i = number->n_decimals; i-- > 0;)
+      part = ((number->fraction[i] - '0') * unit + part) / 10;
+   if (number->whole > (~0ULL - part) / unit || (number->n_decimals > 0 && number->whole == 0 && part == 0))
       return False;
-   *result = number->whole * unit + number->fraction * unit / number->scale;
+   *result = number->whole * unit + part;
    return True;
 }
 
@@ -63,7 +64,7 @@ Bool quantity_parse_size(const HChar* text, ULong* bytes)
    Decimal number;
    const HChar* suffix = parse_decimal(text, &number);
    ULong unit = suffix ? size_unit(suffix) : 0;
-   if (unit == 0 || (unit == 1 && number.fraction != 0))
+   if (unit == 0 || (unit == 1 && number.n_decimals > 0))
       return False;
    return scale_decimal(&number, unit, bytes);
 }
@@ -78,11 +79,9 @@ Bool quantity_parse_duration(const HChar* text, ULong* ms)
       {"ms", 1}, {"", SECOND}, {"s", SECOND}, {"m", MINUTE}, {"min", MINUTE}, {"h", HOUR}, {"d", 24 * HOUR}};
    Decimal number;
    const HChar* suffix = parse_decimal(text, &number);
-   for (UInt i = 0; suffix && i < COUNT_OF(units); i++) {
-      // What would round to 0 is refused, as 0 may mean "never".
+   for (UInt i = 0; suffix && i < COUNT_OF(units); i++)
       if (VG_(strcmp)(suffix, units[i].suffix) == 0)
-         return scale_decimal(&number, units[i].ms, ms) && (*ms > 0 || number.fraction == 0);
-   }
+         return scale_decimal(&number, units[i].ms, ms);
    return False;
 }
 
