@@ -22,6 +22,12 @@ def _match(pattern: re.Pattern[str], text: str, expected: str) -> tuple[re.Match
     return match, Fraction(re.sub("[,_]", "", match["number"]))
 
 
+def _round_down(number: Fraction, text: str, unit: str) -> int:
+    if 0 < number < 1:  # 0 has a meaning of its own
+        raise MemlabError(f"'{text}' is less than one {unit}")
+    return int(number)
+
+
 def parse_size(text: str) -> int:
     """K, M, G, T and KiB, MiB... are powers of 1024; kB, MB... are powers of 1000."""
     match, number = _match(_SIZE, text, "a size such as 4096, 200M, 200MB or 1.5GiB")
@@ -29,7 +35,7 @@ def parse_size(text: str) -> int:
         number *= (1000 if match["rest"] == "b" else 1024) ** (_PREFIXES.index(match["prefix"]) + 1)
     elif number.denominator != 1:
         raise MemlabError(f"'{text}' is not a whole number of bytes")
-    return int(number)
+    return _round_down(number, text, "byte")
 
 
 def parse_count(text: str) -> int:
@@ -50,7 +56,7 @@ def parse_percent(text: str) -> Fraction:
 def parse_duration(text: str) -> int:
     """Return milliseconds. A bare number is seconds."""
     match, number = _match(_DURATION, text, "a time such as 500ms, 30s, 5m or 2h")
-    return int(number * _UNIT_MS[match["unit"] or "s"])
+    return _round_down(number * _UNIT_MS[match["unit"] or "s"], text, "millisecond")
 
 
 def format_size(size: int) -> str:

@@ -19,6 +19,9 @@ _FOREIGN = (
     (re.compile(r"^(==|--)\d+(==|--) ", re.M), "a Valgrind log; give the profile, memlab.out.PID"),
     (re.compile(r"\Aheap profile:"), "a gperftools heap profile; pprof reads those"),
     (re.compile(r'"dhatFileVersion"'), "a DHAT profile; Valgrind's dh_view.html reads those"),
+    (re.compile(r'"format"\s*:\s*"memlab"'), "a profile with other text before its first '{'; remove that"),
+    (re.compile(r'"memlab-events"'), "an event log with other text, or not with one event on each line"),
+    (re.compile(r"^time_unit: ", re.M), "a massif file that does not start with its 'desc:' line"),
 )
 
 

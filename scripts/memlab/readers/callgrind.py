@@ -3,6 +3,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from memlab.errors import MemlabError
 from memlab.model import CallGraph, Frame, GraphCall, GraphFunction
@@ -63,6 +64,7 @@ class _Parser:
         self.recursive: set[Frame] = set()
         self.is_outermost = True
         self.complete = False
+        self.totals: list[int] = []  # as the parts so far have stated them
 
     def read(self, lines: list[str]) -> None:
         for number, line in enumerate(lines, 1):
@@ -74,10 +76,22 @@ class _Parser:
                 raise MemlabError(f"line {number}: {error}") from None
         if self.is_cut():
             raise MemlabError("the callgrind file is truncated")
+        if self.writes_totals():
+            self.check_totals()
+
+    def writes_totals(self) -> bool:
+        return self.header.get("creator", "").startswith(_WRITES_TOTALS)
+
+    def check_totals(self) -> None:
+        for index, (event, stated) in enumerate(zip_longest(self.events, self.totals, fillvalue=0)):
+            if (found := sum(costs[index] for costs in self.own.values())) != stated:
+                raise MemlabError(
+                    f"the callgrind file is damaged or cut short: {event} adds up to {found:,}, "
+                    f"and 'totals:' says {stated:,}"
+                )
 
     def is_cut(self) -> bool:
-        needs_totals = self.header.get("creator", "").startswith(_WRITES_TOTALS)
-        return not self.events or self.open_call is not None or (needs_totals and not self.complete)
+        return not self.events or self.open_call is not None or (self.writes_totals() and not self.complete)
 
     def line(self, line: str) -> None:
         if not line or line[0] == "#":
@@ -100,7 +114,10 @@ class _Parser:
         self.header.setdefault(key, value)
         if key == "version" and _number(value.partition(".")[0]) > VERSION:
             raise ValueError(f"the callgrind file has version {value} and this memlab reads {VERSION}")
-        if key == "positions":
+        if key == "totals":
+            stated = map(_number, value.split()[: len(self.events)])
+            self.totals = [sum(pair) for pair in zip_longest(self.totals, stated, fillvalue=0)]
+        elif key == "positions":
             self.position_count = len(value.split())
         elif key == "event":
             name, _, description = value.partition(":")
@@ -111,6 +128,8 @@ class _Parser:
             self.events = value.split()
             if len(self.events) > MAX_EVENTS:
                 raise ValueError(f"more events than the limit of {MAX_EVENTS}")
+            if len(set(self.events)) < len(self.events):
+                raise ValueError("two events have the same name")
 
     def position(self, key: str, name: str) -> None:
         if match := _NAME.fullmatch(name):

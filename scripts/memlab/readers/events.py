@@ -13,6 +13,7 @@ from memlab.readers.replay import Account, Replay
 
 VERSION = 1
 _LONGEST_LINE = 64 << 20
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
 _EVENT = re.compile(r'\s*\{.*?"event"\s*:')
 
 
@@ -71,6 +72,10 @@ def _parse_one(source: str, line: int) -> Record:
     return event
 
 
+def _bad_address(key: str) -> DamagedError:
+    return DamagedError(f"'{key}' must be text such as \"0x1f40\"")
+
+
 class _Log:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -114,6 +119,8 @@ class _Log:
         )
 
     def _add_stack(self, event: Record) -> None:
+        if (stack_id := number(event, "id")) in self.accounts:
+            raise DamagedError(f"an earlier line defines stack {stack_id} too")
         frames = read_frames(records(event, "frames"), "function")
         if len(frames) > MAX_STACK_FRAMES:
             raise MemlabError(f"a stack is deeper than the limit of {MAX_STACK_FRAMES:,} frames")
@@ -121,7 +128,7 @@ class _Log:
         name = text(event, "heap") or "malloc"
         heap = self.heaps.get(name) or self.heaps.setdefault(name, Replay(name))
         account = heap.add_stack(stack, text(event, "allocator"), field(event, "truncated", False))
-        self.accounts[number(event, "id")] = account
+        self.accounts[stack_id] = account
 
     def _change(self, kind: str, event: Record) -> None:
         address, stack = event["address"], event.get("stack", 0)
@@ -131,12 +138,16 @@ class _Log:
             raise DamagedError("a field has the wrong type")
         if not (account := self.accounts.get(stack)):
             raise DamagedError(f"no earlier line defines stack {stack}")
+        if address not in account.heap.blocks and not _ADDRESS.fullmatch(address):
+            raise _bad_address("address")
         self.ms = ms
         if kind == "free":
             account.heap.free(address, thread, ms)
             return
         if kind == "realloc":
-            account.heap.free(text(event, "old_address"), thread, ms)
+            if not _ADDRESS.fullmatch(old_address := text(event, "old_address")):
+                raise _bad_address("old_address")
+            account.heap.free(old_address, thread, ms)
             account.reallocs += 1
             account.realloc_copied += min(size, number(event, "old_size"))
         account.heap.allocate(account, address, size, thread, ms)

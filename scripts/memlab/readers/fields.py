@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Checked access to parsed JSON, a whole column at a time where there are many records."""
 
+import contextlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain, repeat
 from typing import Any, TypeVar
 
@@ -67,7 +68,7 @@ def tuples(record: Record, key: str, size: int, length: int) -> list[Any]:
     values: list[Any] = field(record, key, [])
     if any(not isinstance(each, list) or len(each) != size for each in values):
         raise DamagedError(f"'{key}' must hold {'pairs' if size == 2 else f'arrays of {size} numbers'}")
-    check_numbers(chain.from_iterable(values), key)
+    check_numbers(list(chain.from_iterable(values)), key)
     if any(each[0] >= length for each in values):
         raise DamagedError(f"'{key}' refers to an entry that does not exist")
     return list(map(tuple, values))
@@ -80,20 +81,23 @@ def strings(record: Record, key: str) -> list[str]:
     return list(map(encodable, values))
 
 
-def check_numbers(values: Iterable[int], key: str) -> None:
-    try:
+def _all_ints(values: list[int]) -> bool:
+    """Python would take JSON's true for 1."""
+    return set(map(type, values)) <= {int}
+
+
+def check_numbers(values: list[int], key: str) -> None:
+    with contextlib.suppress(TypeError, OverflowError):
         array("Q", values)
-    except (TypeError, OverflowError):
-        raise DamagedError(f"'{key}' must be a whole number, 0 or more") from None
+        if _all_ints(values):
+            return
+    raise DamagedError(f"'{key}' must be a whole number, 0 or more")
 
 
 def check_indexes(values: list[int], length: int, key: str) -> None:
-    try:
-        distinct = set(values)
-    except TypeError:
-        raise DamagedError(f"'{key}' must hold indexes") from None
-    # A set takes 1.0 for 1, but a sum shows that there was one.
-    if not distinct <= set(range(length)) or not isinstance(sum(values), int):
+    if not _all_ints(values):
+        raise DamagedError(f"'{key}' must hold indexes")
+    if values and not 0 <= min(values) <= max(values) < length:
         raise DamagedError(f"'{key}' refers to an entry that does not exist")
 
 

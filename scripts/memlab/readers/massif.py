@@ -8,12 +8,12 @@ from memlab.errors import MemlabError
 from memlab.model import Frame, Heap, Process, Profile, TimelinePoint
 from memlab.readers.native import MAX_STACK_FRAMES
 
-_NODE = re.compile(r"n(\d{1,20}): +(\d{1,20}) +(.+)")
+_NODE = re.compile(r"n([0-9]{1,20}): +([0-9]{1,20}) +(.+)")
 _LABEL = re.compile(r"(0x[0-9A-Fa-f]+): (.*)")
-_SOURCE = re.compile(r"(.*?) \(((?:[^()]|\([^()]*\))*):(\d{1,9})\)")
-_OBJECT = re.compile(r"(.*?) \(in (.*)\)")
+_SOURCE = re.compile(r"(.*?) \(((?:[^()]|\([^()]*\))*):([0-9]{1,9})\)")
 _RULE = re.compile(r"#-*")
-_NUMBER = re.compile(r"(\d{1,20})(\.\d*)?")
+_NUMBER = re.compile(r"([0-9]{1,20})")
+_TIME = re.compile(r"([0-9]{1,20})(\.[0-9]*)?")  # heaptrack writes fractions
 _BELOW_THRESHOLD = re.compile(r"in \d+ places?, (all )?below ")
 _UNLISTED = Frame("(below massif's threshold)")
 _UNRECORDED = Frame("(growth since massif's last snapshot with stacks)")
@@ -29,7 +29,6 @@ class _Snapshot:
 
 @dataclass
 class _OpenNode:
-    stack: tuple[int, ...]
     children_left: int
     bytes_left: int
 
@@ -54,8 +53,15 @@ class _Parser:
 
     def bad_line(self, expected: str) -> MemlabError:
         problem = "truncated" if self.position == len(self.lines) else "damaged"
-        line = self.lines[self.position - 1][0]
-        return MemlabError(f"the massif file is {problem}: expected {expected} on line {line}")
+        number, line = self.lines[self.position - 1]
+        return MemlabError(
+            f"the massif file is {problem}: expected {expected} on line {number}, found {line[:40]!a}"
+        )
+
+    def contradiction(self, problem: str) -> MemlabError:
+        return MemlabError(
+            f"the massif file is damaged on line {self.lines[self.position - 1][0]}: {problem}"
+        )
 
     def header(self) -> dict[str, str]:
         header: dict[str, str] = {}
@@ -72,21 +78,21 @@ class _Parser:
             raise self.bad_line(f"'{key}='")
         return value.strip()
 
-    def number(self, key: str) -> int:
-        match = _NUMBER.fullmatch(self.value(key))
-        if not match:
+    def number(self, key: str, pattern: re.Pattern[str] = _NUMBER) -> int:
+        match = pattern.fullmatch(self.value(key))
+        if not match or int(match[1]) >> 64:
             raise self.bad_line("a number")
         return int(match[1])
 
     def snapshot(self) -> _Snapshot:
         self.number("snapshot")
-        time, live = self.number("time"), self.number("mem_heap_B")
+        time, live = self.number("time", _TIME), self.number("mem_heap_B")
         self.number("mem_heap_extra_B")
         self.number("mem_stacks_B")
         kind = self.value("heap_tree")
         if kind not in ("empty", "detailed", "peak"):
             raise self.bad_line("empty, detailed or peak")
-        return _Snapshot(time, live, kind == "peak", None if kind == "empty" else self.tree())
+        return _Snapshot(time, live, kind == "peak", None if kind == "empty" else self.tree(live))
 
     def node(self) -> tuple[int, int, str]:
         match = _NODE.fullmatch(self.next_line())
@@ -94,21 +100,27 @@ class _Parser:
             raise self.bad_line("a tree node")
         return int(match[1]), int(match[2]), match[3]
 
-    def tree(self) -> dict[int, int]:
+    def tree(self, live: int) -> dict[int, int]:
         """A node's children are its callers, so the path from the root is a stack, innermost first."""
         rows: dict[int, int] = {}
         children, size, _ = self.node()
-        path = [_OpenNode((), children, size)]
+        if size != live:
+            raise self.contradiction(f"the tree has {size:,} bytes and its snapshot {live:,}")
+        path = [_OpenNode(children, size)]
+        stack: list[int] = []
         while path:
             parent = path[-1]
             if not parent.children_left:
                 path.pop()
                 if parent.bytes_left > 0:
-                    row = self.stacks.setdefault(parent.stack or (self.index(_UNLISTED),), len(self.stacks))
+                    row = self.stacks.setdefault(tuple(stack) or (self.index(_UNLISTED),), len(self.stacks))
                     rows[row] = rows.get(row, 0) + parent.bytes_left
+                del stack[-1:]
                 continue
             parent.children_left -= 1
             children, size, label = self.node()
+            if size > parent.bytes_left:
+                raise self.contradiction("a node's children have more bytes than it has")
             if not children and _BELOW_THRESHOLD.match(label):
                 continue  # its bytes stay with the parent, whose callers are unknown
             if len(path) > MAX_STACK_FRAMES:
@@ -116,7 +128,8 @@ class _Parser:
             if label not in self.frame_of_label:
                 self.frame_of_label[label] = self.index(_frame(label))
             parent.bytes_left -= size
-            path.append(_OpenNode((*parent.stack, self.frame_of_label[label]), children, size))
+            path.append(_OpenNode(children, size))
+            stack.append(self.frame_of_label[label])
         return rows
 
     def index(self, frame: Frame) -> int:
@@ -128,8 +141,8 @@ def _frame(label: str) -> Frame:
     label = label.replace("\uff03", "#")  # memlab writes this because "#" starts a comment for ms_print
     if match := _LABEL.fullmatch(label):
         address, label = match[1].lower(), match[2]
-    if match := _OBJECT.fullmatch(label):
-        label, binary = match[1], match[2]
+    if label.endswith(")") and " (in " in label:
+        label, _, binary = label[:-1].partition(" (in ")
     elif match := _SOURCE.fullmatch(label):
         label, file, line = match[1], match[2], int(match[3])
     return Frame("" if label == "???" else label, file, line, binary, address)

@@ -53,6 +53,8 @@ def read_native(source: str, path: str) -> Profile:
     heaps = [_heap(heap, len(frames)) for heap in records(top, "heaps")]
     if not heaps:
         raise DamagedError("it has no heap")
+    if len({heap.name for heap in heaps}) < len(heaps):
+        raise DamagedError("two heaps have the same name")
     return Profile(
         path=path,
         format="memlab",
@@ -145,6 +147,8 @@ def read_frames(rows: list[Record], name_key: str) -> list[Frame]:
 
 
 def _heap(record: Record, frame_count: int) -> Heap:
+    if "stacks" not in record:  # or it would pass every budget
+        raise DamagedError("a heap has no 'stacks'")
     rows = records(record, "stacks")
     stacks: list[Stack] = column(rows, "frames", [])
     if max(map(len, stacks), default=0) > MAX_STACK_FRAMES:

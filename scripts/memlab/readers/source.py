@@ -16,7 +16,7 @@ from memlab.units import format_size
 
 MAX_BYTES = 1 << 30  # of text that is read whole, after decompression
 _CHUNK = 1 << 20
-_OTHER_PACKERS = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"PK\x03\x04": "zip"}
+_OTHER_PACKERS = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"PK\x03\x04": "zip"}
 
 
 @contextlib.contextmanager

@@ -10,6 +10,8 @@ import subprocess
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_LONGEST_NAME = 256  # of a section; a damaged table may have no terminators
+
 
 class Traits(NamedTuple):
     sections: frozenset[str] = frozenset()
@@ -52,6 +54,6 @@ def _sections(image: mmap.mmap) -> dict[str, tuple[int, int]]:
     _, names_start, names_size = entries[names_index]
     names = image[names_start : names_start + names_size]
     return {
-        names[name : names.find(b"\0", name)].decode(errors="replace"): (start, start + size)
+        names[name : name + _LONGEST_NAME].partition(b"\0")[0].decode(errors="replace"): (start, start + size)
         for name, start, size in entries
     }
