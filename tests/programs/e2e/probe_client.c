@@ -9,8 +9,12 @@
 char probed_data[PROBE_DATA_SIZE] = "data";
 static ClientFacts facts;
 
+// Without it, the stack pointer would equal the frame pointer and a mix-up would not show.
+#define TAKE_ROOM() __asm__ volatile("" : : "r"(__builtin_alloca(64)))
+
 void probed(void)
 {
+   TAKE_ROOM();
    facts.function = (void*)probed;
    facts.return_address = __builtin_return_address(0);
    facts.caller_sp = __builtin_dwarf_cfa();
@@ -51,6 +55,7 @@ static void on_signal(__attribute__((unused)) int number)
 
 int main(void)
 {
+   TAKE_ROOM();
    facts.caller_fp = __builtin_frame_address(0);
    facts.first_break = sbrk(12345);
    facts.current_break = sbrk(0);
