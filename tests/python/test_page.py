@@ -241,6 +241,11 @@ def test_only_source_files_are_quoted_and_only_if_wanted(show, tmp_path, name, o
     assert ("private" in text) == ("newer than the run" in text) == shown
 
 
+def test_a_narrow_screen_shows_the_tab_that_a_link_opens(show, sample):
+    page = show(sample, tab="run", width=320)
+    assert page.run("return document.getElementById('tab-run').getBoundingClientRect().right") <= 320
+
+
 def test_sizes_keep_their_gaps_and_threads_are_listed(show, sample):
     page = show(sample, tab="sizes")
     assert page.rows() == [

@@ -77,6 +77,7 @@ class App {
         [],
       );
     }
+    this.tabs.children[this.views.indexOf(view)].scrollIntoView({ block: "nearest", inline: "nearest" });
     if (word) this.rendered.get(view).dispatchEvent(new CustomEvent("open", { detail: word }));
   }
 
