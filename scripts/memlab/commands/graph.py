@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", required=True, help="a .jpg, .png, .svg, .pdf or .dot file, or -"
     )
     parser.add_argument(
-        "-f", "--format", type=str.lower, choices=_FORMATS, help="[from OUT's extension; dot for -]"
+        "--format", type=str.lower, choices=_FORMATS, help="[from OUT's extension; dot for -]"
     )
     parser.add_argument(
         "-m",
