@@ -50,10 +50,15 @@ install_packages() {
       -o DPkg::Lock::Timeout=300 "${missing[@]}" </dev/null >&2 || die "could not install: ${missing[*]}"
 }
 
-# install_listed FILE...: the same for files with one package a line.
+# install_listed FILE...: the same for files with one package a line. GCC in a name stands for gcc's major version.
 install_listed() {
-   local packages
+   local packages version
    mapfile -t packages < <(awk '{ sub(/#.*/, "") } NF { print $1 }' "$@" | sort -u)
+   if [[ ${packages[*]} == *GCC* ]]; then
+      install_packages gcc
+      version=$(gcc -dumpversion)
+      packages=("${packages[@]/GCC/${version%%.*}}")
+   fi
    install_packages "${packages[@]}"
 }
 

@@ -2,6 +2,7 @@
 """scripts/quickstart, and the package set-up that it shares with scripts/test."""
 
 import os
+import shutil
 
 import pytest
 
@@ -52,6 +53,28 @@ def test_missing_packages_are_announced_then_installed_with_sudo_only_if_needed(
     assert lines[0] == "setup: installing with apt-get: absent removed"
     assert lines[-1].startswith("CALLED apt-get install") and lines[-1].endswith(" absent removed")
     assert ("CALLED sudo" in lines) == (user_id != 0)
+
+
+def test_a_package_name_follows_the_version_of_gcc(tmp_path, machine):
+    env = machine(0)
+    write_script(tmp_path / "bin" / "gcc", "echo 14.2.0")
+    installs = install_listed(tmp_path, "lib32gcc-GCC-dev\n", env).stderr.splitlines()
+    assert [line.split()[-1] for line in installs if "apt-get install" in line] == ["gcc", "lib32gcc-14-dev"]
+
+
+def test_after_quickstart_the_test_script_has_configure_look_again(tmp_path, machine):
+    env = machine(1000, installed="*")
+    write_script(tmp_path / "bin" / "make", "true")
+    tree = tmp_path / "tree"
+    for script in ("setup.sh", "test", "packages/build.txt", "packages/test-core.txt"):
+        (tree / "scripts" / script).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / "scripts" / script, tree / "scripts" / script)
+    write_script(tmp_path / "bin" / "micromamba", "true")
+    write_script(tree / "configure", "exit 1")
+    write_script(tree / "build/config.status", 'echo "$*" >called')
+    (tree / "build/Makefile").touch()
+    assert run(tree, "scripts/test", MEMLAB_BUILD=None, **env).status == 0
+    assert (tree / "build/called").read_text() == "--recheck\n"
 
 
 def test_nothing_is_run_when_nothing_is_missing(tmp_path, machine):
