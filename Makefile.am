@@ -4,6 +4,9 @@ ACLOCAL_AMFLAGS = -I m4
 EXTRA_DIST = autogen.sh README.md DEVELOPERS.md docs .gitignore
 CLEANFILES =
 
+## configure probes what these name. A build among the sources has an internals.o beside them.
+CONFIG_STATUS_DEPENDENCIES = $(wildcard $(top_srcdir)/memlab/platform/internals*.[ch])
+
 include memlab/local.am
 include memlab/callgraph/local.am
 include memlab/watch/local.am

@@ -14,6 +14,7 @@ MIXED = 'errors="1" failures="2" skipped="1" tests="9"'
 
 
 def write_script(path, body):
+    path.unlink(missing_ok=True)  # a copy from `make distcheck` is read-only
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
 

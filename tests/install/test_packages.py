@@ -40,7 +40,8 @@ def public():
 
 
 def install_and_remove(source, prefix):
-    sh(source, "make", "-j2", "install")
+    assert "Circular" not in sh(source, "make", "-j2").stderr
+    assert "--recheck" not in sh(source, "make", "install").stdout, "sudo would run configure again"
     shutil.rmtree(source)
     return Installed(prefix, prefix / "libexec/memlab")
 
