@@ -84,10 +84,6 @@ install_python_tools() {
    echo "$stamp" >"$TOOLS/installed"
 }
 
-fetch_page_assets() {
-   [ ! -x "$ROOT/scripts/fetch-page-assets" ] || "$ROOT/scripts/fetch-page-assets" </dev/null >&2
-}
-
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
    local output
