@@ -47,7 +47,8 @@ def install_and_remove(source, prefix):
 
 
 def configure(source, prefix, **env):
-    sh(source, "./configure", f"--prefix={prefix}", "--disable-x86", "CFLAGS=-O0", **env)
+    quickly = ["--disable-x86", "--disable-dependency-tracking", "CFLAGS=-O0"]
+    sh(source, "./configure", f"--prefix={prefix}", *quickly, **env)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,8 @@ def unpack(tarball, folder):
 @pytest.fixture(scope="module")
 def package(tarball, tmp_path_factory):
     source = unpack(tarball, tmp_path_factory.mktemp("debian"))
-    sh(source, "dpkg-buildpackage", "--no-sign", "--build=binary", DEB_BUILD_OPTIONS="noopt parallel=2")
+    quickly = {"DEB_BUILD_OPTIONS": "parallel=2", "DEB_CFLAGS_SET": "-O0"}
+    sh(source, "dpkg-buildpackage", "--no-sign", "--build=binary", **quickly)
     shutil.rmtree(source)
     [made] = source.parent.glob("*.deb")
     return made
