@@ -219,7 +219,9 @@ def test_the_peak_comes_before_the_c_library_cleans_up(build, valgrind, tmp_path
 
 @pytest.mark.parametrize("option", ["--allocator=program", "--pages-as-heap=yes"])
 def test_holders_under_the_programs_own_allocator(shapes, option):
-    assert holders_of(shapes("cache", option).profile).child("g_cache")["retained"] == 2_320_512
+    # With pages as the heap, blocks lie so low that ld.so's count of cycles sometimes shares one.
+    holders = holders_of(shapes("cache", option).profile).children
+    assert sum(holder["retained"] for holder in holders if "g_cache" in holder["label"]) == 2_320_512
 
 
 def test_little_memory_is_shown_only_on_request(shapes):
