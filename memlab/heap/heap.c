@@ -71,6 +71,9 @@ void heaps_inherit(void)
    vector_for_each (heap, &all_heaps) {
       VG_(memset)((*heap)->by_size, 0, sizeof(*heap)->by_size);
       VG_(memset)((*heap)->threads.items, 0, (*heap)->threads.count * sizeof(ThreadTotals));
+      // The parent's earlier peak would hide the child's. The massif file keeps it, as massif's does.
+      (*heap)->peak = (*heap)->now;
+      (*heap)->peak_stamp = ++(*heap)->stamp;
    }
 }
 
