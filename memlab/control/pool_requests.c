@@ -122,7 +122,7 @@ static void handle_on_pool(ThreadId tid, const UWord* arguments)
    else if (arguments[0] == VG_USERREQ__MEMPOOL_CHANGE)
       change_chunk(tid, pool, arguments[2], arguments[3], arguments[4]);
    else if (check_extent(tid, arguments[2], arguments[3]))
-      pool_trim(pool, arguments[2], arguments[2] + arguments[3]);
+      pool_trim(pool, arguments[2], arguments[2] + arguments[3], move_block);
 }
 
 static void handle(ThreadId tid, const UWord* arguments, UWord* result)

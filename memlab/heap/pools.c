@@ -235,7 +235,7 @@ void pool_move_block(CustomBlock* block, Addr start, SizeT size)
    range_map_cut(&inaccessible_memory, start, start + size, NULL, NULL);
 }
 
-void pool_trim(Pool* pool, Addr start, Addr end)
+void pool_trim(Pool* pool, Addr start, Addr end, void (*clip)(CustomBlock* block, Addr start, SizeT size))
 {
    CustomBlocks blocks = {0};
    list_blocks(pool, 0, ~(Addr)0, &blocks);
@@ -249,7 +249,7 @@ void pool_trim(Pool* pool, Addr start, Addr end)
          pool_hide(block->start, start);
          pool_hide(end, block_end);
          Addr kept = MAX_OF(block->start, start);
-         pool_move_block(block, kept, MIN_OF(block_end, end) - kept);
+         clip(block, kept, MIN_OF(block_end, end) - kept);
          usage_correction.n_frees += COUNTS_POOL_FREES;
       }
    }

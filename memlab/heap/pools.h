@@ -39,8 +39,8 @@ void pool_free_block(CustomBlock* block, SizeT redzone);
 // Gives the block another extent, under the same site.
 void pool_move_block(CustomBlock* block, Addr start, SizeT size);
 
-// Frees the chunks outside the range, and clips those that cross its edges.
-void pool_trim(Pool* pool, Addr start, Addr end);
+// Frees the chunks outside the range, and has `clip` move those that cross its edges.
+void pool_trim(Pool* pool, Addr start, Addr end, void (*clip)(CustomBlock* block, Addr start, SizeT size));
 
 // Marks memory that a custom block has given up.
 void pool_hide(Addr start, Addr end);

@@ -101,7 +101,7 @@ def test_the_event_log_follows_chunks_that_requests_move(moved):
             assert live.pop(line["address"]) == line["size"]
         elif "address" in line:
             live[line["address"]] = line["size"]
-    assert changes == [(200, 200, 300), (400, 400, 10), (40, 40, 20), (50, 50, 60)]
+    assert changes == [(200, 200, 300), (300, 300, 150), (400, 400, 10), (40, 40, 20), (50, 50, 60)]
     assert list(live.values()) == [60]
 
 

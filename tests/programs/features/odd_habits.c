@@ -67,7 +67,8 @@ static void move_chunks(void)
    VALGRIND_CREATE_MEMPOOL(arena, 0, 0);
    VALGRIND_MEMPOOL_ALLOC(arena, arena + 100, 200);
    VALGRIND_MEMPOOL_CHANGE(arena, arena + 100, arena + 1000, 300);
-   VALGRIND_MEMPOOL_FREE(arena, arena + 1000);
+   VALGRIND_MEMPOOL_TRIM(arena, arena + 1100, 150);
+   VALGRIND_MEMPOOL_FREE(arena, arena + 1100);
    VALGRIND_MALLOCLIKE_BLOCK(arena + 2000, 400, 0, 0);
    VALGRIND_RESIZEINPLACE_BLOCK(arena + 2000, 400, 10, 0);
    VALGRIND_FREELIKE_BLOCK(arena + 2000, 0);
