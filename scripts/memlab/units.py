@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Sizes, counts and percentages: as users type them and as reports show them."""
 
+import math
 import re
 from fractions import Fraction
 
@@ -62,7 +63,8 @@ def parse_duration(text: str) -> int:
 def format_size(size: int) -> str:
     if abs(size) < 1024:
         return f"{size:,} B"
-    value = size / 1024
+    # A half rounds away from zero, as in the log and the page.
+    value = math.nextafter(size / 1024, size)
     for unit in ("KiB", "MiB", "GiB", "TiB"):
         if abs(value) < 1023.95:
             return f"{value:.1f} {unit}"

@@ -56,6 +56,10 @@ def test_sizes_change_unit_before_they_show_1024():
     assert list(map(format_size, sizes)) == ["0 B", "1,023 B", "1.0 KiB", "1.0 MiB", "-1.5 KiB", "5.0 GiB"]
 
 
+def test_half_a_tenth_rounds_away_from_zero_as_in_the_log():
+    assert [format_size(32_000), format_size(-32_000)] == ["31.3 KiB", "-31.3 KiB"]
+
+
 def test_a_share_is_never_rounded_to_all_or_nothing():
     shares = [format_percent(part, 100_000) for part in (0, 1, 50_000, 99_999, 100_000)]
     assert shares == ["0%", "<0.1%", "50.0%", "99.9%", "100%"]
