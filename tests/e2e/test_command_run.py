@@ -179,6 +179,7 @@ def is_too_old_for_dwarf_5():
 def test_a_sanitizer_build_is_explained(build, obedient, run):
     done = run(build("command/obedient.c", "-fsanitize=address"), status=None)
     assert re.match("memlab: .* was built with -fsanitize=address", done.stderr)
+    assert "More: memlab report" not in done.stderr
     assert "memlab: " not in run(obedient).stderr
 
 

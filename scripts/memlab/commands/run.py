@@ -144,7 +144,8 @@ def run(args: argparse.Namespace) -> int:
     options = args.passed_on + ([written.OPTION + args.output] if args.output else [])
     template = written.output_template(options)
     before = written.snapshot(template)
-    for line in advice.before_run(program):
+    obstacles = list(advice.before_run(program))
+    for line in obstacles:
         warn(line)
     given = written.effective_options(options)
     quiet = [] if args.no_report else _quiet_options(given)
@@ -156,7 +157,8 @@ def run(args: argparse.Namespace) -> int:
     with contextlib.suppress(OSError, KeyboardInterrupt):
         paths = written.written_by(pid, template, before)
         try:
-            if paths and not args.no_report:
+            # A program that could not start has leaked nothing, and that is no finding.
+            if paths and not args.no_report and not (obstacles and status):
                 _short_report(paths, args.top)
         except MemlabError as error:
             warn(str(error))
