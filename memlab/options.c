@@ -130,6 +130,7 @@ static const Option debug_options[] = {
    {"--remedies", OPTION_SET, &options.remedies, "all", "which remedies for stale pointers to use",
       "dead-stack,clear-frames,clear-blocks,gaps,freed-chunks"},
    {"--native-strings", OPTION_FLAG, &options.native_strings, "yes", "run memcpy and its kin natively?"},
+   {"--tight-code", OPTION_FLAG, &options.tight_code, "yes", "shorten the translated code on amd64?"},
    {"--check-unwind", OPTION_FLAG, &options.check_unwind, "no", "check every stack against the core's unwinder?"},
    {0},
 };
@@ -186,6 +187,7 @@ static void print_help(void)
    for (const Feature* const* feature = all_features; *feature; feature++)
       if ((*feature)->options)
          print_group((*feature)->title, (*feature)->options);
+   VG_(printf)("    The core's --alignment and --redzone-size apply too, whatever it says of them above.\n");
 }
 
 static void print_debug_help(void)

@@ -85,6 +85,7 @@ typedef struct {
    UInt remedies;
    Bool check_unwind;
    Bool native_strings;
+   Bool tight_code;
 
    OptionTexts given;                // all that reached the tool, as typed
    OptionTexts given_about_accesses; // memcheck's, which have no effect here

@@ -3,6 +3,7 @@
 
 #include "platform/internals.h"
 
+#include "platform/internals_amd64.h"
 #include "support/vector.h"
 
 #include "libvex.h"
@@ -64,7 +65,10 @@ VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs* args)
    }
    if (!CPU_PASSES_GUEST_STATE)
       args->finaltidy = pass_state_from_memory;
-   return __real_LibVEX_Translate(args);
+   internals_prepare_tight_code(args);
+   VexTranslateResult result = __real_LibVEX_Translate(args);
+   internals_finish_tight_code(args, &result);
+   return result;
 }
 
 // VEX type-checks every block twice, which is a fifth of translation time. --sanity-level=2 brings that back.

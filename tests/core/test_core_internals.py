@@ -24,6 +24,10 @@ PINNED_ELSEWHERE = {
         "differential/test_suppression_files.py",
         "test_entries_that_name_memchecks_own_library",
     ),
+    "LibVEX_Chain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
+    "LibVEX_UnChain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
+    "LibVEX_evCheckSzB": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
+    "emit_AMD64Instr": ("e2e/test_tight_code.py", "test_indirect_jumps_bypass_the_dispatcher"),
 }
 # A compiler may call these of its own accord.
 COMPILER_SUPPORT = {"memcpy", "memmove", "memset"}
@@ -123,6 +127,7 @@ def test_configure_names_an_internal_that_the_core_lacks(tmp_path, file, line, c
         shutil.copytree(ROOT / part, source / part)
     for part in ("configure", "memlab/main.c"):
         shutil.copy(ROOT / part, source / part)
+    output_of("chmod", "-R", "u+w", source)  # distcheck's sources are read-only
     cpu = build_setting("VALGRIND_PLATFORM").split("-")[0]
     with open(source / "memlab/platform" / file.format(cpu=cpu), "a") as changed:
         print(line, file=changed)

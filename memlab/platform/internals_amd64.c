@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Link-time wrappers that put the files in backend/ between VEX and the core.
+
+#include "platform/internals_amd64.h"
+
+#if defined(VGA_amd64)
+
+#include "backend/dead_stores.h"
+#include "backend/jumps.h"
+#include "options.h"
+#include "platform/internals.h"
+#include "support/vector.h"
+
+#include "pub_tool_tooliface.h"
+
+// The assembler's ten arguments are only passed on, so their types, which differ by version, do not matter.
+Int __real_emit_AMD64Instr(UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
+Int __wrap_emit_AMD64Instr(
+   UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g, UWord h, UWord i, UWord j);
+DECLARE_WRAPPER(LibVEX_Chain);
+DECLARE_WRAPPER(LibVEX_UnChain);
+DECLARE_WRAPPER(LibVEX_evCheckSzB);
+
+// Rewritten blocks rely on each other, so the first translation decides for all.
+static enum { UNDECIDED, REWRITING, LEAVING_ALONE } mode;
+
+static VECTOR(UChar) instruction_lengths;
+static Addr block_start;
+
+Int __wrap_emit_AMD64Instr(
+   UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g, UWord h, UWord i, UWord j)
+{
+   Int length = __real_emit_AMD64Instr(a, b, c, d, e, f, g, h, i, j);
+   vector_push(&instruction_lengths, (UChar)length);
+   return length;
+}
+
+Int __wrap_LibVEX_evCheckSzB(VexArch arch)
+{
+   return mode == REWRITING ? JUMPS_ENTRY_CHECK_SIZE : __real_LibVEX_evCheckSzB(arch);
+}
+
+VexInvalRange __wrap_LibVEX_Chain(
+   VexArch arch, VexEndness endness, void* exit, const void* chain_me, const void* target)
+{
+   jumps_link(exit, target);
+   return __real_LibVEX_Chain(arch, endness, exit, chain_me, target);
+}
+
+VexInvalRange __wrap_LibVEX_UnChain(
+   VexArch arch, VexEndness endness, void* exit, const void* target, const void* chain_me)
+{
+   jumps_unlink(exit);
+   return __real_LibVEX_UnChain(arch, endness, exit, target, chain_me);
+}
+
+static IRSB* tidy(IRSB* block)
+{
+   return dead_stores_remove(block, block_start);
+}
+
+void internals_prepare_tight_code(VexTranslateArgs* args)
+{
+   instruction_lengths.count = 0;
+   if (!options.tight_code)
+      mode = LEAVING_ALONE;
+   if (mode != LEAVING_ALONE) {
+      block_start = ((const VgCallbackClosure*)args->callback_opaque)->nraddr;
+      args->finaltidy = tidy;
+   }
+}
+
+void internals_finish_tight_code(const VexTranslateArgs* args, VexTranslateResult* result)
+{
+   if (mode == LEAVING_ALONE || result->status != VexTransOK)
+      return;
+   HostBlock block = {
+      .start = block_start,
+      .code = args->host_bytes,
+      .size = *args->host_bytes_used,
+      .capacity = args->host_bytes_size,
+      .marked_offset = result->offs_profInc,
+      .lengths = instruction_lengths.items,
+      .n_instructions = instruction_lengths.count,
+      .dispatcher = args->disp_cp_xindir,
+   };
+   if (mode == UNDECIDED)
+      mode = jumps_can_rewrite(&block) ? REWRITING : LEAVING_ALONE;
+   if (mode == REWRITING) {
+      jumps_rewrite(&block);
+      *args->host_bytes_used = block.size;
+      result->offs_profInc = block.marked_offset;
+   }
+}
+
+#endif
