@@ -137,8 +137,6 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
       [return VG_(clo_realloc_zero_bytes_frees);], [HAVE_REALLOC_ZERO_OPTION])
    CPPFLAGS=$saved_CPPFLAGS
    MEMLAB_PROBE_INTERNALS([TOOL], [${valgrind_arch}])
-   dnl A new wrapper changes the flags of the link.
-   AC_SUBST([CONFIG_STATUS_DEPENDENCIES], ['$(wildcard $(top_srcdir)/memlab/platform/internals*)'])
 ])
 
 dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/platform/internals*

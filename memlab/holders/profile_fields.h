@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Writes the native profile's field `holders`, which docs/holders.md specifies.
+// Writes the native profile's field `holders`, which docs/format.md specifies.
 
 #pragma once
 

@@ -166,7 +166,7 @@ class CallGraph:
 
 @dataclass
 class Holder:
-    """A node of the holder tree (docs/holders.md)."""
+    """A node of the holder tree (docs/format.md)."""
 
     id: str
     kind: str
@@ -242,7 +242,7 @@ class Pinning(NamedTuple):
 
 @dataclass
 class Rss:
-    """The program's resident bytes (docs/resident-memory.md)."""
+    """The program's resident bytes (docs/format.md)."""
 
     parts: dict[str, int]  # live, allocator, mappings, stacks and files
     pinned: int

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Reader of a native profile's holder tree (docs/holders.md)."""
+"""Reader of a native profile's holder tree (docs/format.md)."""
 
 from memlab.errors import MemlabError
 from memlab.model import Cycle, Holder, Holders, InteriorPointer, Link
