@@ -13,6 +13,7 @@
 #include "output/profile.h"
 
 #include "callgrind.h"
+#include "output/out_name.h"
 #include "pub_tool_gdbserver.h"
 #include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"

@@ -4,6 +4,7 @@
 #include "checkpoints/series.h"
 
 #include "control/run_files.h"
+#include "output/out_name.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"

@@ -9,6 +9,7 @@
 #include "output/closing.h"
 #include "output/leak_report.h"
 #include "output/xtree.h"
+#include "output/out_name.h"
 
 #include "pub_tool_options.h"
 

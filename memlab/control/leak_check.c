@@ -8,6 +8,7 @@
 #include "output/leak_report.h"
 #include "output/xtree.h"
 #include "watch/table_search.h"
+#include "output/out_name.h"
 
 #include "pub_tool_options.h"
 

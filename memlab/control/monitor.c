@@ -8,6 +8,7 @@
 #include "feature.h"
 #include "output/massif.h"
 #include "output/xtree.h"
+#include "output/out_name.h"
 
 #include "pub_tool_gdbserver.h"
 

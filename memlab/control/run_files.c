@@ -5,6 +5,7 @@
 
 #include "heap/heap.h"
 #include "output/massif.h"
+#include "output/out_name.h"
 
 #include "pub_tool_libcproc.h"
 

@@ -8,6 +8,7 @@
 #include "heap/heap.h"
 #include "output/closing.h"
 #include "residency/faults.h"
+#include "output/out_name.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_threadstate.h"

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "output/out_file.h"
+#include "output/out_name.h"
 
 // Gives NULL after saying why. A forked child passes its copy of the parent's file, which stays the parent's.
 OutFile* log_file_open(const OutputOption* output, const OutFile* parents);

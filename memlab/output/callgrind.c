@@ -4,6 +4,7 @@
 #include "output/callgrind.h"
 
 #include "support/names.h"
+#include "output/user_text.h"
 
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"

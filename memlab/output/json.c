@@ -3,6 +3,8 @@
 
 #include "output/json.h"
 
+#include "output/user_text.h"
+
 static void begin_value(Json* json, const HChar* key)
 {
    if (json->needs_comma)

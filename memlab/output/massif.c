@@ -4,6 +4,7 @@
 #include "output/massif.h"
 
 #include "analysis/symbols.h"
+#include "output/user_text.h"
 
 // ms_print drops everything from a '#' on, so names such as {lambda()#1} get the full-width sign instead.
 #define HASH_SIGN "\xEF\xBC\x83"

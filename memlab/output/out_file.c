@@ -1,25 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The one way to write a file.
+// The one way to write a file: buffered, and under its final name only once it is whole.
 
 #include "output/out_file.h"
 
 #include "platform/internals.h"
 #include "platform/system.h"
-#include "support/option_table.h"
 
-#include "pub_tool_clientstate.h"
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
-#include "pub_tool_options.h"
 
 enum { MAX_LINKS = 40, PATH_CAPACITY = 4096, BROKEN_PIPE = 32 };
-
-// Without it a 32-bit process cannot write past 2 GiB. The core's VKI_O_LARGEFILE is wrong for ARM.
-#if defined(VGA_arm)
-enum { LARGE_FILE = 0400000 };
-#else
-enum { LARGE_FILE = sizeof(Addr) == 4 ? VKI_O_LARGEFILE : 0 };
-#endif
 
 static HChar* copy(const HChar* text)
 {
@@ -76,7 +66,7 @@ Bool out_is_stream(const HChar* path)
 
 UWord out_open_descriptor(OutFile* file, const HChar* path, Int flags)
 {
-   SysRes opened = VG_(open)(path, VKI_O_WRONLY | LARGE_FILE | flags, VKI_S_IRUSR | VKI_S_IWUSR);
+   SysRes opened = VG_(open)(path, VKI_O_WRONLY | SYSTEM_LARGE_FILE | flags, VKI_S_IRUSR | VKI_S_IWUSR);
    file->fd = (Int)sr_Res(opened);
    return sr_Err(opened);
 }
@@ -114,8 +104,8 @@ static void delete_file(OutFile* file)
    VG_(free)(file);
 }
 
-// Gives 0 or an errno. Opening a pipe to try it would wake its reader, so that is only asked about.
-static UWord try_path(const HChar* path)
+// Opening a pipe to try it would wake its reader, so that is only asked about.
+UWord out_try_path(const HChar* path)
 {
    OutFile* file = new_file(path);
    struct vg_stat status;
@@ -136,63 +126,6 @@ static UWord try_path(const HChar* path)
    return error;
 }
 
-Bool out_name_uses(const OutputOption* output, HChar letter)
-{
-   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
-      if (at[1] == letter)
-         return True;
-   return False;
-}
-
-// The core reads %q{VAR} from the program's own environment, and exits if the variable is gone by then, as
-// it is in a server that has set its title. The pattern must be one that the core has accepted.
-static HChar* with_variables_expanded(const HChar* pattern)
-{
-   VECTOR(HChar) result = {0};
-   for (const HChar* at = pattern; *at; at++) {
-      if (at[0] != '%' || at[1] != 'q') {
-         if (*at == '%')
-            vector_push(&result, *at++);
-         vector_push(&result, *at);
-         continue;
-      }
-      HChar* name = copy(at + VG_(strlen)("%q{"));
-      name[VG_(strcspn)(name, "}")] = '\0';
-      for (const HChar* value = VG_(getenv)(name); *value; value++) {
-         // The core refuses a pattern that starts with a tilde.
-         for (const HChar* guard = *value == '%' ? "%" : *value == '~' && !result.count ? "./" : ""; *guard;)
-            vector_push(&result, *guard++);
-         vector_push(&result, *value);
-      }
-      VG_(free)(name);
-      at = VG_(strchr)(at, '}');
-   }
-   vector_push(&result, '\0');
-   return result.items;
-}
-
-void out_check(OutputOption* output)
-{
-   static VECTOR(OutputOption) checked;
-   if (!output->named_by_user)
-      return;
-   // Expanding %n would use up a number.
-   HChar* pattern = copy(output->pattern);
-   for (HChar* at = pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
-      if (at[1] == 'n')
-         at[1] = 'p';
-   HChar* path = VG_(expand_file_name)(output->option, pattern);
-   output->pattern = with_variables_expanded(output->pattern);
-   UWord error = try_path(path);
-   if (error)
-      option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
-   vector_for_each (other, &checked)
-      if (VG_(strcmp)(other->pattern, path) == 0 && !out_name_uses(output, 'n') && !is_written_in_place(path))
-         option_refuse(output->option, "'%s' is also the file of %s", path, other->option);
-   vector_push(&checked, (OutputOption){output->option, path});
-   VG_(free)(pattern);
-}
-
 void out_report_failure(const OutFile* file)
 {
    VG_(umsg)("Warning: cannot write '%s': %s\n", file->path, system_error_text(file->error));
@@ -208,24 +141,6 @@ OutFile* out_open_path(const HChar* path)
    out_report_failure(file);
    delete_file(file);
    return NULL;
-}
-
-HChar* out_expand(const OutputOption* output)
-{
-   // The core would exit.
-   if (!VG_(get_startup_wd)() && output->pattern[0] != '/') {
-      VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
-      return NULL;
-   }
-   return VG_(expand_file_name)(output->option, output->pattern);
-}
-
-OutFile* out_open(const OutputOption* output)
-{
-   HChar* path = out_expand(output);
-   OutFile* file = path ? out_open_path(path) : NULL;
-   VG_(free)(path);
-   return file;
 }
 
 void out_flush(OutFile* file)
@@ -288,46 +203,4 @@ void out_printf(OutFile* file, const HChar* format, ...)
    va_start(arguments, format);
    VG_(vcbprintf)(put_character, file, format, arguments);
    va_end(arguments);
-}
-
-UInt utf8_length(const HChar* text)
-{
-   const UChar* bytes = (const UChar*)text;
-   if (bytes[0] < 0x80)
-      return 1;
-   if (bytes[0] < 0xC2 || bytes[0] > 0xF4)
-      return 0;
-   UInt length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
-   // The second byte's range rules out overlong forms, surrogates and what lies beyond Unicode.
-   UChar low = bytes[0] == 0xE0 ? 0xA0 : bytes[0] == 0xF0 ? 0x90 : 0x80;
-   UChar high = bytes[0] == 0xED ? 0x9F : bytes[0] == 0xF4 ? 0x8F : 0xBF;
-   for (UInt i = 1; i < length; i++, low = 0x80, high = 0xBF)
-      if (bytes[i] < low || bytes[i] > high)
-         return 0;
-   return length;
-}
-
-void out_one_line(OutFile* file, const HChar* text, const HChar* hash)
-{
-   while (*text) {
-      UInt length = utf8_length(text);
-      if (length == 0 || (UChar)*text < ' ' || *text == '\x7F') {
-         out_printf(file, "\\x%02x", (UChar)*text++);
-      } else if (*text == '#') {
-         out_text(file, hash);
-         text++;
-      } else {
-         while (length-- > 0)
-            out_char(file, *text++);
-      }
-   }
-}
-
-void out_command(OutFile* file, const HChar* hash)
-{
-   out_one_line(file, VG_(args_the_exename), hash);
-   for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++) {
-      out_char(file, ' ');
-      out_one_line(file, *(const HChar**)VG_(indexXA)(VG_(args_for_client), i), hash);
-   }
 }

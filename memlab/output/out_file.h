@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "options.h"
+#include "platform/host.h"
 
 enum { OUT_BUFFER_SIZE = 64 << 10 };
 
@@ -17,21 +17,13 @@ typedef struct {
    HChar buffer[OUT_BUFFER_SIZE];
 } OutFile;
 
-// Before the program starts: refuses a file that the user named and that cannot be written.
-// Its %q{VAR} keep the values that they have now.
-void out_check(OutputOption* output);
-
-// Whether the name has a percent sign with this letter, such as 'p'.
-Bool out_name_uses(const OutputOption* output, HChar letter);
-
 // Whether the path leads to a pipe, a device or an open descriptor, which is written in place.
 Bool out_is_stream(const HChar* path);
 
-// Expands %p and %n. Gives the name, to be freed with VG_(free); or NULL after saying why.
-HChar* out_expand(const OutputOption* output);
+// Whether a file could be written there. Gives 0 or an errno.
+UWord out_try_path(const HChar* path);
 
-// These give NULL after saying why, if the file cannot be made.
-OutFile* out_open(const OutputOption* output);
+// Gives NULL after saying why, if the file cannot be made.
 OutFile* out_open_path(const HChar* path);
 
 // Gives the file's path, to be freed with VG_(free); or NULL after saying what went wrong.
@@ -53,12 +45,3 @@ ALWAYS_INLINE void out_char(OutFile* file, HChar character)
 void out_text(OutFile* file, const HChar* text);
 void out_number(OutFile* file, ULong number);
 void out_printf(OutFile* file, const HChar* format, ...) PRINTF_CHECK(2, 3);
-
-// Writes users' text so that it stays on one line and is valid UTF-8. `hash` stands in for each '#'.
-void out_one_line(OutFile* file, const HChar* text, const HChar* hash);
-
-// The program and its arguments, in the same way.
-void out_command(OutFile* file, const HChar* hash);
-
-// The length of the valid UTF-8 character that starts the text, or 0.
-UInt utf8_length(const HChar* text);

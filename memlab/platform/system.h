@@ -5,6 +5,15 @@
 
 #include "platform/host.h"
 
+#include "pub_tool_vki.h"
+
+// Without it a 32-bit process cannot write past 2 GiB. The core's VKI_O_LARGEFILE is wrong for ARM.
+#if defined(VGA_arm)
+enum { SYSTEM_LARGE_FILE = 0400000 };
+#else
+enum { SYSTEM_LARGE_FILE = sizeof(Addr) == 4 ? VKI_O_LARGEFILE : 0 };
+#endif
+
 // Maps zeroed memory for the program, at `hint` if that is free. Gives 0 if there is none.
 Addr system_map(Addr hint, SizeT length);
 void system_unmap(Addr start, SizeT length);

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The file names that options give, with their %p, %n and %q{VAR}.
+
+#include "output/out_name.h"
+
+#include "platform/system.h"
+#include "support/option_table.h"
+
+#include "pub_tool_libcfile.h"
+#include "pub_tool_libcproc.h"
+#include "pub_tool_options.h"
+
+Bool out_name_uses(const OutputOption* output, HChar letter)
+{
+   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
+      if (at[1] == letter)
+         return True;
+   return False;
+}
+
+// The core reads %q{VAR} from the program's own environment, and exits if the variable is gone by then, as
+// it is in a server that has set its title. The pattern must be one that the core has accepted.
+static HChar* with_variables_expanded(const HChar* pattern)
+{
+   VECTOR(HChar) result = {0};
+   for (const HChar* at = pattern; *at; at++) {
+      if (at[0] != '%' || at[1] != 'q') {
+         if (*at == '%')
+            vector_push(&result, *at++);
+         vector_push(&result, *at);
+         continue;
+      }
+      HChar* name = VG_(strdup)("memlab.path", at + VG_(strlen)("%q{"));
+      name[VG_(strcspn)(name, "}")] = '\0';
+      for (const HChar* value = VG_(getenv)(name); *value; value++) {
+         // The core refuses a pattern that starts with a tilde.
+         for (const HChar* guard = *value == '%' ? "%" : *value == '~' && !result.count ? "./" : ""; *guard;)
+            vector_push(&result, *guard++);
+         vector_push(&result, *value);
+      }
+      VG_(free)(name);
+      at = VG_(strchr)(at, '}');
+   }
+   vector_push(&result, '\0');
+   return result.items;
+}
+
+void out_check(OutputOption* output)
+{
+   static VECTOR(OutputOption) checked;
+   if (!output->named_by_user)
+      return;
+   // Expanding %n would use up a number.
+   HChar* pattern = VG_(strdup)("memlab.path", output->pattern);
+   for (HChar* at = pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
+      if (at[1] == 'n')
+         at[1] = 'p';
+   HChar* path = VG_(expand_file_name)(output->option, pattern);
+   output->pattern = with_variables_expanded(output->pattern);
+   UWord error = out_try_path(path);
+   if (error)
+      option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
+   vector_for_each (other, &checked)
+      if (VG_(strcmp)(other->pattern, path) == 0 && !out_name_uses(output, 'n') && !out_is_stream(path))
+         option_refuse(output->option, "'%s' is also the file of %s", path, other->option);
+   vector_push(&checked, (OutputOption){output->option, path});
+   VG_(free)(pattern);
+}
+
+HChar* out_expand(const OutputOption* output)
+{
+   // The core would exit.
+   if (!VG_(get_startup_wd)() && output->pattern[0] != '/') {
+      VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
+      return NULL;
+   }
+   return VG_(expand_file_name)(output->option, output->pattern);
+}
+
+OutFile* out_open(const OutputOption* output)
+{
+   HChar* path = out_expand(output);
+   OutFile* file = path ? out_open_path(path) : NULL;
+   VG_(free)(path);
+   return file;
+}

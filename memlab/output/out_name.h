@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The file names that options give, with their %p, %n and %q{VAR}.
+
+#pragma once
+
+#include "options.h"
+#include "output/out_file.h"
+
+// Before the program starts: refuses a file that the user named and that cannot be written.
+// Its %q{VAR} keep the values that they have now.
+void out_check(OutputOption* output);
+
+// Whether the name has a percent sign with this letter, such as 'p'.
+Bool out_name_uses(const OutputOption* output, HChar letter);
+
+// Expands %p and %n. Gives the name, to be freed with VG_(free); or NULL after saying why.
+HChar* out_expand(const OutputOption* output);
+
+// Gives NULL after saying why, if the file cannot be made.
+OutFile* out_open(const OutputOption* output);
