@@ -29,6 +29,9 @@ static Bool needs_ip(const IRExpr* e)
    case Iex_ITE:
       return needs_ip(e->Iex.ITE.cond) || needs_ip(e->Iex.ITE.iftrue) || needs_ip(e->Iex.ITE.iffalse);
    case Iex_CCall:
+      // The instructions' helpers only compute. The check for modified code reads the guest's memory.
+      if (VG_(strncmp)(e->Iex.CCall.cee->name, "amd64g_", 7) != 0)
+         return True;
       for (IRExpr** argument = e->Iex.CCall.args; *argument; argument++)
          if (needs_ip(*argument))
             return True;
@@ -116,6 +119,7 @@ static void remove_unused_operands(IRSB* block)
    ULong op = N_OPS;
    for (Int i = 0; i < block->stmts_used; i++) {
       const IRStmt* statement = block->stmts[i];
+      // The operation holds only within its instruction: `inc` writes its third operand before its own.
       if (statement->tag != Ist_Put) {
          op = statement->tag == Ist_WrTmp ? op : N_OPS;
          continue;

@@ -31,6 +31,7 @@ enum {
    FAR_EXIT_SIZE = 30,
    INDIRECT_EXIT_SIZE = 17,
    IP_STORE_SIZE = 11,
+   REGISTER_STORE_SIZE = 7,
    TABLE_IN_DISPATCHER = 38,
    LONGEST_REWRITING = 64, // no instruction grows by more, with its stub
 };
@@ -109,7 +110,8 @@ static Bool rewrite_direct_exit(const HostBlock* block, const UChar* code, SizeT
       exit.target = *(const LooseAddr*)(code + 2);
    else
       return False;
-   if (!MATCHES(exit.patched - 7, 0x4C, 0x89, 0x9D, IP_FIELD, 0x49, 0xBB, ANY4, ANY4, 0x41, 0xFF, 0xD3))
+   if (!MATCHES(exit.patched - REGISTER_STORE_SIZE, 0x4C, 0x89, 0x9D, IP_FIELD, 0x49, 0xBB, ANY4, ANY4, 0x41,
+          0xFF, 0xD3))
       return False;
 
    if (skip)
@@ -157,16 +159,18 @@ static Addr table_of(const UChar* dispatcher)
 
 // Makes the dispatcher's first look-up in place. That saves a jump, and the CPU predicts each site apart.
 // The exit is: mov target,ip; mov $dispatcher,%r11; jmp *%r11
-static void put_look_up(const HostBlock* block, const UChar* code, SizeT length)
+static Bool rewrite_indirect_exit(const HostBlock* block, const UChar* code, SizeT length)
 {
    if (length != INDIRECT_EXIT_SIZE || (code[0] & 0xFB) != 0x48 || (code[2] & 0xC7) != 0x85 ||
       !MATCHES(code, ANY, 0x89, ANY, IP_FIELD, 0x49, 0xC7, 0xC3, ANY4, 0x41, 0xFF, 0xE3) ||
       (Addr) * (const LooseInt*)(code + 10) != (Addr)block->dispatcher)
-      return;
+      return False;
    Addr table = table_of(block->dispatcher);
    if (!table)
-      return;
+      return False;
 
+   // The store stays, because a jump to address 1 matches the table's empty slots and faults in no block.
+   put(code, REGISTER_STORE_SIZE);
    // The target is in some register that VEX allocates, which %r11 never is.
    UChar prefix = code[0] & 0x04, target = code[2] & 0x38;
    PUT(0x41 | prefix, 0x89, 0xC3 | target); // mov target,%r11d
@@ -179,6 +183,8 @@ static void put_look_up(const HostBlock* block, const UChar* code, SizeT length)
    PUT(0x75, 7);          // jne
    PUT(0x41, 0xFF, 0xA3); // jmp *table+8(%r11)
    put_int((Long)table + 8);
+   put(code + REGISTER_STORE_SIZE, length - REGISTER_STORE_SIZE);
+   return True;
 }
 
 Bool jumps_can_rewrite(const HostBlock* block)
@@ -232,10 +238,10 @@ void jumps_rewrite(HostBlock* block)
          out + (exits.count + 2) * LONGEST_REWRITING + block->lengths[i] <= block->code + block->capacity);
       if (code == marked)
          block->marked_offset = (Int)(out - block->code);
-      if (rewrite_direct_exit(block, code, block->lengths[i]) || shorten_ip_store(code, block->lengths[i]))
-         continue;
-      put_look_up(block, code, block->lengths[i]);
-      put(code, block->lengths[i]);
+      SizeT length = block->lengths[i];
+      if (!rewrite_direct_exit(block, code, length) && !shorten_ip_store(code, length) &&
+         !rewrite_indirect_exit(block, code, length))
+         put(code, length);
    }
 
    aim(block->code + JUMPS_ENTRY_CHECK_SIZE, out);

@@ -89,10 +89,16 @@ def test_indirect_jumps_bypass_the_dispatcher(valgrind, program):
     assert dispatched("--tight-code=yes") * 5 < dispatched("--tight-code=no")
 
 
-def test_a_fault_shows_its_own_address_after_every_kind_of_jump(valgrind, build):
+@pytest.mark.parametrize("checked_code", ["all-non-file", "all"])
+def test_a_fault_shows_its_own_address_after_every_kind_of_jump(valgrind, build, checked_code):
+    def wrong_cases(run):
+        counts = dict(line.split() for line in run.stdout.splitlines())
+        assert len(counts) == 13
+        return {case for case, count in counts.items() if count != "0"}
+
     program = build("e2e/fault_addresses.c")
+    # Valgrind goes on running a translation whose file it does not check.
+    unnoticed = set() if checked_code == "all" else {"in_vanished_code"}
 
-    wrong = dict(line.split() for line in valgrind.memlab(program).stdout.splitlines())
-
-    assert wrong == dict(line.split() for line in valgrind.native(program).stdout.splitlines())
-    assert set(wrong.values()) == {"0"}
+    assert wrong_cases(valgrind.native(program)) == set()
+    assert wrong_cases(valgrind.memlab(program, f"--smc-check={checked_code}")) == unnoticed

@@ -5,7 +5,9 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 static sigjmp_buf recovery;
 static volatile greg_t expected, seen;
@@ -41,6 +43,20 @@ CASE(in_repeated_store, "mov %%rcx, %%rdi; add $5, %%rcx; 9: rep stosb")
 CASE(in_aligned_move, "9: movaps %%xmm0, (%%rcx)")
 CASE(on_the_same_page, ".balign 256; mov %%rax, %0; mov %1, %%rdx; 9: movq $1, (%%rdx)")
 CASE(on_the_next_page, ".balign 256; jmp 1f; .skip 250; 1: mov %1, %%rdx; 9: movq $1, (%%rdx)")
+// The core marks an empty slot of its table of translations with this address.
+CASE(at_address_one, "inc %%rcx; mov %%rcx, %0; jmp *%%rcx; 9:")
+
+// Under --smc-check=all the fault comes from the check that the code is unchanged.
+static void in_vanished_code(void)
+{
+   int file = memfd_create("code", 0);
+   if (write(file, "\x90\xC3", 2) != 2) // nop; ret
+      return;
+   void* code = mmap(NULL, 2, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
+   expected = (greg_t)code;
+   for (volatile int call = 0; call < 3 || (call < 4 && ftruncate(file, 0) == 0); call++)
+      ((void (*)(void))code)();
+}
 
 static int count_wrong(void (*fault)(void))
 {
@@ -61,6 +77,7 @@ int main(void)
 {
    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
    sigaction(SIGSEGV, &action, NULL);
+   sigaction(SIGBUS, &action, NULL);
    sigaction(SIGFPE, &action, NULL);
    REPORT(after_taken_branch);
    REPORT(after_untaken_branch);
@@ -73,5 +90,7 @@ int main(void)
    REPORT(in_aligned_move);
    REPORT(on_the_same_page);
    REPORT(on_the_next_page);
+   REPORT(at_address_one);
+   REPORT(in_vanished_code);
    return 0;
 }
