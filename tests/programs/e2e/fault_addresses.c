@@ -49,13 +49,18 @@ CASE(at_address_one, "inc %%rcx; mov %%rcx, %0; jmp *%%rcx; 9:")
 // Under --smc-check=all the fault comes from the check that the code is unchanged.
 static void in_vanished_code(void)
 {
+   enum { PAGE = 4096 };
+   static const char first_page[] =
+      "\x85\xFF\x0F\x85\xF8\x0F\0\0\xC3";        // test %edi,%edi; jnz second_page; ret
+   static const char second_page[] = "\x90\xC3"; // nop; ret
    int file = memfd_create("code", 0);
-   if (write(file, "\x90\xC3", 2) != 2) // nop; ret
+   if (pwrite(file, first_page, sizeof first_page, 0) < 0 ||
+      pwrite(file, second_page, sizeof second_page, PAGE) < 0)
       return;
-   void* code = mmap(NULL, 2, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
-   expected = (greg_t)code;
-   for (volatile int call = 0; call < 3 || (call < 4 && ftruncate(file, 0) == 0); call++)
-      ((void (*)(void))code)();
+   char* code = mmap(NULL, PAGE + sizeof second_page, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
+   expected = (greg_t)(code + PAGE);
+   for (volatile int call = 0; call < 3 || (call < 4 && ftruncate(file, PAGE) == 0); call++)
+      ((void (*)(int))code)(1);
 }
 
 static int count_wrong(void (*fault)(void))
