@@ -112,7 +112,7 @@ static UInt* id_of_block(const Site* site, Addr start)
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (site->heap != heap_of_malloc && site->heap != &ignored_heap)
+   if (!site_is_in_or_ignored(site, heap_of_malloc))
       return;
    if (event == BLOCK_FREED || event == BLOCK_RESIZED_FROM) {
       if (custom_origins.count > 0 && !id_of_block(site, start))

@@ -97,8 +97,8 @@ static void dump_if_due(void)
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   Bool is_allocators = (site->heap == &main_heap || site->heap == &ignored_heap) &&
-      site->family != FAMILY_CUSTOM && site->family != FAMILY_POOL;
+   Bool is_allocators =
+      site_is_in_or_ignored(site, &main_heap) && site->family != FAMILY_CUSTOM && site->family != FAMILY_POOL;
    if (!profiler.is_running || !is_allocators)
       return;
    if (event == BLOCK_ALLOCATED || event == BLOCK_RESIZED_TO)

@@ -19,7 +19,7 @@ static WordMap scope_of_block;
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (open_scopes.count == 0 || start == 0 || (site->heap != heap_of_malloc && site->heap != &ignored_heap))
+   if (open_scopes.count == 0 || start == 0 || !site_is_in_or_ignored(site, heap_of_malloc))
       return;
    if (event == BLOCK_ALLOCATED || event == BLOCK_RESIZED_TO)
       *word_map_slot(&scope_of_block, start) = newest_scope;

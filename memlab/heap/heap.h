@@ -60,6 +60,11 @@ extern Heap main_heap;
 // Blocks from an --ignore-fn. They are still checked for leaks.
 extern Heap ignored_heap;
 
+ALWAYS_INLINE Bool site_is_in_or_ignored(const Site* site, const Heap* heap)
+{
+   return site->heap == heap || site->heap == &ignored_heap;
+}
+
 // What memcheck's totals count although no block came or went: calls with a bad pointer. It also leaves out
 // the frees that a pool makes by itself.
 typedef struct {
