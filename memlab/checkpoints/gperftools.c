@@ -11,8 +11,8 @@
 #include "capture/interception.h"
 #include "capture/objects.h"
 #include "capture/ticks.h"
-#include "checkpoints/client_text.h"
 #include "checkpoints/pprof_heap.h"
+#include "control/client_text.h"
 #include "output/out_file.h"
 #include "platform/internals.h"
 

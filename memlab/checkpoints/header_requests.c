@@ -4,10 +4,10 @@
 #include "checkpoints/header_requests.h"
 
 #include "capture/site_lookup.h"
-#include "checkpoints/client_text.h"
 #include "checkpoints/leak_scopes.h"
 #include "checkpoints/public.h"
 #include "checkpoints/triggers.h"
+#include "control/client_text.h"
 #include "platform/system.h"
 
 enum { MAX_LABEL_LENGTH = 1000 };

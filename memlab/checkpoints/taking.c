@@ -4,12 +4,12 @@
 #include "checkpoints/taking.h"
 
 #include "capture/interception.h"
+#include "checkpoints/public.h"
 #include "checkpoints/series.h"
 #include "control/exit_report.h"
 #include "control/leak_check.h"
 #include "feature.h"
 #include "heap/heap.h"
-#include "checkpoints/public.h"
 #include "output/closing.h"
 #include "support/quantity.h"
 

@@ -8,8 +8,8 @@
 #include "feature.h"
 #include "output/closing.h"
 #include "output/leak_report.h"
-#include "output/xtree.h"
 #include "output/out_name.h"
+#include "output/xtree.h"
 
 #include "pub_tool_options.h"
 

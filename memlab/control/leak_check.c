@@ -6,9 +6,9 @@
 #include "capture/interception.h"
 #include "capture/threads.h"
 #include "output/leak_report.h"
+#include "output/out_name.h"
 #include "output/xtree.h"
 #include "watch/table_search.h"
-#include "output/out_name.h"
 
 #include "pub_tool_options.h"
 

@@ -7,8 +7,8 @@
 #include "control/leak_check.h"
 #include "feature.h"
 #include "output/massif.h"
-#include "output/xtree.h"
 #include "output/out_name.h"
+#include "output/xtree.h"
 
 #include "pub_tool_gdbserver.h"
 

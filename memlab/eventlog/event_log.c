@@ -7,8 +7,8 @@
 #include "feature.h"
 #include "heap/heap.h"
 #include "output/closing.h"
-#include "residency/faults.h"
 #include "output/out_name.h"
+#include "residency/faults.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_threadstate.h"

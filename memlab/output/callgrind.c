@@ -3,8 +3,8 @@
 
 #include "output/callgrind.h"
 
-#include "support/names.h"
 #include "output/user_text.h"
+#include "support/names.h"
 
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Reads a string that the program passed.
 
-#include "checkpoints/client_text.h"
+#include "control/client_text.h"
 
 #include "platform/system.h"
 
