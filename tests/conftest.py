@@ -3,6 +3,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,16 @@ pytest.register_assert_rewrite("support")
 
 from support.compiling import Compiler  # noqa: E402
 from support.running import Valgrind  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_temporary_folder(tmp_path_factory):
+    """A killed Valgrind leaves vgdb's files in TMPDIR, and they stop another user's run that gets its pid."""
+    tmp_path_factory.getbasetemp()  # chosen first, so that it outlasts the run
+    with tempfile.TemporaryDirectory(prefix="memlab-") as folder, pytest.MonkeyPatch.context() as patch:
+        os.chmod(folder, 0o755)  # some tests change their user
+        patch.setenv("TMPDIR", folder)
+        yield
 
 
 @pytest.fixture(scope="session")

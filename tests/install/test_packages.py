@@ -125,7 +125,8 @@ def as_user(installed, public):
     shutil.copyfile(PROGRAMS / "install/first_use.c", folder / "app.c")
 
     def run(*words, **env):
-        env = {"PATH": f"{installed.prefix}/bin:/usr/bin:/bin", "HOME": folder, **env}
+        # In /tmp, another user's killed Valgrind may have left files under the pid that this one gets.
+        env = {"PATH": f"{installed.prefix}/bin:/usr/bin:/bin", "HOME": folder, "TMPDIR": folder, **env}
         done = Process(words, folder, {key: str(value) for key, value in env.items()}, **identity).finish()
         assert done.status == 0, done.stdout + done.stderr
         return done
