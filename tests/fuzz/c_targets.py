@@ -22,6 +22,9 @@ _OPTIONS = """
     --ignore-ranges=0x1000-0x1fff,0x8000-0xffffffffffffffff --ignore-range-below-sp=8192-8189
     --massif-out-file=a.%p --freelist-vol=1.5GiB --freelist-vol=200MB --freelist-vol=18446744073709551615
     --freelist-vol=16777215.9999999T --freelist-vol=1.0000001 =250ms =1.5min =0.0000001s =6h
+    --checkpoint-every=30s --checkpoint-growth=100M --heap-limit=2G --keep-checkpoints=4294967295
+    --keep-checkpoints=all --track=gl,mmap --track-free=put:ptr=arg2 --holders=5 --holders-at=peak
+    --allocator=program --event-log=a --event-log-max-size=1k --call-graph=yes --collect-atstart=auto
 """
 _EXPRESSION_SPEC = """\
 heap h: kind=handles, names=optional

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // An input is one option. What is accepted must be what a second, plainer reading of the text gives.
 // sources: options.c support/option_table.c support/quantity.c support/range_map.c support/vector.c
+// sources: feature.c callgraph/call_graph.c eventlog/event_log.c holders/holders.c residency/residency.c
+// sources: checkpoints/checkpoint.c checkpoints/series.c checkpoints/triggers.c watch/watch.c watch/calls.c
 
-#include "feature.h"
+#include "checkpoints/series.h"
+#include "checkpoints/triggers.h"
 #include "fuzzing.h"
 #include "options.h"
 #include "platform/internals.h"
@@ -38,7 +41,6 @@ static const Unit time_units[] = {
 // With more digits than this, the product with a unit might not fit in a Wide.
 enum { MOST_DIGITS = 26 };
 
-const Feature* const all_features[] = {NULL};
 XArray* VG_(args_for_valgrind);
 Bool VG_(clo_read_inline_info), VG_(clo_keep_debuginfo);
 const HChar* VG_(clo_toolname);
@@ -132,6 +134,24 @@ static void check_stored(const HChar* argument)
       REQUIRE(options.show_leak_kinds < SET_OF(N_LEAK_KINDS));
 }
 
+static void check_stored_by_features(const HChar* argument)
+{
+   ULong expected;
+   const HChar* value;
+   if ((value = value_of(argument, "--checkpoint-every=")))
+      REQUIRE(quantity_parse_duration(value, &expected) && trigger_settings.interval_ms == expected);
+   if ((value = value_of(argument, "--checkpoint-growth=")))
+      REQUIRE(quantity_parse_size(value, &expected) && trigger_settings.growth == expected);
+   if ((value = value_of(argument, "--heap-limit=")))
+      REQUIRE(quantity_parse_size(value, &expected) && trigger_settings.limit == expected);
+   if ((value = value_of(argument, "--keep-checkpoints="))) {
+      REQUIRE(matches("^(all|0*([2-9]|[1-9][0-9]+))$", value));
+      REQUIRE(series_max_files == (*value == 'a' ? KEEP_ALL_CHECKPOINTS : strtoull(value, NULL, 10)));
+   }
+   if ((value = value_of(argument, "--track=")))
+      REQUIRE(matches("^((none|opencl|vulkan|gl|cuda|apr|mmap|faults)?(,|$))+$", value));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t* data, SizeT size)
 {
    if (!parse_option) {
@@ -141,8 +161,10 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, SizeT size)
    const HChar* argument = fuzz_text(data, size);
    Bool accepted = fuzz_accepts(parse, argument) && is_known;
    fuzz_count(accepted);
-   if (accepted)
+   if (accepted) {
       check_stored(argument);
+      check_stored_by_features(argument);
+   }
    range_map_free(&options.ignored_ranges);
 
    const HChar* equals = strchr(argument, '=');
