@@ -13,6 +13,7 @@ _NOISE = re.compile(
 )
 _CLONE = re.compile(r"(\.(isra|constprop|part|cold|lto_priv|llvm|localalias)(\.\d+)?)+$")
 _QUALIFIERS = re.compile(r"(?<=\))( const| volatile| &&?)+(?=$|::)")
+_PLAIN_SIGNATURE = re.compile(r"([\w:~]+)\([^()]*\)( const)?")
 _CLOSERS = {"<": ">", "(": ")"}
 # Control characters, and those that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -26,6 +27,8 @@ def printable(text: str) -> str:
 @cache
 def short_name(function: str) -> str:
     """Drop the return type, template arguments and parameters: `std::vector<>::push_back`."""
+    if (plain := _PLAIN_SIGNATURE.fullmatch(function)) and "operator" not in plain[1]:
+        return short_name(plain[1])  # most of a name's length is in its parameters
     name = _CLONE.sub("", _NOISE.sub("", function))
     if name.startswith(("(", "<")) or not ("(" in name or "<" in name):
         return name or function  # C, a note such as "(below main)", or Rust's <T as Trait>::f

@@ -5,10 +5,14 @@ import random
 
 import pytest
 
-from memlab.analysis.diff import changed_sites, compare
+from memlab.analysis.diff import Matcher, changed_sites
 from memlab.analysis.view import View
 from memlab.metrics import METRICS
 from support.profiles import memlab, profile, stack, write_profile
+
+
+def compare(old, new):
+    return Matcher(old.frames, new.frames).stacks(old, new)
 
 
 def samples(sizes, rebuilt=False):

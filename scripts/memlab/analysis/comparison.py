@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from memlab.analysis.diff import SiteChange, changed_sites, match_lines
+from memlab.analysis.diff import Matcher, SiteChange, changed_sites
 from memlab.analysis.view import Samples, View
 from memlab.metrics import MAIN_METRICS, METRICS, Metric
 from memlab.model import Profile
@@ -40,11 +40,11 @@ def _compare(old: View, new: View, chosen: Metric | None) -> Comparison:
         return [METRICS[name] for name in names if _has(old, METRICS[name]) and _has(new, METRICS[name])]
 
     explained = [chosen] if chosen else shared("faults") or shared(*EXPLAINED)
-    matching = match_lines(old.frames, new.frames)
+    matcher = Matcher(old.frames, new.frames)
     changes = {
         metric: changed_holders(old, new)
         if metric.of_holders
-        else changed_sites(old.samples(metric), new.samples(metric), matching)
+        else matcher.sites(old.samples(metric), new.samples(metric))
         for metric in explained
     }
     totals = [

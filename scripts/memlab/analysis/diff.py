@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import zip_longest
+from functools import cache, cached_property
+from itertools import compress, zip_longest
+from operator import itemgetter
 
 from memlab.analysis.view import Samples
 from memlab.model import Frame, Stack
@@ -17,6 +18,7 @@ _Position = tuple[int, str]  # a line, or an address where there is no symbol
 _Calls = dict[_Position, set[str]]  # the addresses of one function's frames
 _Partners = dict[_Position, _Position]
 
+_UNSTABLE = re.compile(r"<>|#\d+")  # inlined templates have no brackets, and lambdas are renumbered
 _LIBRARY_VERSION = re.compile(r"(-[\d.]+)?\.so(\.\d+)*$")
 
 
@@ -128,8 +130,9 @@ def _partners(old: _Calls, new: _Calls, settled_line: int) -> tuple[_Partners, _
     return unmoved | {at: at for at in was}, unmoved | dict(zip(now, was, strict=True))
 
 
+@cache
 def _plain_name(function: str) -> str:
-    return re.sub(r"<>|#\d+", "", short_name(function))
+    return _UNSTABLE.sub("", short_name(function))
 
 
 def _place(frame: Frame) -> str:
@@ -142,110 +145,171 @@ def _place(frame: Frame) -> str:
 
 @dataclass(slots=True)
 class _Group:
-    """Samples of one side that count as one stack, or as one site."""
+    """Samples of one side that count as one stack, or sites that count as one."""
 
-    members: list[int]
+    members: Sequence[int]
     value: int
+
+
+_Groups = dict[Hashable, list[_Group]]  # by their matched frames; then by their lines, in source order
+_Pair = tuple[_Group, _Group]
+_NOTHING = _Group([], 0)
+
+
+class _Table:
+    """The frames of one side, with what every metric needs of them."""
+
+    def __init__(self, frames: Sequence[Frame], numbers: list[int]) -> None:
+        self.numbers = numbers  # from match_lines
+        places = list(zip(numbers, map(_position, frames), strict=True))
+        ranks = {place: rank for rank, place in enumerate(sorted(set(places)))}
+        self.sites = list(map(ranks.__getitem__, places))  # ordered by number, then by line
+        self.number_of_site = [number for number, _ in ranks]
 
 
 @dataclass
 class _Side:
     samples: Samples
-    numbers: list[int]  # from match_lines
+    table: _Table
 
-    def groups(self, members: Iterable[int], depth: int | None) -> dict[tuple[int, ...], list[_Group]]:
-        """By the functions of the innermost `depth` frames; then by their lines, in source order."""
-        stacks, values, frames = self.samples.stacks, self.samples.values, self.samples.frames
+    @cached_property
+    def _sites(self) -> list[int]:
+        return list(map(self.table.sites.__getitem__, map(itemgetter(0), self.samples.stacks)))
+
+    def by_site(self) -> _Groups:
+        """The members are sites. Few are ever shown, so their samples are left to `samples_of`."""
+        sums = [0] * len(self.table.number_of_site)
+        for site, value in zip(self._sites, self.samples.values, strict=True):
+            sums[site] += value
+        groups: _Groups = defaultdict(list)
+        for site, value in compress(enumerate(sums), sums):
+            groups[self.table.number_of_site[site]].append(_Group((site,), value))
+        return groups
+
+    @cached_property
+    def _samples_by_site(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for sample, site in enumerate(self._sites):
+            found[site].append(sample)
+        return found
+
+    def samples_of(self, sites: _Group) -> list[int]:
+        return [sample for site in sites.members for sample in self._samples_by_site[site]]
+
+    def by_stack(self, members: Iterable[int]) -> _Groups:
+        stacks, values = self.samples.stacks, self.samples.values
         by_functions = defaultdict(list)
         for member in members:
-            by_functions[tuple(map(self.numbers.__getitem__, stacks[member][:depth]))].append(member)
-        groups = {}
+            by_functions[tuple(map(self.table.numbers.__getitem__, stacks[member]))].append(member)
+        groups: _Groups = {}
         for functions, inside in by_functions.items():
             if len(inside) == 1:
                 groups[functions] = [_Group(inside, values[inside[0]])]
                 continue
             by_lines = defaultdict(list)
             for member in inside:
-                by_lines[tuple([_position(frames[index]) for index in stacks[member][:depth]])].append(member)
+                by_lines[tuple(map(self.table.sites.__getitem__, stacks[member]))].append(member)
             groups[functions] = [
                 _Group(same, sum(map(values.__getitem__, same))) for _, same in sorted(by_lines.items())
             ]
         return groups
 
 
-_Pair = tuple[_Group, _Group]
+def _match(before: _Groups, after: _Groups) -> list[_Pair]:
+    pairs: list[_Pair] = []
+    for key in after | before:
+        was, now = before.get(key, ()), after.get(key, ())
+        pairs += (
+            _pair(was, now)
+            if was and now and len(was) + len(now) > 2
+            else zip_longest(was, now, fillvalue=_NOTHING)
+        )
+    return pairs
 
 
-def _match(
-    old: _Side, was: Iterable[int], new: _Side, now: Iterable[int], depth: int | None
-) -> Iterator[_Pair]:
-    before, after = old.groups(was, depth), new.groups(now, depth)
-    for functions in after | before:
-        yield from _pair(before.get(functions, []), after.get(functions, []))
-
-
-def _pair(before: list[_Group], after: list[_Group]) -> Iterator[_Pair]:
+def _pair(before: Sequence[_Group], after: Sequence[_Group]) -> Iterator[_Pair]:
     """Pair groups that differ only in their lines. Their values are all that is left to go by."""
-    if before and after and len(before) + len(after) > 2:
-        # Set aside those whose value stayed, in case a call was added, removed or moved.
-        waiting = defaultdict(list)
-        for group in reversed(before):
-            waiting[group.value].append(group)
-        changed = []
-        for group in after:
-            if waiting[group.value]:
-                yield waiting[group.value].pop(), group
-            else:
-                changed.append(group)
-        left = {id(group) for same in waiting.values() for group in same}
-        before, after = [group for group in before if id(group) in left], changed
+    # Set aside those whose value stayed, in case a call was added, removed or moved.
+    waiting = defaultdict(list)
+    for group in reversed(before):
+        waiting[group.value].append(group)
+    changed = []
+    for group in after:
+        if waiting[group.value]:
+            yield waiting[group.value].pop(), group
+        else:
+            changed.append(group)
+    left = {id(group) for same in waiting.values() for group in same}
+    before, after = [group for group in before if id(group) in left], changed
     if before and after and len(before) != len(after):
         before, after = [_joined(before)], [_joined(after)]  # which became which is unknown
-    yield from zip_longest(before, after, fillvalue=_Group([], 0))
+    yield from zip_longest(before, after, fillvalue=_NOTHING)
 
 
-def _joined(groups: list[_Group]) -> _Group:
+def _joined(groups: Sequence[_Group]) -> _Group:
     return _Group(
         [member for group in groups for member in group.members], sum(each.value for each in groups)
     )
 
 
 def _changes(old: _Side, was: Iterable[int], new: _Side, now: Iterable[int]) -> Iterator[Change]:
-    for before, after in _match(old, was, new, now, None):
+    for before, after in _match(old.by_stack(was), new.by_stack(now)):
         samples, group = (new.samples, after) if after.members else (old.samples, before)
         heaviest = max(group.members, key=samples.values.__getitem__)
         yield Change(before.value, after.value, samples.frames, samples.stacks[heaviest])
 
 
-def _sides(old: Samples, new: Samples, matching: Matching | None = None) -> tuple[_Side, _Side]:
-    old_numbers, new_numbers = matching or match_lines(old.frames, new.frames)
-    return _Side(old, old_numbers), _Side(new, new_numbers)
-
-
-def compare(old: Samples, new: Samples, matching: Matching | None = None) -> list[Change]:
-    """Every stack of either side, unchanged ones included; the largest change first."""
-    old_side, new_side = _sides(old, new, matching)
-    changes = _changes(old_side, range(len(old.stacks)), new_side, range(len(new.stacks)))
-    return sorted(changes, key=lambda change: -abs(change.growth))
-
-
+@dataclass(slots=True)
 class SiteChange:
     """One allocation site on both sides."""
 
-    def __init__(self, sides: tuple[_Side, _Side], before: _Group, after: _Group) -> None:
-        self.old, self.new, self.growth = before.value, after.value, after.value - before.value
-        self._changes = partial(_changes, sides[0], before.members, sides[1], after.members)
+    growth: int
+    _sides: tuple[_Side, _Side]
+    _groups: _Pair
+    _stacks: list[Change] | None = None
 
-    @cached_property
+    @property
+    def old(self) -> int:
+        return self._groups[0].value
+
+    @property
+    def new(self) -> int:
+        return self._groups[1].value
+
+    @property
     def stacks(self) -> list[Change]:
         """Those that changed, starting with the one that moved most in the site's direction."""
-        moved = [change for change in self._changes() if change.growth]
-        return sorted(moved, key=lambda change: change.growth, reverse=self.growth > 0)
+        if self._stacks is None:
+            (old, new), (before, after) = self._sides, self._groups
+            changes = _changes(old, old.samples_of(before), new, new.samples_of(after))
+            moved = [change for change in changes if change.growth]
+            self._stacks = sorted(moved, key=lambda change: change.growth, reverse=self.growth > 0)
+        return self._stacks
 
 
-def changed_sites(old: Samples, new: Samples, matching: Matching | None = None) -> list[SiteChange]:
-    """The sites that grew or shrank, the largest change first. A renamed or added caller is no change."""
-    sides = _sides(old, new, matching)
-    pairs = _match(sides[0], range(len(old.stacks)), sides[1], range(len(new.stacks)), 1)
-    sites = [SiteChange(sides, before, after) for before, after in pairs if before.value != after.value]
-    return sorted(sites, key=lambda site: -abs(site.growth))
+class Matcher:
+    """Compares the samples of any metric over two tables of frames."""
+
+    def __init__(self, old: Sequence[Frame], new: Sequence[Frame]) -> None:
+        self.matching = match_lines(old, new)
+        self._old, self._new = _Table(old, self.matching[0]), _Table(new, self.matching[1])
+
+    def stacks(self, old: Samples, new: Samples) -> list[Change]:
+        """Every stack of either side, unchanged ones included; the largest change first."""
+        was, now = range(len(old.stacks)), range(len(new.stacks))
+        changes = _changes(_Side(old, self._old), was, _Side(new, self._new), now)
+        return sorted(changes, key=lambda change: -abs(change.growth))
+
+    def sites(self, old: Samples, new: Samples) -> list[SiteChange]:
+        """Those that grew or shrank, the largest change first. A renamed or added caller is no change."""
+        sides = _Side(old, self._old), _Side(new, self._new)
+        sites = [
+            SiteChange(growth, sides, pair)
+            for pair in _match(sides[0].by_site(), sides[1].by_site())
+            if (growth := pair[1].value - pair[0].value)
+        ]
+        return sorted(sites, key=lambda site: -abs(site.growth))
+
+
+def changed_sites(old: Samples, new: Samples) -> list[SiteChange]:
+    return Matcher(old.frames, new.frames).sites(old, new)

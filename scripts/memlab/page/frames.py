@@ -20,7 +20,7 @@ def _functions(rows: Rows) -> list[Hashable]:
     if not base:
         return list(group_frames(view.frames))
     old, new = match_frames(base.frames, view.frames)
-    calls = rows.matching[1] + rows.matching[0]
+    calls = rows.matcher.matching[1] + rows.matcher.matching[0]
     # Without a symbol, each call stands for a function.
     return [
         (function, None if frame.function else call)
@@ -34,7 +34,7 @@ def _source_lines(rows: Rows) -> list[int]:
     lines = group_frames(view.frames, by_line=True)
     if not base:
         return lines
-    moved = same_lines(base.frames, view.frames, rows.matching)
+    moved = same_lines(base.frames, view.frames, rows.matcher.matching)
     gone = group_frames(base.frames, by_line=True)
     return lines + [
         len(lines) + own if to is None else lines[to] for to, own in zip(moved, gone, strict=True)

@@ -4,7 +4,7 @@
 from collections import defaultdict
 from itertools import accumulate, chain
 
-from memlab.analysis.diff import Matching, compare, match_lines
+from memlab.analysis.diff import Matcher
 from memlab.analysis.view import View
 from memlab.metrics import Metric
 from memlab.model import Stack
@@ -22,7 +22,7 @@ class Rows:
         self.changes: dict[str, tuple[dict[int, int], dict[int, int]]] = {}
         self._of_gone_stack: dict[int, int] = {}
         self.base = base
-        self.matching: Matching = match_lines(base.frames, view.frames) if base else ([], [])
+        self.matcher = Matcher(base.frames, view.frames) if base else Matcher([], [])
         if base and base.heap.observed and view.heap.observed:
             self._compare(base)
 
@@ -33,7 +33,7 @@ class Rows:
         for metric in self._shared_metrics(base):
             before: dict[int, int] = defaultdict(int)
             after: dict[int, int] = defaultdict(int)
-            for change in compare(base.samples(metric), self.view.samples(metric), self.matching):
+            for change in self.matcher.stacks(base.samples(metric), self.view.samples(metric)):
                 if change.frames is self.view.frames:
                     row = new_row[id(change.indexes)]
                 else:
