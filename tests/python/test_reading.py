@@ -169,3 +169,27 @@ def test_the_depth_limit(tmp_path):
 def test_the_number_sign_in_memlabs_massif_files_is_restored():
     text = (SAMPLES / "shop.massif").read_text().replace("main (", "{lambda()\uff031} (")
     assert "{lambda()#1}" in [frame.function for frame in parse_profile(text, "p").frames]
+
+
+def test_heaptracks_trees_are_read_by_their_indentation():
+    text = """desc: heaptrack
+cmd: ./app
+time_unit: s
+snapshot=0
+time=1.25
+mem_heap_B=30
+mem_heap_extra_B=0
+mem_stacks_B=0
+heap_tree=detailed
+n5: 30 (heap allocation functions) malloc/new/new[], --alloc-fns, etc.
+ n3: 20 0x10: grow(int) (/usr/lib/libx.so)
+  n0: 20 0x20: main (/src/app.c:7)
+ n0: 10 0x30: ??? (???)
+"""
+    read = parse_profile(text, "p")
+    heap = read.heap()
+    assert [[read.frames[index][:4] for index in each] for each in heap.stacks] == [
+        [("grow(int)", "", 0, "/usr/lib/libx.so"), ("main", "/src/app.c", 7, "")],
+        [("", "", 0, "")],
+    ]
+    assert (heap.columns["peak"], heap.peak_time) == ([20, 10], 1250)

@@ -5,9 +5,15 @@ from collections.abc import Iterator
 
 from memlab.analysis.shares import missed_by_peak
 from memlab.analysis.view import View
+from memlab.model import Frame, Profile
+from memlab.readers.heaptrack import NO_STACKS
 from memlab.units import format_size, plural
 
 _NEGLIGIBLE = 0.01  # of the peak
+
+
+def lacks_stacks(profile: Profile) -> bool:
+    return profile.format == "massif" and profile.frames == [Frame(NO_STACKS)]
 
 
 def caveats(view: View) -> Iterator[str]:
@@ -15,6 +21,8 @@ def caveats(view: View) -> Iterator[str]:
     if not heap.observed:
         yield "memlab found no allocator in this program, so its heap is unknown, not empty."
         return
+    if lacks_stacks(profile):
+        yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."
     if view.is_filtered:
         yield f"Only {len(view.rows):,} of {plural(len(heap.stacks), 'stack')} pass --focus and --ignore."
     if inherited := heap.inherited and heap.inherited.intersection(view.rows):

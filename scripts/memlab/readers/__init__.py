@@ -6,6 +6,7 @@ from itertools import chain
 
 from memlab.errors import MemlabError
 from memlab.model import Profile
+from memlab.readers import heaptrack
 from memlab.readers.events import is_event_log, read_events
 from memlab.readers.massif import read_massif
 from memlab.readers.native import read_native
@@ -45,6 +46,8 @@ def _is_log(text: str) -> bool:
 
 def _parse(text: str, path: str) -> Profile:
     head = text[:4096].lstrip()
+    if heaptrack.is_export(head):
+        return read_massif(heaptrack.as_massif(text), path)
     if _MASSIF.match(head):
         return read_massif(text, path)
     # The whole text is searched because a JSON formatter may have sorted the keys.

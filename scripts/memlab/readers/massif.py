@@ -13,7 +13,6 @@ _LABEL = re.compile(r"(0x[0-9A-Fa-f]+): (.*)")
 _SOURCE = re.compile(r"(.*?) \(((?:[^()]|\([^()]*\))*):([0-9]{1,9})\)")
 _RULE = re.compile(r"#-*")
 _NUMBER = re.compile(r"([0-9]{1,20})")
-_TIME = re.compile(r"([0-9]{1,20})(\.[0-9]*)?")  # heaptrack writes fractions
 _BELOW_THRESHOLD = re.compile(r"in \d+ places?, (all )?below ")
 _UNLISTED = Frame("(below massif's threshold)")
 _UNRECORDED = Frame("(growth since massif's last snapshot with stacks)")
@@ -78,15 +77,15 @@ class _Parser:
             raise self.bad_line(f"'{key}='")
         return value.strip()
 
-    def number(self, key: str, pattern: re.Pattern[str] = _NUMBER) -> int:
-        match = pattern.fullmatch(self.value(key))
+    def number(self, key: str) -> int:
+        match = _NUMBER.fullmatch(self.value(key))
         if not match or int(match[1]) >> 64:
             raise self.bad_line("a number")
         return int(match[1])
 
     def snapshot(self) -> _Snapshot:
         self.number("snapshot")
-        time, live = self.number("time", _TIME), self.number("mem_heap_B")
+        time, live = self.number("time"), self.number("mem_heap_B")
         self.number("mem_heap_extra_B")
         self.number("mem_stacks_B")
         kind = self.value("heap_tree")
@@ -186,7 +185,9 @@ def read_massif(source: str, path: str) -> Profile:
         ],
     )
     process = Process(command=tuple(header.get("cmd", "").split()))
-    return Profile(path, "massif", list(parser.frames), [heap], process, time_unit=header["time_unit"])
+    creator = "heaptrack" if header.get("desc") == "heaptrack" else ""
+    frames = list(parser.frames)
+    return Profile(path, "massif", frames, [heap], process, creator=creator, time_unit=header["time_unit"])
 
 
 def _peak_rows(parser: _Parser, snapshots: list[_Snapshot], peak: _Snapshot) -> dict[int, int]:

@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 
 from memlab.analysis.attribution import OWN_SOURCE
-from memlab.analysis.caveats import caveats
+from memlab.analysis.caveats import caveats, lacks_stacks
 from memlab.analysis.view import View
 from memlab.metrics import METRICS, Metric
 from memlab.model import Profile
@@ -21,7 +21,7 @@ def print_title(out: Output, profile: Profile) -> None:
     if profile.parts:
         facts.append(plural(len(profile.parts), "process"))
     elif profile.format == "massif":
-        facts.append("written by massif")
+        facts.append(f"{profile.creator}'s massif export" if profile.creator else "a massif file")
     elif profile.format == "events":
         facts += ["an event log", profile.ending.describe(), format_duration(profile.elapsed_ms)]
     else:
@@ -113,7 +113,8 @@ def print_totals(out: Output, view: View, also: Metric | None = None) -> None:
         _print_headline(out, view, also)
     for caveat in caveats(view):
         out.line("  ", (caveat, "yellow"))
-    if view.heap is view.profile.heaps[0] and view.heap.stacks and OWN_SOURCE not in view.attribution.ranks:
+    has_stacks = view.heap is view.profile.heaps[0] and view.heap.stacks and not lacks_stacks(view.profile)
+    if has_stacks and OWN_SOURCE not in view.attribution.ranks:
         out.line("  ", ("No stack has a source line of the program's own; build it with -g.", "yellow"))
 
 
