@@ -6,6 +6,7 @@ A heap keeps its stacks in columns: row i of every list describes stack i. That 
 
 from __future__ import annotations
 
+import re
 import shlex
 import signal
 from collections.abc import Sequence
@@ -48,6 +49,12 @@ class Process:
     @property
     def command_line(self) -> str:
         return shlex.join(self.command)
+
+    @property
+    def born_us(self) -> int:
+        """Unix time of its fork or exec. Pids wrap, so they give no order."""
+        stamp = re.fullmatch(r"[0-9]+-([0-9a-f]{1,16})", self.id)
+        return int(stamp[1], 16) if stamp else self.started_ms * 1000
 
 
 @dataclass(frozen=True)
@@ -276,6 +283,11 @@ class Profile:
     earlier: list[Profile] = field(default_factory=list)
     # In a merged profile, the profile of each process. Only those have timelines and threads.
     parts: list[Profile] = field(default_factory=list)
+    namesake: int = 0  # from 1, among the parts that have the same pid
+
+    @property
+    def pid_label(self) -> str:
+        return f"{self.process.pid}#{self.namesake}" if self.namesake else str(self.process.pid)
 
     @property
     def processes(self) -> list[Profile]:

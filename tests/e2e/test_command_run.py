@@ -63,7 +63,7 @@ def test_the_program_starts_as_it_would_from_a_shell(obedient, run):
 def test_possible_leaks_are_left_to_the_report_unless_asked_for(build, run):
     program = build("e2e/leak_kinds.c")
     quiet = run(program).stderr
-    assert "are definitely lost" in quiet and "are possibly lost" not in quiet and "Possible leaks" in quiet
+    assert "in loss record" not in quiet and "Possible leaks" in quiet
     assert "are possibly lost" in run("--show-leak-kinds=all", program).stderr
 
 

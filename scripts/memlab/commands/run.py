@@ -14,18 +14,21 @@ import shutil
 import sys
 
 from memlab import installation
-from memlab.analysis.overview import overviews
+from memlab.analysis.overview import Overview, overviews
 from memlab.analysis.view import View
 from memlab.commands import arguments
 from memlab.commands.loading import load
 from memlab.errors import MemlabError
+from memlab.model import Profile
 from memlab.progress import progress
 from memlab.reports.frames import FrameStyle
 from memlab.reports.output import open_output, warn
 from memlab.reports.overview import print_overviews
 from memlab.reports.summary import print_title
-from memlab.running import advice, child, written
+from memlab.running import advice, child
 from memlab.running.log import LogTap
+from memlab.running.options import OUTPUT, Options
+from memlab.running.written import Watch
 from memlab.units import parse_count
 
 EXAMPLES = """\
@@ -36,7 +39,6 @@ EXAMPLES = """\
 """
 _WITH_VALUE = ("-o", "--output", "-n", "--top")
 _FLAGS = ("-h", "--help", "--no-report", "--tool-help")
-_ABOUT_THE_LOG = ("-v", "--verbose", "--show-", "--gen-suppressions", "--log-", "--xml")
 _MOST_NAMED_FILES = 4
 
 
@@ -107,10 +109,11 @@ def _find_program(name: str) -> str:
     raise MemlabError(f"{name}: {'not an executable file' if os.path.exists(name) else 'no such program'}")
 
 
-def _quiet_options(given: list[str]) -> list[str]:
+def _quiet_options(given: Options) -> list[str]:
     """Leave out what the report repeats; a server can have a thousand records of possible leaks."""
-    wants_log = any(option.startswith(_ABOUT_THE_LOG) for option in given)
-    return ["-q"] if wants_log else ["-q", "--show-leak-kinds=definite"]
+    if given.redirect_log:
+        return []
+    return ["-q"] if given.ask_for_records else ["-q", "--show-leak-kinds=definite"]
 
 
 def _shell_words(paths: list[str]) -> str:
@@ -123,16 +126,47 @@ def _shell_words(paths: list[str]) -> str:
     return shlex.join(paths[:_MOST_NAMED_FILES]) + " ..."
 
 
-def _short_report(paths: list[str], top: int) -> None:
-    with progress(paths) as step:
-        view = View(load(paths, step))
-        found = overviews(view, None, top)
-    out = open_output(sys.stderr)
-    out.line()
-    print_title(out, view.profile)
-    print_overviews(out, found, FrameStyle(caller_lines=1), top, threads=False)
-    out.line()
-    out.line(("More: ", "dim"), f"memlab report {_shell_words(paths)}")
+def _read(paths: list[str], top: int) -> list[Overview]:
+    try:
+        with progress(paths) as step:
+            return overviews(View(load(paths, step)), None, top)
+    except MemlabError as error:
+        warn(str(error))
+        return []
+
+
+def _lost_blocks(processes: list[Profile]) -> dict[int, int]:
+    """By pid, of those that have ended."""
+    return {
+        each.process.pid: sum(heap.total("definite_blocks") for heap in each.heaps if heap.leak_checked)
+        for each in processes
+        if each.ending.kind != "checkpoint"
+    }
+
+
+def _report(paths: list[str], top: int, log: LogTap | None) -> list[Profile]:
+    """Returns the processes that it covers. The others' leaks are shown as the log has them."""
+    processes: list[Profile] = []
+    try:
+        if found := _read(paths, top) if paths else []:
+            processes = found[0].view.profile.processes
+    finally:
+        if log:
+            log.show_unreported(_lost_blocks(processes))
+    if found:
+        out = open_output(sys.stderr)
+        out.line()
+        print_title(out, found[0].view.profile)
+        print_overviews(out, found, FrameStyle(caller_lines=1), top, threads=False)
+        out.line()
+        out.line(("More: ", "dim"), f"memlab report {_shell_words(paths)}")
+    return processes
+
+
+def _is_error_status(status: int, given: Options, pid: int, processes: list[Profile]) -> bool:
+    """The report gives the program's own status, which would seem to contradict ours."""
+    own = [each.ending for each in processes if each.process.pid == pid and each.ending.kind == "exit"]
+    return bool(status and status == given.error_status and own and own[-1].status != status)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -141,31 +175,32 @@ def run(args: argparse.Namespace) -> int:
         return child.end_like(child.run_to_end([valgrind, "--tool=memlab", "--help"], environment)[1])
 
     program = _find_program(args.command[0])
-    options = args.passed_on + ([written.OPTION + args.output] if args.output else [])
-    template = written.output_template(options)
-    before = written.snapshot(template)
+    options = args.passed_on + ([f"{OUTPUT}={args.output}"] if args.output else [])
+    given = Options(options)
+    watch = Watch(given.template)
     obstacles = list(advice.before_run(program))
     for line in obstacles:
         warn(line)
-    given = written.effective_options(options)
+    log = None
+    if LogTap.is_possible() and not given.redirect_log:
+        holds_records = not args.no_report and not given.ask_for_records
+        log = LogTap(holds_records=holds_records, follows_exec=given.follow_exec)
     quiet = [] if args.no_report else _quiet_options(given)
-    log = LogTap() if LogTap.suits(given) else None
     ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", *([log.option] if log else [])]
     pid, status = child.run_to_end([valgrind, *ours, *options, *args.command], environment, log)
 
     # Nothing that goes wrong from here on may hide how the program ended.
     with contextlib.suppress(OSError, KeyboardInterrupt):
-        paths = written.written_by(pid, template, before)
-        try:
-            # A program that could not start has leaked nothing, and that is no finding.
-            if paths and not args.no_report and not (obstacles and status):
-                _short_report(paths, args.top)
-        except MemlabError as error:
-            warn(str(error))
+        paths = watch.written_by(pid)
+        # A program that could not start has leaked nothing, and that is no finding.
+        wanted = not args.no_report and not (obstacles and status)
+        processes = _report(paths if wanted else [], args.top, log)
         explanations = list(advice.after_run(valgrind, program, status, log.evidence if log else None))
-        if not paths and not explanations and not template.startswith("/dev/"):
-            cause = "" if status else "; if the program replaces itself with exec, add --trace-children=yes"
-            explanations.append(f"no profile was written{cause}")
+        if not paths and not explanations and not given.template.startswith("/dev/"):
+            hint = "; if the program replaces itself with exec, add --trace-children=yes"
+            explanations.append(f"no profile was written{'' if status or given.follow_exec else hint}")
+        if _is_error_status(status, given, pid, processes):
+            explanations.append(f"leaks or errors were found, so --error-exitcode makes the status {status}")
         for line in explanations:
             warn(line)
     return child.end_like(status)

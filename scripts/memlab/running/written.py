@@ -3,39 +3,57 @@
 
 import contextlib
 import glob
+import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections import defaultdict
 
 from memlab.model import Process
 from memlab.readers.heads import read_head
 
-OPTION = "--memlab-out-file="
 _PLACEHOLDER = re.compile(r"(%[pn%]|%q\{[^}]*\})")
+_LAST_GASP_US = 10_000_000  # from a process's profile to its end, with room for a file server's clock
 
-Snapshot = dict[str, tuple[int, int]]  # inode and time of change, by path
-
-
-def _preset_options() -> Iterator[str]:
-    """From the places that Valgrind reads before its command line, in its order."""
-    yield from _words(os.path.expanduser("~/.valgrindrc"))
-    yield from os.environ.get("VALGRIND_OPTS", "").split()
-    yield from _words(".valgrindrc")
+_Snapshot = dict[str, tuple[int, int]]  # inode and time of change, by path
+_Life = tuple[int, float]  # from and to, in microseconds
 
 
-def _words(path: str) -> list[str]:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return os.fsdecode(file.read()).split()
-    return []
+class Watch:
+    """Made before the run starts."""
 
+    def __init__(self, template: str) -> None:
+        self._template = template
+        self._before = _snapshot(template)
+        self._since_us = time.time_ns() // 1000
+        self._host = os.uname().nodename
 
-def effective_options(options: Sequence[str]) -> list[str]:
-    return [option.replace("--memlab:", "--", 1) for option in (*_preset_options(), *options)]
+    def written_by(self, pid: int) -> list[str]:
+        """The new profiles of process `pid` and of its descendants."""
+        writers: dict[str, Process] = {}
+        ends: dict[str, float] = defaultdict(lambda: math.inf)
+        for path, state in _snapshot(self._template).items():
+            head = read_head(path) if self._before.get(path) != state else None
+            if head and head.process.host in ("", self._host, os.uname().nodename):
+                writers[path] = head.process
+                if head.ending.kind != "checkpoint":
+                    ends[head.process.id] = state[1] // 1000 + _LAST_GASP_US
 
+        # Only pids link a program to the one that started it, and a pid is a process's only while it lives.
+        lives: dict[int, list[_Life]] = defaultdict(list, {pid: [(self._since_us, math.inf)]})
+        ours: set[str] = set()
 
-def output_template(options: Sequence[str]) -> str:
-    given = effective_options(options)
-    return next((each[len(OPTION) :] for each in reversed(given) if each.startswith(OPTION)), "memlab.out.%p")
+        def is_ours(writer: Process) -> bool:
+            kin = (*lives[writer.pid], *lives[writer.parent_pid])
+            return writer.forked_from in ours or any(born <= writer.born_us <= end for born, end in kin)
+
+        while found := [each for each in set(writers.values()) if each.id not in ours and is_ours(each)]:
+            for writer in found:
+                ours.add(writer.id)
+                # A program that came by exec is younger than its pid, and may be younger than its children.
+                born = writer.born_us if writer.forked_from else self._since_us
+                lives[writer.pid].append((born, ends[writer.id]))
+        return sorted(path for path, writer in writers.items() if writer.id in ours)
 
 
 def _glob_piece(piece: str) -> str:
@@ -44,30 +62,13 @@ def _glob_piece(piece: str) -> str:
     return "*" if piece.startswith("%q{") else glob.escape("%" if piece == "%%" else piece)
 
 
-def snapshot(template: str) -> Snapshot:
+def _snapshot(template: str) -> _Snapshot:
     """The regular files that the template could name, checkpoints included."""
     pattern = "".join(map(_glob_piece, _PLACEHOLDER.split(template)))
     found = {}
-    for path in glob.glob(pattern) + glob.glob(pattern + ".[0-9][0-9][0-9][0-9]*"):
+    for path in glob.glob(pattern) + glob.glob(pattern + ".[0-9]*"):
         with contextlib.suppress(OSError):
             if os.path.isfile(path):
                 status = os.stat(path)
                 found[path] = (status.st_ino, status.st_mtime_ns)
     return found
-
-
-def written_by(pid: int, template: str, before: Snapshot) -> list[str]:
-    """The new profiles of process `pid` and of its descendants."""
-    new = sorted(path for path, state in snapshot(template).items() if before.get(path) != state)
-    writers = {path: head.process for path in new if (head := read_head(path))}
-    ours: dict[str, Process] = {}
-    while True:
-        pids, ids = {pid, *(each.pid for each in ours.values())}, {each.id for each in ours.values()}
-        found = {
-            path: writer
-            for path, writer in writers.items()
-            if writer.pid in pids or writer.parent_pid in pids or writer.forked_from in ids
-        }
-        if len(found) == len(ours):
-            return list(found)
-        ours = found
