@@ -2,6 +2,7 @@
 """Several profiles as one: processes add up, a series does not, and inherited blocks count once."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -45,6 +46,22 @@ def merge(profiles: Sequence[Profile]) -> Profile:
     )
 
 
+def leftovers(profiles: Sequence[Profile]) -> list[Profile]:
+    """Those of a series whose name a later program took over: by a reused pid, a fixed name or exec."""
+    names = list(map(_series_name, profiles))
+    latest: dict[str, int] = defaultdict(int)
+    for name, profile in zip(names, profiles, strict=True):
+        latest[name] = max(latest[name], profile.process.started_ms)
+    return [
+        each for name, each in zip(names, profiles, strict=True) if each.process.started_ms < latest[name]
+    ]
+
+
+def _series_name(profile: Profile) -> str:
+    path = os.path.abspath(profile.path)
+    return re.sub(rf"\.{profile.ending.number:04}(?=(\.gz)?$)", "", path) if profile.ending.number else path
+
+
 def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
     series: dict[Hashable, dict[Hashable, Profile]] = defaultdict(dict)
     for profile in profiles:
@@ -54,7 +71,14 @@ def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
     for moments in series.values():
         ordered = sorted(moments.values(), key=_moment)
         parts.append(replace(ordered[-1], earlier=ordered[:-1]))
-    return sorted(parts, key=_process_order)
+    parts.sort(key=_process_order)
+    by_pid = defaultdict(list)
+    for part in parts:
+        by_pid[part.process.pid, part.process.rank].append(part)
+    for namesakes in by_pid.values():
+        for number, part in enumerate(namesakes if len(namesakes) > 1 else (), 1):
+            part.namesake = number
+    return parts
 
 
 def _moment(profile: Profile) -> tuple[bool, int, int]:
@@ -64,9 +88,9 @@ def _moment(profile: Profile) -> tuple[bool, int, int]:
     return False, profile.elapsed_ms, profile.ending.number
 
 
-def _process_order(profile: Profile) -> tuple[int, str, int, bool, int]:
+def _process_order(profile: Profile) -> tuple[int, str, int, bool]:
     process = profile.process
-    return len(process.rank), process.rank, process.started_ms, bool(process.forked_from), process.pid
+    return len(process.rank), process.rank, process.born_us, bool(process.forked_from)
 
 
 def _families(parts: list[Profile]) -> list[str]:

@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from memlab.analysis.merge import merge
+from memlab.analysis.merge import leftovers, merge
 from memlab.model import Profile
 from memlab.progress import Step
 from memlab.readers import read_profile
@@ -27,5 +27,8 @@ def load(paths: Sequence[str], step: Step) -> Profile:
         warn(
             f"the series is large, so {len(chosen):,} of these {len(paths):,} files were read, evenly spaced"
         )
+    if stale := [each.path for each in leftovers(profiles)]:
+        more = f" and {len(stale) - 1:,} more" if stale[1:] else ""
+        warn(f"left out {stale[0]}{more}: from an earlier program that wrote under the same name")
     step("Adding up stacks")
-    return merge(profiles)
+    return merge([each for each in profiles if each.path not in stale])

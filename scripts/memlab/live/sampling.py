@@ -58,6 +58,8 @@ class Sampler:
         else:
             self.rest_s = _REST_PER_PAUSE * paused_ms / 1000
         view = View(replace(read_profile(self.path), path=f"process {self.target.pid}"), self.options)
+        if self.last and self.last.view.profile.process.id != view.profile.process.id:  # after exec
+            self.history, self.last = History(), None
         self.history.add(moment_of(view))
         leaked = view.total("leaked") if view.heap.leak_checked else self.last.leaked if self.last else None
         self.last = Sample(view, growth_over(self.history.moments), leaked, self._pace(view), paused_ms)

@@ -52,6 +52,11 @@ def _status(pid: int | str) -> list[str]:
     return []
 
 
+def _birth(pid: int) -> list[str]:
+    """What tells a process from a later one with its pid."""
+    return _status(pid)[19:20]
+
+
 def _profiled_children(pid: int) -> list[int]:
     children = [
         int(name) for name in glob.glob("[0-9]*", root_dir="/proc") if _status(name)[1:2] == [str(pid)]
@@ -90,6 +95,7 @@ class Target:
         self.timeout_s = max(1, round(timeout_ms / 1000))
         try:
             self.pid = _resolve(pid)
+            self._birth = _birth(self.pid)
             maps = os.fsdecode(Path(f"/proc/{self.pid}/maps").read_bytes())
         except PermissionError:
             raise MemlabError(f"process {pid} is another user's; run this command as that user") from None
@@ -104,7 +110,7 @@ class Target:
 
     @property
     def is_running(self) -> bool:
-        return runs_memlab(self.pid)
+        return runs_memlab(self.pid) and _birth(self.pid) == self._birth
 
     def lend(self, folder: str) -> None:
         """Let it write there, also when root watches another user's server."""
@@ -119,6 +125,8 @@ class Target:
         return self._ask(f"profile {'full' if with_search else 'quick'} {path}")
 
     def _ask(self, request: str) -> Written:
+        if _birth(self.pid) != self._birth:
+            raise GoneError(f"process {self.pid} ended before it could answer")
         if _status(self.pid)[:1] == ["T"]:
             raise MemlabError(f"process {self.pid} is stopped; let it go on with 'kill -CONT {self.pid}'")
         deadline = time.monotonic() + self.timeout_s

@@ -23,7 +23,7 @@ _FOLDER = Path(__file__).parent
 
 
 class _Scope(NamedTuple):
-    """A process, all of them, or a moment of one. Two may have one name, as pids repeat across hosts."""
+    """A process, all of them, or a moment of one. Two may have one name, as a rank may fork."""
 
     number: int
     name: str
@@ -94,7 +94,7 @@ def _process_name(profile: Profile) -> str:
     process = profile.process
     if process.rank:
         return f"rank {process.rank}"
-    return f"process {process.pid}" if process.pid else file_name(profile.path)
+    return f"process {profile.pid_label}" if process.pid else file_name(profile.path)
 
 
 def _subtitle(profile: Profile, base: Profile | None) -> str:

@@ -23,7 +23,7 @@ def process_name(profile: Profile) -> str:
         return profile.path
     program = file_name(process.command[0]) if process.command else ""
     rank = f"rank {process.rank}: " if process.rank else ""
-    return f"{rank}{program} {process.pid}" + (" (forked)" if process.forked_from else "")
+    return f"{rank}{program} {profile.pid_label}" + (" (forked)" if process.forked_from else "")
 
 
 def _totals_table(out: Output, first: str, rows: list[tuple[str, dict[str, int], str]]) -> None:

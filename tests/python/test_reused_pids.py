@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Pids wrap and repeat, so they neither order processes nor tell them apart."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from memlab.live import target
+from memlab.running.written import Watch
+from support.profiles import memlab, stack, write_profile
+
+SECOND = 1_000_000
+
+
+def write(path, pid, born, size=1, number=0, **fields):
+    """Returns the id. Times are in microseconds."""
+    process = {"id": f"{pid}-{born:x}", "pid": pid, "started_ms": born // 1000, **fields}
+    ending = {"kind": "checkpoint", "number": number} if number else None
+    write_profile(path, stack("f @/a.c:1", live=size, peak=size), process=process, ending=ending)
+    return process["id"]
+
+
+def test_processes_are_listed_by_birth_and_namesakes_are_told_apart(tmp_path):
+    parent = write(tmp_path / "z", 32000, SECOND)
+    for name, pid, born in (("c", 32767, 2), ("b", 300, 3), ("a", 32767, 4)):
+        write(tmp_path / name, pid, born * SECOND, forked_from=parent, started_ms=1000)
+    report = memlab("report", *sorted(tmp_path.iterdir())).stdout
+    assert re.findall(r"^  app (\S+)", report, re.M) == ["32000", "32767#1", "300", "32767#2"]
+
+
+@pytest.mark.parametrize("name, old_pid", [("memlab.out.1234", 1234), ("app.json", 77)])
+def test_what_an_earlier_program_left_under_the_same_name_is_not_added(tmp_path, name, old_pid):
+    for number in (2, 3):
+        write(tmp_path / f"{name}.000{number}", old_pid, SECOND, size=500, number=number)
+    write(tmp_path / f"{name}.0001", 1234, 2 * SECOND, size=5, number=1)
+    write(tmp_path / name, 1234, 2 * SECOND, size=7)
+    result = memlab("report", *sorted(tmp_path.iterdir()), "--json")
+    assert result.json["totals"]["live"] == 7 and len(result.json["processes"][0]["earlier"]) == 1
+    assert f"left out {tmp_path / name}.0002 and 1 more" in result.stderr
+
+
+def test_names_that_only_look_like_a_series_add_up(tmp_path):
+    for pid in (1234, 1235):
+        write(tmp_path / f"memlab.out.{pid}", pid, pid * SECOND)
+    assert memlab("report", *tmp_path.iterdir(), "--json").json["totals"]["live"] == 2
+
+
+def test_a_run_takes_only_its_own_files(tmp_path):
+    write(tmp_path / "p.500.0009", 500, SECOND, number=9)
+    watch = Watch(f"{tmp_path}/p.%p")
+    start = time.time_ns() // 1000
+
+    def ended(name, pid, born, end, **fields):
+        identity = write(tmp_path / f"p.{name}", pid, start + born * SECOND, **fields)
+        os.utime(tmp_path / f"p.{name}", ns=(0, 1000 * (start + end * SECOND)))
+        return identity
+
+    before_exec = ended("500.0001", 500, 0, 1, number=1)
+    ended("500", 500, 50, 900)
+    ended("20", 20, 1, 100, forked_from=before_exec, parent_pid=500)
+    ended("10", 10, 2, 3, parent_pid=20)
+    ended("11", 11, 200, 201, parent_pid=20)  # of a later process 20
+    ended("12", 12, -5, 5, parent_pid=500)  # of an earlier process 500
+    ended("13", 13, 5, 6, parent_pid=500, host="another host")
+    assert [Path(path).name for path in watch.written_by(500)] == ["p.10", "p.20", "p.500", "p.500.0001"]
+
+
+def test_a_watched_program_is_not_confused_with_the_next_owner_of_its_pid(monkeypatch):
+    monkeypatch.setattr(target, "runs_memlab", lambda pid: True)
+    monkeypatch.setattr(Path, "read_bytes", lambda path: b" /x/vgdb-pipe-shared-mem-vgdb-1-by-me-on-here")
+    watched = target.Target(os.getpid(), 1000)
+    assert watched.is_running
+    monkeypatch.setattr(target, "_birth", lambda pid: ["later"])
+    assert not watched.is_running
+    with pytest.raises(target.GoneError):
+        watched.checkpoint()
