@@ -111,6 +111,13 @@ Bool allocator_refill(SizeClass* size_class)
    return True;
 }
 
+// A small block with a big alignment has a run too. Holding it back must count for more than its size.
+static void set_large_size(Slab* slab, SizeT size)
+{
+   slab->slot_size = MAX_OF(size, MAX_SLOT_SIZE);
+   slab->slots[0].slack = slab->slot_size - size;
+}
+
 static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
 {
    const SizeT limit = ~(SizeT)0 / 2;
@@ -124,9 +131,9 @@ static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
       return 0;
    }
    slab->first_slot = VG_ROUNDUP(slab->run.start, alignment);
-   slab->slot_size = size;
    slab->n_slots = 1;
    slab->slots[0] = (SlotRecord){site, 0, SLOT_LIVE};
+   set_large_size(slab, size);
    if (!slab->run.is_zero && allocator.clears)
       cpu_fill(slab->first_slot, 0, size);
    slab->run.is_zero = False;
@@ -162,7 +169,7 @@ Bool allocator_resize_in_place(const Slot* slot, SizeT size)
    if (size > old_size && allocator.clears)
       cpu_fill(slot->start + old_size, 0, size - old_size);
    if (is_large)
-      slab->slot_size = size;
+      set_large_size(slab, size);
    else
       slot->record->slack = slab->slot_size - size;
    return True;

@@ -48,7 +48,6 @@ typedef struct SizeClass {
 enum {
    SLOT_STEP = 16,
    MAX_SLOT_SIZE = 32 << 10,
-   MAX_SLACK = 0xFFFF,
    RECIPROCAL_SHIFT = 40,
 };
 

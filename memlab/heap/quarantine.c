@@ -61,8 +61,8 @@ void quarantine_hold_large(const Slot* slot, UWord freed_by)
    SizeT size = slot_block_size(slot);
    if (size >= DISCARD_SIZE)
       allocator_discard_pages(slot->slab);
-   quarantine_enqueue(
-      size >= quarantine.big_size ? &quarantine.big : &quarantine.ordinary, slot->start, size, freed_by);
+   HoldingQueue* queue = size >= quarantine.big_size ? &quarantine.big : &quarantine.ordinary;
+   quarantine_enqueue(queue, slot->start, slot->slab->slot_size, freed_by);
 }
 
 static Bool release_all(HoldingQueue* queue)

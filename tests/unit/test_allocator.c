@@ -107,6 +107,17 @@ static void an_address_waits_for_the_volume(void)
    CHECK(quarantine_find(first) && quarantine_release_all() && !quarantine_find(first));
 }
 
+static void small_blocks_with_runs_of_their_own_do_not_pile_up(void)
+{
+   SizeT mapped_before = mapped_bytes;
+   for (UInt round = 0; round < 5000; round++) {
+      Slot slot;
+      CHECK(allocator_block_at(allocator_take_aligned(8, 1 << 16, 0), &slot) && slot_block_size(&slot) == 8);
+      quarantine_hold(&slot, 8, 0);
+   }
+   CHECK(mapped_bytes < mapped_before + (100 << 20));
+}
+
 static void impossible_sizes_fail(void)
 {
    CHECK(allocator_take(~(SizeT)0, 0) == 0);
@@ -120,5 +131,6 @@ int main(void)
    quarantine_configure(1 << 20, 300000);
    blocks_stay_apart();
    an_address_waits_for_the_volume();
+   small_blocks_with_runs_of_their_own_do_not_pile_up();
    impossible_sizes_fail();
 }
