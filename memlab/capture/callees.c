@@ -39,10 +39,37 @@ static RangeMap wrappers; // to the Callee
 static WordMap lenient_by_callee;
 static WordMap array_wrappers_by_caller;
 
+static Callee fresh_realloc;
+static Callee fresh_reallocarray;
+
+// Puts the frames of `inner` on top of the callee's one.
 static void show_as_call_of(Callee* callee, const Callee* inner)
 {
-   callee->frames[1] = callee->frames[0];
-   callee->frames[0] = inner->frames[0];
+   Addr own = callee->frames[0];
+   UInt count = 0;
+   for (; inner->frames[count]; count++)
+      callee->frames[count] = inner->frames[count];
+   callee->frames[count] = own;
+}
+
+static void show_as_tail_call_of(Callee* callee, const Callee* inner)
+{
+   if (CPU_LIBRARIES_MAKE_TAIL_CALLS)
+      callee->frames[0] = inner->frames[0];
+   else
+      show_as_call_of(callee, inner);
+}
+
+static void adopt_old_names(void)
+{
+   fresh_realloc = callee_realloc;
+   fresh_reallocarray = callee_reallocarray;
+   fresh_realloc.name = fresh_reallocarray.name = callee_malloc.name;
+   show_as_tail_call_of(&fresh_realloc, &callee_malloc);
+   show_as_tail_call_of(&fresh_reallocarray, &fresh_realloc);
+   show_as_tail_call_of(&callee_reallocarray, &callee_realloc);
+   show_as_tail_call_of(&callee_valloc, &callee_memalign);
+   show_as_call_of(&callee_posix_memalign, &callee_memalign);
 }
 
 void callees_start(void)
@@ -63,16 +90,17 @@ void callees_start(void)
 
    show_as_call_of(&callee_strdup, &callee_malloc);
    show_as_call_of(&callee_strndup, &callee_malloc);
-   if (HAS_OLD_NAMES) {
-      show_as_call_of(&callee_posix_memalign, &callee_memalign);
-      callee_valloc.frames[0] = callee_memalign.frames[0];
-      callee_reallocarray.frames[0] = callee_realloc.frames[0];
-   }
+   if (HAS_OLD_NAMES)
+      adopt_old_names();
 }
 
 const Callee* callee_for_fresh_realloc(const Callee* callee)
 {
-   return HAS_OLD_NAMES ? &callee_malloc : callee;
+   if (!HAS_OLD_NAMES)
+      return callee;
+   if (CPU_LIBRARIES_MAKE_TAIL_CALLS)
+      return &callee_malloc;
+   return callee == &callee_reallocarray ? &fresh_reallocarray : &fresh_realloc;
 }
 
 // new[] just jumps to new, and so leaves no frame to be recognised by.

@@ -12,7 +12,7 @@ typedef enum { FAMILY_ANY, FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_C
 typedef struct {
    const HChar* name;
    Family family;
-   Addr frames[2]; // addresses that the core resolves to that name: see capture/callees.c. May be 0
+   Addr frames[3]; // addresses that the core resolves to that name: see capture/callees.c. May be 0
 } Callee;
 
 typedef struct {

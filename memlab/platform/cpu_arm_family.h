@@ -8,6 +8,7 @@ enum {
    CPU_CORE_GUESSES_FRAMES = False,
    CPU_PASSES_GUEST_STATE = False,
    CPU_COMPARES_BYTES = False,
+   CPU_LIBRARIES_MAKE_TAIL_CALLS = True,
 };
 
 #define CPU_RETURN_POP ((SizeT)0)

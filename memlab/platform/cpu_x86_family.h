@@ -9,6 +9,8 @@ enum {
    CPU_CORE_GUESSES_FRAMES = True, // where there are no unwind tables, it follows frame pointers
    CPU_PASSES_GUEST_STATE = True,  // VEX can give a helper IRExpr_GSPTR
    CPU_COMPARES_BYTES = True,      // VEX can compile Iop_CmpNE8
+   // On x86, a call through the PLT needs a register that must be restored afterwards.
+   CPU_LIBRARIES_MAKE_TAIL_CALLS = sizeof(Addr) == 8,
 };
 
 // The layout of the core's D3UnwindRegs.

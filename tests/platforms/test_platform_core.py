@@ -17,6 +17,10 @@ test_free_takes_the_blocks_of_every_c_allocator = entry_points.test_free_takes_t
 test_traced_child_is_profiled_afresh = children.test_traced_child_is_profiled_afresh
 
 
+def test_valloc_has_the_frames_that_memchecks_suppressions_name(c_log, platform):
+    assert ("valloc" in c_log.record(1008).functions) == (platform.name == "x86")
+
+
 def test_every_operator_is_tracked_under_its_own_name(build, valgrind, platform):
     log = valgrind.memlab(build("e2e/operators.cpp", "-std=c++17")).log
     size_type = "unsigned long" if platform.word_size == 8 else "unsigned int"
