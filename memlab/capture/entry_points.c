@@ -65,7 +65,7 @@ static const EntryPoint entry_points[] = {
    {"malloc_size", ACTION_MEASURE, "p", &callee_malloc, ENTRY_ONLY_IN_VENDOR},
    {"malloc_good_size", ACTION_ROUND_SIZE, "s", &callee_malloc, ENTRY_ONLY_IN_VENDOR},
 
-   {"mallocx", ACTION_ALLOCATE, "sj", &callee_malloc, ENTRY_VENDOR_SIGN},
+   {"mallocx", ACTION_ALLOCATE, "sj", &callee_malloc, ENTRY_VENDOR_SIGN | ENTRY_ONLY_IN_VENDOR},
    {"rallocx", ACTION_RESIZE, "psj", &callee_realloc, ENTRY_KEEPS_EMPTY},
    {"xallocx", ACTION_MEASURE, "p", &callee_malloc},
    {"sallocx", ACTION_MEASURE, "p", &callee_malloc},

@@ -23,6 +23,7 @@ typedef struct {
    VECTOR(Candidate) candidates;
    VECTOR(FunctionSymbol) start_up;
    Bool is_vendor;
+   Bool has_free;
    Bool has_libc;
    Bool is_musl;
    Bool has_cxx_runtime;
@@ -56,6 +57,7 @@ static void survey_symbol(const FunctionSymbol* symbol, void* context)
    if (entry) {
       vector_push(&survey->candidates, (Candidate){*symbol, entry});
       survey->is_vendor |= symbol->is_global && (entry->flags & ENTRY_VENDOR_SIGN);
+      survey->has_free |= entry->callee == &callee_free;
    } else if (symbol->name[0] == '_' && symbol->name[1] == '_') {
       survey->has_libc |= VG_(strcmp)(symbol->name, "__libc_start_main") == 0;
       survey->is_musl |=
@@ -188,6 +190,8 @@ static void on_object_loaded(const DebugInfo* object)
    Survey survey = {
       .is_cxx_library = soname_matches(object, "libstdc++.*") || soname_matches(object, "libc++*")};
    objects_for_each_function(object, survey_symbol, &survey);
+   // A program may call its own wrapper of malloc "mallocx".
+   survey.is_vendor &= survey.has_free;
    if (!user_excludes(object, &survey))
       hook_candidates(&survey);
    vector_free(&survey.candidates);
