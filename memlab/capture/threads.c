@@ -29,7 +29,7 @@ UInt threads_count_alive(void)
 {
    UInt count = 0;
    for (ThreadId tid = 1; tid < VG_N_THREADS; tid++)
-      count += threads[tid].is_alive;
+      count += threads[tid].is_alive || threads[tid].is_starting;
    return count;
 }
 
@@ -43,18 +43,20 @@ static void on_created(ThreadId parent, ThreadId child)
       vector_push(&thread_names, (ThreadName){""});
    else
       thread_names.items[MAX_THREAD_NUMBERS - 1] = (ThreadName){"(all later)"};
-   threads[child] = (Thread){.number = thread_names.count - 1};
+   threads[child] = (Thread){.number = thread_names.count - 1, .is_starting = True};
    features_notify(thread_created, parent, child);
 }
 
 static void on_first_instruction(ThreadId tid)
 {
+   threads[tid].is_starting = False;
    threads[tid].is_alive = True;
    stacks_thread_started(tid);
 }
 
 static void on_ended(ThreadId tid)
 {
+   threads[tid].is_starting = False;
    if (!threads[tid].is_alive)
       return;
    stacks_thread_ended(tid, VG_(get_SP)(tid));

@@ -7,7 +7,8 @@
 #include "support/vector.h"
 
 typedef struct {
-   UInt number; // from 0, in order of creation. The core reuses its own ids
+   UInt number;      // from 0, in order of creation. The core reuses its own ids
+   Bool is_starting; // created, but yet to run
    Bool is_alive;
    Bool was_alive_at_end;
    Bool is_in_syscall;
@@ -34,7 +35,10 @@ extern ThreadNames thread_names;
 void threads_register(void (*on_first_thread)(void));
 
 Thread* thread_of(ThreadId tid);
+
+// Those that are starting count too.
 UInt threads_count_alive(void);
+
 void threads_set_name(ThreadId tid, Addr name);
 
 // The program is ending, and takes with it all threads that are still alive.
