@@ -29,11 +29,19 @@ static void count_pages(Addr start, Addr end, Bool is_at_startup)
    page_heap_add(&pages, start, end, site);
 }
 
+// Servers put a copy of their code in its place, to have it in huge pages. Its hooks must stay.
+static Bool may_be_copy_of_code(Addr start)
+{
+   const NSegment* segment = VG_(am_find_nsegment)(start);
+   return segment && segment->kind == SkAnonC && segment->hasR;
+}
+
 // What was known about the range no longer holds.
 static void forget(Addr start, Addr end)
 {
    unwind_forget_bounds();
-   objects_note_unmapped(start, end);
+   if (!may_be_copy_of_code(start))
+      objects_note_unmapped(start, end);
    stacks_forget(start, end);
    hidden_forget_mapping(start, end);
    hidden_note_tampering(start, end);
