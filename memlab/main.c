@@ -9,6 +9,7 @@
 #include "capture/interception.h"
 #include "capture/mappings.h"
 #include "capture/process.h"
+#include "capture/stack_calls.h"
 #include "capture/string_functions.h"
 #include "capture/threads.h"
 #include "capture/unloading.h"
@@ -31,7 +32,7 @@ static void after_options(void)
    site_lookup_start();
    unloading_start();
    hooks_start();
-   stacks_start();
+   stack_calls_start();
    string_functions_start();
    frame_clearing_start();
    mappings_start();

@@ -80,7 +80,7 @@ static BlockAccount closing_account(const Slot* slot)
 
 static void forget_contents(const Slot* slot)
 {
-   if (!blocks_need_care())
+   if (!block_needs_care(slot))
       return;
    const Run* run = &slot->slab->run;
    Addr end = run->kind == RUN_LARGE ? run->start + run->length : slot->start + slot->slab->slot_size;

@@ -26,10 +26,11 @@ void blocks_start(void);
 // True if no option asks for more than the two _plain functions do.
 Bool blocks_are_plain(void);
 
-// True while some other record may refer to the inside of a heap block.
-ALWAYS_INLINE Bool blocks_need_care(void)
+// Whether some other record may refer to the inside of the block.
+ALWAYS_INLINE Bool block_needs_care(const Slot* slot)
 {
-   return hidden_any() || pools_borrowed_bytes != 0 || stacks_n_in_heap != 0;
+   return hidden_any() || pools_borrowed_bytes != 0 ||
+      (UNLIKELY(stacks_n_in_heap != 0) && slot->slab->slot_size >= STACKS_MIN_SIZE);
 }
 
 ALWAYS_INLINE Addr blocks_allocate_plain(SizeT size, Site* site)

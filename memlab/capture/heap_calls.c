@@ -11,7 +11,6 @@
 #include "capture/interception.h"
 #include "capture/stacks.h"
 #include "capture/ticks.h"
-#include "heap/pools.h"
 #include "output/errors.h"
 #include "platform/system.h"
 
@@ -304,7 +303,7 @@ static Addr quick_free(GuestState* state, const void* data)
    Slot slot;
    if (!block)
       return cpu_return(state, 0);
-   if (UNLIKELY(!allocator_block_at(block, &slot) || blocks_need_care()))
+   if (UNLIKELY(!allocator_block_at(block, &slot) || block_needs_care(&slot)))
       return any_call(state, entry);
    Site* site = all_sites.items[slot.record->site];
    if (UNLIKELY(site->family != entry->callee->family) && site->family != FAMILY_ANY)

@@ -88,8 +88,7 @@ static void after_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_ar
    } else if (number == __NR_sigaltstack && arguments[0]) {
       Addr start = VG_(thread_get_altstack_min)(tid);
       Bool is_off = (((const vki_stack_t*)arguments[0])->ss_flags & VKI_SS_DISABLE) != 0;
-      thread_of(tid)->alternate_stack =
-         (Range){start, start + (is_off ? 0 : VG_(thread_get_altstack_size)(tid))};
+      stacks_set_alternate(tid, start, start + (is_off ? 0 : VG_(thread_get_altstack_size)(tid)));
    }
 }
 

@@ -4,15 +4,19 @@
 #include "capture/stacks.h"
 
 #include "capture/frame_clearing.h"
-#include "capture/hooks.h"
-#include "capture/objects.h"
 #include "capture/threads.h"
 #include "heap/allocator.h"
 #include "platform/system.h"
+#include "support/word_map.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_machine.h"
 #include "pub_tool_threadstate.h"
+
+enum {
+   IS_SUPPLIED = 1 << 0,   // by the program, which may put other data there once it is done with it
+   MAY_BE_SHARED = 1 << 1, // its bounds are a mapping's or a block's, which may hold other stacks or data
+};
 
 // A stack that no thread is on is dead below where it was left. The program may have come back to it unseen,
 // with longjmp or its own assembly, so that place is believed only while the word there is unchanged.
@@ -22,7 +26,7 @@ typedef struct {
    UWord word_there;
    Bool is_in_heap;
    Bool has_had_thread;
-   Bool is_supplied; // by the program, which may put other data there once it is done with it
+   UInt doubts;
 } Stack;
 
 SizeT stacks_n_in_heap;
@@ -30,6 +34,9 @@ SizeT stacks_n_in_heap;
 // Apart, because a coroutine's stack may be an array on a thread's.
 static RangeMap thread_stacks;
 static RangeMap context_stacks;
+
+// Each Thread knows its own. This is for noticing when the memory goes.
+static RangeMap alternate_stacks;
 
 // Arrays on one thread's stack that were given to another. They are among the context stacks.
 static RangeMap borrowed_arrays;
@@ -50,35 +57,55 @@ static void forget_in(RangeMap* stacks, Addr start, Addr end)
    }
 }
 
-static void add(RangeMap* stacks, Addr start, Addr end, Bool is_supplied)
+static void add(RangeMap* stacks, Addr start, Addr end, UInt doubts)
 {
-   if (start >= end)
+   if (start >= end || end - start < STACKS_MIN_SIZE)
       return;
    forget_in(stacks, start, end);
    Stack* stack = VG_(malloc)("memlab.stack", sizeof(Stack));
-   *stack = (Stack){start, end, .is_in_heap = regions_run_at(start) != NULL, .is_supplied = is_supplied};
+   *stack = (Stack){start, end, .is_in_heap = regions_run_at(start) != NULL, .doubts = doubts};
    stacks_n_in_heap += stack->is_in_heap;
    range_map_set(stacks, start, end, (UWord)stack);
 }
 
 void stacks_add_for_thread(Addr start, Addr end)
 {
-   add(&thread_stacks, start, end, False);
+   add(&thread_stacks, start, end, MAY_BE_SHARED);
 }
 
 void stacks_add_for_context(Addr start, Addr end)
 {
-   add(&context_stacks, start, end, True);
+   add(&context_stacks, start, end, IS_SUPPLIED);
+}
+
+void stacks_set_alternate(ThreadId tid, Addr start, Addr end)
+{
+   thread_of(tid)->alternate_stack = (Range){start, end};
+   add(&alternate_stacks, start, end, IS_SUPPLIED);
+}
+
+// A program need not tell the kernel before it frees one.
+static void forget_alternate_stacks(Addr start, Addr end)
+{
+   if (!range_map_overlaps(&alternate_stacks, start, end))
+      return;
+   forget_in(&alternate_stacks, start, end);
+   for (ThreadId tid = 1; tid < VG_N_THREADS; tid++) {
+      Range* stack = &thread_of(tid)->alternate_stack;
+      if (stack->start < end && start < stack->end)
+         *stack = (Range){0};
+   }
 }
 
 void stacks_forget(Addr start, Addr end)
 {
+   forget_alternate_stacks(start, end);
    forget_in(&thread_stacks, start, end);
    forget_in(&context_stacks, start, end);
    range_map_cut(&borrowed_arrays, start, end, NULL, NULL);
 }
 
-static Bool is_on_alternate_stack(ThreadId tid, Addr sp)
+Bool stacks_is_on_alternate(ThreadId tid, Addr sp)
 {
    const Thread* thread = thread_of(tid);
    return sp - thread->alternate_stack.start < thread->alternate_stack.end - thread->alternate_stack.start;
@@ -117,7 +144,7 @@ static void guess_thread_stack(Addr sp)
    const NSegment* segment = VG_(am_find_nsegment)(sp);
    const NSegment* below = segment ? VG_(am_find_nsegment)(segment->start - 1) : NULL;
    if (allocator_block_around(sp, &slot))
-      add(&thread_stacks, slot.start, slot.start + slot_block_size(&slot), True);
+      add(&thread_stacks, slot.start, slot.start + slot_block_size(&slot), IS_SUPPLIED | MAY_BE_SHARED);
    else if (below && segment->kind == SkAnonC && below->kind == SkAnonC && !below->hasR)
       stacks_add_for_thread(segment->start, sp + 1);
 }
@@ -137,6 +164,11 @@ void stacks_thread_started(ThreadId tid)
    }
    Stack* stack = stack_in(&thread_stacks, top);
    if (stack) {
+      // A mapping is the thread's own, unless another thread is on it already.
+      if (stack->has_had_thread && !stack->left_at)
+         stack->doubts |= MAY_BE_SHARED;
+      else if (!stack->has_had_thread && !(stack->doubts & IS_SUPPLIED))
+         stack->doubts = 0;
       stack->left_at = 0;
       stack->has_had_thread = True;
       forget_in(&context_stacks, stack->start, stack->end);
@@ -150,17 +182,37 @@ static Addr lowest_live(ThreadId tid, Addr sp)
    return has_red_zone ? sp - VG_STACK_REDZONE_SZB : sp;
 }
 
+void stacks_add_supplied(Addr start, Addr end, Addr sp)
+{
+   const Stack* around = stack_in(&thread_stacks, start);
+   if (around && around == stack_in(&thread_stacks, sp)) {
+      stacks_add_for_context(start, end);
+      range_map_set(&borrowed_arrays, start, end, 0);
+   } else {
+      add(&thread_stacks, start, end, IS_SUPPLIED);
+   }
+}
+
+void stacks_switch_context(ThreadId tid, Addr sp, Addr next_sp)
+{
+   leave(stack_of(tid, sp), sp);
+   thread_of(tid)->context_sp = next_sp;
+   Stack* resumed = stack_of(tid, next_sp);
+   if (resumed)
+      resumed->left_at = 0;
+}
+
 void stacks_entering_alternate_stack(ThreadId tid)
 {
    Addr sp = VG_(get_SP)(tid);
-   if (!is_on_alternate_stack(tid, sp))
+   if (!stacks_is_on_alternate(tid, sp))
       thread_of(tid)->interrupted_at = lowest_live(tid, sp);
 }
 
 void stacks_thread_ended(ThreadId tid, Addr sp)
 {
    Thread* thread = thread_of(tid);
-   if (is_on_alternate_stack(tid, sp)) {
+   if (stacks_is_on_alternate(tid, sp)) {
       // It is left like any other stack from here on.
       stacks_add_for_context(thread->alternate_stack.start, thread->alternate_stack.end);
       leave(stack_in(&context_stacks, sp), lowest_live(tid, sp));
@@ -190,32 +242,11 @@ Addr stacks_floor(Addr sp)
    return allocator_block_around(sp, &slot) ? slot.start : 0;
 }
 
-static void mark_thread(ThreadId tid, Addr sp, WordMap* occupied, RangeMap* dead)
-{
-   const Thread* thread = thread_of(tid);
-   Addr live_from = lowest_live(tid, sp);
-   if (is_on_alternate_stack(tid, sp)) {
-      range_map_add(dead, thread->alternate_stack.start, live_from);
-      live_from = sp = thread->interrupted_at;
-   }
-   const Stack* stack = stack_of(tid, sp);
-   if (stack) {
-      *word_map_slot(occupied, (UWord)stack) = True;
-      range_map_add(dead, stack->start, live_from);
-   }
-}
-
-static Bool is_still_as_left(const Stack* stack)
-{
-   const UWord* word = stack->left_at ? word_to_watch(stack->left_at) : NULL;
-   return word && *word == stack->word_there;
-}
-
 // How far down the frames went. What lies beyond a long stretch of zeros was not written by them.
-static Addr lowest_written(const Stack* stack)
+static Addr lowest_written(const Stack* stack, Addr sp)
 {
    enum { UNTOUCHED_BYTES = 2048 };
-   Addr lowest = VG_ROUNDDN(stack->left_at, sizeof(UWord));
+   Addr lowest = VG_ROUNDDN(sp, sizeof(UWord));
    for (Addr at = lowest - sizeof(UWord); at >= stack->start && lowest - at < UNTOUCHED_BYTES;
         at -= sizeof(UWord)) {
       if (VG_IS_PAGE_ALIGNED(at + sizeof(UWord)) && !system_is_readable(at, sizeof(UWord)))
@@ -224,6 +255,28 @@ static Addr lowest_written(const Stack* stack)
          lowest = at;
    }
    return lowest;
+}
+
+static void mark_thread(ThreadId tid, Addr sp, WordMap* occupied, RangeMap* dead)
+{
+   const Thread* thread = thread_of(tid);
+   Addr live_from = lowest_live(tid, sp);
+   if (stacks_is_on_alternate(tid, sp)) {
+      range_map_add(dead, thread->alternate_stack.start, live_from);
+      live_from = sp = thread->interrupted_at;
+   }
+   const Stack* stack = stack_of(tid, sp);
+   if (stack) {
+      *word_map_slot(occupied, (UWord)stack) = True;
+      range_map_add(
+         dead, stack->doubts & MAY_BE_SHARED ? lowest_written(stack, live_from) : stack->start, live_from);
+   }
+}
+
+static Bool is_still_as_left(const Stack* stack)
+{
+   const UWord* word = stack->left_at ? word_to_watch(stack->left_at) : NULL;
+   return word && *word == stack->word_there;
 }
 
 // An array on a thread's stack may have gone out of scope, and be live frames by now.
@@ -240,7 +293,8 @@ static void mark_left_stacks(const RangeMap* stacks, const WordMap* occupied, Ra
       if (word_map_get(occupied, (UWord)stack) || !is_still_as_left(stack) ||
          (stacks == &context_stacks && may_be_out_of_scope(stack->start)))
          continue;
-      range_map_add(dead, stack->is_supplied ? lowest_written(stack) : stack->start, stack->left_at);
+      range_map_add(
+         dead, stack->doubts ? lowest_written(stack, stack->left_at) : stack->start, stack->left_at);
    }
 }
 
@@ -254,89 +308,10 @@ void stacks_collect_dead(RangeMap* dead)
       // An alternate stack that no handler is using. After its thread's end, it may hold other data.
       if ((thread->was_alive_at_end || thread->is_alive) &&
          !may_be_out_of_scope(thread->alternate_stack.start))
-         if (!thread->is_alive || !is_on_alternate_stack(tid, VG_(get_SP)(tid)))
+         if (!thread->is_alive || !stacks_is_on_alternate(tid, VG_(get_SP)(tid)))
             range_map_add(dead, thread->alternate_stack.start, thread->alternate_stack.end);
    }
    mark_left_stacks(&thread_stacks, &occupied, dead);
    mark_left_stacks(&context_stacks, &occupied, dead);
    word_map_free(&occupied);
-}
-
-static void on_set_thread_stack(GuestState* state, const void* data)
-{
-   Addr start = *cpu_argument(state, 1);
-   Addr end = start + *cpu_argument(state, 2);
-   const Stack* around = stack_in(&thread_stacks, start);
-   if (around && around == stack_in(&thread_stacks, cpu_current_frame(state).sp)) {
-      stacks_add_for_context(start, end);
-      range_map_set(&borrowed_arrays, start, end, 0);
-   } else {
-      add(&thread_stacks, start, end, True);
-   }
-}
-
-static const struct vki_ucontext* context_argument(GuestState* state, UInt index)
-{
-   Addr context = *cpu_argument(state, index);
-   return system_is_readable(context, sizeof(struct vki_ucontext)) ? (const struct vki_ucontext*)context
-                                                                   : NULL;
-}
-
-static void on_make_context(GuestState* state, const void* data)
-{
-   const struct vki_ucontext* context = context_argument(state, 0);
-   if (context)
-      stacks_add_for_context(
-         (Addr)context->uc_stack.ss_sp, (Addr)context->uc_stack.ss_sp + context->uc_stack.ss_size);
-}
-
-// `data` is the index of the argument that names the next context.
-static void on_switch_context(GuestState* state, const void* data)
-{
-   ThreadId tid = VG_(get_running_tid)();
-   const struct vki_ucontext* next = context_argument(state, (UWord)data);
-   if (!next)
-      return;
-   Addr sp = cpu_current_frame(state).sp;
-   leave(stack_of(tid, sp), sp);
-   thread_of(tid)->context_sp = cpu_context_sp(next);
-   Stack* resumed = stack_of(tid, cpu_context_sp(next));
-   if (resumed)
-      resumed->left_at = 0;
-}
-
-static void observe_stack_function(const FunctionSymbol* symbol, void* context)
-{
-   static const struct {
-      const HChar* name;
-      Observer observer;
-      UWord data;
-   } functions[] = {
-      {"pthread_attr_setstack", on_set_thread_stack},
-      {"makecontext", on_make_context},
-      {"swapcontext", on_switch_context, 1},
-      {"setcontext", on_switch_context, 0},
-   };
-   Addr* last_hooked = context;
-   for (UInt i = 0; i < COUNT_OF(functions); i++) {
-      SizeT length = symbol->name[0] == functions[i].name[0] ? VG_(strlen)(functions[i].name) : 0;
-      // A name may carry its version, as in "makecontext@@GLIBC_2.2.5".
-      if (length &&
-         VG_(strncmp)(symbol->name, functions[i].name, length) == 0 &&
-            (!symbol->name[length] || symbol->name[length] == '@') && *last_hooked != symbol->start) {
-         hooks_observe(symbol->start, functions[i].observer, (const void*)functions[i].data);
-         *last_hooked = symbol->start;
-      }
-   }
-}
-
-static void on_object_loaded(const DebugInfo* object)
-{
-   Addr last_hooked = 0;
-   objects_for_each_function(object, observe_stack_function, &last_hooked);
-}
-
-void stacks_start(void)
-{
-   objects_subscribe(on_object_loaded, NULL);
 }

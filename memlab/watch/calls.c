@@ -46,12 +46,6 @@ static void update_limit(void)
    }
 }
 
-static Bool is_on_alternate_stack(Addr sp)
-{
-   const Range* stack = &thread_of(VG_(get_running_tid)())->alternate_stack;
-   return sp - stack->start < stack->end - stack->start;
-}
-
 static Addr mapping_end(Addr sp)
 {
    Addr low;
@@ -62,8 +56,9 @@ static Addr mapping_end(Addr sp)
 
 static Bool share_a_stack(Addr lower, Addr higher)
 {
+   ThreadId tid = VG_(get_running_tid)();
    return higher - lower < SAME_STACK_DISTANCE ||
-      (is_on_alternate_stack(lower) == is_on_alternate_stack(higher) &&
+      (stacks_is_on_alternate(tid, lower) == stacks_is_on_alternate(tid, higher) &&
          stacks_floor(lower) == stacks_floor(higher) && mapping_end(lower) == mapping_end(higher));
 }
 

@@ -6,7 +6,10 @@ import re
 import pytest
 
 
-@pytest.mark.parametrize("mode", ["pool", "signal-stack", "thread-stack", "coroutine"])
+@pytest.mark.parametrize(
+    "mode",
+    ["pool", "signal-stack", "unmapped-signal-stack", "freed-signal-stack", "thread-stack", "coroutine"],
+)
 def test_memory_that_changed_its_purpose_neither_invents_nor_hides_a_leak(build, valgrind, mode):
     log = valgrind.memlab(build("e2e/reused_memory.c"), "--show-reachable=yes", args=[mode]).log
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <valgrind/valgrind.h>
 
@@ -23,6 +24,30 @@ static void signal_stack_in_a_frame(void)
 {
    char stack[16384];
    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+}
+
+static void* map(void* hint, size_t size)
+{
+   return mmap(hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void signal_stack_in_a_mapping(void)
+{
+   void* stack = map(NULL, 1 << 16);
+   sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = 1 << 16}, NULL);
+   munmap(stack, 1 << 16);
+   buffer = map(stack, 1 << 16);
+}
+
+static void signal_stack_in_the_heap(void)
+{
+   stack_t stack = {.ss_sp = malloc(16384), .ss_size = 16384};
+   sigaltstack(&stack, NULL);
+   buffer = stack.ss_sp;
+   do {
+      free((void*)buffer);
+      buffer = malloc(16384);
+   } while ((void*)buffer != stack.ss_sp);
 }
 
 static void* do_nothing(void* unused)
@@ -94,6 +119,10 @@ int main(int argc, char** argv)
       pool_in_a_frame();
    else if (strcmp(mode, "signal-stack") == 0)
       signal_stack_in_a_frame();
+   else if (strcmp(mode, "unmapped-signal-stack") == 0)
+      signal_stack_in_a_mapping();
+   else if (strcmp(mode, "freed-signal-stack") == 0)
+      signal_stack_in_the_heap();
    else if (strcmp(mode, "thread-stack") == 0)
       thread_stack_in_a_frame();
    else
