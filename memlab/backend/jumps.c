@@ -49,6 +49,12 @@ typedef struct {
    const UChar* patched;
 } Exit;
 
+typedef struct {
+   const UChar* code;
+   Addr table;
+} Dispatcher;
+
+static Dispatcher dispatcher; // the one examined last
 static VECTOR(UChar) original;
 static VECTOR(Exit) exits;
 static UChar* out;
@@ -136,10 +142,10 @@ static void put_stub(const HostBlock* block, const Exit* exit)
 }
 
 // The address of the table in which the dispatcher looks first, or 0 if it does not work as expected.
-static Addr table_of(const UChar* dispatcher)
+static Addr table_of(const UChar* code)
 {
    // clang-format off
-   Bool is_known = dispatcher && MATCHES(dispatcher,
+   Bool is_known = code && MATCHES(code,
       0x48, 0x8B, 0x85, IP_FIELD,         // mov ip,%rax
       0x83, 0x04, 0x25, ANY4, 0x01,       // addl $1,statistics
       0x49, 0x89, 0xC1,                   // mov %rax,%r9
@@ -153,7 +159,7 @@ static Addr table_of(const UChar* dispatcher)
       0x75, ANY,                          // jne
       0x41, 0xFF, 0x61, 0x08);            // jmp *8(%r9)
    // clang-format on
-   Addr table = is_known ? *(const LooseAddr*)(dispatcher + TABLE_IN_DISPATCHER) : 0;
+   Addr table = is_known ? *(const LooseAddr*)(code + TABLE_IN_DISPATCHER) : 0;
    return fits_int((Long)table + 8) ? table : 0;
 }
 
@@ -165,7 +171,9 @@ static Bool rewrite_indirect_exit(const HostBlock* block, const UChar* code, Siz
       !MATCHES(code, ANY, 0x89, ANY, IP_FIELD, 0x49, 0xC7, 0xC3, ANY4, 0x41, 0xFF, 0xE3) ||
       (Addr) * (const LooseInt*)(code + 10) != (Addr)block->dispatcher)
       return False;
-   Addr table = table_of(block->dispatcher);
+   if (dispatcher.code != block->dispatcher)
+      dispatcher = (Dispatcher){block->dispatcher, table_of(block->dispatcher)};
+   Addr table = dispatcher.table;
    if (!table)
       return False;
 
