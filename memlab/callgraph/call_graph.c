@@ -10,6 +10,7 @@
 #include "control/client_text.h"
 #include "feature.h"
 #include "output/closing.h"
+#include "output/files_written.h"
 #include "output/out_name.h"
 #include "output/profile.h"
 
@@ -40,8 +41,6 @@ static const Option call_graph_options[] = {
       "count before CALLGRIND_START_INSTRUMENTATION?"},
    {0},
 };
-
-static UInt n_dumps;
 
 static Bool start(void)
 {
@@ -88,11 +87,8 @@ static OutFile* open_dump(void)
    HChar* path = out_expand(&settings.file);
    if (!path)
       return NULL;
-   if (!out_is_stream(path)) {
-      SizeT length = VG_(strlen)(path);
-      path = VG_(realloc)("memlab.path", path, length + sizeof ".4294967295");
-      VG_(sprintf)(path + length, ".%u", n_dumps + 1);
-   }
+   if (!out_is_stream(path))
+      path = out_name_append(path, ".%u", files_written.call_graph_dumps + 1);
    OutFile* file = out_open_path(path);
    VG_(free)(path);
    return file;
@@ -109,7 +105,7 @@ static HChar* dump(const HChar* trigger)
    graph_free(&graph);
    HChar* path = out_close(file);
    if (path) {
-      n_dumps++;
+      files_written.call_graph_dumps++;
       counters_for_each(mark_dumped);
       origins_for_each_counter(mark_dumped);
    }
@@ -211,11 +207,6 @@ static const MonitorCommand commands[] = {
    {0},
 };
 
-static void in_forked_child(ThreadId tid)
-{
-   n_dumps = 0;
-}
-
 static void write_profile_fields(Json* json, const ProfileContents* contents)
 {
    Graph graph = graph_build(SINCE_ZERO, contents->records);
@@ -230,7 +221,7 @@ static void finish(const ProfileContents* contents)
       return;
    Graph graph = graph_build(SINCE_DUMP, contents->records);
    graph_write_callgrind(file, &graph, contents->records != NULL, "Program termination");
-   if (graph.rows.count == 0 && n_dumps == 0 && VG_(clo_verbosity) > 0)
+   if (graph.rows.count == 0 && files_written.call_graph_dumps == 0 && VG_(clo_verbosity) > 0)
       VG_(umsg)("Warning: the call graph is empty, because %s\n",
          settings.toggled.count > 0 ? "no function named by --toggle-collect ran"
                                     : "collection was never on");
@@ -248,7 +239,6 @@ const Feature call_graph_feature = {
    .thread_ended = flows_thread_ended,
    .signal_entered = flows_signal_entered,
    .signal_returned = flows_signal_returned,
-   .in_forked_child = in_forked_child,
    .block_moved = origins_note_move,
    .handle_request = handle_request,
    .write_profile_fields = write_profile_fields,

@@ -7,9 +7,11 @@
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"
 #include "feature.h"
+#include "output/files_written.h"
 #include "support/quantity.h"
 
 #include "pub_tool_gdbserver.h"
+#include "pub_tool_vkiscnums.h"
 
 static Bool profiles_at_start;
 
@@ -49,6 +51,7 @@ static const Option checkpoint_options[] = {
       "above this, write a last one and exit with status 87", "<size>", .dynamic = True, .parse = parse_bytes},
    {"--profile-at-start", OPTION_FLAG, &profiles_at_start, "yes",
       "no waits for MEMLAB_START_PROFILING()"},
+   {FILES_WRITTEN_OPTION, OPTION_CUSTOM, &files_written, .parse = files_written_parse},
    {0},
 };
 // clang-format on
@@ -104,6 +107,7 @@ static const MonitorCommand commands[] = {
 static Bool start(void)
 {
    header_requests_set_profiling(profiles_at_start);
+   series_start();
    gperftools_start();
    return True;
 }
@@ -113,8 +117,15 @@ static void on_signal(ThreadId tid, Int signal, Bool uses_alternate_stack)
    gperftools_note_signal(signal);
 }
 
+static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
+{
+   if (number == __NR_execve || number == __NR_execveat)
+      files_written_pass_on();
+}
+
 static void in_forked_child(ThreadId tid)
 {
+   files_written_restart();
    series_restart();
    triggers_restart();
    gperftools_note_fork();
@@ -127,6 +138,7 @@ const Feature checkpoint_feature = {
    .start = start,
    .thread_resumed = triggers_poll,
    .signal_entered = on_signal,
+   .before_syscall = before_syscall,
    .in_forked_child = in_forked_child,
    .block_moved = leak_scopes_note_move,
    .handle_request = header_requests_handle,

@@ -13,14 +13,15 @@
 #include "capture/ticks.h"
 #include "checkpoints/pprof_heap.h"
 #include "control/client_text.h"
-#include "output/out_file.h"
+#include "output/files_written.h"
+#include "output/out_name.h"
 #include "platform/internals.h"
 
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"
 #include "pub_tool_replacemalloc.h"
 
-enum { MAX_TEXT_LENGTH = 4096, SUFFIX_SIZE = 40 };
+enum { MAX_TEXT_LENGTH = 4096 };
 
 // The measures that can bring a dump about.
 typedef enum { BY_ALLOCATED, BY_FREED, BY_LIVE, BY_TIME, N_MEASURES } Measure;
@@ -66,11 +67,11 @@ static void dump(const HChar* reason)
 {
    if (!profiler.is_running || !profiler.prefix)
       return;
-   HChar* path = VG_(malloc)("memlab.path", VG_(strlen)(profiler.prefix) + SUFFIX_SIZE);
+   HChar* path = VG_(strdup)("memlab.path", profiler.prefix);
    if (profiler.is_forked)
-      VG_(sprintf)(path, "%s_%d.%04u.heap", profiler.prefix, VG_(getpid)(), ++profiler.n_dumps);
-   else
-      VG_(sprintf)(path, "%s.%04u.heap", profiler.prefix, ++profiler.n_dumps);
+      path = out_name_append(path, "_%d", VG_(getpid)());
+   files_written.last_heap_dump = ++profiler.n_dumps;
+   path = out_name_append(path, ".%04u.heap", profiler.n_dumps);
    if (VG_(clo_verbosity) > 0)
       VG_(umsg)("Dumping heap profile to %s (%s)\n", path, reason);
    OutFile* file = out_open_path(path);
@@ -202,6 +203,7 @@ static void on_object_loaded(const DebugInfo* object)
 
 void gperftools_start(void)
 {
+   profiler.n_dumps = files_written.last_heap_dump;
    // Now, as the program may overwrite its environment.
    profiler.signal = (Int)number_in("HEAPPROFILESIGNAL", 0);
    for (Measure measure = 0; measure < N_MEASURES; measure++)

@@ -4,26 +4,47 @@
 #include "checkpoints/series.h"
 
 #include "control/run_files.h"
+#include "output/files_written.h"
 #include "output/out_name.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
 
-// For a dot and a number.
-enum { SUFFIX_SIZE = 16 };
-
 UInt series_max_files;
 
 static struct {
    HChar* stem;
-   UInt n_written;
+   UInt n_before;  // written by the programs that this one replaced, and never removed
    UInt n_removed; // from the second on
 } series;
 
-// Whether this is a forked child, and the name the same as its parent's.
-static Bool is_parents(const OutputOption* output)
+static HChar* copy(const HChar* path)
 {
-   return process.forked_from[0] && !out_name_uses(output, 'p');
+   return VG_(strdup)("memlab.path", path);
+}
+
+static HChar* numbered(const HChar* stem, UInt number)
+{
+   return out_name_append(copy(stem), ".%04u", number);
+}
+
+// This program would write over the massif file that the one before it left with a checkpoint.
+static void set_massif_aside(void)
+{
+   Bool is_same_name = files_written.massif_checkpoint && !out_name_uses(&options.massif_file, 'n');
+   const HChar* path = is_same_name ? run_files_massif_path() : NULL;
+   if (path && !out_is_stream(path)) {
+      HChar* aside = numbered(path, files_written.massif_checkpoint);
+      out_rename(path, aside);
+      VG_(free)(aside);
+   }
+   files_written.massif_checkpoint = 0;
+}
+
+void series_start(void)
+{
+   series.n_before = files_written.checkpoints;
+   set_massif_aside();
 }
 
 static HChar* choose_stem(void)
@@ -34,24 +55,13 @@ static HChar* choose_stem(void)
    // Nobody wants /dev/null.0001.
    if (out_is_stream(profile))
       return out_expand(&(OutputOption){options.profile_file.option, "memlab.out.%p"});
-   HChar* stem = VG_(malloc)("memlab.path", VG_(strlen)(profile) + SUFFIX_SIZE);
-   if (is_parents(&options.profile_file))
-      VG_(sprintf)(stem, "%s.%d", profile, VG_(getpid)());
-   else
-      VG_(strcpy)(stem, profile);
-   return stem;
-}
-
-static HChar* path_of(UInt number)
-{
-   HChar* path = VG_(malloc)("memlab.path", VG_(strlen)(series.stem) + SUFFIX_SIZE);
-   VG_(sprintf)(path, "%s.%04u", series.stem, number);
-   return path;
+   HChar* stem = copy(profile);
+   return out_name_is_parents(&options.profile_file) ? out_name_append(stem, ".%d", VG_(getpid)()) : stem;
 }
 
 UInt series_next_number(void)
 {
-   return series.n_written + 1;
+   return files_written.checkpoints + 1;
 }
 
 OutFile* series_open(void)
@@ -59,7 +69,7 @@ OutFile* series_open(void)
    series.stem = series.stem ? series.stem : choose_stem();
    if (!series.stem)
       return NULL;
-   HChar* path = path_of(series_next_number());
+   HChar* path = numbered(series.stem, series_next_number());
    OutFile* file = out_open_path(path);
    VG_(free)(path);
    return file;
@@ -67,9 +77,9 @@ OutFile* series_open(void)
 
 static void remove_surplus(void)
 {
-   while (
-      series_max_files != KEEP_ALL_CHECKPOINTS && series.n_written - series.n_removed > series_max_files) {
-      HChar* path = path_of(2 + series.n_removed++);
+   UInt n_written = files_written.checkpoints - series.n_before;
+   while (series_max_files != KEEP_ALL_CHECKPOINTS && n_written - series.n_removed > series_max_files) {
+      HChar* path = numbered(series.stem, series.n_before + 2 + series.n_removed++);
       VG_(unlink)(path);
       VG_(free)(path);
    }
@@ -79,7 +89,7 @@ HChar* series_close(OutFile* file)
 {
    HChar* path = out_close(file);
    if (path) {
-      series.n_written++;
+      files_written.checkpoints++;
       remove_surplus();
    }
    return path;
@@ -87,9 +97,11 @@ HChar* series_close(OutFile* file)
 
 void series_refresh_massif(void)
 {
-   const HChar* path = is_parents(&options.massif_file) ? NULL : run_files_massif_path();
-   if (path && !out_is_stream(path))
-      VG_(free)(run_files_write_massif());
+   const HChar* path = out_name_is_parents(&options.massif_file) ? NULL : run_files_massif_path();
+   HChar* written = path && !out_is_stream(path) ? run_files_write_massif() : NULL;
+   if (written)
+      files_written.massif_checkpoint = files_written.checkpoints;
+   VG_(free)(written);
 }
 
 void series_restart(void)

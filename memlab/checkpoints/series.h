@@ -10,6 +10,8 @@ enum { KEEP_ALL_CHECKPOINTS = 0 };
 // How many files to keep, the first among them.
 extern UInt series_max_files;
 
+void series_start(void);
+
 // A checkpoint that fails leaves its number to the next.
 UInt series_next_number(void);
 

@@ -23,7 +23,7 @@ static OutputOption output;
 static SizeFilter filter = {.max = ~0ULL};
 
 static OutFile* file;
-static OutFile* parents_file; // a forked child opens its own only once it has an event, as most just exec
+static Bool is_yet_to_open; // a forked child opens its own only once it has an event, as most just exec
 static VECTOR(UChar) stack_states; // by site id
 static LoggedBlock resized;        // the first half of a realloc, if it has a site
 static UInt thread_number;
@@ -39,8 +39,8 @@ static void flush(void)
 
 static void open_file(void)
 {
-   file = log_file_open(&output, parents_file);
-   parents_file = NULL;
+   file = log_file_open(&output);
+   is_yet_to_open = False;
    if (file)
       lines_write_start(file, &filter);
    flush();
@@ -61,7 +61,7 @@ static NEVER_INLINE void write_stack(const Site* site)
 // Does what must come before a line about one of the site's blocks. False if there is no file.
 ALWAYS_INLINE Bool prepare_line(const Site* site)
 {
-   if (UNLIKELY(parents_file))
+   if (UNLIKELY(is_yet_to_open))
       open_file();
    if (file && UNLIKELY(site->id >= stack_states.count || stack_states.items[site->id] == STACK_UNWRITTEN))
       write_stack(site);
@@ -165,7 +165,7 @@ static void in_forked_child(ThreadId tid)
 {
    if (file) {
       VG_(close)(file->fd);
-      parents_file = file;
+      is_yet_to_open = True;
       file = NULL;
    }
    stack_states.count = 0;

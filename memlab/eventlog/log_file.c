@@ -3,11 +3,11 @@
 
 #include "eventlog/log_file.h"
 
+#include "output/files_written.h"
 #include "platform/internals.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
-#include "pub_tool_options.h"
 #include "pub_tool_vkiscnums.h"
 
 enum { LOCK_ALONE_WITHOUT_WAITING = 2 | 4 };
@@ -30,33 +30,43 @@ static UWord open_path(OutFile* file)
    return error;
 }
 
-static void add_pid_to_path(OutFile* file)
+// Gives 0 or an errno.
+static UWord open_under(OutFile* file, const HChar* name, Bool adds_pid)
 {
-   SizeT length = VG_(strlen)(file->path);
-   file->path = VG_(realloc)("memlab.path", file->path, length + sizeof ".4294967295");
-   VG_(sprintf)(file->path + length, ".%d", VG_(getpid)());
+   VG_(free)(file->path);
+   file->path = VG_(strdup)("memlab.path", name);
+   if (adds_pid)
+      file->path = out_name_append(file->path, ".%d", VG_(getpid)());
+   if (files_written.event_logs > 0 && !out_is_stream(name))
+      file->path = out_name_append(file->path, ".exec%u", files_written.event_logs);
+   return open_path(file);
 }
 
-OutFile* log_file_open(const OutputOption* output, const OutFile* parents)
+static OutFile* open_named(const HChar* name, Bool is_parents)
 {
-   // The lines of two processes in one stream could not be told apart.
-   if (parents && out_is_stream(parents->path))
-      return NULL;
    OutFile* file = VG_(calloc)("memlab.event_log", 1, sizeof(OutFile));
-   file->path = VG_(expand_file_name)(output->option, output->pattern);
    // An ancestor that has exited holds no lock, but its log must stay.
-   Bool is_taken = parents && !out_name_uses(output, 'p') && !out_name_uses(output, 'n');
-   file->error = is_taken ? VKI_EAGAIN : open_path(file);
-   if (file->error == VKI_EAGAIN) {
-      add_pid_to_path(file);
-      file->error = open_path(file);
-   }
-   if (!file->error)
+   file->error = is_parents ? VKI_EAGAIN : open_under(file, name, False);
+   if (file->error == VKI_EAGAIN)
+      file->error = open_under(file, name, True);
+   if (!file->error) {
+      files_written.event_logs++;
       return file;
+   }
    out_report_failure(file);
    VG_(free)(file->path);
    VG_(free)(file);
    return NULL;
+}
+
+OutFile* log_file_open(const OutputOption* output)
+{
+   HChar* name = out_expand(output);
+   // The lines of two processes in one stream could not be told apart.
+   Bool is_usable = name && !(files_written.is_child && out_is_stream(name));
+   OutFile* file = is_usable ? open_named(name, out_name_is_parents(output)) : NULL;
+   VG_(free)(name);
+   return file;
 }
 
 Bool log_file_flush(OutFile* file)

@@ -5,8 +5,8 @@
 
 #include "output/out_name.h"
 
-// Gives NULL after saying why. A forked child passes its copy of the parent's file, which stays the parent's.
-OutFile* log_file_open(const OutputOption* output, const OutFile* parents);
+// Gives NULL after saying why; or silently in a child process, if the name leads to a stream.
+OutFile* log_file_open(const OutputOption* output);
 
 // False once writing has failed, which is said once.
 Bool log_file_flush(OutFile* file);

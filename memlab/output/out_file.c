@@ -175,6 +175,13 @@ HChar* out_close(OutFile* file)
    return path;
 }
 
+void out_rename(const HChar* path, const HChar* new_path)
+{
+   HChar* target = follow_links(path);
+   system_rename(target, new_path);
+   VG_(free)(target);
+}
+
 void out_text(OutFile* file, const HChar* text)
 {
    while (*text)

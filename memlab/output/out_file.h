@@ -29,6 +29,9 @@ OutFile* out_open_path(const HChar* path);
 // Gives the file's path, to be freed with VG_(free); or NULL after saying what went wrong.
 HChar* out_close(OutFile* file);
 
+// Gives a file that was written earlier another name, if it is still there. A link to it stays a link.
+void out_rename(const HChar* path, const HChar* new_path);
+
 // For a file that is kept open and grows in place. The first sets `fd`, and gives 0 or an errno.
 UWord out_open_descriptor(OutFile* file, const HChar* path, Int flags);
 void out_report_failure(const OutFile* file);

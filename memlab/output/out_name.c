@@ -3,6 +3,7 @@
 
 #include "output/out_name.h"
 
+#include "output/files_written.h"
 #include "platform/system.h"
 #include "support/option_table.h"
 
@@ -10,12 +11,24 @@
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"
 
+enum { SUFFIX_SIZE = 32 };
+
+static UInt count_uses(const OutputOption* output, HChar letter)
+{
+   UInt count = 0;
+   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
+      count += at[1] == letter;
+   return count;
+}
+
 Bool out_name_uses(const OutputOption* output, HChar letter)
 {
-   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
-      if (at[1] == letter)
-         return True;
-   return False;
+   return count_uses(output, letter) > 0;
+}
+
+Bool out_name_is_parents(const OutputOption* output)
+{
+   return files_written.is_child && !out_name_uses(output, 'p');
 }
 
 // The core reads %q{VAR} from the program's own environment, and exits if the variable is gone by then, as
@@ -67,6 +80,15 @@ void out_check(OutputOption* output)
    VG_(free)(pattern);
 }
 
+// The core's %n starts from 1 in each program.
+static void number_on_after_exec(void)
+{
+   static Bool is_done;
+   for (UInt i = 0; !is_done && i < files_written.sequence_numbers; i++)
+      VG_(free)(VG_(expand_file_name)(FILES_WRITTEN_OPTION, "/%n"));
+   is_done = True;
+}
+
 HChar* out_expand(const OutputOption* output)
 {
    // The core would exit.
@@ -74,7 +96,20 @@ HChar* out_expand(const OutputOption* output)
       VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
       return NULL;
    }
+   number_on_after_exec();
+   files_written.sequence_numbers += count_uses(output, 'n');
    return VG_(expand_file_name)(output->option, output->pattern);
+}
+
+HChar* out_name_append(HChar* path, const HChar* format, ...)
+{
+   SizeT length = VG_(strlen)(path);
+   path = VG_(realloc)("memlab.path", path, length + SUFFIX_SIZE);
+   va_list arguments;
+   va_start(arguments, format);
+   VG_(vsnprintf)(path + length, SUFFIX_SIZE, format, arguments);
+   va_end(arguments);
+   return path;
 }
 
 OutFile* out_open(const OutputOption* output)

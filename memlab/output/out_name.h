@@ -13,8 +13,14 @@ void out_check(OutputOption* output);
 // Whether the name has a percent sign with this letter, such as 'p'.
 Bool out_name_uses(const OutputOption* output, HChar letter);
 
+// Whether this process descends from another under memlab, which gets the same name.
+Bool out_name_is_parents(const OutputOption* output);
+
 // Expands %p and %n. Gives the name, to be freed with VG_(free); or NULL after saying why.
 HChar* out_expand(const OutputOption* output);
+
+// Puts more at the end of such a name, which may move.
+HChar* out_name_append(HChar* path, const HChar* format, ...) PRINTF_CHECK(2, 3);
 
 // Gives NULL after saying why, if the file cannot be made.
 OutFile* out_open(const OutputOption* output);

@@ -57,6 +57,12 @@ def test_the_program_sees_and_leaves_what_it_does_natively(runs):
     assert ours.log.messages == []
 
 
+def test_dumps_are_numbered_on_after_exec(valgrind, program):
+    run = valgrind.memlab(program, "--trace-children=yes", args=["exec"])
+    assert sorted(heads(run)) == ["first.0001.heap", "first.0002.heap", "first.0003.heap", "second.0004.heap"]
+    assert live_mib(run)[:2] == [5, 3]
+
+
 def test_pprof_compares_two_dumps_as_it_does_the_real_ones(program, runs):
     native, ours = (pprof(program, run, "--base=first.0001.heap", "first.0002.heap") for run in runs)
     assert ours == native

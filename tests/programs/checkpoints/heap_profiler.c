@@ -83,6 +83,11 @@ int main(int argc, char** argv)
          fill_queue();
       else
          printf("%d\n", waitpid(child, NULL, 0));
+   } else if (mode_is(argv, "exec")) {
+      HeapProfilerStart("first");
+      fill_queue();
+      HeapProfilerDump("before exec");
+      execl(argv[0], argv[0], "functions", NULL);
    } else {
       printf("running=%d\n", IsHeapProfilerRunning());
       fill_cache();

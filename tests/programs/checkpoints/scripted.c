@@ -89,6 +89,13 @@ static char** fork_for(char** step, size_t n_steps)
    return step + n_steps;
 }
 
+// The new program takes the steps that follow.
+static void exec_for(char** step, char* program)
+{
+   *step = program;
+   execv(program, step);
+}
+
 static void print_totals(void)
 {
    struct memlab_totals totals;
@@ -147,6 +154,8 @@ int main(int argc, char** argv)
          printf("%zu\n", first);
       else if (is(*step, "fork"))
          step = fork_for(step, first);
+      else if (is(*step, "exec"))
+         exec_for(step, text ? text : argv[0]);
       else if (is(*step, "file-size"))
          setrlimit(RLIMIT_FSIZE, &(struct rlimit){first ? first : RLIM_INFINITY, RLIM_INFINITY});
       else if (is(*step, "leave"))
