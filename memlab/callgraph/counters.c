@@ -11,7 +11,6 @@
 Stretches all_stretches;
 Edges all_edges;
 
-static VECTOR(CallSite*) all_sites_of_calls;
 static PairMap stretches; // by function and a hash of the addresses
 static PairMap sites;     // by function and address
 static PairMap edges;     // by site and target
@@ -28,7 +27,9 @@ Stretch* counters_stretch(Function* function, const Addr* instructions, UInt cou
       return *slot;
 
    Stretch* stretch = VG_(perm_malloc)(sizeof(Stretch) + size, sizeof(ULong));
-   *stretch = (Stretch){.function = function, .n_instructions = count};
+   *stretch =
+      (Stretch){.function = function, .next_of_function = function->stretches, .n_instructions = count};
+   function->stretches = stretch;
    VG_(memcpy)(stretch->instructions, instructions, size);
    vector_push(&all_stretches, stretch);
    return *slot = stretch;
@@ -40,8 +41,8 @@ CallSite* counters_site(Function* caller, Addr address, Addr return_address)
    // Generated code may have put another instruction there.
    if (!*slot || (*slot)->return_address != return_address) {
       *slot = VG_(perm_malloc)(sizeof(CallSite), sizeof(Addr));
-      **slot = (CallSite){NO_TARGET, NULL, caller, address, return_address};
-      vector_push(&all_sites_of_calls, *slot);
+      **slot = (CallSite){NO_TARGET, NULL, caller, address, return_address, caller->sites};
+      caller->sites = *slot;
    }
    return *slot;
 }
@@ -50,7 +51,9 @@ static NEVER_INLINE Edge* new_edge(CallSite* site, Addr target)
 {
    Function* callee = function_at(target, site->return_address ? NULL : site->caller);
    Edge* edge = VG_(perm_malloc)(sizeof(Edge), sizeof(ULong));
-   *edge = (Edge){.site = site, .callee = callee, .toggles = callee->toggles};
+   *edge = (Edge){
+      .site = site, .callee = callee, .next_of_callee = callee->calls_to_it, .toggles = callee->toggles};
+   callee->calls_to_it = edge;
    edge->quick_return = edge->toggles ? 0 : site->return_address;
    vector_push(&all_edges, edge);
    return edge;
@@ -75,23 +78,21 @@ void counters_for_each(CounterAction action)
    }
 }
 
-static Bool is_going(const Function* function, Addr start, Addr end)
+static void prepare_for_unloading(Function* function)
 {
-   return function->start >= start && function->start < end && !function->is_unloaded;
+   for (const Stretch* stretch = function->stretches; stretch; stretch = stretch->next_of_function)
+      for (UInt i = 0; i < stretch->n_instructions; i++)
+         function_keep_line(function, stretch->instructions[i]);
+   for (const CallSite* site = function->sites; site; site = site->next_of_caller)
+      function_keep_line(function, site->address);
+   for (const Edge* edge = function->calls_to_it; edge; edge = edge->next_of_callee)
+      if (edge->site->last_edge == edge)
+         edge->site->last_target = NO_TARGET;
 }
 
 static void on_unloaded(Addr start, Addr end)
 {
-   vector_for_each (stretch, &all_stretches)
-      for (UInt i = 0; is_going((*stretch)->function, start, end) && i < (*stretch)->n_instructions; i++)
-         function_keep_line((*stretch)->function, (*stretch)->instructions[i]);
-   vector_for_each (site, &all_sites_of_calls) {
-      if (is_going((*site)->caller, start, end))
-         function_keep_line((*site)->caller, (*site)->address);
-      if ((*site)->last_target >= start && (*site)->last_target < end)
-         (*site)->last_target = NO_TARGET;
-   }
-   functions_retire(start, end);
+   functions_retire(start, end, prepare_for_unloading);
 }
 
 void counters_start(void)

@@ -11,9 +11,10 @@ typedef struct {
 } Counter;
 
 // Instructions of one function that always run together.
-typedef struct {
+typedef struct Stretch {
    Counter runs;
    Function* function;
+   struct Stretch* next_of_function;
    UInt n_instructions;
    Addr instructions[];
 } Stretch;
@@ -31,6 +32,7 @@ typedef struct CallSite {
    Function* caller;
    Addr address;
    Addr return_address; // 0 for a jump
+   struct CallSite* next_of_caller;
    PathCache origin;
    Bool may_switch_stack; // its block sets the stack pointer
 } CallSite;
@@ -41,6 +43,7 @@ typedef struct Edge {
    Counter instructions;
    CallSite* site;
    Function* callee;
+   struct Edge* next_of_callee;
    UInt open_at; // for a jump: the depth of its innermost open call, perhaps in another stack
    Bool toggles;
    PathCache path;

@@ -212,11 +212,12 @@ void function_keep_line(Function* function, Addr address)
    *word_map_slot(&function->kept_lines, address) = (UWord)kept;
 }
 
-static void retire_from(WordMap* functions, Addr start, Addr end)
+static void retire_from(WordMap* functions, Addr start, Addr end, FunctionAction prepare)
 {
    for (SizeT i = 0; i < functions->capacity; i++) {
       Function* function = (Function*)functions->entries[i].value;
-      if (functions->entries[i].key >= start && functions->entries[i].key < end) {
+      if (functions->entries[i].key >= start && functions->entries[i].key < end && !function->is_unloaded) {
+         prepare(function);
          function_describe(function);
          function->is_unloaded = True;
          function->symbol = NULL;
@@ -225,10 +226,10 @@ static void retire_from(WordMap* functions, Addr start, Addr end)
    word_map_remove_range(functions, start, end);
 }
 
-void functions_retire(Addr start, Addr end)
+void functions_retire(Addr start, Addr end, FunctionAction prepare)
 {
-   retire_from(&by_start, start, end);
-   retire_from(&unbounded, start, end);
+   retire_from(&by_start, start, end, prepare);
+   retire_from(&unbounded, start, end, prepare);
    range_map_cut(&objects, start, end, NULL, NULL);
    last_found = &outside;
    last_file.name = NULL;

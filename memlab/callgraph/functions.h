@@ -23,6 +23,10 @@ typedef struct Function {
    UInt first_line;
    WordMap kept_lines; // once unloaded: from an address to its SourceLine
    UInt node;          // for the report that is being built
+   // The heads of counters.c's lists, so that an unloading need not search the records of all time.
+   struct Stretch* stretches;
+   struct CallSite* sites;
+   struct Edge* calls_to_it;
 } Function;
 
 // Stands for the stubs of all procedure linkage tables. Reports charge it to its callers.
@@ -45,6 +49,8 @@ static inline Bool function_holds(const Function* function, Addr address)
 const CostFunction* function_describe(Function* function);
 SourceLine function_line(const Function* function, Addr address);
 
-// An object is being unloaded. First keep each line that a report will ask for, then retire its functions.
+// An object is being unloaded. `prepare` gets each of its functions, to keep the lines that a report will ask
+// for.
+typedef void (*FunctionAction)(Function* function);
+void functions_retire(Addr start, Addr end, FunctionAction prepare);
 void function_keep_line(Function* function, Addr address);
-void functions_retire(Addr start, Addr end);
