@@ -3,9 +3,9 @@
 
 #include "feature.h"
 
-extern const Feature call_graph_feature;
 extern const Feature watch_feature;
 extern const Feature residency_feature;
+extern const Feature call_graph_feature;
 extern const Feature event_log_feature;
 extern const Feature watched_calls_feature;
 extern const Feature holders_feature;
@@ -13,9 +13,9 @@ extern const Feature checkpoint_feature;
 
 // Events reach them in this order.
 const Feature* const all_features[] = {
-   &call_graph_feature,
    &watch_feature,
    &residency_feature,
+   &call_graph_feature, // after the checks for page faults, which would test each access that it adds
    &event_log_feature,
    &watched_calls_feature,
    &holders_feature,

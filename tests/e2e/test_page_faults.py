@@ -2,6 +2,7 @@
 """--track=faults, against known numbers of pages and against the kernel's own count."""
 
 import collections
+import re
 import subprocess
 
 import pytest
@@ -106,3 +107,12 @@ def test_resident_shows_what_was_never_used(run):
     assert block["live"] == 5000 * 4096
     assert 33 * 4096 <= block["resident"] <= 34 * 4096
     assert not next(heap for heap in run.profile["heaps"] if heap["name"] == "faults")["leak_checked"]
+
+
+def test_the_code_of_a_call_graph_is_not_checked_for_faults(valgrind, build):
+    def code_size(*options):
+        run = valgrind.memlab(build(SOURCE, "-O2", "-Wl,-z,now"), "--stats=yes", *options)
+        return int(re.search(r"transtab: new .* -> ([\d,]+);", run.stderr)[1].replace(",", ""))
+
+    faults, graph = "--track=faults", "--call-graph=yes"
+    assert code_size(faults, graph) - code_size(faults) < 1.2 * (code_size(graph) - code_size())
