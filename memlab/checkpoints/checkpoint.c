@@ -5,6 +5,7 @@
 #include "checkpoints/header_requests.h"
 #include "checkpoints/leak_scopes.h"
 #include "checkpoints/series.h"
+#include "checkpoints/start_up.h"
 #include "checkpoints/triggers.h"
 #include "feature.h"
 #include "output/files_written.h"
@@ -136,6 +137,7 @@ const Feature checkpoint_feature = {
    .options = checkpoint_options,
    .commands = commands,
    .start = start,
+   .instrument = start_up_see_block,
    .thread_resumed = triggers_poll,
    .signal_entered = on_signal,
    .before_syscall = before_syscall,

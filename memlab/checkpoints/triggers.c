@@ -5,6 +5,7 @@
 
 #include "capture/process.h"
 #include "checkpoints/alarms.h"
+#include "checkpoints/start_up.h"
 #include "heap/clock.h"
 #include "residency/malloc_calls.h"
 #include "support/quantity.h"
@@ -23,6 +24,7 @@ static Alarm growth_alarm = {on_growth, .counts_ignored = True};
 static Alarm limit_alarm = {on_limit, .counts_ignored = True};
 static ULong bytes_at_last;
 static ULong interval_started_ms;
+static Bool interval_has_started;
 static UInt n_waits;
 
 static void set_alarms(void)
@@ -68,7 +70,13 @@ static void on_limit(ThreadId tid)
 
 static Bool time_is_up(void)
 {
-   return trigger_settings.interval_ms && clock_ms() - interval_started_ms >= trigger_settings.interval_ms;
+   // The first checkpoint is kept as the baseline, so it should not be of an empty heap.
+   if (UNLIKELY(!interval_has_started) && start_up_is_over()) {
+      interval_has_started = True;
+      interval_started_ms = clock_ms();
+   }
+   return trigger_settings.interval_ms && interval_has_started &&
+      clock_ms() - interval_started_ms >= trigger_settings.interval_ms;
 }
 
 // A signal handler can keep a thread inside realloc for good, so the wait has an end.

@@ -74,6 +74,19 @@ def test_time_reaches_a_program_that_does_not_allocate(valgrind, scripted):
     assert live_bytes(run).count(500) >= 2
 
 
+def test_the_first_timed_checkpoint_waits_for_the_first_block(valgrind, scripted):
+    steps = ["spin 5", "keep 1 500", "spin 5", "spin 5"]
+    assert live_bytes(valgrind.memlab(scripted, "--checkpoint-every=1ms", args=steps))[0] == 500
+
+
+def test_time_reaches_a_program_that_has_only_mappings_once_it_is_loaded(valgrind, scripted):
+    steps = ["spin 5", "spin 5"]
+    run = valgrind.memlab(scripted, "--checkpoint-every=1ms", "--track=mmap", args=steps)
+    first, last = (profile["heaps"][1] for profile in (checkpoints_of(run)[1], run.profile))
+    assert first["name"] == "mmap"
+    assert first["sizes"] == last["sizes"]
+
+
 def test_growth_counts_from_the_last_checkpoint_of_any_kind_and_is_exact(valgrind, scripted):
     steps = ["keep 250 1024", "checkpoint", "keep 110 1024", "drop", "keep 449 1024", "drop", "keep 1 999999"]
     run = valgrind.memlab(scripted, "--checkpoint-growth=100K", args=steps)
