@@ -65,9 +65,10 @@ def test_other_files_are_numbered_on(run, stem):
     assert sorted(path.suffix for path in run.folder.glob(f"{stem}.{run.pid}.*")) == [".1", ".2", ".3"]
 
 
-def test_the_report_does_not_take_the_programs_for_one_series(run):
-    report = memlab("report", *run.folder.glob("memlab.out.*"), "--json").json
-    assert report["totals"]["allocated"] == sum(LIVES)
+@pytest.mark.parametrize(("pattern", "live"), [("*", 300), (".000[13]", 100), (".000[46]", 200)])
+def test_a_report_is_of_the_latest_program_among_its_files(run, pattern, live):
+    report = memlab("report", *run.folder.glob(f"memlab.out.{run.pid}{pattern}"), "--json").json
+    assert report["totals"]["live"] == live
 
 
 def test_a_child_that_calls_exec_leaves_its_parents_files_alone_and_a_rerun_replaces_them(valgrind, scripted):
