@@ -5,10 +5,13 @@ import os
 import re
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from memlab.analysis.view import ViewOptions
 from memlab.live import target
+from memlab.live.sampling import Sampler
 from memlab.running.written import Watch
 from support.profiles import memlab, stack, write_profile
 
@@ -29,6 +32,12 @@ def test_processes_are_listed_by_birth_and_namesakes_are_told_apart(tmp_path):
         write(tmp_path / name, pid, born * SECOND, forked_from=parent, started_ms=1000)
     report = memlab("report", *sorted(tmp_path.iterdir())).stdout
     assert re.findall(r"^  app (\S+)", report, re.M) == ["32000", "32767#1", "300", "32767#2"]
+
+
+def test_a_program_that_a_script_ends_with_names_the_report(tmp_path):
+    write(tmp_path / "a", 20, SECOND, parent_pid=500, command=["dirname"])
+    write(tmp_path / "b", 500, 2 * SECOND, parent_pid=9, command=["./server"])
+    assert memlab("report", *tmp_path.iterdir()).stdout.startswith("./server\n")
 
 
 @pytest.mark.parametrize("name, old_pid", [("memlab.out.1234", 1234), ("app.json", 77)])
@@ -77,3 +86,13 @@ def test_a_watched_program_is_not_confused_with_the_next_owner_of_its_pid(monkey
     assert not watched.is_running
     with pytest.raises(target.GoneError):
         watched.checkpoint()
+
+
+def test_top_starts_afresh_when_its_process_runs_another_program(tmp_path):
+    path = tmp_path / "sample"
+    program = SimpleNamespace(pid=5, profile=lambda *_, **__: SimpleNamespace(paused_ms=0))
+    sampler = Sampler(program, str(path), ViewOptions(), with_holders=False)
+    for born, size in ((1, 900), (1, 950), (2, 7)):
+        write(path, 5, born * SECOND, size)
+        sample = sampler.take()
+    assert sample.growth.totals == [7]

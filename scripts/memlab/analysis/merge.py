@@ -31,12 +31,13 @@ def merge(profiles: Sequence[Profile]) -> Profile:
     frames: dict[Frame, int] = {}
     renumbered = [[frames.setdefault(frame, len(frames)) for frame in part.frames] for part in parts]
     names = dict.fromkeys(heap.name for part in parts for heap in part.heaps)
+    first = _first_ancestor(parts)
     return Profile(
-        path=f"{parts[0].path} and {len(parts) - 1} more",
+        path=f"{first.path} and {len(parts) - 1} more",
         format=parts[0].format,
         frames=list(frames),
         heaps=[_merge_heap(name, parts, renumbered) for name in names],
-        process=parts[0].process,
+        process=first.process,
         creator=parts[0].creator,
         elapsed_ms=max(part.elapsed_ms for part in parts),
         time_unit=parts[0].time_unit,
@@ -91,6 +92,14 @@ def _moment(profile: Profile) -> tuple[bool, int, int]:
 def _process_order(profile: Profile) -> tuple[int, str, int, bool]:
     process = profile.process
     return len(process.rank), process.rank, process.born_us, bool(process.forked_from)
+
+
+def _first_ancestor(parts: list[Profile]) -> Profile:
+    """It names the whole. After a script's final exec, it is younger than the script's other children."""
+    pids = {(part.process.host, part.process.pid) for part in parts}
+    return next(
+        (each for each in parts if (each.process.host, each.process.parent_pid) not in pids), parts[0]
+    )
 
 
 def _families(parts: list[Profile]) -> list[str]:
