@@ -156,6 +156,13 @@ def test_cycles_and_interior_pointers(tmp_path):
     assert "pointed to at +8 by global 'p', offset 0" in text
 
 
+def test_cycles_and_interior_pointers_beyond_the_top_are_summed(tmp_path):
+    entries = [{"bytes": size} for size in (500, 20, 10)]
+    path = write_profile(tmp_path / "p", holders=tree(cycles=entries, interior=entries))
+    text = memlab("report", path, "--top", "1").stdout
+    assert " 30 B  2 more shapes\n" in text and " 30 B  2 more groups\n" in text
+
+
 def test_a_holders_label_is_never_shortened_like_a_function(path):
     label = "Reply<int> from reply"
     for options in (["--focus", "g_cache"], ["--flat"], ["--bottom-up"]):

@@ -361,6 +361,12 @@ def test_several_processes_add_up_and_each_keeps_its_timeline(show, sample, tmp_
     assert page.text("text.peak") == "peak 1,000 B"
 
 
+def test_processes_of_different_programs_are_named_by_them(show, sample, tmp_path):
+    other = write_profile(tmp_path / "b.json", process={"id": "b", "pid": 101, "command": ["/bin/as"]})
+    names = show(sample, other).run("return [...document.querySelector('select').options].map((o) => o.text)")
+    assert names == ["all processes", "app 100", "as 101"]
+
+
 def test_a_filter_keeps_the_timeline_pointing_at_the_right_stacks(show, sample):
     page = show(sample, "--ignore", "load")
     assert "Only 2 of 3 stacks" in page.texts(".warning")[0]

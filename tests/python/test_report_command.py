@@ -196,3 +196,10 @@ def test_a_generated_parser_is_one_function_and_static_namesakes_are_two():
 def test_a_leak_from_an_ignored_function_has_no_sizes_but_a_mean(tmp_path):
     path = write_profile(tmp_path / "p", stack("f", ignored=True, definite=60, definite_blocks=2))
     assert "2 blocks of 30 B on average" in memlab("report", path).stdout
+
+
+def test_library_frames_between_callers_are_one_step(tmp_path):
+    path = write_profile(tmp_path / "p", stack(LOAD, *[PUSH] * 3, SERVE, PUSH, MAIN, peak=1))
+    folded = "< (3 library frames) < serve (main.c:4) < push_back (stl_vector.h:1) < main (main.c:9)"
+    assert folded in memlab("report", path).stdout
+    assert "< push_back (stl_vector.h:1) x3 < serve" in memlab("report", path, "--full-stacks").stdout

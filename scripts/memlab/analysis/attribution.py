@@ -35,6 +35,7 @@ _RUNTIME_FUNCTION = re.compile(
 )
 
 
+@cache
 def _is_runtime(function: str) -> bool:
     # Only a template's name starts with its return type; shortening the others would be wasted time.
     before_parameters = function.partition("(")[0]
@@ -49,6 +50,10 @@ def _place_rank(file: str, binary: str) -> int:
     if _SYSTEM_OBJECT.match(binary) or _SYSTEM_FILE.match(file):
         return LIBRARY
     return OWN_SOURCE if file else OWN_BINARY if binary else LIBRARY
+
+
+def is_of_runtime(frame: Frame) -> bool:
+    return _is_runtime(frame.function) or _place_rank(frame.file, frame.object) == RUNTIME
 
 
 class Attribution:

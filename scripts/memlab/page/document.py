@@ -17,6 +17,7 @@ from memlab.names import file_name, printable
 from memlab.page.heaps import heap_data
 from memlab.page.payload import Json, Payload
 from memlab.page.sources import Sources
+from memlab.reports.breakdowns import process_name
 from memlab.units import format_duration, plural
 
 _FOLDER = Path(__file__).parent
@@ -80,7 +81,8 @@ def _views(
 def _scopes(profile: Profile) -> Iterator[tuple[str, Profile]]:
     if profile.parts:
         yield "all processes", profile
-        yield from ((_process_name(part), part) for part in profile.parts)
+        is_mixed = len({part.process.command[:1] for part in profile.parts}) > 1
+        yield from (((process_name if is_mixed else _process_name)(part), part) for part in profile.parts)
     elif profile.earlier and profile.ending.kind == "exit":
         # By its exit, a program may have freed what the series was recorded to find.
         *earlier, last = profile.earlier

@@ -50,7 +50,7 @@ def print_site_changes(
             paths = plural(len(site.stacks), "path" if is_held else "call path")
             facts += f", {paths} changed ({by_first} by this one)"
         out.line(indent, facts)
-        style.print_callers(out, indent, stack[1:])
+        style.print_callers(out, indent, stack)
     if len(sites) > len(shown):
         others = plural(len(sites) - len(shown), "more holder" if is_held else "more site")
         out.line((f"  {metric.format_change(rest):>{width}}  {others}", "dim"))

@@ -49,7 +49,7 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
         print_source(out, indent, site.frame, site.view.profile)
         if facts := ", ".join(_facts(site)):
             out.line(indent, facts)
-        style.print_callers(out, indent, site.stack[1:])
+        style.print_callers(out, indent, site.stack)
     if finding.site_count > len(finding.sites):
         others = plural(finding.site_count - len(finding.sites), "more site")
         out.line(("".join(figures(rest)) + others, "dim"))

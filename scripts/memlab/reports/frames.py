@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """How a frame, a chain of callers and a line of source are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from memlab.analysis.attribution import is_of_runtime
 from memlab.metrics import Metric
 from memlab.model import Frame, Profile
 from memlab.names import frame_location, frame_name
@@ -31,13 +32,23 @@ class FrameStyle:
         name, location = frame_name(frame, full=self.full_names), frame_location(frame, line=line)
         return [(name, style), " (", (location, "cyan"), ")"] if location else [(name, style)]
 
-    def print_callers(self, out: Output, indent: str, callers: Sequence[Frame]) -> None:
-        """Innermost first, as many to a line as fit, and recursion once."""
+    def print_callers(self, out: Output, indent: str, stack: Sequence[Frame]) -> None:
+        """Of the site that `stack` starts with: innermost first, as many to a line as fit, recursion once."""
         steps = []
-        for label, repeats in groupby(plain(self.label(frame)) for frame in callers):
+        for label, repeats in groupby(self._caller_labels(stack)):
             count = len(list(repeats))
             steps.append(f"{self.arrow} {label}" + (f" x{count}" if count > 1 else ""))
         print_chain(out, indent, steps, self.caller_lines, f"{self.arrow} ...")
+
+    def _caller_labels(self, stack: Sequence[Frame]) -> Iterator[str]:
+        """The layers of a std::function or std::thread would leave no room for the user's own callers."""
+        folds = self.caller_lines and not is_of_runtime(stack[0])
+        for is_folded, run in groupby(stack[1:], lambda frame: folds and is_of_runtime(frame)):
+            frames = list(run)
+            if is_folded and len(frames) > 1:
+                yield f"({len(frames)} library frames)"
+            else:
+                yield from (plain(self.label(frame)) for frame in frames)
 
 
 def print_chain(out: Output, indent: str, steps: Sequence[str], most_lines: int, ellipsis: str) -> None:

@@ -71,7 +71,7 @@ def print_growth(
     for site in (shown_sites := _leading(sites, top)):
         _print_row(out, site, style.label(site.stack[0], style="bold"), width)
         print_source(out, indent, site.stack[0], profile)
-        style.print_callers(out, indent, site.stack[1:])
+        style.print_callers(out, indent, site.stack)
     _print_rest(out, sites[len(shown_sites) :], "site", width)
     _print_others(out, growth, style, top)
 

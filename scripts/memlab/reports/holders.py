@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 
 from memlab.analysis.holders import Holding, main_holders
-from memlab.model import Cycle, Holder, Holders
+from memlab.model import Cycle, Holder, Holders, InteriorPointer
 from memlab.reports.frames import print_chain
 from memlab.reports.output import Output
 from memlab.units import format_duration, format_percent, format_size, plural
@@ -71,6 +71,12 @@ def _print_cycle(out: Output, cycle: Cycle, width: int) -> None:
         out.line(" " * (width + 6), ("...", "dim"))
 
 
+def _print_rest(out: Output, rest: Sequence[Cycle | InteriorPointer], noun: str, width: int) -> None:
+    if rest:
+        size = format_size(sum(each.bytes for each in rest))
+        out.line((f"  {size:>{width}}  {plural(len(rest), noun)}", "dim"))
+
+
 def print_cycles(out: Output, holders: Holders, whose: str, top: int) -> None:
     if cycles := holders.cycles[: top or None]:
         out.heading(
@@ -79,6 +85,7 @@ def print_cycles(out: Output, holders: Holders, whose: str, top: int) -> None:
         width = max(len(format_size(cycle.bytes)) for cycle in cycles)
         for cycle in cycles:
             _print_cycle(out, cycle, width)
+        _print_rest(out, holders.cycles[len(cycles) :], "more shape", width)
 
 
 def print_interior(out: Output, holders: Holders, whose: str, top: int) -> None:
@@ -90,3 +97,4 @@ def print_interior(out: Output, holders: Holders, whose: str, top: int) -> None:
             out.line((size, "bold"), f"{plural(group.blocks, 'block')} {_origin(group.label)}")
             where = f"pointed to at +{group.offset} by {group.source}, offset {group.source_offset}"
             out.line(" " * (width + 6), (where, "dim"))
+        _print_rest(out, holders.interior[len(groups) :], "more group", width)

@@ -42,4 +42,4 @@ def print_residency(out: Output, residency: Residency, whose: str, style: FrameS
         print_source(out, indent, site.frame, site.view.profile)
         blocks = plural(site.total("live_blocks"), "block")
         out.line(indent, f"{format_size(site.value)} live in {blocks}, pinning {plural(pages, 'page')}")
-        style.print_callers(out, indent, site.stack[1:])
+        style.print_callers(out, indent, site.stack)
