@@ -295,8 +295,8 @@ class Profile:
 
     @property
     def held_heap(self) -> Heap | None:
-        """The one that `holders` is of: the first that has leak verdicts."""
-        return next((heap for heap in self.heaps if heap.leak_checked), None)
+        """The one that `holders` is of, if it has leak verdicts. Pages and pools may come before it."""
+        return next((heap for heap in self.heaps if heap.name == "malloc" and heap.leak_checked), None)
 
     def has_heap(self, name: str) -> bool:
         return any(heap.name == name for heap in self.heaps)

@@ -71,6 +71,14 @@ def test_pages_as_heap_claims_nothing_that_it_did_not_measure(build, valgrind):
     assert "leaked (malloc)" in memlab("check", path, "--max-leaked", "0").stdout
 
 
+def test_holders_are_mallocs_when_pages_and_a_pool_come_before_it(build, valgrind):
+    run = valgrind.memlab(build(SOURCE), "--pages-as-heap=yes", *DEVICE)
+    assert [heap["name"] for heap in run.profile["heaps"]] == ["pages", "device", "malloc"]
+    report = ["report", run.file("memlab.out"), "--heap"]
+    assert "g_survivors" in memlab(*report, "malloc").stdout
+    assert "g_survivors" not in memlab(*report, "device").stdout
+
+
 def test_retained_adds_up_to_live_and_names_the_global(path):
     lines = memlab("export", path, "-f", "folded", "-m", "retained").stdout.splitlines()
     assert "global 'g_survivors';fragment 48000" in lines

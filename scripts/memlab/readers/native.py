@@ -55,6 +55,7 @@ def read_native(source: str, path: str) -> Profile:
         raise DamagedError("it has no heap")
     if len({heap.name for heap in heaps}) < len(heaps):
         raise DamagedError("two heaps have the same name")
+    malloc_rows = next((len(heap.stacks) for heap in heaps if heap.name == "malloc"), 0)
     return Profile(
         path=path,
         format="memlab",
@@ -66,21 +67,18 @@ def read_native(source: str, path: str) -> Profile:
         elapsed_ms=number(top, "elapsed_ms"),
         instructions=number(top, "instructions"),
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
-        holders=read_holders(
-            top, len(frames), len(next((h for h in heaps if h.leak_checked), heaps[0]).stacks)
-        ),
-        rss=_rss(field(top, "rss", {}), heaps) if "rss" in top else None,
+        holders=read_holders(top, len(frames), malloc_rows),
+        rss=_rss(field(top, "rss", {}), malloc_rows) if "rss" in top else None,
         own_allocator=text(top, "allocator") == "program",
     )
 
 
-def _rss(record: Record, heaps: list[Heap]) -> Rss:
+def _rss(record: Record, malloc_rows: int) -> Rss:
     pinning = [
         Pinning(number(row, "stack"), number(row, "pages"), number(row, "pinned"))
         for row in records(record, "pinning")
     ]
-    rows = next((len(heap.stacks) for heap in heaps if heap.name == "malloc"), 0)
-    fields.check_indexes([each.row for each in pinning], rows, "pinning")
+    fields.check_indexes([each.row for each in pinning], malloc_rows, "pinning")
     return Rss({part: number(record, part) for part in _RSS_PARTS}, number(record, "pinned"), pinning)
 
 
