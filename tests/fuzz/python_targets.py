@@ -34,7 +34,7 @@ def no_hang():
         signal.signal(signal.SIGVTALRM, earlier)
 
 
-def _run(*arguments):
+def run_command(*arguments):
     """Gives the output, or None if the command refused in the proper way."""
     out, errors = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO()
     try:
@@ -105,9 +105,9 @@ class FileTarget(Target):
         choice = rng.random()
         if is_json and choice < 0.2:
             damaged.write_bytes(data)
-            expected = _run("report", *files, "--json")
+            expected = run_command("report", *files, "--json")
             damaged.write_bytes(mutations.change_json(rng, data, mutations.change_type, has_lines))
-            report = _run("report", *files, "--json")
+            report = run_command("report", *files, "--json")
             assert report in (None, expected), f"{damaged}: a value of the wrong type changed the report"
             return report is not None
         if is_json and choice < 0.8:
@@ -117,7 +117,7 @@ class FileTarget(Target):
                 (mutations.change_lines if choice < 0.9 else mutations.change_bytes)(rng, data)
             )
         outputs = [
-            _run(*_any_command(rng, self.kind, files, original, self.folder / "out"))
+            run_command(*_any_command(rng, self.kind, files, original, self.folder / "out"))
             for _ in range(3 if is_json else 1)
         ]
         return any(output is not None for output in outputs)

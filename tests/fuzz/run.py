@@ -34,9 +34,10 @@ def main():
     folder = BUILD / "fuzz"
     os.environ["PATH"] += f"{os.pathsep}{TOOLS_BIN}"
     valgrind = Valgrind(lambda: Path(tempfile.mkdtemp(prefix="run-", dir=folder)))
-    real_files = functools.cache(lambda: record(valgrind, Compiler(folder / "programs")))
+    build = Compiler(folder / "programs")
+    real_files = functools.cache(lambda: record(valgrind, build))
     for name in args.targets or ROUNDS:
-        target = make_target(name, folder / name, real_files)
+        target = make_target(name, folder / name, real_files, valgrind, build)
         print(f"{name}, from seed {args.seed}: ", end="", flush=True)
         counts, end = [], time.monotonic() + args.seconds
         while not counts or time.monotonic() < end:

@@ -15,14 +15,16 @@ from support.paths import TOOLS_BIN
 @pytest.fixture(scope="module")
 def target(valgrind, build, tmp_path_factory):
     real_files = functools.cache(lambda: record(valgrind, build))
-    return functools.cache(lambda name: make_target(name, tmp_path_factory.mktemp(name), real_files))
+    return functools.cache(
+        lambda name: make_target(name, tmp_path_factory.mktemp(name), real_files, valgrind, build)
+    )
 
 
 @pytest.mark.parametrize("name", ROUNDS)
 def test_a_round_finds_nothing(target, name, monkeypatch):
     monkeypatch.setenv("PATH", str(TOOLS_BIN) + os.pathsep + os.environ["PATH"])
     accepted, refused = target(name).fuzz(1, ROUNDS[name])
-    assert accepted and refused
+    assert accepted and (refused or name == "mixes")  # few mixes of good options are refused
 
 
 @pytest.mark.parametrize("name", ["specs", "dwarf"])
