@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The event log: which events go into it, and when it is flushed.
 
+#include "capture/process.h"
 #include "capture/threads.h"
 #include "eventlog/lines.h"
 #include "eventlog/log_file.h"
@@ -23,7 +24,7 @@ static OutputOption output;
 static SizeFilter filter = {.max = ~0ULL};
 
 static OutFile* file;
-static Bool is_yet_to_open; // a forked child opens its own only once it has an event, as most just exec
+static Bool is_yet_to_open;
 static VECTOR(UChar) stack_states; // by site id
 static LoggedBlock resized;        // the first half of a realloc, if it has a site
 static UInt thread_number;
@@ -122,13 +123,17 @@ static Bool start(void)
       return False;
    }
    out_check(&output);
-   open_file();
+   // Opening empties the file, and the run may yet be refused.
+   is_yet_to_open = True;
    heaps_listen(on_block);
    return True;
 }
 
 static void thread_resumed(ThreadId tid)
 {
+   // A forked child opens its own only once it has an event, as most just exec.
+   if (UNLIKELY(is_yet_to_open) && !process.forked_from[0])
+      open_file();
    thread_number = thread_of(tid)->number;
    moment_is_stale = True;
    if (file && file->n_buffered > 0 && clock_ms() - flushed_ms >= MAX_DELAY_MS)

@@ -172,3 +172,10 @@ def test_program_outlives_the_reader_of_a_pipe(valgrind, program):
 )
 def test_bad_options_are_refused(valgrind, program, options, complaint):
     assert complaint in valgrind.memlab(program, *options, status=1).stderr
+
+
+@pytest.mark.parametrize("options", [["--holders=0", "--holders-at=peak"], ["--suppressions=missing"]])
+def test_a_refused_run_leaves_an_earlier_log_alone(valgrind, program, tmp_path, options):
+    (tmp_path / "events").write_text("earlier\n")
+    valgrind.memlab(program, LOG, *options, folder=tmp_path, status=1)
+    assert (tmp_path / "events").read_text() == "earlier\n"
