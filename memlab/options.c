@@ -157,7 +157,7 @@ static Bool parse_in(const Option* table, const HChar* argument)
    const Option* option = option_table_parse(table, argument);
    if (option && table == access_options)
       vector_push(&options.given_about_accesses, option->name);
-   if (option)
+   if (option && !option->internal)
       vector_push(&options.given, VG_(strdup)("memlab.option", argument));
    return option != NULL;
 }

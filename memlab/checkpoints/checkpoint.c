@@ -52,7 +52,7 @@ static const Option checkpoint_options[] = {
       "above this, write a last one and exit with status 87", "<size>", .dynamic = True, .parse = parse_bytes},
    {"--profile-at-start", OPTION_FLAG, &profiles_at_start, "yes",
       "no waits for MEMLAB_START_PROFILING()"},
-   {FILES_WRITTEN_OPTION, OPTION_CUSTOM, &files_written, .parse = files_written_parse},
+   {FILES_WRITTEN_OPTION, OPTION_CUSTOM, &files_written, .internal = True, .parse = files_written_parse},
    {0},
 };
 // clang-format on

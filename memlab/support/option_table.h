@@ -26,6 +26,7 @@ typedef struct {
    const HChar* words;   // joined by commas; for other types, what --help shows after the "="
    UInt low, high;
    Bool dynamic;                                          // may change while the program runs
+   Bool internal;                                         // the tool gives it to itself, so no file shows it
    const HChar* (*parse)(const HChar* text, void* value); // gives NULL, or what the text should have been
 } Option;
 

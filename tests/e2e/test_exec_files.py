@@ -58,6 +58,7 @@ def test_each_program_has_an_event_log(run):
 def test_a_massif_file_is_set_aside_under_its_checkpoints_number(run):
     paths = [run.folder / f"massif.out.{run.pid}{suffix}" for suffix in (".0003", ".0006", "")]
     assert [parse_massif(path).snapshots[-1].heap for path in paths] == LIVES
+    assert len({parse_massif(path).description for path in paths}) == 1, "only the user's options"
 
 
 @pytest.mark.parametrize("stem", ["callgrind.out", "xtleak.kcg"])

@@ -25,6 +25,7 @@ _OPTIONS = """
     --checkpoint-every=30s --checkpoint-growth=100M --heap-limit=2G --keep-checkpoints=4294967295
     --keep-checkpoints=all --track=gl,mmap --track-free=put:ptr=arg2 --holders=5 --holders-at=peak
     --allocator=program --event-log=a --event-log-max-size=1k --call-graph=yes --collect-atstart=auto
+    --files-before-exec=0,1,2,3,4,5,4294967295
 """
 _EXPRESSION_SPEC = """\
 heap h: kind=handles, names=optional

@@ -3,6 +3,7 @@
 // sources: options.c support/option_table.c support/quantity.c support/range_map.c support/vector.c
 // sources: feature.c callgraph/call_graph.c eventlog/event_log.c holders/holders.c residency/residency.c
 // sources: checkpoints/checkpoint.c checkpoints/series.c checkpoints/triggers.c watch/watch.c watch/calls.c
+// sources: output/files_written.c
 
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"
