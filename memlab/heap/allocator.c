@@ -13,6 +13,7 @@ enum {
    EVERY_STEP_UP_TO = 512, // beyond it, classes are an eighth of a doubling apart
    MAX_CLASSES = 96,
    MAX_DENSE_SLOT = 1024,
+   SLABS_BETWEEN_TRIMS = 16,
 };
 
 Allocator allocator;
@@ -47,6 +48,42 @@ static SizeT record_bytes(UInt n_slots)
    return sizeof(Slab) + n_slots * sizeof(SlotRecord) + (n_slots + BITS - 1) / BITS * sizeof(ULong);
 }
 
+static Bool is_free(const Slab* slab, UInt index)
+{
+   return index < slab->n_slots && (slab->free_bits[index / BITS] >> index % BITS & 1);
+}
+
+static void discard_free_pages(Slab* slab)
+{
+   for (UInt first = 0, end; first < slab->n_slots; first = end + 1) {
+      for (end = first; is_free(slab, end);)
+         end++;
+      system_discard_whole_pages(slab_slot(slab, first).start, (end - first) * slab->slot_size);
+   }
+}
+
+// A few survivors keep a slab from serving other sizes. When the heap grows, such a slab gives up its free
+// pages, if it has not changed since the last time. Dense slabs would break up their huge pages.
+static void trim_idle_slabs(void)
+{
+   static UInt slabs_to_wait;
+   if (slabs_to_wait-- > 0)
+      return;
+   UInt n_visited = 0;
+   for (const SizeClass* size_class = &classes[n_classes - 1]; size_class->slot_size > MAX_DENSE_SLOT;
+        size_class--) {
+      for (Run* run = size_class->with_free_slots; run; run = run->next, n_visited++) {
+         Slab* slab = (Slab*)run;
+         Bool is_idle = slab->n_free == slab->n_free_at_visit;
+         if (is_idle && !slab->is_trimmed)
+            discard_free_pages(slab);
+         slab->is_trimmed = is_idle;
+         slab->n_free_at_visit = slab->n_free;
+      }
+   }
+   slabs_to_wait = MAX_OF(SLABS_BETWEEN_TRIMS, n_visited / 16);
+}
+
 static Slab* new_slab(SizeClass* size_class)
 {
    SizeT length = MAX_OF(SLAB_SIZE, VG_ROUNDUP(MIN_SLOTS * (SizeT)size_class->slot_size, GRANULE));
@@ -59,6 +96,8 @@ static Slab* new_slab(SizeClass* size_class)
       VG_(free)(slab);
       return NULL;
    }
+   if (slab->run.is_zero)
+      trim_idle_slabs();
    slab->first_slot = slab->run.start;
    slab->slot_size = size_class->slot_size;
    slab->reciprocal = (1ULL << RECIPROCAL_SHIFT) / slab->slot_size + 1;
@@ -99,6 +138,7 @@ Bool allocator_refill(SizeClass* size_class)
       size_class->current = slab;
       if (!slab)
          return False;
+      slab->n_free_at_visit = 0;
    }
    // Lowest first, which keeps the never-used slots in one stretch at the end.
    UInt word = 0;

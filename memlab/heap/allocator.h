@@ -23,9 +23,11 @@ typedef struct Slab {
    ULong reciprocal; // of slot_size, in units of 2^-40; 0 for a large block
    UInt n_slots;
    UInt n_free;
-   UInt n_ever_used; // later slots are still zero
-   UInt first_id;    // numbers the blocks during a leak search
-   UInt n_moves;     // how many reallocs in a row led to this large block
+   UInt n_ever_used;       // later slots are still zero
+   UInt first_id;          // numbers the blocks during a leak search
+   UInt n_moves;           // how many reallocs in a row led to this large block
+   UShort n_free_at_visit; // when idle slabs were last looked for
+   Bool is_trimmed;        // its free pages have gone back to the kernel
    struct SizeClass* size_class;
    ULong* free_bits;
    SlotRecord slots[];

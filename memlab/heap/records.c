@@ -5,8 +5,6 @@
 
 #include "platform/system.h"
 
-#include "pub_tool_vki.h"
-
 // Kept for reuse, so that a steady program makes no system calls for this.
 enum { SPARE_BYTES = 1 << 20 };
 
@@ -20,11 +18,10 @@ void* records_take(SizeT bytes)
 
 void records_give_back(void* memory, SizeT bytes)
 {
-   Addr first = VG_PGROUNDUP(memory);
-   Addr end = VG_PGROUNDDN((Addr)memory + bytes);
+   // The core writes junk all over what is freed, so this comes first. It keeps its own records outside.
+   VG_(free)(memory);
    if (spare_bytes < SPARE_BYTES)
       spare_bytes += bytes;
-   else if (first < end)
-      system_discard(first, end - first);
-   VG_(free)(memory);
+   else
+      system_discard_whole_pages((Addr)memory, bytes);
 }

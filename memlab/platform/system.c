@@ -61,17 +61,21 @@ void system_remap(Addr start, SizeT length)
    VG_(am_mmap_anon_fixed_client)(start, length, READ_WRITE);
 }
 
-void system_discard(Addr start, SizeT length)
+Bool system_discard_whole_pages(Addr start, SizeT length)
 {
    Addr first = VG_PGROUNDUP(start);
    Addr last = VG_PGROUNDDN(start + length);
-   // The kernel refuses for pages that the program has locked.
-   if (first >= last || sr_isError(system_call(__NR_madvise, first, last - first, ADVICE_DONT_NEED))) {
+   return first < last && !sr_isError(system_call(__NR_madvise, first, last - first, ADVICE_DONT_NEED));
+}
+
+void system_discard(Addr start, SizeT length)
+{
+   if (!system_discard_whole_pages(start, length)) {
       cpu_fill(start, 0, length);
       return;
    }
-   cpu_fill(start, 0, first - start);
-   cpu_fill(last, 0, start + length - last);
+   cpu_fill(start, 0, VG_PGROUNDUP(start) - start);
+   cpu_fill(VG_PGROUNDDN(start + length), 0, (start + length) % VKI_PAGE_SIZE);
 }
 
 void system_prefer_huge_pages(Addr start, SizeT length)

@@ -21,7 +21,10 @@ void system_unmap(Addr start, SizeT length);
 // Puts fresh read-write pages in place of whatever the program made of these.
 void system_remap(Addr start, SizeT length);
 
-// Gives the pages back to the kernel. They read as zero afterwards.
+// Gives the pages inside the range back to the kernel. False if there are none, or if they are locked.
+Bool system_discard_whole_pages(Addr start, SizeT length);
+
+// The same, and all of the range reads as zero afterwards.
 void system_discard(Addr start, SizeT length);
 
 // Only a wish, which the kernel may ignore.

@@ -110,3 +110,11 @@ def test_large_block_goes_back_to_the_system(growth_mib):
 
 def test_freed_memory_is_reused_across_sizes(growth_mib):
     assert growth_mib["sixteen_phases"] < 128  # 512 without reuse
+
+
+def test_survivors_do_not_keep_the_free_pages_around_them(growth_mib):
+    assert growth_mib["big_survivors"] < 64  # of 128, an eighth of which is live
+
+
+def test_side_tables_go_back_to_the_system(growth_mib):
+    assert growth_mib["small_survivors"] < 45  # the records of 8 million blocks took 64

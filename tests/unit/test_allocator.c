@@ -31,6 +31,14 @@ void system_discard(Addr start, SizeT length)
    CHECK(madvise((void*)start, length, MADV_DONTNEED) == 0);
 }
 
+Bool system_discard_whole_pages(Addr start, SizeT length)
+{
+   // Whatever a live block loses here will show. The rest is the records' memory, which is freed.
+   if (regions_run_at(start))
+      memset((void*)start, 0, length);
+   return True;
+}
+
 void system_prefer_huge_pages(Addr start, SizeT length)
 {
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Prints how resident memory moves, in MiB, as blocks of ever new sizes come and go.
 
+#include <stdint.h>
 #include <unistd.h>
 
 #include "testing.h"
@@ -25,17 +26,23 @@ static void* touched(size_t size)
    return block;
 }
 
-static void fill_and_free(size_t size)
+static void** fill(size_t size, size_t bytes)
 {
    void** list = NULL;
-   for (size_t total = 0; total < PHASE_BYTES; total += size) {
+   for (size_t total = 0; total < bytes; total += size) {
       void** block = touched(size);
       *block = list;
       list = block;
    }
-   while (list) {
+   return list;
+}
+
+static void free_all_but_one_in(size_t period, void** list)
+{
+   for (size_t count = 1; list; count++) {
       void** next = *list;
-      free(list);
+      if (count % period != 0)
+         free((void*)list);
       list = next;
    }
 }
@@ -56,7 +63,16 @@ int main(void)
 
    before = resident_mib();
    for (size_t size = 400; size < 200000; size += size / 2)
-      fill_and_free(size);
+      free_all_but_one_in(SIZE_MAX, fill(size, PHASE_BYTES));
    printf("sixteen_phases %ld\n", resident_mib() - before);
+
+   before = resident_mib();
+   free_all_but_one_in(8, fill(16000, LARGE_BYTES));
+   free_all_but_one_in(SIZE_MAX, fill(400, PHASE_BYTES));
+   printf("big_survivors %ld\n", resident_mib() - before);
+
+   before = resident_mib();
+   free_all_but_one_in(100000, fill(16, LARGE_BYTES));
+   printf("small_survivors %ld\n", resident_mib() - before);
    return 0;
 }
