@@ -56,13 +56,19 @@ static void add_custom(Addr start, SizeT size, Site* site)
 }
 
 // `open` has the blocks that came before and may reach this far, outermost first.
+static const CustomBlock* pop_to_block_around(CustomBlocks* open, Addr address)
+{
+   for (; open->count > 0; open->count--) {
+      const CustomBlock* last = open->items[open->count - 1];
+      if (address - last->start < MAX_OF(last->size, 1))
+         return last;
+   }
+   return NULL;
+}
+
 static void add_pool_block(const CustomBlock* block, CustomBlocks* open)
 {
-   const CustomBlock* outer = NULL;
-   for (; open->count > 0 && !outer; open->count -= !outer) {
-      const CustomBlock* last = open->items[open->count - 1];
-      outer = block->start - last->start < MAX_OF(last->size, 1) ? last : NULL;
-   }
+   const CustomBlock* outer = pop_to_block_around(open, block->start);
    if (outer && outer->size && block->size &&
       (!outer->pool->is_meta || block->start + block->size > outer->start + outer->size))
       block_index.overlap = (Block){NO_BLOCK, block->start, block->size, block->site};

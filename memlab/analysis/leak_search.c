@@ -120,7 +120,8 @@ static BlockId* unreached_by_site(BlockId* n_unreached)
    *n_unreached = next_place[leak_search.n_sites];
 
    BlockId* order = host_map(*n_unreached * sizeof(BlockId));
-   for (BlockId id = 0; id<leak_search.n_ids&& * n_unreached> 0; id++)
+   BlockId n_to_visit = *n_unreached ? leak_search.n_ids : 0;
+   for (BlockId id = 0; id < n_to_visit; id++)
       if (!leak_search.marks[id] && block_index_get(id, &block))
          order[next_place[block.site->id]++] = id;
    VG_(free)(next_place);

@@ -29,8 +29,8 @@ Bool blocks_are_plain(void);
 // Whether some other record may refer to the inside of the block.
 ALWAYS_INLINE Bool block_needs_care(const Slot* slot)
 {
-   return hidden_any() || pools_borrowed_bytes != 0 ||
-      (UNLIKELY(stacks_n_in_heap != 0) && slot->slab->slot_size >= STACKS_MIN_SIZE);
+   ULong n_records = inaccessible_memory.count | tampered_memory.count | pools_borrowed_bytes;
+   return UNLIKELY(n_records | stacks_n_in_heap) && (n_records || slot->slab->slot_size >= STACKS_MIN_SIZE);
 }
 
 ALWAYS_INLINE Addr blocks_allocate_plain(SizeT size, Site* site)

@@ -20,8 +20,7 @@ enum {
    ENTRY_THROWS = 1 << 1, // on failure the real function runs, for the new handler and bad_alloc
    ENTRY_PAGE_ALIGNED = 1 << 2,
    ENTRY_WHOLE_PAGES = 1 << 3,
-   ENTRY_STRICT_ALIGNMENT =
-      1 << 4, // refuses an alignment that is not a power of two, and does not round it up
+   ENTRY_STRICT_ALIGNMENT = 1 << 4, // refuses an alignment that is not a power of two
    ENTRY_FREES_ON_FAILURE = 1 << 5,
    ENTRY_KEEPS_EMPTY = 1 << 6,     // resizing to 0 gives a block
    ENTRY_ONLY_OUR_BLOCKS = 1 << 7, // with any other pointer, NULL too, the real function runs

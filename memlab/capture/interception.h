@@ -9,8 +9,7 @@
 typedef struct {
    Bool found_allocator;
    Bool is_static;
-   Bool
-      has_vendor_allocator; // jemalloc, tcmalloc or mimalloc, whose other functions may still hand out blocks
+   Bool has_vendor_allocator; // such as jemalloc, whose other functions may still hand out blocks
    Bool families_are_known; // false where new may really be malloc, so that no mismatch can be judged
    Bool realloc_keeps_empty; // as in musl, where realloc(p, 0) gives a block
 

@@ -32,7 +32,7 @@ void site_lookup_need_depth(UInt n_ips);
 // While so, new blocks of the main heap go to `ignored_heap`.
 void site_lookup_ignore_all(Bool ignores);
 
-// After a fork, when all sites change.
+// For when a stack may now lead to another site, as after a fork or a dlclose.
 void site_lookup_forget_all(void);
 
 ALWAYS_INLINE Bool known_stack_holds(

@@ -54,7 +54,7 @@ CustomBlocks pools_all_blocks(void);
 // Bytes of heap blocks that are charged to the pool chunks inside them instead.
 extern ULong pools_borrowed_bytes;
 
-// Whether any custom block was ever made.
+// Whether blocks may lie outside the allocator's regions: custom ones, or those of the program's own malloc.
 extern Bool pools_were_used;
 
 // For a heap block that is being freed or resized: gives the bytes that it had lent.
