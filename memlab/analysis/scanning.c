@@ -113,8 +113,9 @@ static void scan_resident(Addr start, Addr end, void* context)
 {
    const Scan* scan = context;
    UChar is_resident[PAGES_AT_ONCE];
-   for (Addr chunk = VG_PGROUNDDN(start); chunk < end; chunk += PAGES_AT_ONCE * VKI_PAGE_SIZE) {
-      SizeT length = MIN_OF(VG_PGROUNDUP(end) - chunk, PAGES_AT_ONCE * VKI_PAGE_SIZE);
+   SizeT length;
+   for (Addr chunk = VG_PGROUNDDN(start); chunk < end; chunk += length) {
+      length = MIN_OF(VG_PGROUNDUP(end) - chunk, PAGES_AT_ONCE * VKI_PAGE_SIZE);
       Bool is_known = system_residency(chunk, length, is_resident);
       for (SizeT page = 0; page < length / VKI_PAGE_SIZE; page++) {
          Addr at = chunk + page * VKI_PAGE_SIZE;

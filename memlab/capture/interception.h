@@ -10,8 +10,8 @@ typedef struct {
    Bool found_allocator;
    Bool is_static;
    Bool has_vendor_allocator; // such as jemalloc, whose other functions may still hand out blocks
-   Bool families_are_known; // false where new may really be malloc, so that no mismatch can be judged
-   Bool realloc_keeps_empty; // as in musl, where realloc(p, 0) gives a block
+   Bool families_are_known;   // false where new may really be malloc, so that no mismatch can be judged
+   Bool realloc_keeps_empty;  // as in musl, where realloc(p, 0) gives a block
 
    // If set before the program is loaded, it gets each allocator function, and none is replaced.
    void (*hook_instead)(const FunctionSymbol* symbol, const EntryPoint* entry, Bool is_in_vendor_library);

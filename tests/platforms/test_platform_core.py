@@ -11,6 +11,7 @@ import test_exit_report as exit_report
 import test_stale_pointers as stale
 
 from support.paths import MEMLAB_COMMAND
+from support.platforms import PLATFORMS
 
 c_log = entry_points.c_log
 test_free_takes_the_blocks_of_every_c_allocator = entry_points.test_free_takes_the_blocks_of_every_c_allocator
@@ -106,3 +107,9 @@ def test_stale_pointer_hides_the_leak_when_frames_are_not_cleared(build, valgrin
 
 def test_remedies_invent_no_leak(build, valgrind):
     stale.test_remedies_invent_no_leak(build, valgrind, "-O2")
+
+
+@pytest.mark.parametrize("platform", PLATFORMS[:1], ids=["x86"], indirect=True, scope="session")
+def test_the_search_reaches_the_end_of_the_address_space(build, valgrind):
+    run = valgrind.memlab(build("platforms/high_mapping.c"), "--show-reachable=yes")
+    assert run.log.record(77).kind == "reachable"
