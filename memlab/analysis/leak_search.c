@@ -5,6 +5,7 @@
 
 #include "analysis/heuristics.h"
 #include "analysis/scanning.h"
+#include "heap/quarantine.h"
 
 // A mark is 0 for a block that nothing has reached, else its LeakKind plus 1, with its heuristic above.
 enum {
@@ -166,9 +167,10 @@ static void tally(const ULong* led_bytes)
    }
 }
 
+// Whatever may have deleted a slab that the index names.
 static ULong count_frees(void)
 {
-   ULong count = 0;
+   ULong count = quarantine.n_early_releases;
    vector_for_each (site, &all_sites)
       count += (*site)->allocated.blocks - (*site)->live.blocks;
    return count;

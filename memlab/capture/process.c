@@ -8,6 +8,7 @@
 #include "capture/threads.h"
 #include "feature.h"
 #include "heap/hidden.h"
+#include "heap/quarantine.h"
 #include "platform/internals.h"
 
 #include "pub_tool_libcproc.h"
@@ -47,6 +48,15 @@ static void in_forked_child(ThreadId tid)
    features_notify(in_forked_child, tid);
 }
 
+static Bool is_mmap(UInt number)
+{
+#ifdef __NR_mmap2
+   return number == __NR_mmap2;
+#else
+   return number == __NR_mmap;
+#endif
+}
+
 static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_arguments)
 {
    thread_of(tid)->is_in_syscall = True;
@@ -55,16 +65,9 @@ static void before_syscall(ThreadId tid, UInt number, UWord* arguments, UInt n_a
       exit_status = (Int)(arguments[0] & 0xFF);
       threads_note_process_end();
    }
+   if (is_mmap(number) && !(arguments[3] & VKI_MAP_FIXED))
+      quarantine_make_room(arguments[1]);
    features_notify(before_syscall, tid, number, arguments);
-}
-
-static Bool is_mmap(UInt number)
-{
-#ifdef __NR_mmap2
-   return number == __NR_mmap2;
-#else
-   return number == __NR_mmap;
-#endif
 }
 
 // Advice that would harm whatever block is given these pages next.

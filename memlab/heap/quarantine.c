@@ -8,6 +8,9 @@
 // From this size a freed block's pages go back to the kernel at once, and only its address is held.
 enum { DISCARD_SIZE = 256 << 10 };
 
+// Looking for room takes two system calls, so it is done only where holding may be the cause of a failure.
+enum { MUCH_HELD = 64 << 20, BIG_MAPPING = 1 << 20 };
+
 Quarantine quarantine;
 
 static void open_batch(HoldingQueue* queue)
@@ -70,6 +73,7 @@ static Bool release_all(HoldingQueue* queue)
    open_batch(queue);
    Bool held_any = queue->bytes > 0;
    release_beyond(queue, 0);
+   quarantine.n_early_releases += held_any;
    return held_any;
 }
 
@@ -77,6 +81,13 @@ Bool quarantine_release_all(void)
 {
    Bool held_ordinary = release_all(&quarantine.ordinary);
    return release_all(&quarantine.big) || held_ordinary;
+}
+
+void quarantine_make_room(SizeT length)
+{
+   if (quarantine.big.bytes >= MUCH_HELD && length >= BIG_MAPPING &&
+      !regions_has_room_for(VG_ROUNDDN(length, BIG_MAPPING) + BIG_MAPPING))
+      release_all(&quarantine.big);
 }
 
 static const HeldBlock* find_in(const HoldingQueue* queue, Addr start)

@@ -28,11 +28,12 @@ typedef struct {
 
 typedef struct {
    HoldingQueue ordinary;
-   HoldingQueue big;  // apart, so that one big block does not push out all the small ones
-   ULong volume;      // for each queue
-   ULong batch_bytes; // a batch is closed at this volume
-   SizeT big_size;    // blocks from this size up are big
-   SizeT plain_size;  // blocks below this size need no more than queueing
+   HoldingQueue big;      // apart, so that one big block does not push out all the small ones
+   ULong volume;          // for each queue
+   ULong batch_bytes;     // a batch is closed at this volume
+   SizeT big_size;        // blocks from this size up are big
+   SizeT plain_size;      // blocks below this size need no more than queueing
+   UInt n_early_releases; // for lack of memory
 } Quarantine;
 
 extern Quarantine quarantine;
@@ -65,6 +66,9 @@ ALWAYS_INLINE void quarantine_hold(const Slot* slot, SizeT size, UWord freed_by)
 
 // Releases everything, for when memory has run out. False if nothing was held.
 Bool quarantine_release_all(void);
+
+// Releases the big blocks if the program could not map so many bytes otherwise.
+void quarantine_make_room(SizeT length);
 
 // The block, if it is still held.
 const HeldBlock* quarantine_find(Addr start);

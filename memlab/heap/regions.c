@@ -136,7 +136,7 @@ static Run* best_fit(Run* const* by_length, SizeT length)
    return best;
 }
 
-static Bool has_room_for(SizeT length)
+Bool regions_has_room_for(SizeT length)
 {
    Addr start = system_map(0, length);
    if (start)
@@ -154,7 +154,7 @@ static Addr map_region(SizeT length, Bool is_dense)
    // When address space runs out, the program must be the one to go without: the tool needs room for its
    // records and its last search, which grow with the number of blocks.
    SizeT dense_after = dense_bytes + (is_dense ? length : 0);
-   if (!has_room_for(VG_PGROUNDUP(TOOL_RESERVE + MIN_OF(dense_after, MAX_RESERVE)))) {
+   if (!regions_has_room_for(VG_PGROUNDUP(TOOL_RESERVE + MIN_OF(dense_after, MAX_RESERVE)))) {
       system_unmap(start, mapped);
       return 0;
    }

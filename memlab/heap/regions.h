@@ -40,6 +40,9 @@ ALWAYS_INLINE Run* regions_run_at(Addr address)
 Bool regions_take(Run* run, RunKind kind, SizeT length, Bool is_dense);
 void regions_give_back(Run* run);
 
+// Whether so many bytes, in whole pages, could be mapped now.
+Bool regions_has_room_for(SizeT length);
+
 // All the memory that the allocator has mapped.
 const RangeMap* regions_all(void);
 

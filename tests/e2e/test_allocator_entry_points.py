@@ -2,6 +2,7 @@
 """Every allocator is tracked, and behaves for the program as it does natively."""
 
 import mmap
+import resource
 
 import pytest
 
@@ -118,3 +119,11 @@ def test_survivors_do_not_keep_the_free_pages_around_them(growth_mib):
 
 def test_side_tables_go_back_to_the_system(growth_mib):
     assert growth_mib["small_survivors"] < 45  # the records of 8 million blocks took 64
+
+
+def test_a_held_block_makes_room_for_a_mapping(build, valgrind):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+    run = valgrind.memlab(build("e2e/free_then_map.c"), preexec_fn=limit)
+    assert [line.split(":")[0] for line in run.stdout.splitlines()] == ["true", "true"]
