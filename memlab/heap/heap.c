@@ -40,7 +40,7 @@ static void switch_thread(Heap* heap)
 
 void heap_start(Heap* heap, const HChar* name)
 {
-   *heap = (Heap){.name = name, .alarm_bytes = ~0ULL, .is_in_massif_total = True};
+   *heap = (Heap){.name = name, .alarm_bytes = ~0ULL, .own_peak_level = ~0ULL, .is_in_massif_total = True};
    timeline_start(&heap->timeline, options.time_unit, options.max_snapshots - ADDED_SNAPSHOTS);
    switch_thread(heap);
    vector_push(&all_heaps, heap);
@@ -53,7 +53,7 @@ void heaps_start(SizeT alignment)
    main_heap.rounding = options.pages_as_heap ? 0 : alignment - 1;
    main_heap.is_in_massif_total = options.heap;
 
-   ignored_heap.timeline.due = ignored_heap.alarm_bytes = ~0ULL;
+   ignored_heap.timeline.due = ignored_heap.alarm_bytes = ignored_heap.own_peak_level = ~0ULL;
    switch_thread(&ignored_heap);
 }
 
@@ -73,7 +73,8 @@ void heaps_inherit(void)
       VG_(memset)((*heap)->threads.items, 0, (*heap)->threads.count * sizeof(ThreadTotals));
       // The parent's earlier peak would hide the child's. The massif file keeps it, as massif's does.
       (*heap)->peak = (*heap)->now;
-      (*heap)->peak_stamp = ++(*heap)->stamp;
+      (*heap)->own_peak_level = (*heap)->now.live.bytes;
+      (*heap)->peak_stamp = (*heap)->own_peak_stamp = ++(*heap)->stamp;
    }
 }
 
@@ -83,6 +84,10 @@ void heap_record_peaks(Heap* heap)
    if (heap->now.live.bytes > heap->peak.live.bytes) {
       heap->peak = heap->now;
       heap->peak_stamp = heap->stamp;
+   }
+   if (heap->now.live.bytes > heap->own_peak_level) {
+      heap->own_peak_level = heap->now.live.bytes;
+      heap->own_peak_stamp = heap->stamp;
    }
    ULong total = heap->is_in_massif_total ? heap_state_total(&heap->now) : heap->now.stacks;
    if (total > heap->massif_peak_total) {

@@ -42,6 +42,9 @@ typedef struct Heap {
    HeapState massif_peak;
    ULong massif_peak_total;
    ULong massif_peak_stamp;
+   // In a forked child, its own blocks peak anew when more than this is live, inherited blocks included.
+   ULong own_peak_level;
+   ULong own_peak_stamp;
 
    Amount by_size[N_SIZE_BINS];  // bin N has the sizes above 2^(N-1), up to 2^N
    VECTOR(ThreadTotals) threads; // by thread number
@@ -103,6 +106,8 @@ ALWAYS_INLINE void site_settle(Site* site)
       site->at_peak = site->live;
    if (site->stamp < heap->massif_peak_stamp)
       site->bytes_at_massif_peak = site->live.bytes;
+   if (UNLIKELY(site->stamp < heap->own_peak_stamp))
+      site->at_own_peak = site->live;
    site->stamp = heap->stamp;
 }
 
@@ -131,6 +136,8 @@ ALWAYS_INLINE void site_change_live(Site* site, Long bytes, Long blocks)
    site->live.blocks += blocks;
    site->heap->now.live.bytes += bytes;
    site->heap->now.live.blocks += blocks;
+   if (UNLIKELY(site->is_inherited))
+      site->heap->own_peak_level += bytes;
 }
 
 ALWAYS_INLINE void site_count_allocation(BlockEvent event, Site* site, Addr start, SizeT size)
@@ -163,7 +170,8 @@ ALWAYS_INLINE void site_count_free(BlockEvent event, Site* site, Addr start, Siz
 
 ALWAYS_INLINE void heap_end_growth(Heap* heap)
 {
-   if (heap->now.live.bytes > heap->peak.live.bytes || heap_state_total(&heap->now) > heap->massif_peak_total)
+   if (heap->now.live.bytes > heap->peak.live.bytes || heap->now.live.bytes > heap->own_peak_level ||
+      heap_state_total(&heap->now) > heap->massif_peak_total)
       heap_record_peaks(heap);
    if (UNLIKELY(heap->now.live.bytes > heap->alarm_bytes))
       heap->on_alarm(heap);

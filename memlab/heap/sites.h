@@ -39,7 +39,8 @@ typedef struct Site {
    Amount at_peak;
    ULong bytes_at_massif_peak;
    ULong reallocs, realloc_copied;
-   Amount freed_here; // by this stack, under --xtree-memory=full
+   Amount at_own_peak; // in a forked child, when it held most in blocks that it did not inherit
+   Amount freed_here;  // by this stack, under --xtree-memory=full
 
    const Callee* callee;
    UInt epoch; // the core's debug-information epoch in which the addresses hold

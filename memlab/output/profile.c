@@ -93,6 +93,12 @@ static void write_verdicts(Writer* writer, Site* site)
    }
 }
 
+// Whether a forked child's own blocks peaked at another instant than its whole heap.
+static Bool has_own_peak(const Heap* heap)
+{
+   return heap->own_peak_stamp != 0 && heap->own_peak_stamp != heap->peak_stamp;
+}
+
 static void write_metrics(Writer* writer, Site* site)
 {
    Json* json = &writer->json;
@@ -102,6 +108,10 @@ static void write_metrics(Writer* writer, Site* site)
    json_count(json, "temporary", site->temporary);
    json_count(json, "peak", site->at_peak.bytes);
    json_count(json, "peak_blocks", site->at_peak.blocks);
+   if (has_own_peak(site->heap) && !site->is_inherited) {
+      json_count(json, "own_peak", site->at_own_peak.bytes);
+      json_count(json, "own_peak_blocks", site->at_own_peak.blocks);
+   }
    json_count(json, "live", site->live.bytes);
    json_count(json, "live_blocks", site->live.blocks);
    json_count(json, "resident", writer->resident[site->id]);

@@ -126,6 +126,8 @@ class Heap:
     columns: dict[str, list[int]]
     truncated: frozenset[int] = frozenset()  # rows
     inherited: frozenset[int] = frozenset()  # rows
+    # `peak` and `peak_blocks` of a forked child whose own blocks peaked at another instant than its heap.
+    own_peak: dict[str, list[int]] = field(default_factory=dict)
     observed: bool = True
     peak_time: int = 0  # in the profile's time_unit
     sizes: list[SizeClass] = field(default_factory=list)
@@ -139,6 +141,11 @@ class Heap:
     @property
     def leak_checked(self) -> bool:
         return "leaked" in self.columns
+
+    @property
+    def own_columns(self) -> dict[str, list[int]]:
+        """What the rows that are not inherited add to a sum over processes."""
+        return self.columns | self.own_peak
 
     @property
     def can_leak(self) -> bool:

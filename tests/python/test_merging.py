@@ -91,19 +91,6 @@ def test_the_table_of_processes_adds_up_to_the_totals(tmp_path):
     assert re.search(r"\n  inherited +100 B +0 B +0 B +0 ", memlab("report", parent, child).stdout)
 
 
-def test_a_peak_that_misses_the_childrens_own_blocks_is_pointed_out(tmp_path):
-    parent = write_profile(tmp_path / "p", held(CONFIG, 900), process={"id": "p"})
-
-    def child(own_at_peak):
-        stacks = held(CONFIG, 900, inherited=True), stack(WORK, peak=own_at_peak)
-        heap = {"timeline": [{"live": 500, "top": [[1, 500]]}]}
-        return write_profile(tmp_path / "c", *stacks, process={"id": "c", "forked_from": "p"}, heap=heap)
-
-    for command in (["report"], ["check", "--max-peak", "1M"]):
-        assert "may be too low by 500 B" in memlab(*command, parent, child(0)).stdout
-        assert "too low" not in memlab(*command, parent, child(500)).stdout
-
-
 def test_a_grandchild_adds_nothing_that_its_ancestors_made():
     grandchild = process(
         "g", "a", held(CONFIG, 1000, inherited=True), held(WORK, 10, "definite", inherited=True)

@@ -21,6 +21,8 @@ typedef struct {
    ULong live_after[N_CHANGES + 1]; // by the instruction count, which is the change's number
    ULong peak;
    ULong sites_at_peak[N_SITES];
+   ULong own_peak;
+   ULong sites_at_own_peak[N_SITES];
 } Trial;
 
 static void change_one_block(Trial* trial, ULong* seed)
@@ -78,16 +80,21 @@ static void check_history(Trial* trial)
    heap_free_history(&history);
 }
 
-static void run_trial(Trial* trial, ULong seed)
+static void make_sites(Trial* trial)
 {
    static const Callee callee = {"malloc"};
-   heap_start(&trial->heap, "trial");
    for (Addr ip = 0; ip < N_SITES; ip++) {
       Bool is_new;
       SiteKey key = {&trial->heap, &callee, &ip, 1};
       trial->sites[ip] = sites_intern(&key, &is_new);
       CHECK(is_new && sites_intern(&key, &is_new) == trial->sites[ip] && !is_new);
    }
+}
+
+static void run_trial(Trial* trial, ULong seed)
+{
+   heap_start(&trial->heap, "trial");
+   make_sites(trial);
    for (clock_now.instructions = 0; clock_now.instructions < N_CHANGES;) {
       clock_now.instructions++;
       change_one_block(trial, &seed);
@@ -99,9 +106,38 @@ static void run_trial(Trial* trial, ULong seed)
       CHECK(trial->sites[i]->at_peak.bytes == trial->sites_at_peak[i]);
 }
 
+static void record_own_state(Trial* trial)
+{
+   ULong own = 0;
+   for (UInt i = 0; i < N_SITES; i++)
+      own += trial->sites[i]->live.bytes;
+   for (UInt i = 0; own > trial->own_peak && i < N_SITES; i++)
+      trial->sites_at_own_peak[i] = trial->sites[i]->live.bytes;
+   trial->own_peak = MAX_OF(trial->own_peak, own);
+}
+
+// Goes on as a forked child, briefly, so that some inherited blocks outlast it.
+static void run_child(Trial* trial, ULong seed)
+{
+   heaps_inherit();
+   make_sites(trial);
+   trial->own_peak = 0;
+   for (UInt i = 0; i < 2 * N_BLOCKS; i++) {
+      change_one_block(trial, &seed);
+      record_own_state(trial);
+   }
+   for (UInt i = 0; i < N_SITES; i++) {
+      site_settle(trial->sites[i]);
+      CHECK(trial->sites[i]->at_own_peak.bytes == trial->sites_at_own_peak[i]);
+   }
+}
+
 int main(void)
 {
    static Trial trials[50];
-   for (UInt seed = 0; seed < COUNT_OF(trials); seed++)
+   for (UInt seed = 0; seed < COUNT_OF(trials); seed++) {
       run_trial(&trials[seed], seed);
+      run_child(&trials[seed], seed);
+      run_child(&trials[seed], seed + 1);
+   }
 }

@@ -3,13 +3,10 @@
 
 from collections.abc import Iterator
 
-from memlab.analysis.shares import missed_by_peak
 from memlab.analysis.view import View
 from memlab.model import Frame, Profile
 from memlab.readers.heaptrack import NO_STACKS
 from memlab.units import format_size, plural
-
-_NEGLIGIBLE = 0.01  # of the peak
 
 
 def lacks_stacks(profile: Profile) -> bool:
@@ -28,12 +25,6 @@ def caveats(view: View) -> Iterator[str]:
     if inherited := heap.inherited and heap.inherited.intersection(view.rows):
         size = format_size(sum(heap.columns["allocated"][row] for row in inherited))
         yield f"These totals include {size} that the parent allocated before fork."
-    missed = sum(missed_by_peak(part.heap(heap.name)) for part in profile.parts if part.has_heap(heap.name))
-    if missed and missed > _NEGLIGIBLE * heap.total("peak"):
-        yield (
-            f"The peak may be too low by {format_size(missed)} or more: "
-            "forked processes peaked with inherited blocks, and held more of their own later."
-        )
     if heap.unmatched:
         yield f"No function matched {', '.join(heap.unmatched)}, so calls of that name were not seen."
     if heap.unknown_frees:

@@ -177,7 +177,7 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
 def _add_own(columns: dict[str, list[int]], heap: Heap, targets: list[int]) -> None:
     own = [(row, target) for row, target in enumerate(targets) if row not in heap.inherited]
     for column, merged in columns.items():
-        if column not in _STATISTICS and any(values := heap.columns.get(column, [])):
+        if column not in _STATISTICS and any(values := heap.own_columns.get(column, [])):
             for row, target in own:
                 merged[target] += values[row]
 
@@ -195,13 +195,13 @@ def _add_inherited(
     names = [name for name in columns if name not in _STATISTICS]
     inherited: dict[tuple[str, int], list[Counter[str]]] = defaultdict(list)
     for family, heap, rows in zip(families, heaps, targets, strict=True):
-        for target, figures in _sums(heap, names, rows, heap.inherited).items():
+        for target, figures in _sums(heap.columns, names, rows, heap.inherited).items():
             inherited[family, target].append(figures)
     counted: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     for part, family, heap, rows in zip(parts, families, heaps, targets, strict=True):
         if part.process.id in parents:
             own = (row for row, target in enumerate(rows) if (family, target) in inherited)
-            for target, figures in _sums(heap, names, rows, set(own) - heap.inherited).items():
+            for target, figures in _sums(heap.own_columns, names, rows, set(own) - heap.inherited).items():
                 counted[family, target].update(figures)
     for (family, target), seen in inherited.items():
         already = counted[family, target]
@@ -210,9 +210,11 @@ def _add_inherited(
             columns[name][target] += once[name] - already[name]
 
 
-def _sums(heap: Heap, names: list[str], targets: list[int], rows: Iterable[int]) -> dict[int, Counter[str]]:
+def _sums(
+    source: dict[str, list[int]], names: list[str], targets: list[int], rows: Iterable[int]
+) -> dict[int, Counter[str]]:
     """By the row of the merged heap, without the zeros."""
-    columns = [(name, heap.columns[name]) for name in names if any(heap.columns.get(name, ()))]
+    columns = [(name, source[name]) for name in names if any(source.get(name, ()))]
     sums: dict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
         figures = sums[targets[row]]

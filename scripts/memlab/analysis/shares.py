@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Each process's share of a merged profile's totals."""
 
-from collections.abc import Iterable
-
 from memlab.analysis.view import View
 from memlab.metrics import MAIN_METRICS
-from memlab.model import Heap, Profile
+from memlab.model import Profile
 
 
 def own_totals(view: View, profile: Profile) -> dict[str, int]:
@@ -16,7 +14,7 @@ def own_totals(view: View, profile: Profile) -> dict[str, int]:
     if not part.heap.observed:
         return {}
     rows = [row for row in part.rows if row not in part.heap.inherited]
-    columns = part.heap.columns
+    columns = part.heap.own_columns
     return {name: sum(map(columns[name].__getitem__, rows)) for name in MAIN_METRICS if name in columns}
 
 
@@ -26,15 +24,3 @@ def inherited_totals(view: View, own: list[dict[str, int]]) -> dict[str, int]:
         return {}
     names = [name for name in MAIN_METRICS if name in view.heap.columns]
     return {name: view.total(name) - sum(each.get(name, 0) for each in own) for name in names}
-
-
-def missed_by_peak(heap: Heap) -> int:
-    """How much more of its own a forked process is known to have held than at its peak."""
-    if not heap.inherited:
-        return 0
-
-    def own(sizes: Iterable[tuple[int, int]]) -> int:
-        return sum(size for row, size in sizes if row not in heap.inherited)
-
-    most = max(map(own, (enumerate(heap.columns["live"]), *(point.top or () for point in heap.timeline))))
-    return max(0, most - own(enumerate(heap.columns["peak"])))

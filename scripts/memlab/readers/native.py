@@ -175,6 +175,9 @@ def _heap(record: Record, frame_count: int) -> Heap:
         columns=columns,
         truncated=frozenset(compress(range(len(rows)), column(rows, "truncated", False))),
         inherited=frozenset(compress(range(len(rows)), column(rows, "inherited", False))),
+        own_peak={
+            key: numbers(rows, f"own_{key}") for key in ("peak", "peak_blocks") if "own_peak" in present
+        },
         observed=field(record, "observed", True),
         peak_time=number(record, "peak_ms"),
         sizes=[
