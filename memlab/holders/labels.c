@@ -36,16 +36,19 @@ const HChar* label_demangle(const HChar* symbol)
    return name_intern(demangled);
 }
 
-// Copies the name, less what is inside any pair of the two brackets.
+// Copies the name, less what is inside any pair of the two brackets, and less what only the compiler says.
 static void copy_without(HChar* to, const HChar* name, const HChar* brackets, const HChar* instead)
 {
    static const HChar anonymous[] = "(anonymous namespace)::";
+   static const HChar abi_tag[] = "[abi:";
    const HChar* end = to + LABEL_SIZE - sizeof "<...>";
    UInt depth = 0;
    for (const HChar* at = name; *at && to < end; at++) {
       Bool is_operator = at - name >= 8 && VG_(strncmp)(at - 8, "operator", 8) == 0;
       if (VG_(strncmp)(at, anonymous, sizeof anonymous - 1) == 0) {
          at += sizeof anonymous - 2;
+      } else if (VG_(strncmp)(at, abi_tag, sizeof abi_tag - 1) == 0 && VG_(strchr)(at, ']')) {
+         at = VG_(strchr)(at, ']');
       } else if (is_operator && depth == 0 && at[1]) {
          *to++ = *at++;
          *to++ = *at;

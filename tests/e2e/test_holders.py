@@ -169,6 +169,12 @@ def test_classes_and_the_cycle_of_shared_pointers(build, valgrind, flags):
         )
 
 
+def test_labels_have_no_abi_tags(build, valgrind):
+    labels = [node["label"] for node in valgrind.memlab(build(CLASSES)).profile["holders"]["nodes"]]
+    assert f"global 'motto' (classes.cpp:{line_of(CLASSES, 'declares motto')})" in labels
+    assert any(label.startswith("make_motto (classes.cpp:") for label in labels)
+
+
 def test_the_tree_is_bounded_and_still_adds_up(build, valgrind, tmp_path):
     wide = [f"g{i} = malloc({i + 1});" for i in range(2500)]
     deep = [f"at = *at = calloc(1, {100_000 + i});" for i in range(40)]

@@ -24,6 +24,14 @@ std::map<int, std::unique_ptr<Handler>>* handlers; // declares handlers
 
 } // namespace net
 
+// A type of the newer ABI puts a tag in both symbols.
+std::string* motto; // declares motto
+
+__attribute__((noinline)) std::string* make_motto()
+{
+   return new std::string;
+}
+
 struct Child;
 
 struct Parent {
@@ -54,6 +62,7 @@ static void add_handler(int id)
 int main()
 {
    net::handlers = new std::map<int, std::unique_ptr<net::Handler>>;
+   motto = make_motto();
    for (int i = 0; i < 10; i++)
       adopt();
    for (int id = 0; id < 2000; id++)
