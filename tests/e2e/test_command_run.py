@@ -167,6 +167,10 @@ def test_a_sanitized_library_is_explained(build, run):
     assert done.stderr.startswith(f"memlab: {sanitized} was built with -fsanitize=address")
 
 
+def test_a_failure_to_make_vgdbs_files_is_explained(obedient, run):
+    assert "set TMPDIR to a folder of your own" in run("--vgdb-prefix=missing/x", obedient, status=1).stderr
+
+
 def test_dwarf_5_is_explained_in_a_library_that_is_loaded_later(build, run):
     done = run(build("command/host.c"), library(build, "-gdwarf-5", compiler="clang"), status=None)
     assert bool(re.search("^memlab: .*DWARF 5 in .*-gdwarf-4", done.stderr, re.M)) == is_too_old_for_dwarf_5()

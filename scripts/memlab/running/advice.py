@@ -46,6 +46,11 @@ def after_run(valgrind: str, program: str, status: int, log: str | None) -> Iter
         yield "the program was killed by SIGKILL, often for lack of memory, so it wrote no final profile"
     if log is not None:
         yield from _explain_instruction(log)
+        if "cannot create shared_mem" in log:
+            yield (
+                "Valgrind cannot make its files for vgdb, perhaps because another user's killed run left "
+                "some under this pid; remove those, set TMPDIR to a folder of your own, or add --vgdb=no"
+            )
     elif status == -signal.SIGILL:
         yield f"the program died of an illegal instruction; if its bytes start with 0x62, it is {_AVX_512}"
     if log is None or "unhandled dwarf2" in log:

@@ -15,7 +15,9 @@ from memlab.live.target import runs_memlab
 from memlab.running.records import HeldRecords
 
 _RESERVED_DESCRIPTORS = 12  # Valgrind raises the limit by as many, and keeps the program away from them
-_EVIDENCE = re.compile(rb"unhandled (dwarf2|instruction)|debuginfo reader|Valgrind: +\"|Unrecognised instr")
+_EVIDENCE = re.compile(
+    rb"unhandled (dwarf2|instruction)|debuginfo reader|Valgrind: +\"|Unrecognised instr|create shared_mem"
+)
 _FRAME = re.compile(rb"==\d+== +at 0x")
 _MOST_EVIDENCE = 64
 _LONGEST_LINE = 4096
