@@ -3,7 +3,7 @@
 
 #include "analysis/block_index.h"
 
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 
 enum { ID_PAGE = 64 };
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/leak_search.h"
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 
 #include "pub_tool_execontext.h"
 

@@ -5,9 +5,9 @@
 
 #include "capture/stacks.h"
 #include "capture/threads.h"
+#include "heap/block_table.h"
 #include "heap/hidden.h"
-#include "residency/page_map.h"
-#include "watch/block_table.h"
+#include "platform/page_map.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"

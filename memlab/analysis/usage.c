@@ -4,9 +4,9 @@
 #include "analysis/usage.h"
 
 #include "heap/allocator.h"
+#include "heap/block_table.h"
 #include "heap/pools.h"
-#include "residency/page_map.h"
-#include "watch/block_table.h"
+#include "platform/page_map.h"
 
 static void add_usage(HeapUsage* usage, const Heap* heap)
 {

@@ -5,9 +5,9 @@
 
 #include "callgraph/flows.h"
 #include "capture/callees.h"
+#include "heap/block_table.h"
 #include "heap/heap.h"
 #include "support/word_map.h"
-#include "watch/block_table.h"
 
 enum { RECORDS_PER_PAGE = 512 };
 

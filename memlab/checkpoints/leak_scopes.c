@@ -6,8 +6,8 @@
 #include "checkpoints/leak_scopes.h"
 
 #include "control/leak_check.h"
+#include "heap/block_table.h"
 #include "heap/heap.h"
-#include "watch/block_table.h"
 
 #include "pub_tool_options.h"
 

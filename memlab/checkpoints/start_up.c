@@ -3,8 +3,8 @@
 
 #include "checkpoints/start_up.h"
 
+#include "heap/block_table.h"
 #include "heap/heap.h"
-#include "watch/block_table.h"
 
 #include "pub_tool_libcproc.h"
 

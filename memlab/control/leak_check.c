@@ -3,12 +3,12 @@
 
 #include "control/leak_check.h"
 
+#include "analysis/table_search.h"
 #include "capture/interception.h"
 #include "capture/threads.h"
 #include "output/leak_report.h"
 #include "output/out_name.h"
 #include "output/xtree.h"
-#include "watch/table_search.h"
 
 #include "pub_tool_options.h"
 

@@ -10,6 +10,7 @@
 #include "capture/callees.h"
 #include "capture/hooks.h"
 #include "capture/interception.h"
+#include "capture/stacks.h"
 #include "capture/threads.h"
 #include "capture/ticks.h"
 #include "platform/system.h"
@@ -18,9 +19,6 @@
 #include "watch/calls.h"
 
 #include "pub_tool_threadstate.h"
-
-// No smaller block can serve as a stack.
-enum { MIN_STACK_SIZE = 2048 };
 
 // An index among a function's arguments, or this.
 enum { NO_ARGUMENT = -1 };
@@ -56,7 +54,7 @@ static UWord argument(const WatchedCall* call, Int index, UWord otherwise)
 
 ALWAYS_INLINE void forget(TableBlock* block)
 {
-   if (UNLIKELY(block->size >= MIN_STACK_SIZE))
+   if (UNLIKELY(block->size >= STACKS_MIN_SIZE))
       stacks_forget(block->start, block->start + block->size);
    if (UNLIKELY(hidden_any()))
       hidden_forget_mapping(block->start, block->start + block->size);

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 
 // Its live blocks.
 extern BlockTable malloc_blocks;

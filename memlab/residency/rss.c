@@ -5,7 +5,7 @@
 
 #include "analysis/scanning.h"
 #include "capture/stacks.h"
-#include "residency/page_map.h"
+#include "platform/page_map.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"

@@ -26,8 +26,9 @@ static NEVER_INLINE void clear_pages(Addr start, Addr end)
 {
    UChar is_resident[PAGES_AT_ONCE];
    Bool is_sparse = end - start >= SPARSE_SIZE;
-   for (Addr chunk = VG_PGROUNDDN(start); chunk < end; chunk += PAGES_AT_ONCE * VKI_PAGE_SIZE) {
-      SizeT length = MIN_OF(VG_PGROUNDUP(end) - chunk, PAGES_AT_ONCE * VKI_PAGE_SIZE);
+   SizeT length;
+   for (Addr chunk = VG_PGROUNDDN(start); chunk < end; chunk += length) {
+      length = MIN_OF(VG_PGROUNDUP(end) - chunk, PAGES_AT_ONCE * VKI_PAGE_SIZE);
       Bool is_known = is_sparse && system_residency(chunk, length, is_resident);
       for (SizeT i = 0; i < length / VKI_PAGE_SIZE; i++) {
          Addr page = chunk + i * VKI_PAGE_SIZE;

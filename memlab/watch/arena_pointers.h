@@ -5,14 +5,9 @@
 
 #pragma once
 
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 #include "watch/calls.h"
 
 // At the return of a call whose result is the block. Looks in what its arguments point to, and the first
 // few times among the globals too.
 void arena_pointers_find(BlockTable* table, const WatchedCall* call, Addr block, SizeT size);
-
-ALWAYS_INLINE Bool arena_pointers_include(const BlockTable* table, const Addr* word)
-{
-   return word_map_get(&table->arena_pointers, (Addr)word) == *word;
-}

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 #include "watch/spec.h"
 
 // What tells a block from all others, apart from its part.

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 
 // Right after leak_search_run. Adds the table's sites to `leak_search.by_site`, and changes no other verdict.
 void table_search_run(const BlockTable* table);

@@ -6,8 +6,8 @@
 
 #pragma once
 
+#include "heap/former_blocks.h"
 #include "heap/heap.h"
-#include "watch/former_blocks.h"
 
 typedef enum {
    // Pointers. In the heap named malloc they join the one leak search. Any other heap gets a search of its

@@ -4,13 +4,12 @@
 // The table's blocks are cut out of the memory around them, and count only once something points to them.
 // Malloc's blocks are stepping stones: they pass reachability on, and get no verdict here.
 
-#include "watch/table_search.h"
+#include "analysis/table_search.h"
 
 #include "analysis/heuristics.h"
 #include "analysis/leak_search.h"
 #include "analysis/scanning.h"
 #include "capture/stacks.h"
-#include "watch/arena_pointers.h"
 
 #include "pub_tool_aspacemgr.h"
 
@@ -102,13 +101,18 @@ static void claim(Addr pointer)
    }
 }
 
+static Bool is_arena_pointer(const Addr* word)
+{
+   return word_map_get(&search.table->arena_pointers, (Addr)word) == *word;
+}
+
 static void scan_words(Addr start, Addr end, void* context)
 {
    for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++) {
       Block arena;
       if (!*word)
          continue;
-      if (!arena_pointers_include(search.table, word))
+      if (!is_arena_pointer(word))
          (search.leader == NO_BLOCK ? follow : claim)(*word);
       else if (search.leader == NO_BLOCK && block_index_find(*word, &arena))
          mark_through(&arena, *word, False);

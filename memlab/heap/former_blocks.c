@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A sparse bitmap of the words of freed pool blocks.
 
-#include "watch/former_blocks.h"
+#include "heap/former_blocks.h"
 
 enum { PAGE_WORDS = 8192 };
 

@@ -2,7 +2,7 @@
 // Reads the kernel's page map. mincore would not do: it also counts a file's cached pages, and the shared
 // page of zeros that stands in for memory which was only read.
 
-#include "residency/page_map.h"
+#include "platform/page_map.h"
 
 #include "platform/internals.h"
 

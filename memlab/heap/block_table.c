@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Block tables: what is too rare to inline.
 
-#include "watch/block_table.h"
+#include "heap/block_table.h"
 
 enum {
    RECORDS_AT_ONCE = 512,
