@@ -47,34 +47,25 @@ static Bool can_be_paged_in(Addr page)
       VG_(am_is_valid_for_client)(page, 1, VKI_PROT_WRITE);
 }
 
-static void touch_range(Addr start, Addr end, UnwindRegs frame)
-{
-   for (Addr page = VG_PGROUNDDN(start); page < end; page += VKI_PAGE_SIZE) {
-      Site** slot = site_slot(page, False);
-      if (slot && *slot) {
-         set_site(page, *slot);
-      } else if (can_be_paged_in(page)) {
-         Site* site = site_of_stack_checked(&faults_heap, &callee_fault, frame);
-         BlockAccount account = account_of(page, site);
-         heap_add_block(&account);
-         set_site(page, site);
-      }
-   }
-}
-
 void faults_touch(Addr address, UnwindRegs frame)
 {
-   touch_range(address, address + 1, frame);
+   Addr page = VG_PGROUNDDN(address);
+   Site** slot = site_slot(page, False);
+   if (slot && *slot) {
+      set_site(page, *slot);
+   } else if (can_be_paged_in(page)) {
+      Site* site = site_of_stack_checked(&faults_heap, &callee_fault, frame);
+      BlockAccount account = account_of(page, site);
+      heap_add_block(&account);
+      set_site(page, site);
+   }
 }
 
 static void touch_in_kernel(ThreadId tid, Addr start, Addr end)
 {
-   for (start = VG_PGROUNDDN(start); start < end; start += VKI_PAGE_SIZE) {
-      if (!faults_touched_map[start / VKI_PAGE_SIZE % TOUCHED_MAP_SIZE]) {
-         touch_range(start, end, thread_frame(tid));
-         return;
-      }
-   }
+   for (UWord page = start / VKI_PAGE_SIZE; page <= (end - 1) / VKI_PAGE_SIZE; page++)
+      if (!faults_touched_map[page % TOUCHED_MAP_SIZE])
+         faults_touch(page * VKI_PAGE_SIZE, thread_frame(tid));
 }
 
 static void on_written_by_kernel(CorePart part, ThreadId tid, Addr start, SizeT length)

@@ -5,12 +5,15 @@
 
 #include "capture/site_lookup.h"
 #include "platform/internals.h"
+#include "support/word_map.h"
 
 // These hold on every CPU that memlab supports.
 enum { MAP_AND_LOCK = 0x2000, MAP_AND_POPULATE = 0x8000, MAP_FOR_STACK = 0x20000, MAP_IF_FREE = 0x100000 };
 enum { ADVICE_DONT_NEED = 4, ADVICE_REMOVE = 9, ADVICE_POPULATE_READ = 22, ADVICE_POPULATE_WRITE = 23 };
+enum { REMAP_TO_ADDRESS = 2 };
 
 static Addr last_break;
+static WordMap shared_lengths; // of the attached System V segments, by address
 
 static MappingChange on_pages(PageAction action, Addr start, SizeT length)
 {
@@ -59,7 +62,18 @@ Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, Ma
       change->old_start = arguments[0];
       change->old_end = VG_PGROUNDUP(arguments[0] + arguments[1]);
       change->is_file = VG_(am_find_nsegment)(change->start)->kind != SkAnonC;
+      change->is_fixed = (arguments[3] & REMAP_TO_ADDRESS) != 0;
       break;
+#ifdef __NR_shmat
+   case __NR_shmat:
+      *word_map_slot(&shared_lengths, sr_Res(result)) =
+         VG_(am_find_nsegment)(sr_Res(result))->end + 1 - sr_Res(result);
+      return False;
+   case __NR_shmdt:
+      *change = on_pages(PAGES_UNMAPPED, arguments[0], word_map_get(&shared_lengths, arguments[0]));
+      word_map_remove(&shared_lengths, arguments[0]);
+      break;
+#endif
    case __NR_brk:
       *change = decode_break(sr_Res(result));
       break;

@@ -3,6 +3,7 @@
 
 import collections
 import re
+import signal
 import subprocess
 
 import pytest
@@ -17,6 +18,7 @@ OWN_TOUCHES = {
     "write_after_discard": 40,
     "write_after_move": 25,
     "add_atomically": 9,
+    "write_shared": 22,
     "use_part_of_block": 33,
 }
 
@@ -107,6 +109,11 @@ def test_resident_shows_what_was_never_used(run):
     assert block["live"] == 5000 * 4096
     assert 33 * 4096 <= block["resident"] <= 34 * 4096
     assert not next(heap for heap in run.profile["heaps"] if heap["name"] == "faults")["leak_checked"]
+
+
+def test_an_access_to_the_last_page_crashes_as_it_does_natively(valgrind, build):
+    program = build(SOURCE, "-O2", "-Wl,-z,now")
+    valgrind.memlab(program, "--track=faults", args=["below-null"], status=-signal.SIGSEGV)
 
 
 def test_the_code_of_a_call_graph_is_not_checked_for_faults(valgrind, build):

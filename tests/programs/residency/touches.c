@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #define PAGE ((size_t)4096)
@@ -71,6 +72,24 @@ OWN_FRAME static void populate(void)
    WRITE_PAGES(pages, 17);
 }
 
+OWN_FRAME static void write_shared(char* pages)
+{
+   WRITE_PAGES(pages, 11);
+}
+
+static void attach_twice(void)
+{
+   int id = shmget(IPC_PRIVATE, 11 * PAGE, 0600);
+   char* first = shmat(id, NULL, 0);
+   shmctl(id, IPC_RMID, NULL);
+   for (int i = 0; i < 2; i++) {
+      char* pages = shmat(id, NULL, 0);
+      write_shared(pages);
+      shmdt(pages);
+   }
+   shmdt(first);
+}
+
 OWN_FRAME static void use_part_of_block(void)
 {
    kept = malloc(5000 * PAGE);
@@ -92,8 +111,11 @@ OWN_FRAME static int recurse(int depth)
    return result;
 }
 
-int main(void)
+int main(int argc, char** argv)
 {
+   (void)argc;
+   if (mode_is(argv, "below-null"))
+      return *(volatile int*)opaque(-sizeof(int));
    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
    int fd = open("twelve-pages", O_RDWR | O_CREAT, 0600);
    if (ftruncate(fd, 12 * PAGE) != 0)
@@ -114,6 +136,7 @@ int main(void)
    set_with_libc(map(51, 0));
    fill_by_system_call(fd, map(64, 0));
    populate();
+   attach_twice();
    use_part_of_block();
    USE(kept);
    int result = recurse(10000);
