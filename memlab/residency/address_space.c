@@ -66,11 +66,12 @@ static void open_low(void)
 
 static Bool has_room(SizeT length)
 {
-   enum { SURELY_FITS = 64 << 20 };
-   Bool found = True;
-   if (length > SURELY_FITS && length < LOW_END)
-      VG_(am_get_advisory)(&(MapRequest){MAP_ANYWHERE, 0, VG_PGROUNDUP(length)}, True, &found);
-   return found && length < LOW_END;
+   enum { ROOM_FOR_THE_TOOL = 1 << 30 };
+   MapRequest request = {MAP_ANYWHERE, 0, VG_PGROUNDUP(length) + ROOM_FOR_THE_TOOL};
+   Bool found = False;
+   if (length < LOW_END)
+      VG_(am_get_advisory)(&request, True, &found);
+   return found;
 }
 
 static Bool is_in_loader(ThreadId tid)
@@ -86,6 +87,8 @@ void address_space_prefer_high(void)
 
 void address_space_before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
+   if (number == __NR_mremap && closed.count > 0 && !has_room(arguments[2]))
+      open_low();
    if (number != MMAP_NUMBER)
       return;
    // The first libraries stay low: the loader keeps pointers to their ends, and to mappings that are gone.

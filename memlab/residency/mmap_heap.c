@@ -51,12 +51,34 @@ static Site* site_of(ThreadId tid, const MappingChange* change)
    return site_of_stack_checked(&heap, callee_of(kind, caller.wrapper), caller.frame);
 }
 
+static Bool can_be_lost(const Range* block)
+{
+   return ((const Site*)block->value)->callee->family == FAMILY_CUSTOM;
+}
+
 // Mapping over part of a reservation is how programs commit and release it. It stays one block.
 static Bool is_inside_reservation(const MappingChange* change)
 {
    const Range* around = range_map_find(&pages.sites, change->start);
-   return around && change->end <= around->end && !change->is_file &&
-      ((const Site*)around->value)->callee->family == FAMILY_CUSTOM;
+   return around && change->end <= around->end && can_be_lost(around) &&
+      !(change->is_file && change->start == around->start && change->end == around->end);
+}
+
+static void move(ThreadId tid, MappingChange change)
+{
+   const Range* old = range_map_find(&pages.sites, change.old_start);
+   if (change.start != change.old_start && is_inside_reservation(&change)) {
+      page_heap_remove(&pages, change.old_start, change.old_end);
+      return;
+   }
+   if (change.start == change.old_start && old) {
+      change.is_fixed = !can_be_lost(old);
+      // Resizing a block's last pages resizes the block.
+      if (old->end == change.old_end)
+         change.start = change.old_start = old->start;
+   }
+   page_heap_move(&pages, (Range){change.old_start, change.old_end}, (Range){change.start, change.end},
+      site_of(tid, &change));
 }
 
 void mmap_heap_apply(ThreadId tid, const MappingChange* change, Bool is_allocators)
@@ -68,6 +90,5 @@ void mmap_heap_apply(ThreadId tid, const MappingChange* change, Bool is_allocato
    else if (change->action == PAGES_MAPPED && !is_inside_reservation(change))
       page_heap_add(&pages, change->start, change->end, site_of(tid, change));
    else if (change->action == PAGES_MOVED)
-      page_heap_move(&pages, (Range){change->old_start, change->old_end}, (Range){change->start, change->end},
-         site_of(tid, change));
+      move(tid, *change);
 }

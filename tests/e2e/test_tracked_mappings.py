@@ -46,6 +46,19 @@ def test_any_pointer_inside_keeps_a_mapping(run):
     assert totals(run, "commit_reservation", "reachable", "live_blocks") == (1 << 30, 1)
 
 
+@pytest.mark.parametrize(
+    ("function", "pages"),
+    [
+        ("map_file_into_reservation", 16),
+        ("move_into_reservation", 17),
+        ("grow_last_page", 18),
+        ("shrink_fixed_mapping", 19),
+    ],
+)
+def test_a_change_makes_no_piece_that_needs_a_pointer_of_its_own(run, function, pages):
+    assert totals(run, function, "reachable", "live_blocks") == (pages * PAGE, 1)
+
+
 def test_log_has_the_lost_mappings_and_nothing_else(run):
     assert sorted((each.bytes, each.indirect_bytes, each.kind) for each in run.log.records) == [
         (11 * PAGE, 12 * PAGE, "definite"),
@@ -75,7 +88,7 @@ def test_plain_numbers_hide_no_big_leak(build, valgrind):
     assert [(each.bytes, each.kind) for each in log.records] == [(9 << 20, "definite"), (8 << 20, "definite")]
 
 
-@pytest.mark.parametrize("mode", ["hint", "32-bit", "plenty"])
+@pytest.mark.parametrize("mode", ["hint", "32-bit", "plenty", "pieces", "growth"])
 def test_low_addresses_are_there_for_a_program_that_needs_them(build, valgrind, mode):
     run = valgrind.memlab(build("residency/addresses.c"), "--track=mmap", "--allocator=program", args=[mode])
 

@@ -70,6 +70,33 @@ OWN_FRAME static void commit_reservation(void)
    USE(mmap(kept[4] + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
 }
 
+OWN_FRAME static void map_file_into_reservation(const char* path)
+{
+   kept[5] = MAP(16);
+   USE(mmap(kept[5], PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, open(path, O_RDONLY), 0));
+}
+
+OWN_FRAME static void move_into_reservation(void)
+{
+   kept[6] = MAP(17);
+   USE(mremap(MAP(1), PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, kept[6] + PAGE));
+}
+
+OWN_FRAME static void grow_last_page(void)
+{
+   kept[7] = MAP(18);
+   munmap(kept[7] + 15 * PAGE, 3 * PAGE);
+   USE(mremap(kept[7] + 14 * PAGE, PAGE, 4 * PAGE, 0));
+}
+
+OWN_FRAME static void shrink_fixed_mapping(void)
+{
+   char* unused = MAP(20);
+   munmap(unused, 20 * PAGE);
+   USE(mmap(unused, 20 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+   USE(mremap(unused, 20 * PAGE, 19 * PAGE, 0));
+}
+
 OWN_FRAME static void map_and_unmap(void)
 {
    for (int i = 0; i < 5; i++)
@@ -99,6 +126,10 @@ int main(int argc, char** argv)
    move_break();
    map_file(argv[0]);
    commit_reservation();
+   map_file_into_reservation(argv[0]);
+   move_into_reservation();
+   grow_last_page();
+   shrink_fixed_mapping();
    map_and_unmap();
    lose_big_block();
    cut_mapping();
