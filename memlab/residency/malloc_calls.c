@@ -209,12 +209,13 @@ static Int index_of(const EntryPoint* entry, HChar letter)
    return found ? (Int)(found - entry->arguments) : NO_ARGUMENT;
 }
 
-// A program that learnt of a block's spare bytes could keep pointers there, where no search looks.
+// A program that learnt of a block's spare bytes could keep pointers there, where no search looks. The
+// allocator itself must get the true size, also of a block that it is resizing.
 static Addr measure(GuestState* state, const void* data)
 {
    const EntryPoint* entry = data;
    const TableBlock* block = block_table_find(&malloc_blocks, *cpu_argument(state, index_of(entry, 'p')));
-   if (!block)
+   if (!block || malloc_calls_is_inside(running))
       return hooks_run_original(state);
    if (entry->action == ACTION_EXPAND)
       return cpu_return(state, *cpu_argument(state, index_of(entry, 's')) <= block->size ? block->start : 0);
@@ -224,6 +225,8 @@ static Addr measure(GuestState* state, const void* data)
 // It must agree with what the block will measure.
 static Addr round_size(GuestState* state, const void* data)
 {
+   if (malloc_calls_is_inside(running))
+      return hooks_run_original(state);
    return cpu_return(state, *cpu_argument(state, 0));
 }
 

@@ -126,6 +126,12 @@ def test_jemallocs_own_functions_are_followed(build, valgrind):
     assert watched.log.usage == replaced.log.usage
 
 
+def test_the_allocator_itself_gets_true_sizes(build, valgrind):
+    run = valgrind.memlab(build("residency/counting_malloc.c", "-fno-builtin"), PROGRAM)
+
+    assert run.stdout == "true: in_use == before\n"
+
+
 def test_checkpoint_has_the_split_and_leaves_the_last_one_as_it_was(build, valgrind):
     program = build("residency/fragments.c", "-O1")
     plain, run = (valgrind.memlab(program, PROGRAM, *more) for more in ([], ["--checkpoint-growth=30M"]))
