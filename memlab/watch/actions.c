@@ -103,13 +103,14 @@ static Bool is_about_pools(const Rule* rule)
 }
 
 // A wrapper and the function that it calls, or a realloc and its free, give up a block once between them.
+// A free that waits for its return may yet turn out not to apply, so it leaves the block to the inner call.
 static Bool is_outer_target(const WatchedCall* outer, const Rule* rule, const BlockKey* key)
 {
    for (UInt depth = 0; outer && depth < MAX_WRAPPERS; depth++, outer = watched_call_outer(outer)) {
       for (const Target* target = targets_of(outer); target; target = target->next) {
          Verb verb = target->rule->verb;
-         Bool is_same_step = verb == rule->verb || verb == VERB_FREE || verb == VERB_REALLOC ||
-            verb == VERB_DESTROY || target->serial == 0;
+         Bool is_same_step = target->serial == 0 ||
+            (verb != VERB_FREE && (verb == rule->verb || verb == VERB_REALLOC || verb == VERB_DESTROY));
          if (target->key.handle == key->handle && target->key.scope == key->scope &&
             target->key.type == key->type && is_about_pools(target->rule) == is_about_pools(rule) &&
             is_same_step)

@@ -113,9 +113,14 @@ static Binding* binding_for(Resource* resource, Addr function, const Callee* cal
    return binding;
 }
 
-static void add_rule(Binding* binding, Rule* rule)
+static void add_rule(Binding* binding, Rule* rule, const HChar* name)
 {
    rule->has_matched = True;
+   // A function may have several names, each with a rule that says the same.
+   const HChar** first_name = &binding->name_by_verb[rule->verb];
+   if (*first_name && *first_name != name)
+      return;
+   *first_name = name;
    vector_for_each (other, &binding->rules)
       if (*other == rule)
          return;
@@ -154,7 +159,7 @@ static void bind_name(Resource* resource, const SymbolName* name, Addr function,
          const HChar* known_as;
          Bool has_frame = VG_(get_fnname_if_entry)(VG_(current_DiEpoch)(), shown_at, &known_as);
          Callee callee = {name_intern(name->shown), FAMILY_CUSTOM, {has_frame ? shown_at : 0}};
-         add_rule(binding_for(resource, function, &callee, is_from_lookup), *rule);
+         add_rule(binding_for(resource, function, &callee, is_from_lookup), *rule, callee.name);
       }
    }
 }

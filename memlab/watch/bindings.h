@@ -11,8 +11,9 @@ typedef struct Binding {
    Watcher watcher;
    Callee callee;
    Resource* resource;
-   VECTOR(Rule*) rules; // in the spec's order
-   UInt verbs;          // the set of theirs
+   VECTOR(Rule*) rules;                // in the spec's order
+   UInt verbs;                         // the set of theirs
+   const HChar* name_by_verb[N_VERBS]; // interned: the name under which it got that verb's rules
    struct Binding* same_function;
 } Binding;
 

@@ -27,8 +27,11 @@ enum { SAME_STACK_DISTANCE = 1024 };
 
 typedef struct {
    VECTOR(WatchedCall) open; // oldest first. Coroutines interleave theirs
-   UInt signal_depth;
 } ThreadCalls;
+
+// A signal handler that interrupts calls is listed after them, as its own calls are not inside those. Like a
+// call, it is over once the stack pointer is back.
+static const Watcher signal_handler;
 
 static Bool is_enabled;
 static ThreadCalls* threads;
@@ -64,9 +67,9 @@ static Bool share_a_stack(Addr lower, Addr higher)
 
 const WatchedCall* watched_call_outer(const WatchedCall* call)
 {
-   for (const WatchedCall* other = call; other-- > running->open.items;)
-      if (other->watcher->group == call->watcher->group && other->signal_depth == call->signal_depth &&
-         other->caller.sp >= call->caller.sp && share_a_stack(call->caller.sp, other->caller.sp))
+   for (const WatchedCall* other = call; other-- > running->open.items && other->watcher != &signal_handler;)
+      if (other->watcher->group == call->watcher->group && other->caller.sp >= call->caller.sp &&
+         share_a_stack(call->caller.sp, other->caller.sp))
          return other;
    return NULL;
 }
@@ -88,7 +91,6 @@ static void on_entry(GuestState* state, const void* data)
    WatchedCall* call = &running->open.items[running->open.count];
    call->watcher = watcher;
    call->caller = cpu_caller_frame(state);
-   call->signal_depth = running->signal_depth;
    for (UInt i = 0; i < watcher->n_arguments; i++)
       call->arguments[i] = *cpu_argument(state, i);
 
@@ -106,9 +108,10 @@ static void on_entry(GuestState* state, const void* data)
    }
 }
 
+// On x86, a function that returns a struct also takes the hidden pointer off the stack.
 ALWAYS_INLINE Bool returns_to(const WatchedCall* call, Addr sp, Addr target)
 {
-   return call->caller.sp == sp && call->caller.ip == cpu_call_address(target);
+   return sp - call->caller.sp <= CPU_RETURN_POP && call->caller.ip == cpu_call_address(target);
 }
 
 // With a link register, a function that jumps on to another has the stack pointer of its caller.
@@ -123,7 +126,7 @@ static Bool goes_on_by_jump(const WatchedCall* call, const GuestState* state)
 // Whether a call on another stack has lost its frame, as when a coroutine is dropped.
 static Bool has_lost_its_frame(const WatchedCall* call)
 {
-   Addr slot = cpu_return_slot(&call->caller);
+   Addr slot = call->watcher == &signal_handler ? 0 : cpu_return_slot(&call->caller);
    return slot && (!system_is_readable(slot, sizeof(Addr)) || *(const Addr*)slot != call->caller.ip + 1);
 }
 
@@ -131,6 +134,12 @@ static void abandon(const WatchedCall* call)
 {
    if (call->watcher->on_abandoned)
       call->watcher->on_abandoned(call);
+}
+
+static void remove_call(ThreadCalls* thread, SizeT index)
+{
+   WatchedCall* call = &thread->open.items[index];
+   VG_(memmove)(call, call + 1, (--thread->open.count - index) * sizeof *call);
 }
 
 static NEVER_INLINE void close_calls(const GuestState* state, Addr sp, Addr target)
@@ -146,7 +155,7 @@ static NEVER_INLINE void close_calls(const GuestState* state, Addr sp, Addr targ
       } else {
          continue;
       }
-      VG_(memmove)(call, call + 1, (--running->open.count - i) * sizeof *call);
+      remove_call(running, i);
    }
    update_limit();
 }
@@ -231,19 +240,27 @@ static void on_thread_ended(ThreadId tid)
    ThreadCalls* thread = &threads[tid];
    while (thread->open.count > 0)
       abandon(&thread->open.items[--thread->open.count]);
-   thread->signal_depth = 0;
    if (thread == running)
       limit = NO_LIMIT;
 }
 
 static void on_signal_entered(ThreadId tid, Int signal, Bool uses_alternate_stack)
 {
-   threads[tid].signal_depth++;
+   if (threads[tid].open.count > 0)
+      vector_push(&threads[tid].open, (WatchedCall){&signal_handler, {.sp = VG_(get_SP)(tid)}});
 }
 
 static void on_signal_returned(ThreadId tid, Int signal)
 {
-   threads[tid].signal_depth--;
+   // It need not be the latest: a handler may switch to a coroutine that then returns from its own.
+   ThreadCalls* thread = &threads[tid];
+   for (SizeT i = thread->open.count; i-- > 0;) {
+      const WatchedCall* call = &thread->open.items[i];
+      if (call->watcher == &signal_handler && call->caller.sp == VG_(get_SP)(tid)) {
+         remove_call(thread, i);
+         return;
+      }
+   }
 }
 
 // It starts after the features that use it.

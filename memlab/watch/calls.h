@@ -12,8 +12,7 @@ typedef struct WatchedCall {
    const struct Watcher* watcher;
    UnwindRegs caller; // for site_of_stack, at the entry or at the return
    Addr older_limit;  // the lowest stack pointer at which one of the thread's older calls ends
-   UInt signal_depth;
-   ULong notes[3]; // for the watcher, from the entry to the return
+   ULong notes[3];    // for the watcher, from the entry to the return
    UWord arguments[MAX_WATCHED_ARGUMENTS];
 } WatchedCall;
 

@@ -190,6 +190,25 @@ def test_calls_that_are_left_or_interrupted(scene, name, sizes, level):
     assert sorted(s["max_size"] for s in heap["stacks"] for _ in range(s["live_blocks"])) == sizes
 
 
+def test_a_handler_may_jump_back_into_a_call(scene):
+    run = scene("probes", ALLOC, "--track-alloc=probing_alloc:size=arg1")
+    assert heap_log(run, "pool").usage == (1, 0, 720)
+
+
+def test_a_free_that_does_not_apply_leaves_the_block_to_an_inner_one(scene):
+    run = scene("callbacks", ALLOC, FREE, "--track-free=pool_dispose:ptr=arg1,if=not arg2")
+    assert heap_log(run, "pool").usage == (2, 2, 1470)
+    assert "Warning" not in run.stderr
+
+
+def test_a_function_with_two_names_counts_once(build, valgrind):
+    aliases = ["-Wl,--defsym=pool_malloc=pool_alloc", "-Wl,--defsym=pool_release=pool_free"]
+    rules = [ALLOC, FREE, "--track-alloc=pool_malloc:size=arg2", "--track-free=pool_release:ptr=arg2"]
+    run = valgrind.memlab(build("watch/pools.c", "-O2", *aliases), *rules, args=["verdicts"])
+    assert heap_log(run, "pool").usage == (8, 1, 1080)
+    assert "Warning" not in run.stderr
+
+
 @pytest.mark.parametrize("condition", ["", ",success=0"])
 def test_a_block_may_change_threads_before_its_free_returns(scene, condition):
     rules = ["--track-alloc=slot_alloc:size=arg1", f"--track-free=slot_free:ptr=arg1{condition}"]

@@ -5,6 +5,7 @@ import test_call_graph_values as call_graphs
 import test_holders as holders
 import test_tracked_pools as pools
 
+from support.heap_logs import heap_of, live_sizes
 from support.holders import holders_of
 from support.paths import line_of
 
@@ -60,3 +61,9 @@ def test_named_allocator_has_stack_arguments_and_tail_calls(scene):
 
 def test_named_allocator_may_be_left_by_longjmp(scene):
     pools.test_calls_that_are_left_or_interrupted(scene, "jumps", [610, 620], "-O2")
+
+
+def test_named_allocator_may_return_a_struct(scene, platform):
+    # arm64 has a register of its own for the hidden pointer.
+    fields = "ptr=1,size=arg1" if platform.name == "arm64" else "ptr=*arg1,size=arg2"
+    assert live_sizes(heap_of(scene("spans", f"--track-alloc=span_alloc:{fields}"), "pool")) == [750]

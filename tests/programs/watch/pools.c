@@ -249,6 +249,62 @@ SCENE signals(void)
    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
+static sigjmp_buf before_signal;
+
+static void leave_handler(int number)
+{
+   siglongjmp(before_signal, 1);
+}
+
+static void survive_signal(void)
+{
+   if (!sigsetjmp(before_signal, 1))
+      raise(SIGUSR1);
+}
+
+API void* probing_alloc(size_t size)
+{
+   survive_signal();
+   return memset(pool_alloc(&pool, size), 0, size);
+}
+
+// The handler jumps back into a call that then goes on to an inner one.
+SCENE probes(void)
+{
+   signal(SIGUSR1, leave_handler);
+   probing_alloc(720);
+}
+
+// It frees the block itself, or leaves that to a function of the caller's.
+API void pool_dispose(void* block, void (*dispose)(Pool*, void*))
+{
+   if (dispose)
+      dispose(&pool, block);
+   __asm__ volatile("");
+}
+
+SCENE callbacks(void)
+{
+   pool_dispose(pool_alloc(&pool, 730), NULL);
+   pool_dispose(pool_alloc(&pool, 740), pool_free);
+}
+
+typedef struct {
+   void* start;
+   size_t size, capacity;
+} Span;
+
+// On x86 it takes the hidden pointer off the stack as it returns.
+API Span span_alloc(size_t size)
+{
+   return (Span){pool_alloc(&pool, size), size, size};
+}
+
+SCENE spans(void)
+{
+   kept[0] = span_alloc(750).start;
+}
+
 static ucontext_t contexts[2];
 static int running;
 
@@ -325,7 +381,8 @@ int main(int argc, char** argv)
       void (*run)(void);
    } scenes[] = {{"verdicts", verdicts}, {"first", first}, {"forms", forms}, {"resizing", resizing},
       {"references", references}, {"ids", ids}, {"resets", resets}, {"jumps", jumps}, {"signals", signals},
-      {"coroutines", coroutines}, {"threads", threads}};
+      {"coroutines", coroutines}, {"threads", threads}, {"probes", probes}, {"callbacks", callbacks},
+      {"spans", spans}};
    pool.memory = make_arena(argc > 2 ? argv[2] : "malloc");
    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
       if (strcmp(argv[1], scenes[i].name) == 0)
