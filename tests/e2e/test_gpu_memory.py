@@ -30,7 +30,7 @@ def test_opencl_on_pocl(build, valgrind, tmp_path):
     run = valgrind.memlab(build(source, "-lOpenCL"), "--track=opencl", env=env)
     assert_names_the_leak(run, "opencl", source)
     drivers_sizes = sorted(map(int, run.stdout.split()))
-    assert len(drivers_sizes) == 6
+    assert len(drivers_sizes) == 12
     assert live_sizes(heap_of(run, "opencl")) == [0, *drivers_sizes, LEAKED]
     assert total(heap_of(run, "opencl"), "peak") == LEAKED + FRAME // 2
 
@@ -58,15 +58,47 @@ def test_opengl_es_on_mesa(build, valgrind):
         "a volume with 2 levels": 10**3 + 5**3,
         "an array": 10 * 10 * 3 * 8,
         "compressed tiles": 5 * 5 * 8,
+        "the indices of one vertex array": 6001,
+        "those of another": 6002,
+        "a buffer bound to an index": 6003,
+        "one bound in part": 6004,
+        "a plain renderbuffer": 33 * 21 * 2,
+        "a copy of it": 7 * 3 * 3,
+        "the copy's mipmaps": (3 + 1) * 3,
+        "a texture with 4 samples": 4 * 13 * 11 * 2,
+        "3 layers with 4 samples": 4 * 13 * 11 * 3,
+        "5 layers with 4 samples": 4 * 13 * 11 * 5,
+        "six faces": 6 * 6 * 6 * 4,
+        "their mipmaps": 6 * (3 * 3 + 1) * 4,
+        "a deep volume": 2 * 3 * 8 * 4,
+        "the volume's mipmaps": (4 + 2 + 1) * 4,
+        "a compressed image": 7 * 8,
+        "2 compressed layers": 2 * 7 * 8,
+        "3 compressed layers": 3 * 7 * 8,
+        "tiles of 10 by 6": 5 * 7 * 16,
+        "tiles in sRGB": 11 * 3 * 16,
+        "signed 16-bit channels": 17 * 19 * 8,
+        "an array with 2 levels": (14 * 14 + 7 * 7) * 3,
         "the frames": LEAKED,
     }
     assert live_sizes(heap_of(run, "gl")) == sorted(expected.values())
 
 
-@pytest.fixture(scope="module")
-def cuda_program(build):
-    library = build("watch/cuda_stand_in.c", "-shared", "-fPIC", name="libcudart.so")
-    return build("watch/cuda_frames.c", library)
+# The names under a default stream for each thread, and those that a program looks up.
+PER_THREAD = "cudaMallocAsync cudaMallocFromPoolAsync cudaFreeAsync cuMemAllocAsync cuMemAllocFromPoolAsync"
+PER_THREAD += " cuMemFreeAsync cudaGetDriverEntryPoint cudaGetDriverEntryPointByVersion"
+VERSIONED = (
+    "cuMemAlloc cuMemAllocPitch cuMemAllocHost cuMemFree cuArrayCreate cuArray3DCreate cuGetProcAddress"
+)
+OTHER_NAMES = [f"-D{name}={name}_ptsz" for name in PER_THREAD.split()]
+OTHER_NAMES += [f"-D{name}_v2={name}" for name in VERSIONED.split()]
+
+
+@pytest.fixture(scope="module", params=["usual", "other"])
+def cuda_program(request, build):
+    names = OTHER_NAMES if request.param == "other" else []
+    library = build("watch/cuda_stand_in.c", "-shared", "-fPIC", *names, name=f"libcudart-{request.param}.so")
+    return build("watch/cuda_frames.c", library, *names)
 
 
 def test_cuda_on_a_stand_in(cuda_program, valgrind):
@@ -74,9 +106,9 @@ def test_cuda_on_a_stand_in(cuda_program, valgrind):
     assert_names_the_leak(run, "cuda", "watch/cuda_frames.c")
     linear = [101, 102, 103, 201, 202, 203, 204, 205, 206]
     pitched = [512 * 3, 512 * 7, 1024 * 3 * 5]
-    arrays = [50 * 6, 10 * 11 * 2 * 6, 10 * 9 * 8, 7 * 5 * 3 * 8]
+    arrays = [50 * 6, 10 * 11 * 2 * 6, 10 * 9 * 4, 7 * 5 * 3 * 8]
     assert live_sizes(heap_of(run, "cuda")) == sorted([*linear, *pitched, *arrays, LEAKED])
-    assert live_sizes(heap_of(run, "cuda-host")) == [301, 302, 303, 304]
+    assert live_sizes(heap_of(run, "cuda-host")) == [301, 302, 303, 304, 305]
 
 
 def test_each_kind_of_cuda_memory_can_be_freed(cuda_program, valgrind):

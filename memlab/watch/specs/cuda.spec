@@ -36,7 +36,8 @@ alloc cudaMalloc3DArray: success=0, type=array, ptr=*arg1,
    size=extent_width * max(extent_height, 1) * max(extent_depth, 1) * element_bytes
 
 # (CUarray* array, const CUDA_ARRAY_DESCRIPTOR* {width, height, format, channels}). The 3D one has a depth too.
-table format_bytes: 0x01=1, 0x02=2, 0x03=4, 0x08=1, 0x09=2, 0x0A=4, 0x10=2, 0x20=4
+table format_bytes: 0x01=1, 0x02=2, 0x03=4, 0x08=1, 0x09=2, 0x0A=4, 0x10=2, 0x20=4,
+   0xC0=1, 0xC1=1, 0xC2=1, 0xC3=2, 0xC4=2, 0xC5=2, 0xC6=1, 0xC7=1, 0xC8=1, 0xC9=2, 0xCA=2, 0xCB=2   # normalised
 alloc cuArrayCreate | cuArrayCreate_v2: success=0, type=array, ptr=*arg1,
    size=arg2[0] * max(arg2[1], 1) * format_bytes[read32(arg2 + 16)] * read32(arg2 + 20)
 alloc cuArray3DCreate | cuArray3DCreate_v2: success=0, type=array, ptr=*arg1,

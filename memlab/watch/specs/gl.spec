@@ -52,6 +52,10 @@ table sized_bytes:
    0x8054=6, 0x881B=6, 0x8D89=6, 0x8D77=6,                     # RGB16, RGB16F, RGB16I, RGB16UI
    0x805B=8, 0x881A=8, 0x8D88=8, 0x8D76=8,                     # RGBA16, RGBA16F, RGBA16I, RGBA16UI
    0x8230=8, 0x823B=8, 0x823C=8, 0x8CAD=8,                     # RG32F, RG32I, RG32UI, DEPTH32F_STENCIL8
+   0x8FBD=1, 0x8FBE=2,                                         # SR8, SRG8
+   0x8F98=2, 0x8F99=4, 0x8F9A=6, 0x8F9B=8,                     # R16_SNORM, RG16_SNORM, RGB16_SNORM, RGBA16_SNORM
+   0x881C=2, 0x881E=2, 0x881F=4,                               # ALPHA16F, LUMINANCE16F, LUMINANCE_ALPHA16F
+   0x8816=4, 0x8818=4, 0x8819=8,                               # ALPHA32F, LUMINANCE32F, LUMINANCE_ALPHA32F
    0x8815=12, 0x8D83=12, 0x8D71=12,                            # RGB32F, RGB32I, RGB32UI
    0x8814=16, 0x8D82=16, 0x8D70=16                             # RGBA32F, RGBA32I, RGBA32UI
 
@@ -72,6 +76,7 @@ table tile_bytes:
    0x8D64=8, 0x9270=8, 0x9271=8, 0x9274=8, 0x9275=8, 0x9276=8, 0x9277=8,   # ETC1, R11_EAC, RGB8 and ALPHA1 ETC2
    0x9272=16, 0x9273=16, 0x9278=16, 0x9279=16,                             # RG11_EAC, RGBA8_ETC2_EAC
    0x83F0=8, 0x83F1=8, 0x83F2=16, 0x83F3=16,                               # S3TC
+   0x8C4C=8, 0x8C4D=8, 0x8C4E=16, 0x8C4F=16,                               # S3TC in sRGB
    0x8DBB=8, 0x8DBC=8, 0x8DBD=16, 0x8DBE=16,                               # RGTC
    0x8E8C=16, 0x8E8D=16, 0x8E8E=16, 0x8E8F=16                              # BPTC
 table astc_width: 0=4, 1=5, 2=5, 3=6, 4=6, 5=8, 6=8, 7=8, 8=10, 9=10, 10=10, 11=10, 12=12, 13=12
@@ -109,7 +114,8 @@ alloc glTexImage3D | glTexImage3DOES: type=texture, scope=group, ptr=texture, pa
 alloc glCopyTexImage2D: type=texture, scope=group, ptr=texture, part=image,
    size=u32(arg6) * u32(arg7) * copied_bytes
 alloc glCompressedTexImage2D: type=texture, scope=group, ptr=texture, part=image, size=u32(arg7)
-alloc glCompressedTexImage3D: type=texture, scope=group, ptr=texture, part=image, size=u32(arg8)
+alloc glCompressedTexImage3D | glCompressedTexImage3DOES:
+   type=texture, scope=group, ptr=texture, part=image, size=u32(arg8)
 
 set glTexImage2D: if=level == 0, widths[group, texture]=u32(arg4), heights[group, texture]=u32(arg5),
    depths[group, texture]=1, texel_bytes[group, texture]=bytes_2d

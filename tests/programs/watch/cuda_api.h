@@ -31,7 +31,9 @@ struct cudaChannelFormatDesc {
    int x, y, z, w, f;
 };
 
-enum { CU_AD_FORMAT_HALF = 0x10, CU_AD_FORMAT_FLOAT = 0x20 };
+enum cudaDriverEntryPointQueryResult { cudaDriverEntryPointSuccess };
+
+enum { CU_AD_FORMAT_HALF = 0x10, CU_AD_FORMAT_UNORM_INT16X2 = 0xC4 };
 
 typedef struct {
    size_t Width, Height;
@@ -62,6 +64,10 @@ cudaError_t cudaFree(void* pointer);
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream);
 cudaError_t cudaFreeArray(cudaArray_t array);
 cudaError_t cudaFreeHost(void* pointer);
+cudaError_t cudaGetDriverEntryPoint(
+   const char* name, void** function, unsigned long long flags, enum cudaDriverEntryPointQueryResult* status);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+   unsigned long long flags, enum cudaDriverEntryPointQueryResult* status);
 
 CUresult cuMemAlloc_v2(CUdeviceptr* pointer, size_t size);
 CUresult cuMemAllocManaged(CUdeviceptr* pointer, size_t size, unsigned flags);

@@ -62,7 +62,8 @@ static void use_driver(void)
    allocate(&memory[5], 205);
    cuMemCreate(&physical, 206, NULL, 0);
    cuArrayCreate_v2(&arrays[0],
-      &(CUDA_ARRAY_DESCRIPTOR){.Width = 10, .Height = 9, .Format = CU_AD_FORMAT_FLOAT, .NumChannels = 2});
+      &(CUDA_ARRAY_DESCRIPTOR){
+         .Width = 10, .Height = 9, .Format = CU_AD_FORMAT_UNORM_INT16X2, .NumChannels = 2});
    cuArray3DCreate_v2(&arrays[1],
       &(CUDA_ARRAY3D_DESCRIPTOR){
          .Width = 7, .Height = 5, .Depth = 3, .Format = CU_AD_FORMAT_HALF, .NumChannels = 4});
@@ -79,6 +80,21 @@ static void use_driver(void)
       cuMemRelease(physical);
 }
 
+static void use_entry_points(void)
+{
+   CUresult (*allocate_host)(void**, size_t);
+   CUresult (*release)(CUdeviceptr);
+   void* host;
+   CUdeviceptr memory;
+   CHECK(cudaGetDriverEntryPoint("cuMemAllocHost", (void**)&allocate_host, 0, NULL) == 0);
+   CHECK(cudaGetDriverEntryPointByVersion("cuMemFree", (void**)&release, 12000, 0, NULL) == 0);
+   allocate_host(&host, 305);
+   cuMemAlloc_v2(&memory, 207);
+   release(memory);
+   if (frees)
+      cuMemFreeHost(host);
+}
+
 int main(int argc, char** argv)
 {
    frees = argc > 1;
@@ -86,5 +102,6 @@ int main(int argc, char** argv)
       process_frame();
    use_runtime();
    use_driver();
+   use_entry_points();
    return 0;
 }

@@ -26,6 +26,34 @@ static CUresult unnamed_alloc(CUdeviceptr* pointer, size_t size)
    return give(pointer, size);
 }
 
+static CUresult unnamed_host_alloc(void** pointer, size_t size)
+{
+   return give(pointer, size);
+}
+
+static CUresult unnamed_free(CUdeviceptr pointer)
+{
+   return 0;
+}
+
+static int look_up(const char* name, void** function, const char* known, void* address)
+{
+   *function = strcmp(name, known) == 0 ? address : NULL;
+   return *function ? 0 : NOT_FOUND;
+}
+
+cudaError_t cudaGetDriverEntryPoint(
+   const char* name, void** function, unsigned long long flags, enum cudaDriverEntryPointQueryResult* status)
+{
+   return look_up(name, function, "cuMemAllocHost", (void*)unnamed_host_alloc);
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+   unsigned long long flags, enum cudaDriverEntryPointQueryResult* status)
+{
+   return look_up(name, function, "cuMemFree", (void*)unnamed_free);
+}
+
 cudaError_t cudaMalloc(void** pointer, size_t size)
 {
    return (cudaError_t)cuMemAlloc_v2((CUdeviceptr*)pointer, size);
@@ -182,6 +210,5 @@ CUresult cuMemFreeHost(void* pointer)
 CUresult cuGetProcAddress_v2(
    const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* status)
 {
-   *function = strcmp(name, "cuMemAlloc") == 0 ? (void*)unnamed_alloc : NULL;
-   return *function ? 0 : NOT_FOUND;
+   return look_up(name, function, "cuMemAlloc", (void*)unnamed_alloc);
 }

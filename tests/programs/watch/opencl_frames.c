@@ -6,8 +6,18 @@
 
 #include <CL/cl.h>
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 static cl_context context;
 static const cl_image_format floats = {CL_RGBA, CL_FLOAT};
+
+// PoCL has no pipes. The header checks this stand-in's signature.
+__attribute__((noinline)) cl_mem clCreatePipe(cl_context owner, cl_mem_flags flags, cl_uint packet_size,
+   cl_uint n_packets, const cl_pipe_properties* properties, cl_int* status)
+{
+   static char pipe;
+   return (cl_mem)&pipe;
+}
 
 static void process_frame(cl_command_queue queue)
 {
@@ -23,12 +33,17 @@ static void process_frame(cl_command_queue queue)
    clReleaseMemObject(frame);
 }
 
-// The driver's own figure, for the test to compare.
-static void print_size(cl_mem object)
+static size_t size_of(cl_mem object)
 {
    size_t size;
    CHECK(clGetMemObjectInfo(object, CL_MEM_SIZE, sizeof size, &size, NULL) == CL_SUCCESS);
-   printf("%zu\n", size);
+   return size;
+}
+
+// The driver's own figure, for the test to compare.
+static void print_size(cl_mem object)
+{
+   printf("%zu\n", size_of(object));
 }
 
 static cl_mem make_image(const cl_image_format* format, cl_mem_object_type type, cl_mem viewed)
@@ -49,6 +64,13 @@ static void leak_other_kinds(void)
    print_size(make_image(&floats, CL_MEM_OBJECT_IMAGE3D, NULL));
    print_size(make_image(&(cl_image_format){CL_BGRA, CL_UNORM_INT8}, CL_MEM_OBJECT_IMAGE2D_ARRAY, NULL));
    print_size(clCreateImage2D(context, CL_MEM_READ_WRITE, &floats, 11, 13, 0, NULL, NULL));
+   print_size(clCreateImage3D(context, CL_MEM_READ_WRITE, &floats, 11, 13, 3, 0, 0, NULL, NULL));
+   print_size(make_image(&floats, CL_MEM_OBJECT_IMAGE1D_ARRAY, NULL));
+   print_size(clCreateBufferWithProperties(context, NULL, CL_MEM_READ_WRITE, 6000, NULL, NULL));
+   cl_image_desc line = {.image_type = CL_MEM_OBJECT_IMAGE1D, .image_width = 23};
+   print_size(clCreateImageWithProperties(context, NULL, CL_MEM_READ_WRITE, &floats, &line, NULL, NULL));
+   CHECK(clCreatePipe(context, CL_MEM_READ_WRITE, 12, 101, NULL, NULL));
+   printf("%d\n", 12 * 101);
 
    // The sub-buffer keeps its parent.
    cl_mem parent = clCreateBuffer(context, CL_MEM_READ_WRITE, 7000, NULL, NULL);
@@ -58,7 +80,25 @@ static void leak_other_kinds(void)
    clReleaseMemObject(parent);
 }
 
-static void release_other_kinds(void)
+static void leak_every_format(void)
+{
+   cl_image_format formats[256];
+   cl_uint count;
+   size_t total = 0;
+   CHECK(clGetSupportedImageFormats(
+            context, CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE1D, 256, formats, &count) == CL_SUCCESS);
+   for (cl_uint i = 0; i < count && i < 256; i++)
+      total += size_of(make_image(&formats[i], CL_MEM_OBJECT_IMAGE1D, NULL));
+   printf("%zu\n", total);
+}
+
+static void CL_CALLBACK free_shared(cl_command_queue queue, cl_uint count, void** pointers, void* unused)
+{
+   for (cl_uint i = 0; i < count; i++)
+      clSVMFree(context, pointers[i]);
+}
+
+static void release_other_kinds(cl_command_queue queue)
 {
    cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, 8000, NULL, NULL);
    cl_mem view = make_image(&floats, CL_MEM_OBJECT_IMAGE1D_BUFFER, buffer);
@@ -69,6 +109,12 @@ static void release_other_kinds(void)
    void* shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 9000, 0);
    CHECK(shared);
    clSVMFree(context, shared);
+   void* queued[3];
+   for (int i = 0; i < 3; i++)
+      queued[i] = clSVMAlloc(context, CL_MEM_READ_WRITE, 9001, 0);
+   CHECK(clEnqueueSVMFree(queue, 2, queued, NULL, NULL, 0, NULL, NULL) == CL_SUCCESS);
+   CHECK(clEnqueueSVMFree(queue, 1, queued + 2, free_shared, NULL, 0, NULL, NULL) == CL_SUCCESS);
+   clFinish(queue);
 }
 
 int main(void)
@@ -82,7 +128,8 @@ int main(void)
    for (int i = 0; i < N_FRAMES; i++)
       process_frame(queue);
    leak_other_kinds();
-   release_other_kinds();
+   leak_every_format();
+   release_other_kinds(queue);
    clReleaseCommandQueue(queue);
    clReleaseContext(context);
    return 0;

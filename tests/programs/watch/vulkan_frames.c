@@ -41,6 +41,10 @@ int main(void)
          release = (PFN_vkFreeMemory)vkGetDeviceProcAddr(device, "vkFreeMemory");
          CHECK(allocate != vkAllocateMemory);
       }
+      if (i == 6) {
+         allocate = (PFN_vkAllocateMemory)vkGetInstanceProcAddr(instance, "vkAllocateMemory");
+         release = (PFN_vkFreeMemory)vkGetInstanceProcAddr(instance, "vkFreeMemory");
+      }
       process_frame(i == N_FRAMES - 1 ? vkAllocateMemory : allocate, release);
    }
    vkDestroyDevice(device, NULL);
