@@ -38,6 +38,7 @@ void files_written_pass_on(void)
    static HChar option[sizeof FILES_WRITTEN_OPTION + N_COUNTS * sizeof "4294967295"];
    remove_option();
    Counts counts = {files_written};
+   counts.named.is_after_exec = True;
    UInt length = VG_(sprintf)(option, FILES_WRITTEN_OPTION);
    for (UInt i = 0; i < N_COUNTS; i++)
       length += VG_(sprintf)(option + length, "%c%u", i ? ',' : '=', counts.in_order[i]);

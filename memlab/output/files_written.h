@@ -17,6 +17,7 @@ typedef struct {
    UInt last_heap_dump;   // its number, or 0
    UInt sequence_numbers; // given to a %n
    UInt is_child;         // a name without %p is an ancestor's
+   UInt is_after_exec;
 } FilesWritten;
 
 extern FilesWritten files_written;

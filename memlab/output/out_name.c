@@ -13,6 +13,8 @@
 
 enum { SUFFIX_SIZE = 32 };
 
+typedef VECTOR(HChar) Pattern;
+
 static UInt count_uses(const OutputOption* output, HChar letter)
 {
    UInt count = 0;
@@ -31,11 +33,20 @@ Bool out_name_is_parents(const OutputOption* output)
    return files_written.is_child && !out_name_uses(output, 'p');
 }
 
+static void push_text(Pattern* pattern, const HChar* text, Bool is_literal)
+{
+   for (; *text; text++) {
+      if (*text == '%' && is_literal)
+         vector_push(pattern, '%');
+      vector_push(pattern, *text);
+   }
+}
+
 // The core reads %q{VAR} from the program's own environment, and exits if the variable is gone by then, as
 // it is in a server that has set its title. The pattern must be one that the core has accepted.
 static HChar* with_variables_expanded(const HChar* pattern)
 {
-   VECTOR(HChar) result = {0};
+   Pattern result = {0};
    for (const HChar* at = pattern; *at; at++) {
       if (at[0] != '%' || at[1] != 'q') {
          if (*at == '%')
@@ -45,12 +56,12 @@ static HChar* with_variables_expanded(const HChar* pattern)
       }
       HChar* name = VG_(strdup)("memlab.path", at + VG_(strlen)("%q{"));
       name[VG_(strcspn)(name, "}")] = '\0';
-      for (const HChar* value = VG_(getenv)(name); *value; value++) {
-         // The core refuses a pattern that starts with a tilde.
-         for (const HChar* guard = *value == '%' ? "%" : *value == '~' && !result.count ? "./" : ""; *guard;)
-            vector_push(&result, *guard++);
-         vector_push(&result, *value);
-      }
+      // Only after exec can it be unset.
+      const HChar* value = VG_(getenv)(name);
+      // The core refuses a pattern that is empty or starts with a tilde.
+      if (value && result.count == 0 && (value[0] == '~' || (!value[0] && !VG_(strchr)(at, '}')[1])))
+         push_text(&result, "./", True);
+      push_text(&result, value ? value : "%p", value != NULL);
       VG_(free)(name);
       at = VG_(strchr)(at, '}');
    }
@@ -63,6 +74,11 @@ void out_check(OutputOption* output)
    static VECTOR(OutputOption) checked;
    if (!output->named_by_user)
       return;
+   // The run is under way, and a refusal would fail a step of it that has another directory or environment.
+   if (files_written.is_after_exec) {
+      output->pattern = with_variables_expanded(output->pattern);
+      return;
+   }
    // Expanding %n would use up a number.
    HChar* pattern = VG_(strdup)("memlab.path", output->pattern);
    for (HChar* at = pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)

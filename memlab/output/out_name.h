@@ -6,7 +6,7 @@
 #include "options.h"
 #include "output/out_file.h"
 
-// Before the program starts: refuses a file that the user named and that cannot be written.
+// Before the run's first program starts: refuses a file that the user named and that cannot be written.
 // Its %q{VAR} keep the values that they have now.
 void out_check(OutputOption* output);
 

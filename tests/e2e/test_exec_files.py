@@ -95,3 +95,18 @@ def test_a_child_that_calls_exec_writes_nothing_to_its_parents_stream(valgrind, 
     steps = ["keep 1 100", "fork 2", "exec", "keep 1 70"]
     run = valgrind.memlab(scripted, FOLLOW, "--event-log=/dev/stdout", args=steps)
     assert (run.stdout.count('"event":"start"'), run.stdout.count('"event":"alloc"')) == (1, 1)
+
+
+def test_a_later_program_runs_although_it_cannot_write_its_file(valgrind, scripted, tmp_path):
+    (tmp_path / "only-here").mkdir()
+    options = [FOLLOW, "--massif-out-file=only-here/massif", f"--memlab-out-file={tmp_path}/out"]
+    run = valgrind.memlab(scripted, *options, args=["leave", "exec", "say 7"], folder=tmp_path)
+    assert run.stdout == "7\n"
+    assert "/only-here/massif': No such file" in run.stderr
+
+
+def test_a_variable_that_a_later_program_lacks_gives_its_pid(valgrind, scripted):
+    options = [FOLLOW, "--memlab-out-file=out.%q{JOB}"]
+    run = valgrind.memlab("/usr/bin/env", *options, args=["-u", "JOB", scripted, "say 7"], env={"JOB": "a"})
+    assert run.stdout == "7\n"
+    assert [path.name for path in run.folder.glob("out.*")] == [f"out.{run.pid}"]
