@@ -138,6 +138,8 @@ static void run_who_points_at(MonitorCall* call)
 static OutFile* open_named(MonitorCall* call, const HChar* default_pattern)
 {
    const HChar* name = next_word(call);
+   if (name && name[0] == '~')
+      return out_open_path(name);
    for (const HChar* at = name; at && (at = VG_(strchr)(at, '%')); at += 2)
       if (at[1] != 'p' && at[1] != 'n' && at[1] != '%')
          return out_open_path(name);

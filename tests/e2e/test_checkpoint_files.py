@@ -109,3 +109,9 @@ def test_every_file_is_whole_after_sigkill_at_any_instant(valgrind, scripted):
                 assert total(load_profile(path), "reachable") == 64 << 10
     print(f"{N_KILLS} kills, {n_killed_writing} of them while writing, left {n_files} whole files")
     assert n_killed_writing > 0
+
+
+def test_a_monitor_command_takes_a_tilde_as_it_is(build, valgrind):
+    run = valgrind.memlab(build("checkpoints/scripted.c"), args=["monitor snapshot ~heap", "say 7"])
+    assert run.stdout == "7\n"
+    assert (run.folder / "~heap").exists()
