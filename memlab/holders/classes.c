@@ -128,3 +128,12 @@ const HChar* class_of_first_word(UWord word)
    }
    return known == NOT_A_CLASS ? NULL : (const HChar*)known;
 }
+
+Bool class_is_reference_count(const HChar* name)
+{
+   static const HChar* const marks[] = {"make_shared<", "_Sp_counted_", "__shared_ptr_pointer<"};
+   for (UInt i = 0; name && i < COUNT_OF(marks); i++)
+      if (VG_(strstr)(name, marks[i]))
+         return True;
+   return False;
+}

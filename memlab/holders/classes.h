@@ -10,3 +10,6 @@ void classes_prepare(void);
 
 // The interned name of the class whose table of virtual functions the word points into, or NULL.
 const HChar* class_of_first_word(UWord word);
+
+// Whether it is the name of a shared_ptr's control block. It may be NULL.
+Bool class_is_reference_count(const HChar* name);

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Searches breadth first from each definitely lost block, for the shortest way back to it.
 //
-// What lies on such a cycle cannot be reached from another leader, so each block is visited once in all.
+// What lies on such a cycle cannot be reached from another leader, so each block is visited for one leader
+// only.
 
 #include "holders/cycles.h"
 
 #include "analysis/scanning.h"
+#include "holders/classes.h"
 #include "holders/labels.h"
 #include "support/word_map.h"
+
+enum { MAX_COUNTS_TRIED = 4 };
 
 typedef struct {
    BlockId block;
@@ -15,9 +19,13 @@ typedef struct {
    UWord offset; // of the pointer there
 } Visit;
 
+typedef VECTOR(Visit) Visits;
+
 typedef struct {
-   VECTOR(Visit) visits; // the first is the leader's
-   UChar* is_visited;    // by block id
+   BlockId leader;
+   Visits visits;     // the first is where the way back must lead,
+   Bool is_counted;   // and by a shared_ptr
+   UChar* is_visited; // by block id
    UInt current;
    Block scanned;
    Bool is_closed;
@@ -36,6 +44,12 @@ static Bool is_pointer_to_self(const Addr* word, const Addr* end, const Block* b
    return *word == block->start && !is_empty_list;
 }
 
+// It has the object's address, and then that of the control block.
+static Bool is_shared_pointer(const Addr* word, const Addr* end, const Block* control)
+{
+   return *word == control->start || (word + 1 < end && word[1] == control->start);
+}
+
 static void follow_words(Addr start, Addr end, void* context)
 {
    Search* search = context;
@@ -47,11 +61,15 @@ static void follow_words(Addr start, Addr end, void* context)
       if (block.id == search->visits.items[0].block) {
          // Any longer cycle says more than a pointer to self.
          Bool is_better = !search->is_closed || (search->closing.from == 0 && visit.from != 0);
-         if (is_better && (visit.from != 0 || is_pointer_to_self(word, (const Addr*)end, &block))) {
+         Bool is_link = visit.from == 0
+            ? is_pointer_to_self(word, (const Addr*)end, &block)
+            : !search->is_counted || is_shared_pointer(word, (const Addr*)end, &block);
+         if (is_better && is_link) {
             search->is_closed = True;
             search->closing = visit;
          }
-      } else if (leak_search_kind(block.id) == LEAK_INDIRECT && !search->is_visited[block.id]) {
+      } else if ((leak_search_kind(block.id) == LEAK_INDIRECT || block.id == search->leader) &&
+         !search->is_visited[block.id]) {
          search->is_visited[block.id] = True;
          vector_push(&search->visits, visit);
       }
@@ -86,8 +104,9 @@ static void trace_back(Search* search)
 }
 
 // Starts from the same link whichever block happens to lead.
-static Cycle shape_of(const Search* search)
+static Cycle shape_of(Search* search)
 {
+   trace_back(search);
    const CycleLink* links = search->links.items;
    SizeT count = search->links.count;
    SizeT first = count - 1;
@@ -102,10 +121,8 @@ static Cycle shape_of(const Search* search)
    return cycle;
 }
 
-static void record_cycle(Search* search, Amount lost)
+static void record_cycle(Search* search, Cycle shape, Amount lost)
 {
-   trace_back(search);
-   Cycle shape = shape_of(search);
    ULong key = 0;
    for (const CycleLink* link = shape.links; link < shape.links + shape.n_links; link++)
       key = identity_with_number(
@@ -121,22 +138,65 @@ static void record_cycle(Search* search, Amount lost)
    cycle->lost.blocks += lost.blocks;
 }
 
-static void search_from(Search* search, BlockId leader, const LossRecords* records)
+// Gives all that it has visited.
+static Amount search_from(Search* search, BlockId first, Bool is_counted)
 {
-   Amount lost = {0};
+   Amount visited = {0};
    search->is_closed = False;
+   search->is_counted = is_counted;
    search->visits.count = 0;
-   vector_push(&search->visits, (Visit){leader});
+   vector_push(&search->visits, (Visit){first});
    for (search->current = 0; search->current < search->visits.count; search->current++) {
       block_index_get(search->visits.items[search->current].block, &search->scanned);
-      lost.bytes += search->scanned.size;
-      lost.blocks++;
+      visited.bytes += search->scanned.size;
+      visited.blocks++;
       scan_block(&search->scanned, follow_words, search);
    }
+   return visited;
+}
+
+static void mark_all(Search* search, const Visits* visits, Bool is_visited)
+{
+   vector_for_each (visit, visits)
+      search->is_visited[visit->block] = is_visited;
+}
+
+// The shortest cycle is often that of a map or a list with its nodes, which keeps nothing alive. One that
+// passes a shared_ptr does.
+static void prefer_counted_cycle(Search* search, Cycle* shape)
+{
+   Visits all = search->visits;
+   search->visits = (Visits){0};
+   UInt n_tried = 0;
+   for (SizeT i = 0; i < all.count && n_tried < MAX_COUNTS_TRIED; i++) {
+      Block block;
+      block_index_get(all.items[i].block, &block);
+      if (!class_is_reference_count(type_of_block(&block)->class_name))
+         continue;
+      n_tried++;
+      mark_all(search, &all, False);
+      search_from(search, block.id, True);
+      if (search->is_closed)
+         *shape = shape_of(search);
+      if (search->is_closed && search->closing.from != 0)
+         break;
+   }
+   mark_all(search, &all, True);
+   vector_free(&search->visits);
+   search->visits = all;
+}
+
+static void explain_leader(Search* search, BlockId leader, const LossRecords* records)
+{
+   search->leader = leader;
+   Amount lost = search_from(search, leader, False);
    Block block;
-   if (search->is_closed && block_index_get(leader, &block) &&
-      !loss_records_find(records, block.site, LEAK_DEFINITE)->is_suppressed)
-      record_cycle(search, lost);
+   if (!search->is_closed || !block_index_get(leader, &block) ||
+      loss_records_find(records, block.site, LEAK_DEFINITE)->is_suppressed)
+      return;
+   Cycle shape = shape_of(search);
+   prefer_counted_cycle(search, &shape);
+   record_cycle(search, shape, lost);
 }
 
 static Int compare_cycles(const void* left, const void* right)
@@ -149,7 +209,7 @@ Cycles cycles_find(const LossRecords* records)
    Search search = {.is_visited = host_map(leak_search.n_ids)};
    for (BlockId id = 0; id < leak_search.n_ids && records->totals.by_kind[LEAK_DEFINITE].blocks; id++)
       if (leak_search_has(id) && leak_search_kind(id) == LEAK_DEFINITE)
-         search_from(&search, id, records);
+         explain_leader(&search, id, records);
    host_unmap(search.is_visited, leak_search.n_ids);
    vector_free(&search.visits);
    vector_free(&search.links);

@@ -3,6 +3,7 @@
 
 #include "holders/data_symbols.h"
 
+#include "capture/objects.h"
 #include "holders/elf_file.h"
 #include "support/names.h"
 
@@ -15,7 +16,25 @@ typedef struct {
 } SymbolTable;
 
 static const DebugInfo* executable;
+static VECTOR(const DebugInfo*) loaded; // the core's list keeps unloaded objects too
 static VECTOR(SymbolTable) tables;
+
+static void on_object_loaded(const DebugInfo* object)
+{
+   vector_push(&loaded, object);
+}
+
+static void on_object_unloaded(Addr start, Addr end)
+{
+   for (SizeT i = loaded.count; i-- > 0;)
+      if (VG_(DebugInfo_get_text_avma)(loaded.items[i]) - start < end - start)
+         loaded.items[i] = loaded.items[--loaded.count];
+}
+
+void data_symbols_start(void)
+{
+   objects_subscribe(on_object_loaded, on_object_unloaded);
+}
 
 void data_symbols_note_executable(void)
 {
@@ -37,10 +56,10 @@ const DebugInfo* data_symbols_object_at(Addr address)
 {
    const NSegment* segment = VG_(am_find_nsegment)(address);
    const HChar* path = segment->kind == SkFileC ? VG_(am_get_filename)(segment) : NULL;
-   for (const DebugInfo* object = VG_(next_DebugInfo)(NULL); object; object = VG_(next_DebugInfo)(object))
-      if (path ? VG_STREQ(VG_(DebugInfo_get_filename)(object), path)
-               : address - VG_(DebugInfo_get_bss_avma)(object) < VG_(DebugInfo_get_bss_size)(object))
-         return object;
+   vector_for_each (object, &loaded)
+      if (path ? VG_STREQ(VG_(DebugInfo_get_filename)(*object), path)
+               : address - VG_(DebugInfo_get_bss_avma)(*object) < VG_(DebugInfo_get_bss_size)(*object))
+         return *object;
    return NULL;
 }
 

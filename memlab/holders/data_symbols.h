@@ -7,6 +7,9 @@
 
 #include "pub_tool_debuginfo.h"
 
+// Before the program is loaded.
+void data_symbols_start(void);
+
 // Before the program runs, when only it and its loader are there.
 void data_symbols_note_executable(void);
 const DebugInfo* data_symbols_executable(void);

@@ -6,7 +6,7 @@
 #include "holders/dwarf.h"
 #include "holders/labels.h"
 
-enum { MAX_TYPE_ALIASES = 16 };
+enum { MAX_REFERENCES = 16 };
 
 typedef struct {
    const DebugInfo* object;
@@ -35,19 +35,20 @@ void declarations_want(const RootName* root)
    vector_push(&wishes, (Wish){root->object, root->address});
 }
 
-static void read_members(const Dwarf* dwarf, DwarfValue type, Declaration* declaration)
+static Bool is_alias(const DwarfEntry* type)
+{
+   return type->tag == DWARF_TYPEDEF || type->tag == DWARF_CONST || type->tag == DWARF_VOLATILE;
+}
+
+static void read_members(Dwarf* dwarf, DwarfValue type, Declaration* declaration)
 {
    DwarfEntry entry = {DWARF_TYPEDEF, .type = type};
-   DwarfBytes bytes = {0};
-   for (UInt i = 0; i < MAX_TYPE_ALIASES &&
-        (entry.tag == DWARF_TYPEDEF || entry.tag == DWARF_CONST || entry.tag == DWARF_VOLATILE);
-        i++) {
-      bytes = dwarf_follow(dwarf, &entry.type);
-      dwarf_read_entry(dwarf, &bytes, &entry);
-   }
+   for (UInt i = 0; i < MAX_REFERENCES && is_alias(&entry); i++)
+      if (!dwarf_follow(dwarf, entry.type, &entry))
+         return;
    if (entry.tag != DWARF_STRUCTURE && entry.tag != DWARF_CLASS)
       return;
-   for (UInt depth = entry.has_children; depth > 0 && dwarf_read_entry(dwarf, &bytes, &entry);) {
+   for (UInt depth = entry.has_children; depth > 0 && dwarf_read_entry(dwarf, &entry);) {
       Bool has_offset = entry.member_offset.form && !entry.member_offset.bytes.at;
       if (depth == 1 && has_offset && (entry.tag == DWARF_MEMBER || entry.tag == DWARF_INHERITANCE)) {
          const HChar* name = dwarf_text(dwarf, &entry.name);
@@ -60,34 +61,40 @@ static void read_members(const Dwarf* dwarf, DwarfValue type, Declaration* decla
    }
 }
 
-// A definition leaves out what an earlier declaration has said.
-static void read_declaration(const Dwarf* dwarf, const DwarfEntry* entry, Declaration* declaration)
+// A definition leaves out what an earlier declaration has said, which after -flto is in another unit.
+// `aside` is a second reader of the file.
+static void read_declaration(const Dwarf* dwarf, Dwarf* aside, DwarfEntry entry, Declaration* declaration)
 {
-   DwarfEntry earlier;
-   DwarfBytes bytes = dwarf_follow(dwarf, &entry->specification);
-   dwarf_read_entry(dwarf, &bytes, &earlier);
-   const DwarfValue* file = entry->file.form ? &entry->file : &earlier.file;
-   const HChar* path = file->form ? dwarf_file_name(dwarf, file->number) : NULL;
-   declaration->file = path ? label_file_name(path) : NULL;
-   declaration->line = entry->line.form ? entry->line.number : earlier.line.number;
-   read_members(dwarf, entry->type.form ? entry->type : earlier.type, declaration);
+   DwarfValue type = {0};
+   for (UInt i = 0; i < MAX_REFERENCES; i++, dwarf = aside) {
+      const HChar* path =
+         entry.file.form && !declaration->file ? dwarf_file_name(dwarf, entry.file.number) : NULL;
+      declaration->file = path ? label_file_name(path) : declaration->file;
+      declaration->line = declaration->line ? declaration->line : entry.line.number;
+      type = type.form ? type : entry.type;
+      if (!dwarf_follow(aside, entry.specification, &entry))
+         break;
+   }
+   read_members(aside, type, declaration);
 }
 
 // `wanted` maps link-time addresses to their declarations.
 static void search_file(const ElfFile* file, WordMap* wanted)
 {
    Dwarf dwarf = dwarf_open(file);
+   Dwarf aside = dwarf;
    while (wanted->count > 0 && dwarf_next_unit(&dwarf)) {
-      for (DwarfEntry entry; dwarf_read_entry(&dwarf, &dwarf.rest, &entry);) {
+      for (DwarfEntry entry; dwarf_read_entry(&dwarf, &entry);) {
          Addr address = entry.tag == DWARF_VARIABLE ? dwarf_address(&dwarf, &entry.location) : 0;
          Declaration* declaration = address ? (Declaration*)word_map_get(wanted, address) : NULL;
          if (declaration) {
-            read_declaration(&dwarf, &entry, declaration);
+            read_declaration(&dwarf, &aside, entry, declaration);
             word_map_remove(wanted, address);
          }
       }
    }
    dwarf_close(&dwarf);
+   dwarf_close(&aside);
 }
 
 void declarations_look_up(void)

@@ -128,6 +128,7 @@ Dwarf dwarf_open(const ElfFile* file)
 
 void dwarf_close(Dwarf* dwarf)
 {
+   vector_free(&dwarf->unit_ends);
    vector_free(&dwarf->unit);
    vector_free(&dwarf->abbreviation_bytes);
    vector_free(&dwarf->abbreviation_by_code);
@@ -162,30 +163,56 @@ static void load_abbreviations(Dwarf* dwarf, ULong at)
    }
 }
 
+// With its header; or 0 at the end, and if it is damaged.
+static ULong size_of_unit(const Dwarf* dwarf, ULong start)
+{
+   UChar header[12];
+   DwarfBytes bytes = {header, header + elf_read(dwarf->file, dwarf->info, start, header, sizeof header)};
+   UInt offset_size;
+   ULong length = take_length(&bytes, &offset_size);
+   return length == 0 || length > MIN_OF(dwarf->info.size - start, 1U << 30) ? 0 : bytes.at - header + length;
+}
+
+// False if it has no entries that describe variables or their types.
+static Bool load_unit(Dwarf* dwarf, ULong start, ULong size)
+{
+   DwarfBytes bytes = load(dwarf, &dwarf->unit, dwarf->info, start, size);
+   dwarf->unit_start = start;
+   dwarf->next_unit = start + size;
+   dwarf->rest = (DwarfBytes){0};
+   take_length(&bytes, &dwarf->offset_size);
+   dwarf->version = take_number(&bytes, 2);
+   UInt kind = dwarf->version >= 5 ? take_number(&bytes, 1) : UNIT_COMPILE;
+   take(&bytes, dwarf->version >= 5); // the size of an address comes before or after the next field
+   ULong abbreviations = take_number(&bytes, dwarf->offset_size);
+   take(&bytes, dwarf->version < 5);
+   if (dwarf->version < 2 || dwarf->version > 5 || (kind != UNIT_COMPILE && kind != UNIT_PARTIAL))
+      return False;
+   load_abbreviations(dwarf, abbreviations);
+   dwarf->rest = bytes;
+   return dwarf_read_entry(dwarf, &dwarf->root);
+}
+
 Bool dwarf_next_unit(Dwarf* dwarf)
 {
-   enum { LONGEST_LENGTH = 12 };
-   for (;;) {
-      ULong start = dwarf->next_unit;
-      DwarfBytes bytes = load(dwarf, &dwarf->unit, dwarf->info, start, LONGEST_LENGTH);
-      ULong length = take_length(&bytes, &dwarf->offset_size);
-      SizeT length_size = bytes.at - dwarf->unit.items;
-      if (length == 0 || length > MIN_OF(dwarf->info.size - start, 1U << 30))
-         return False;
-      dwarf->next_unit += length_size + length;
-      bytes = load(dwarf, &dwarf->unit, dwarf->info, start, length_size + length);
-      take(&bytes, length_size);
-      dwarf->version = take_number(&bytes, 2);
-      UInt kind = dwarf->version >= 5 ? take_number(&bytes, 1) : UNIT_COMPILE;
-      take(&bytes, dwarf->version >= 5); // the size of an address comes before or after the next field
-      ULong abbreviations = take_number(&bytes, dwarf->offset_size);
-      take(&bytes, dwarf->version < 5);
-      if (dwarf->version < 2 || dwarf->version > 5 || (kind != UNIT_COMPILE && kind != UNIT_PARTIAL))
-         continue;
-      load_abbreviations(dwarf, abbreviations);
-      dwarf->rest = bytes;
-      if (dwarf_read_entry(dwarf, &dwarf->rest, &dwarf->root))
+   for (ULong size; (size = size_of_unit(dwarf, dwarf->next_unit));)
+      if (load_unit(dwarf, dwarf->next_unit, size))
          return True;
+   return False;
+}
+
+static Bool load_unit_with(Dwarf* dwarf, ULong offset)
+{
+   ULong start = 0;
+   for (SizeT i = 0;; start = dwarf->unit_ends.items[i++]) {
+      if (i == dwarf->unit_ends.count) {
+         ULong size = size_of_unit(dwarf, start);
+         if (size == 0)
+            return False;
+         vector_push(&dwarf->unit_ends, start + size);
+      }
+      if (offset < dwarf->unit_ends.items[i])
+         return load_unit(dwarf, start, dwarf->unit_ends.items[i] - start);
    }
 }
 
@@ -218,8 +245,9 @@ static DwarfValue* field_for(DwarfEntry* entry, UInt attribute)
    }
 }
 
-Bool dwarf_read_entry(const Dwarf* dwarf, DwarfBytes* bytes, DwarfEntry* entry)
+Bool dwarf_read_entry(Dwarf* dwarf, DwarfEntry* entry)
 {
+   DwarfBytes* bytes = &dwarf->rest;
    *entry = (DwarfEntry){0};
    if (bytes->at >= bytes->end)
       return False;
@@ -235,6 +263,9 @@ Bool dwarf_read_entry(const Dwarf* dwarf, DwarfBytes* bytes, DwarfEntry* entry)
    for (Attribute attribute; take_attribute(&layout, &attribute);) {
       DwarfValue value = take_value(dwarf, bytes, attribute.form);
       value.number += attribute.constant;
+      // From the start of the section, so that another reader can follow it.
+      if (value.form >= FORM_REF1 && value.form <= FORM_REF_UDATA)
+         value = (DwarfValue){FORM_REF_ADDR, dwarf->unit_start + value.number};
       DwarfValue* field = field_for(entry, attribute.name);
       if (field)
          *field = value;
@@ -242,12 +273,15 @@ Bool dwarf_read_entry(const Dwarf* dwarf, DwarfBytes* bytes, DwarfEntry* entry)
    return True;
 }
 
-DwarfBytes dwarf_follow(const Dwarf* dwarf, const DwarfValue* reference)
+Bool dwarf_follow(Dwarf* dwarf, DwarfValue reference, DwarfEntry* entry)
 {
-   DwarfBytes bytes = {dwarf->unit.items, dwarf->rest.end};
-   take(
-      &bytes, reference->form >= FORM_REF1 && reference->form <= FORM_REF_UDATA ? reference->number : ~0ULL);
-   return bytes;
+   ULong offset = reference.number;
+   Bool is_loaded = offset >= dwarf->unit_start && offset < dwarf->next_unit && dwarf->rest.end;
+   if (reference.form != FORM_REF_ADDR || (!is_loaded && !load_unit_with(dwarf, offset)))
+      return False;
+   dwarf->rest.at = dwarf->unit.items;
+   take(&dwarf->rest, offset - dwarf->unit_start);
+   return dwarf_read_entry(dwarf, entry);
 }
 
 Addr dwarf_address(const Dwarf* dwarf, const DwarfValue* location)

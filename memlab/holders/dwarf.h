@@ -42,13 +42,14 @@ typedef VECTOR(UChar) DwarfBuffer;
 typedef struct {
    const ElfFile* file;
    Extent info, abbreviations, lines, strings, line_strings, string_offsets, addresses;
-   ULong next_unit;
+   VECTOR(ULong) unit_ends; // as far as references have led
 
+   ULong unit_start, next_unit;
    DwarfBuffer unit, abbreviation_bytes;
    VECTOR(const UChar*) abbreviation_by_code;
    UInt version, offset_size;
    DwarfEntry root;
-   DwarfBytes rest; // the unit's entries after its root
+   DwarfBytes rest; // the unit's entries after the one that was read last
 } Dwarf;
 
 Dwarf dwarf_open(const ElfFile* file);
@@ -56,10 +57,10 @@ void dwarf_close(Dwarf* dwarf);
 Bool dwarf_next_unit(Dwarf* dwarf);
 
 // False at the end of the unit.
-Bool dwarf_read_entry(const Dwarf* dwarf, DwarfBytes* bytes, DwarfEntry* entry);
+Bool dwarf_read_entry(Dwarf* dwarf, DwarfEntry* entry);
 
-// Where the entry is that the value refers to; nothing if it is in another unit.
-DwarfBytes dwarf_follow(const Dwarf* dwarf, const DwarfValue* reference);
+// Reads the entry that the value refers to, and goes on from there, in whichever unit that is.
+Bool dwarf_follow(Dwarf* dwarf, DwarfValue reference, DwarfEntry* entry);
 
 // The link-time address of a variable that has a fixed one, or 0.
 Addr dwarf_address(const Dwarf* dwarf, const DwarfValue* location);

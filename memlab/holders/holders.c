@@ -41,9 +41,11 @@ static Bool start(void)
    // Every peak ends with a free, or with the program.
    if (moment == AT_PEAK)
       blocks_before_release = peak_consider_before_fall;
-   if (n_shown > 0)
-      local_storage_start();
-   return n_shown > 0;
+   if (n_shown == 0)
+      return False;
+   data_symbols_start();
+   local_storage_start();
+   return True;
 }
 
 static void on_thread_created(ThreadId parent, ThreadId child)

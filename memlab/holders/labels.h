@@ -10,8 +10,11 @@ const HChar* label_format(const HChar* format, ...) PRINTF_CHECK(1, 2);
 
 const HChar* label_demangle(const HChar* symbol);
 
-// A C++ name without its parameters, and without template arguments if they are long.
+// A C++ name without its parameters and its result, and without template arguments if they are long.
 const HChar* label_shorten(const HChar* name);
+
+// The same, without any template arguments.
+const HChar* label_bare_name(const HChar* function);
 
 const HChar* label_file_name(const HChar* path);
 

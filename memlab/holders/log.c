@@ -22,6 +22,16 @@ typedef struct {
    UInt nodes[MAX_BRANCHES + 1];
 } Outline;
 
+// A holder, and the same variable or function in other threads.
+typedef struct {
+   UInt node;
+   UInt n_others;
+   Amount others;
+   ULong bytes; // of them all
+} Entry;
+
+typedef VECTOR(Entry) Entries;
+
 static const HChar* plural(ULong count)
 {
    return count == 1 ? "" : "s";
@@ -122,20 +132,62 @@ static void print_branches(const Outline* outline, UInt parent, UInt depth)
    }
 }
 
-static void print_holder(const HolderTree* tree, UInt index)
+static void print_holder(const HolderTree* tree, const Entry* entry)
 {
-   const HolderNode* node = &tree->nodes.items[index];
+   const HolderNode* node = &tree->nodes.items[entry->node];
    VG_(umsg)("   ");
    print_amount(node->retained);
    VG_(umsg)(" %s%s\n", node->kind == HOLDER_SHARED ? "" : "retained by ", node->label);
-   Outline outline = outline_of(tree, index);
-   print_branches(&outline, index, 1);
+   Outline outline = outline_of(tree, entry->node);
+   print_branches(&outline, entry->node, 1);
+   if (entry->n_others == 0)
+      return;
+   VG_(umsg)("      and ");
+   print_amount(entry->others);
+   VG_(umsg)(" by the same in %'u other thread%s\n", entry->n_others, plural(entry->n_others));
 }
 
 // At exit, the leak summary has said all about the lost blocks.
 static Bool is_holder(const HolderTree* tree, const HolderNode* node)
 {
    return node->parent == NO_NODE && (node->kind != HOLDER_LOST || tree->is_near_peak);
+}
+
+static Bool is_same_in_another_thread(const RootName* a, const RootName* b)
+{
+   return a->thread && b->thread && a->thread != b->thread && a->kind == b->kind && a->symbol == b->symbol;
+}
+
+static Int compare_entries(const void* left, const void* right)
+{
+   const Entry* a = left;
+   const Entry* b = right;
+   return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->node, b->node);
+}
+
+// Biggest first. A cache in each of many threads counts as one, or none of them might be big enough to show.
+static Entries entries_of(const HolderTree* tree)
+{
+   Entries entries = {0};
+   const HolderNode* nodes = tree->nodes.items;
+   for (UInt i = 0; i < tree->nodes.count; i++) {
+      if (!is_holder(tree, &nodes[i]) || nodes[i].kind == HOLDER_OTHER)
+         continue;
+      Entry* alike = NULL;
+      vector_for_each (entry, &entries)
+         if (!alike && is_same_in_another_thread(&nodes[entry->node].root, &nodes[i].root))
+            alike = entry;
+      if (alike) {
+         alike->n_others++;
+         alike->others.bytes += nodes[i].retained.bytes;
+         alike->others.blocks += nodes[i].retained.blocks;
+         alike->bytes += nodes[i].retained.bytes;
+      } else {
+         vector_push(&entries, (Entry){i, .bytes = nodes[i].retained.bytes});
+      }
+   }
+   vector_sort(&entries, compare_entries);
+   return entries;
 }
 
 static void print_tree(const HolderTree* tree, const HolderStyle* style)
@@ -151,14 +203,14 @@ static void print_tree(const HolderTree* tree, const HolderStyle* style)
    VG_(umsg)(" %s:\n", tree->is_near_peak ? "in use near the peak" : "that the program still points to");
 
    ULong least = style->shows_small_shares ? 0 : rest.bytes / SMALL_HOLDER_PARTS;
-   for (UInt i = 0, n_shown = 0; i < tree->nodes.count && n_shown < style->limit; i++) {
-      const HolderNode* node = &tree->nodes.items[i];
-      if (!is_holder(tree, node) || node->kind == HOLDER_OTHER || node->retained.bytes < least)
-         continue;
-      print_holder(tree, i);
-      rest = (Amount){rest.bytes - node->retained.bytes, rest.blocks - node->retained.blocks};
-      n_shown++;
+   Entries entries = entries_of(tree);
+   for (UInt i = 0; i < MIN_OF(entries.count, style->limit) && entries.items[i].bytes >= least; i++) {
+      const Entry* entry = &entries.items[i];
+      print_holder(tree, entry);
+      rest.bytes -= entry->bytes;
+      rest.blocks -= tree->nodes.items[entry->node].retained.blocks + entry->others.blocks;
    }
+   vector_free(&entries);
    if (rest.blocks > 0) {
       VG_(umsg)("   ");
       print_amount(rest);

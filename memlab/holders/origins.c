@@ -19,36 +19,42 @@ UInt n_block_types;
 static PairMap origin_by_site_and_class;
 static WordMap type_by_label;
 
-static Bool contains_ignoring_case(const HChar* text, SizeT length, const HChar* word)
+static Bool contains_ignoring_case(const HChar* text, const HChar* word)
 {
-   for (SizeT at = 0; at < length; at++)
-      if (VG_(tolower)(text[at]) == word[0] && VG_(strncasecmp)(text + at, word, VG_(strlen)(word)) == 0)
+   for (; *text; text++)
+      if (VG_(tolower)(*text) == word[0] && VG_(strncasecmp)(text, word, VG_(strlen)(word)) == 0)
          return True;
    return False;
 }
 
 // Whether the function allocates on behalf of its caller, as xmalloc and the C++ library do.
-static Bool is_wrapper_name(const HChar* function)
+static Bool is_wrapper_name(const HChar* name)
 {
+   static const HChar* const namespaces[] = {"std::", "__gnu_cxx::"};
    static const HChar* const words[] = {
-      "malloc", "calloc", "realloc", "memalign", "strdup", "strndup", "operator new", "std::", "__gnu_cxx::"};
+      "malloc", "calloc", "realloc", "memalign", "strdup", "strndup", "operator new"};
+   for (UInt i = 0; i < COUNT_OF(namespaces); i++)
+      if (VG_STREQN(VG_(strlen)(namespaces[i]), name, namespaces[i]))
+         return True;
+   for (UInt i = 0; i < COUNT_OF(words); i++)
+      if (contains_ignoring_case(name, words[i]))
+         return True;
+   return False;
+}
+
+static Bool is_wrapper_function(const HChar* function)
+{
    static WordMap verdicts;
    enum { IS_WRAPPER = 1, IS_OTHER };
    UWord* verdict = word_map_slot(&verdicts, (UWord)function);
-   if (!*verdict) {
-      *verdict = IS_OTHER;
-      // Leaves out parameters, template arguments and most types of results.
-      SizeT length = VG_(strcspn)(function, "(<");
-      for (UInt i = 0; i < COUNT_OF(words); i++)
-         if (contains_ignoring_case(function, length, words[i]))
-            *verdict = IS_WRAPPER;
-   }
+   if (!*verdict)
+      *verdict = is_wrapper_name(label_bare_name(function)) ? IS_WRAPPER : IS_OTHER;
    return *verdict == IS_WRAPPER;
 }
 
 static Bool is_wrapper(const Frame* frame)
 {
-   return (frame->function && is_wrapper_name(frame->function)) ||
+   return (frame->function && is_wrapper_function(frame->function)) ||
       (frame->file && VG_(strstr)(frame->file, "/include/c++/"));
 }
 
@@ -73,13 +79,43 @@ static FrameId naming_frame(const Site* site)
    return n_nameless > 0 ? nameless : frames.count > 0 ? frames.items[0] : NO_FRAME;
 }
 
+// The core says this where the name is in another unit of the debug information, as it is after -flto.
+static Bool is_unknown_inlined(const Frame* frame)
+{
+   return frame->is_inlined && frame->function && VG_STREQ(frame->function, "UnknownInlinedFun");
+}
+
+static Bool is_in_runtime(const Frame* frame)
+{
+   static const HChar* const libraries[] = {"libc.so", "libc-2", "libpthread", "libstdc++", "libc++"};
+   const HChar* file = frame->object ? label_file_name(frame->object) : "";
+   for (UInt i = 0; i < COUNT_OF(libraries); i++)
+      if (VG_STREQN(VG_(strlen)(libraries[i]), file, libraries[i]))
+         return True;
+   return False;
+}
+
+Bool frame_is_telling(const Frame* frame)
+{
+   Bool is_inlined_lambda = frame->function && VG_STREQ(frame->function, "operator()");
+   return !is_wrapper(frame) && !is_in_runtime(frame) && !is_unknown_inlined(frame) && !is_inlined_lambda;
+}
+
+static const HChar* describe_function(const Frame* frame)
+{
+   const Frame* named = frame;
+   while (is_unknown_inlined(named))
+      named++;
+   const HChar* name = named->function ? label_shorten(named->function) : label_format("0x%lX", named->ip);
+   return named == frame ? name : label_format("code inlined in %s", name);
+}
+
 static const HChar* describe_call(FrameId id)
 {
    if (id == NO_FRAME)
       return name_intern("an unknown caller");
    const Frame* frame = &all_frames.items[id];
-   const HChar* function =
-      frame->function ? label_shorten(frame->function) : label_format("0x%lX", frame->ip);
+   const HChar* function = describe_function(frame);
    if (frame->file)
       return label_format("%s (%s:%u)", function, label_file_name(frame->file), frame->line);
    return label_in_object(function, frame->object);

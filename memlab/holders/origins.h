@@ -27,6 +27,9 @@ typedef VECTOR(Origin) Origins;
 extern Origins all_origins;
 extern UInt n_block_types;
 
+// False if a programmer would rather hear of its caller, as with a function of the C or C++ library.
+Bool frame_is_telling(const Frame* frame);
+
 // An index into `all_origins`. Needs scanning_prepare and classes_prepare.
 UInt origin_of(const Block* block);
 

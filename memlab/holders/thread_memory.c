@@ -70,13 +70,16 @@ static void add_part(ThreadMemory* memory, Addr start, Addr end, ThreadPart part
    vector_push(&memory->parts, part);
 }
 
-// The function that has the frame, and not one that was inlined into it.
-static FrameId owner_of_frame(Addr ip)
+// The function that has the frame, and not one that was inlined into it. What the libraries' frames have is
+// mostly their callers' registers, so those go to `*own`: the nearest of the program's own functions so far.
+static FrameId owner_of_frame(Addr ip, FrameId* own)
 {
-   FrameId id = symbols_resolve(VG_(current_DiEpoch)().n, ip);
-   while (all_frames.items[id].is_inlined)
-      id++;
-   return id;
+   for (FrameId id = symbols_resolve(VG_(current_DiEpoch)().n, ip);; id++) {
+      if (frame_is_telling(&all_frames.items[id]))
+         *own = id;
+      if (!all_frames.items[id].is_inlined)
+         return *own == NO_FRAME ? id : *own;
+   }
 }
 
 static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view)
@@ -85,14 +88,15 @@ static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view
    Bool is_on_own_stack = outermost >= view->stack_start && outermost < view->stack_end;
    add_part(memory, is_on_own_stack ? outermost : view->stack_start, view->stack_end,
       (ThreadPart){number, .frame = NO_FRAME});
-   for (UInt i = 0; i + 1 < view->n_frames; i++) {
+   FrameId own = NO_FRAME;
+   for (UInt i = view->n_frames - 1; i-- > 0;) {
+      FrameId owner = owner_of_frame(view->ips[i], &own);
       Addr start = view->sps[i] - (i == 0 ? VG_STACK_REDZONE_SZB : 0);
       // A signal handler's frames may be on another stack.
       if (VG_(am_find_nsegment)(view->sps[i]) ==
              VG_(am_find_nsegment)(view->sps[i + 1]) ||
                 (start >= view->stack_start && view->sps[i + 1] <= view->stack_end))
-         add_part(
-            memory, start, view->sps[i + 1], (ThreadPart){number, .frame = owner_of_frame(view->ips[i])});
+         add_part(memory, start, view->sps[i + 1], (ThreadPart){number, .frame = owner});
    }
    if (view->thread_pointer) {
       Range storage = cpu_local_storage(view->thread_pointer, local_storage_size());

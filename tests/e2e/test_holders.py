@@ -9,6 +9,7 @@ from support.paths import line_of
 
 SHAPES = "holders/shapes.c"
 CLASSES = "holders/classes.cpp"
+NAMES = "holders/names.cpp"
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +26,10 @@ def at(marker):
     return f"(shapes.c:{line_of(SHAPES, marker)})"
 
 
-def generated(build, folder, lines):
+def generated(build, folder, lines, *flags):
     source = folder / "generated.c"
     source.write_text("\n".join(["#include <stdlib.h>", *lines]))
-    return build(source)
+    return build(source, *flags)
 
 
 def test_the_log_leads_from_the_global_to_the_bytes(cache):
@@ -173,6 +174,79 @@ def test_labels_have_no_abi_tags(build, valgrind):
     labels = [node["label"] for node in valgrind.memlab(build(CLASSES)).profile["holders"]["nodes"]]
     assert f"global 'motto' (classes.cpp:{line_of(CLASSES, 'declares motto')})" in labels
     assert any(label.startswith("make_motto (classes.cpp:") for label in labels)
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -flto"])
+def test_labels_have_the_programmers_own_names(build, valgrind, flags):
+    top = holders_of(valgrind.memlab(build(NAMES, *flags.split())).profile)
+    state = top.child(f"global 'state' (names.cpp:{line_of(NAMES, 'declares state')})")
+    table = top.child(f"global 'Registry::fill::table' (names.cpp:{line_of(NAMES, 'declares table')})")
+    blocks = [*state.children, *table.children]
+    assert [(node.fields.get("member"), node["label"].split(" (")[0]) for node in blocks] == [
+        ("buffer", "make_buffer<char>"),
+        ("context", "zstd::make_context"),
+        (None, "Registry::fill"),
+    ]
+
+
+def test_link_time_optimisation_keeps_the_names_of_statics(build, valgrind, tmp_path):
+    cache = "static void* volatile cache;"
+    (tmp_path / "other.c").write_text(
+        f"#include <stdlib.h>\n\n{cache} void fill(void) {{ cache = malloc(2000); }}"
+    )
+    lines = [cache, "void fill(void);", "int main(void) { fill(); cache = malloc(1000); }"]
+    program = generated(build, tmp_path, lines, "-O2", "-flto", tmp_path / "other.c")
+    other, own = holders_of(valgrind.memlab(program).profile).children
+    assert (other["label"], own["label"]) == ("global 'cache' (other.c:3)", "global 'cache' (generated.c:2)")
+    # Which of the two it is depends on Valgrind's reader of DWARF.
+    assert other.children[0]["label"].startswith(("fill (", "code inlined in main ("))
+
+
+def test_a_cycle_of_shared_pointers_comes_before_those_of_containers(build, valgrind):
+    cycles = valgrind.memlab(build("holders/sessions.cpp")).profile["holders"]["cycles"]
+    assert [[link.get("class") for link in cycle["links"]] for cycle in cycles] == [
+        ["make_shared<Connection>", "make_shared<Session>", None]
+    ]
+
+
+def test_a_mapping_where_a_library_was_is_not_its_data(build, valgrind, tmp_path):
+    (tmp_path / "plugin.c").write_text("char space[1 << 20];")
+    plugin = build(tmp_path / "plugin.c", "-shared", "-fPIC")
+    lines = [
+        "#include <dlfcn.h>",
+        "#include <sys/mman.h>",
+        "int main(int argc, char** argv) {",
+        'void* library = dlopen(argv[1], RTLD_NOW); long space = (long)dlsym(library, "space");',
+        "dlclose(library);",
+        "int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS;",
+        "*(void**)mmap((void*)((space + (1 << 19)) & -65536), 8, PROT_READ | PROT_WRITE, flags, -1, 0) =",
+        "malloc(100000); }",
+    ]
+    run = valgrind.memlab(generated(build, tmp_path, lines), args=[plugin])
+    holder = holders_of(run.profile).children[0]
+    assert (holder["kind"], holder["retained"]) == ("mapping", 100_000)
+
+
+def test_the_log_adds_up_one_variable_in_many_threads(build, valgrind):
+    text = valgrind.memlab(build("holders/workers.c", "-pthread"), "--holders=2").log.text
+    first, second = text.split("HOLDERS")[1].split("retained by ")[1:]
+    assert first.startswith("thread-local 't_cache' of thread")
+    assert "      and 1.8 MiB in 7 blocks by the same in 7 other threads\n" in first
+    assert second.startswith("global 'g_table'")
+    assert "in 8 blocks under smaller holders" in second, "glibc's table for each thread"
+
+
+def test_a_register_that_the_c_library_has_saved_is_its_callers(build, valgrind, tmp_path):
+    lines = [
+        "#include <unistd.h>",
+        "static int leave(const void* a, const void* b) { _exit(0); }",
+        "__attribute__((noipa)) void sort(int* keys) {",
+        'register void* held __asm__("rbx") = malloc(5000); __asm__ volatile("" : "+r"(held));',
+        'qsort(keys, 2, sizeof *keys, leave); __asm__ volatile("" : "+r"(held)); }',
+        "int main(void) { sort((int[]){1, 2}); }",
+    ]
+    [holder] = holders_of(valgrind.memlab(generated(build, tmp_path, lines, "-O2")).profile).children
+    assert holder["label"] == "stack of thread 1 in sort"
 
 
 def test_the_tree_is_bounded_and_still_adds_up(build, valgrind, tmp_path):

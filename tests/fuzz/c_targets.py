@@ -54,7 +54,14 @@ def small_library(path, compiler, *flags):
 
 
 def _dwarf_seeds(folder):
-    builds = ["gcc -gdwarf-3", "gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -g -gdwarf64", "clang -gdwarf-5"]
+    builds = [
+        "gcc -gdwarf-3",
+        "gcc -gdwarf-4",
+        "gcc -gdwarf-5",
+        "gcc -g -gdwarf64",
+        "gcc -g -flto",
+        "clang -gdwarf-5",
+    ]
     return [small_library(folder / "seed.so", *build.split()).read_bytes() for build in builds]
 
 
