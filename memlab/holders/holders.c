@@ -109,6 +109,7 @@ const Feature holders_feature = {
    .thread_resumed = on_thread_resumed,
    .thread_ended = thread_memory_note_ended,
    .before_syscall = before_syscall,
+   .in_forked_child = peak_restart,
    .before_profile = before_profile,
    .write_profile_fields = write_profile_fields,
    .finish = finish,

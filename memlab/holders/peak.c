@@ -12,14 +12,17 @@
 enum { GROWTH_PARTS = 10, TRANSIT_PARTS = 50 };
 
 static Holders kept;
-static ULong next_search_above;
+static ULong searched_bytes; // that were live at the last search
 static Bool is_provisional;
-static ULong provisional_bytes;
+
+static Bool has_outgrown_search(void)
+{
+   return main_heap.now.live.bytes > searched_bytes + searched_bytes / GROWTH_PARTS;
+}
 
 static void search(void)
 {
-   ULong live = main_heap.now.live.bytes;
-   next_search_above = live + live / GROWTH_PARTS;
+   searched_bytes = main_heap.now.live.bytes;
    holders_free(&kept);
    leak_search_run(options.heuristics);
    kept = holders_analyse(NULL);
@@ -39,18 +42,27 @@ static Bool is_much_in_transit(const HolderTree* tree)
 
 void peak_consider_growth(void)
 {
-   if (main_heap.now.live.bytes > next_search_above) {
+   if (has_outgrown_search()) {
       search();
       is_provisional = is_much_in_transit(&kept.tree);
-      provisional_bytes = main_heap.now.live.bytes;
    }
 }
 
 void peak_consider_before_fall(void)
 {
-   ULong live = main_heap.now.live.bytes;
-   if (live > next_search_above || (is_provisional && live >= provisional_bytes))
+   if (has_outgrown_search() || (is_provisional && main_heap.now.live.bytes >= searched_bytes))
       search();
+}
+
+// The child's peak starts from what it inherits. A search can wait until that falls, as most children exec.
+void peak_restart(ThreadId tid)
+{
+   if (searched_bytes <= main_heap.now.live.bytes)
+      return;
+   holders_free(&kept);
+   kept = (Holders){0};
+   searched_bytes = main_heap.now.live.bytes;
+   is_provisional = True;
 }
 
 void peak_swap_in(HolderTree* tree)

@@ -9,5 +9,8 @@
 void peak_consider_growth(void);
 void peak_consider_before_fall(void);
 
+// In a forked child.
+void peak_restart(ThreadId tid);
+
 // Puts the kept tree in place of this one, if the kept one is bigger.
 void peak_swap_in(HolderTree* tree);

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Who holds the memory: the tree in the profile, and the sections of the log."""
 
+import json
+
 import pytest
 
 from support.checkpoints import checkpoints_of
@@ -289,6 +291,13 @@ def test_the_peak_waits_for_a_new_block_to_be_stored(build, valgrind, tmp_path):
     program = generated(build, tmp_path, ["void* g;", "int main(void) { g = malloc(1 << 24); free(g); }"])
     [holder] = holders_of(valgrind.memlab(program, "--holders-at=peak").profile).children
     assert (holder["symbol"], holder["retained"]) == ("g", 1 << 24)
+
+
+def test_a_forked_child_has_a_peak_of_its_own(build, valgrind):
+    steps = ["keep 1 9000000", "drop", "keep 1 1000", "fork 2", "keep 1 2000000", "drop"]
+    run = valgrind.memlab(build("checkpoints/scripted.c"), "--holders-at=peak", args=steps)
+    child = json.loads((run.folder / f"memlab.out.{run.stdout.split()[1]}").read_text())
+    assert (run.profile["holders"]["bytes"], child["holders"]["bytes"]) == (9_000_000, 2_001_000)
 
 
 def test_the_peak_comes_before_the_c_library_cleans_up(build, valgrind, tmp_path):
