@@ -199,6 +199,8 @@ static void begin_pool_rule(WatchedCall* call, const WatchedCall* outer, const R
 Bool actions_on_entry(WatchedCall* call, const WatchedCall* outer)
 {
    const Binding* binding = binding_of(call);
+   if (UNLIKELY(binding->thunk.offset || binding->thunk.vtable_slot))
+      call->arguments[0] = thunk_object(&binding->thunk, call->arguments[0]);
    call->notes[NOTE_TARGETS] = 0;
    call->notes[NOTE_SERIAL] = binding->resource->serial;
    call->notes[NOTE_IS_IN_ALLOCATION] =

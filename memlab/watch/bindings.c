@@ -113,8 +113,19 @@ static Binding* binding_for(Resource* resource, Addr function, const Callee* cal
    return binding;
 }
 
-static void add_rule(Binding* binding, Rule* rule, const HChar* name)
+// Otherwise arg1 may be the hidden pointer to a result, which a thunk leaves as it is.
+static Bool takes_arg1_as_object(const Rule* rule)
 {
+   for (Field field = 0; field < N_FIELDS; field++)
+      if (rule->fields[field] && rule->fields[field]->operation == OP_ARGUMENT &&
+         rule->fields[field]->value == 0)
+         return True;
+   return False;
+}
+
+static void add_rule(Binding* binding, Rule* rule, const SymbolName* symbol)
+{
+   const HChar* name = name_intern(symbol->shown);
    rule->has_matched = True;
    // A function may have several names, each with a rule that says the same.
    const HChar** first_name = &binding->name_by_verb[rule->verb];
@@ -130,6 +141,8 @@ static void add_rule(Binding* binding, Rule* rule, const HChar* name)
       at[0] = at[-1];
       at[-1] = rule;
    }
+   if (takes_arg1_as_object(rule))
+      binding->thunk = thunk_of_symbol(symbol->symbol);
    binding->verbs |= SET_OF(rule->verb);
    binding->watcher.n_arguments = MAX_OF(binding->watcher.n_arguments, rule->n_arguments);
 }
@@ -159,7 +172,7 @@ static void bind_name(Resource* resource, const SymbolName* name, Addr function,
          const HChar* known_as;
          Bool has_frame = VG_(get_fnname_if_entry)(VG_(current_DiEpoch)(), shown_at, &known_as);
          Callee callee = {name_intern(name->shown), FAMILY_CUSTOM, {has_frame ? shown_at : 0}};
-         add_rule(binding_for(resource, function, &callee, is_from_lookup), *rule, callee.name);
+         add_rule(binding_for(resource, function, &callee, is_from_lookup), *rule, name);
       }
    }
 }

@@ -5,6 +5,7 @@
 
 #include "watch/calls.h"
 #include "watch/resources.h"
+#include "watch/thunks.h"
 
 // The rules of one heap for one function. It lasts, as sites refer to its callee.
 typedef struct Binding {
@@ -14,6 +15,7 @@ typedef struct Binding {
    VECTOR(Rule*) rules;                // in the spec's order
    UInt verbs;                         // the set of theirs
    const HChar* name_by_verb[N_VERBS]; // interned: the name under which it got that verb's rules
+   Thunk thunk;
    struct Binding* same_function;
 } Binding;
 

@@ -95,19 +95,28 @@ static void read_specs(void)
    spec_check_heaps();
 }
 
-// What a pool once had here says nothing about the words that will be written now.
-static void note_new_use(Addr start, SizeT size)
+// Handles are no addresses, and what is left of a mapping is not new.
+static Bool is_fresh_memory(const Site* site)
 {
-   vector_for_each (resource, &all_resources)
-      if ((*resource)->table.former.pages.count > 0)
-         former_blocks_forget(&(*resource)->table.former, start, size);
+   const BlockTable* table = block_table_of(site->heap);
+   return !table || table->kind == TABLE_OF_POINTERS;
+}
+
+// What a pool once had here says nothing about the words that will be written now. `site` is NULL for a
+// system call.
+static void note_new_use(Addr start, SizeT size, const Site* site)
+{
+   vector_for_each (item, &all_resources) {
+      BlockTable* table = &(*item)->table;
+      if (table->former.pages.count > 0 && (!site || (site->heap != table->heap && is_fresh_memory(site))))
+         former_blocks_forget(&table->former, start, size);
+   }
 }
 
 static void on_block_event(BlockEvent event, Site* site, Addr start, SizeT size)
 {
    if (event == BLOCK_ALLOCATED || event == BLOCK_RESIZED_TO)
-      if (site->family < FAMILY_CUSTOM)
-         note_new_use(start, size);
+      note_new_use(start, size, site);
 }
 
 static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
@@ -117,7 +126,7 @@ static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, Sys
    maps |= number == __NR_mmap2;
 #endif
    if (maps && !sr_isError(result))
-      note_new_use(sr_Res(result), arguments[number == __NR_mremap ? 2 : 1]);
+      note_new_use(sr_Res(result), arguments[number == __NR_mremap ? 2 : 1], NULL);
 }
 
 static Bool start(void)

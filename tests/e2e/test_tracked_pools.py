@@ -130,6 +130,11 @@ def test_each_heap_counts_a_nested_call_for_itself(scene):
     assert live_sizes(heap_of(run, "pool")) == [210, 220, 230, 240, 250]
 
 
+def test_a_freed_block_may_come_back_in_another_heap(scene):
+    run = scene("reuse", ALLOC, FREE, ALL_KINDS, "--track-heap=nodes", "--track-alloc=node_at:size=16")
+    assert verdicts(heap_log(run, "pool")) == {770: "reachable"}
+
+
 def test_realloc_is_one_step_and_may_fail_or_free(scene):
     run = scene("resizing", ALLOC, FREE, "--track-realloc=pool_realloc:old=arg2,size=arg3")
     heap = heap_of(run, "pool")
@@ -234,6 +239,15 @@ def test_cxx_names_and_exceptions(build, valgrind):
     assert total(heap, "allocations") == 7
     assert "engine::Arena::allocate(unsigned long)" in {stack["allocator"] for stack in heap["stacks"]}
     assert "Warning" not in run.stderr
+
+
+def test_this_is_the_object_also_through_a_base_class(build, valgrind):
+    rules = [
+        "--track-alloc=Region::get|Region::borrow:size=arg2,pool=arg1",
+        "--track-reset=Region::clear:pool=arg1",
+    ]
+    run = valgrind.memlab(build("watch/classes.cpp", "-O2"), *rules)
+    assert heap_log(run, "pool").usage == (2, 2, 400)
 
 
 def test_unmatched_names_are_reported_with_near_matches(build, valgrind):

@@ -61,6 +61,46 @@ API void* hidden_alloc(std::size_t size)
 }
 } // namespace
 
+struct Source {
+   virtual void* get(std::size_t size) = 0;
+};
+
+struct Scratch {
+   virtual void* borrow(std::size_t size) = 0;
+   int users = 0;
+};
+
+struct Named {
+   virtual void rename()
+   {
+   }
+};
+
+// A call through a base other than the first goes by a thunk.
+struct Region : Named, Source, virtual Scratch {
+   API void* get(std::size_t size) override
+   {
+      return take(size);
+   }
+   API void* borrow(std::size_t size) override
+   {
+      return take(size);
+   }
+   API void clear()
+   {
+   }
+};
+
+static API void use_bases()
+{
+   Region region;
+   Source* volatile source = &region;
+   Scratch* volatile scratch = &region;
+   source->get(192);
+   scratch->borrow(208);
+   region.clear();
+}
+
 static API void work()
 {
    engine::Arena arena;
@@ -81,5 +121,6 @@ static API void work()
 int main()
 {
    work();
+   use_bases();
    return 0;
 }

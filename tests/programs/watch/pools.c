@@ -305,6 +305,19 @@ SCENE spans(void)
    kept[0] = span_alloc(750).start;
 }
 
+API Node* node_at(void* memory)
+{
+   return memory;
+}
+
+SCENE reuse(void)
+{
+   void* memory = pool_alloc(&pool, 760);
+   pool_free(&pool, memory);
+   Node* node = kept[0] = node_at(memory);
+   node->data = pool_alloc(&pool, 770);
+}
+
 static ucontext_t contexts[2];
 static int running;
 
@@ -382,7 +395,7 @@ int main(int argc, char** argv)
    } scenes[] = {{"verdicts", verdicts}, {"first", first}, {"forms", forms}, {"resizing", resizing},
       {"references", references}, {"ids", ids}, {"resets", resets}, {"jumps", jumps}, {"signals", signals},
       {"coroutines", coroutines}, {"threads", threads}, {"probes", probes}, {"callbacks", callbacks},
-      {"spans", spans}};
+      {"spans", spans}, {"reuse", reuse}};
    pool.memory = make_arena(argc > 2 ? argv[2] : "malloc");
    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
       if (strcmp(argv[1], scenes[i].name) == 0)
