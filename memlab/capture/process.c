@@ -22,26 +22,33 @@ Process process;
 
 static Int exit_status = NOT_EXITED;
 
-// Process ids repeat, on one machine and across machines, so the time goes in too.
-static ULong choose_id(void)
+// Taken in the parent, as its children may first run in any order.
+static ULong forked_at_us;
+
+static ULong now_us(void)
 {
    struct vki_timeval now;
    VG_(gettimeofday)(&now, NULL);
-   ULong microseconds = now.tv_sec * 1000000ULL + now.tv_usec;
-   VG_(snprintf)(process.id, sizeof process.id, "%d-%llx", VG_(getpid)(), microseconds);
+   return now.tv_sec * 1000000ULL + now.tv_usec;
+}
+
+// Process ids repeat, on one machine and across machines, so the time goes in too.
+static void choose_id(ULong born_us)
+{
+   VG_(snprintf)(process.id, sizeof process.id, "%d-%llx", VG_(getpid)(), born_us);
    process.parent_pid = VG_(getppid)();
-   return microseconds / 1000;
 }
 
 static void before_fork(ThreadId tid)
 {
+   forked_at_us = now_us();
    features_notify(before_fork, tid);
 }
 
 static void in_forked_child(ThreadId tid)
 {
    VG_(strcpy)(process.forked_from, process.id);
-   choose_id();
+   choose_id(forked_at_us);
    threads_keep_only(tid);
    heaps_inherit();
    site_lookup_forget_all();
@@ -105,7 +112,9 @@ void process_start(void)
 {
    static const HChar* const rank_variables[] = {
       "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-   process.started_ms = choose_id() - VG_(read_millisecond_timer)();
+   ULong born_us = now_us();
+   choose_id(born_us);
+   process.started_ms = born_us / 1000 - VG_(read_millisecond_timer)();
    for (UInt i = 0; i < COUNT_OF(rank_variables) && !process.rank; i++) {
       const HChar* rank = VG_(getenv)(rank_variables[i]);
       process.rank = rank ? VG_(strdup)("memlab.rank", rank) : NULL;
