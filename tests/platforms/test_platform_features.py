@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Holders, call graphs and named allocators on the other CPUs."""
 
+import pytest
 import test_call_graph_values as call_graphs
 import test_holders as holders
 import test_tracked_pools as pools
@@ -8,6 +9,7 @@ import test_tracked_pools as pools
 from support.heap_logs import heap_of, live_sizes
 from support.holders import holders_of
 from support.paths import line_of
+from support.platforms import PLATFORMS
 
 shapes = holders.shapes
 record = call_graphs.record
@@ -67,3 +69,9 @@ def test_named_allocator_may_return_a_struct(scene, platform):
     # arm64 has a register of its own for the hidden pointer.
     fields = "ptr=1,size=arg1" if platform.name == "arm64" else "ptr=*arg1,size=arg2"
     assert live_sizes(heap_of(scene("spans", f"--track-alloc=span_alloc:{fields}"), "pool")) == [750]
+
+
+@pytest.mark.parametrize("platform", PLATFORMS[:1], ids=["x86"], indirect=True, scope="session")
+def test_a_block_at_the_end_of_the_address_space_is_cleared(build, valgrind):
+    run = valgrind.memlab(build("platforms/high_block.c", "-fno-builtin"), "--allocator=program")
+    assert run.log.in_use == (1 << 16, 1)
