@@ -154,9 +154,7 @@ static void change_block(Resource* resource, Target* target, ResourceBlock* bloc
       resource->n_unknown_frees += verb != VERB_RETAIN && target->serial == 0;
    } else if (verb == VERB_RETAIN) {
       block->n_references++;
-   } else if (verb == VERB_RELEASE && block->n_references > 1) {
-      block->n_references--;
-   } else {
+   } else if (verb != VERB_RELEASE || resource_release(block)) {
       resource_free(resource, block);
       target->serial = 0;
    }

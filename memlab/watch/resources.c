@@ -50,6 +50,20 @@ ALWAYS_INLINE void remove_block(Resource* resource, ResourceBlock* block)
    forget(resource, block);
 }
 
+// A handle's references are one, and whatever more each of its parts has got.
+Bool resource_release(ResourceBlock* block)
+{
+   for (TableBlock* found = &block->base; found;
+        found = block_table_match(found->same_bucket, found->start)) {
+      ResourceBlock* part = (ResourceBlock*)found;
+      if (part->scope == block->scope && part->type == block->type && part->n_references > 1) {
+         part->n_references--;
+         return False;
+      }
+   }
+   return True;
+}
+
 void resource_free(Resource* resource, ResourceBlock* block)
 {
    while (block) {
@@ -60,7 +74,7 @@ void resource_free(Resource* resource, ResourceBlock* block)
       while (resource->spec->has_handles && (block = resource_find(resource, &key)));
       key.handle = held;
       block = held ? resource_find(resource, &key) : NULL;
-      if (block && --block->n_references > 0)
+      if (block && !resource_release(block))
          return;
    }
 }

@@ -68,6 +68,9 @@ ResourceBlock* resource_find(const Resource* resource, const BlockKey* key);
 // resized.
 void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old);
 
+// Drops a reference to what resource_find gave. True if that was the last, which leaves it to be freed.
+Bool resource_release(ResourceBlock* block);
+
 // Frees it with all its parts, whatever its references.
 void resource_free(Resource* resource, ResourceBlock* block);
 

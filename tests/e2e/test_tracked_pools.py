@@ -152,6 +152,12 @@ def test_the_last_release_frees_also_inside_another(scene):
         assert "Warning" not in run.stderr
 
 
+def test_a_new_part_leaves_the_references_as_they_are(scene):
+    rules = ["--track-heap=images:kind=handles", "--track-alloc=add_level:ptr=arg1,part=u32(arg2),size=100"]
+    rules += ["--track-retain=node_retain:ptr=arg1", "--track-release=node_release:ptr=arg1"]
+    assert heap_log(scene("parts", *rules), "images").in_use == (200, 2)
+
+
 def test_arrays_of_handles_are_never_released(scene):
     run = scene(
         "ids",

@@ -318,6 +318,22 @@ SCENE reuse(void)
    node->data = pool_alloc(&pool, 770);
 }
 
+API void add_level(Node* image, int level)
+{
+}
+
+SCENE parts(void)
+{
+   static Node images[2];
+   for (int i = 0; i < 2; i++) {
+      add_level(&images[i], 0);
+      node_retain(&images[i]);
+      add_level(&images[i], 1);
+      node_release(&images[i], 0);
+   }
+   node_release(&images[0], 0);
+}
+
 static ucontext_t contexts[2];
 static int running;
 
@@ -395,7 +411,7 @@ int main(int argc, char** argv)
    } scenes[] = {{"verdicts", verdicts}, {"first", first}, {"forms", forms}, {"resizing", resizing},
       {"references", references}, {"ids", ids}, {"resets", resets}, {"jumps", jumps}, {"signals", signals},
       {"coroutines", coroutines}, {"threads", threads}, {"probes", probes}, {"callbacks", callbacks},
-      {"spans", spans}, {"reuse", reuse}};
+      {"spans", spans}, {"reuse", reuse}, {"parts", parts}};
    pool.memory = make_arena(argc > 2 ? argv[2] : "malloc");
    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
       if (strcmp(argv[1], scenes[i].name) == 0)
