@@ -192,8 +192,10 @@ class Holder:
     folded: bool = False
     offset: int | None = None
     member: str = ""  # the name of the field at `offset`
+    symbol: str = ""
+    thread: int = 0
     frame: int | None = None  # an index into Profile.frames
-    stacks: list[tuple[int, int, int]] = field(default_factory=list)  # row of the first heap, bytes, blocks
+    stacks: list[tuple[int, int, int]] = field(default_factory=list)  # row of the held heap, bytes, blocks
     shared_by: list[str] = field(default_factory=list)
     shared_by_more: bool = False
     referrers: list[tuple[int, int]] = field(default_factory=list)  # node, pointers

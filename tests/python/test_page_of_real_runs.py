@@ -60,6 +60,14 @@ def test_the_holder_tree_opens_on_the_way_to_most_bytes(show, series):
     ]
 
 
+def test_one_variable_in_many_threads_is_one_finding(show, valgrind, build):
+    path = valgrind.memlab(build("holders/workers.c", "-pthread")).file("memlab.out")
+    text = memlab("report", path, "--top", "1").stdout
+    assert re.search(r"'t_cache' of thread .*\n.*\n +1.8 MiB .* the same in 7 other threads, 7 blocks", text)
+    first = show(path).texts(".finding.holders a")[0]
+    assert first.startswith("2.0 MiB thread-local 't_cache' of 8 threads")
+
+
 def test_the_holder_tree_by_keyboard_and_by_search(show, series):
     page = show(series[0], tab="holders")
     page.press("/", Keys.TAB, Keys.TAB, Keys.LEFT, Keys.DOWN)

@@ -2,7 +2,8 @@
 """Holders for reports: the main ones with the way to their bytes, and the tree as stacks for `retained`."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from memlab.model import Frame, Heap, Holder, Holders, Profile, Stack
 HOLDERS_HEAP = "holders"
 _PLACE = re.compile(r"(.*) \(([^()]+):(\d{1,9})\)", re.S)
 _INNER_PLACE = re.compile(r" \([^()]+:\d+\)")
+_OF_THREAD = re.compile(r' of thread \d+( ".*")?')
 _MINOR_BRANCH = 0.1  # of a root's bytes
 
 
@@ -59,12 +61,37 @@ def descend(holders: Holders, node: Holder, weight: Callable[[Holder], float], l
 class Holding(NamedTuple):
     root: Holder
     path: list[Holder]  # below the root, towards most of its bytes
+    alike: list[Holder]  # the same variable or function in other threads, where it holds less
+
+    @property
+    def retained(self) -> int:
+        return sum(each.retained for each in (self.root, *self.alike))
+
+    @property
+    def label(self) -> str:
+        """Of them all."""
+        if not self.alike:
+            return self.root.label
+        return _OF_THREAD.sub(f" of {len(self.alike) + 1:,} threads", self.root.label, count=1)
+
+
+def _across_threads(root: Holder) -> Hashable:
+    if not root.thread:
+        return id(root)
+    has_function = root.kind == "stack" and root.frame is not None
+    return root.kind, root.label.rpartition(" in ")[2] if has_function else root.symbol
 
 
 def main_holders(holders: Holders) -> list[Holding]:
-    """Largest first. Lost blocks have no holder."""
-    roots = [root for root in holders.roots if root.kind not in ("lost", "other") and root.retained]
-    return [
-        Holding(root, descend(holders, root, lambda node: node.retained, root.retained * _MINOR_BRANCH))
-        for root in sorted(roots, key=lambda root: -root.retained)
-    ]
+    """Largest first. Lost blocks have no holder, and a cache in each of many threads counts as one."""
+    groups: dict[Hashable, list[Holder]] = defaultdict(list)
+    for root in sorted(holders.roots, key=lambda root: -root.retained):
+        if root.kind not in ("lost", "other") and root.retained:
+            groups[_across_threads(root)].append(root)
+    found = (
+        Holding(
+            root, descend(holders, root, lambda node: node.retained, root.retained * _MINOR_BRANCH), alike
+        )
+        for root, *alike in groups.values()
+    )
+    return sorted(found, key=lambda each: -each.retained)

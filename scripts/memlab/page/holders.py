@@ -31,8 +31,12 @@ def holders_data(view: View, base: View | None, rows: Rows) -> Json | None:
             for index, node in enumerate(holders.nodes)
         ],
         "main": [
-            [index_of[id(node)] for node in (root, *path)]
-            for root, path in main_holders(holders)[:_MAIN_HOLDERS]
+            {
+                "path": [index_of[id(node)] for node in (each.root, *each.path)],
+                "retained": each.retained,
+                "label": label(each.label),
+            }
+            for each in main_holders(holders)[:_MAIN_HOLDERS]
         ],
         "cycles": [
             cycle._asdict()

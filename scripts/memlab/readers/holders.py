@@ -27,6 +27,8 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
             folded=field(row, "folded", False),
             offset=number(row, "offset") if "offset" in row else None,
             member=text(row, "member"),
+            symbol=text(row, "symbol"),
+            thread=number(row, "thread"),
             frame=optional_index(row, "frame", frame_count),
             stacks=tuples(row, "stacks", 3, stack_count),
             shared_by=strings(row, "holders"),

@@ -43,15 +43,25 @@ def print_holders(out: Output, holders: Holders, whose: str, top: int, lines: in
     moment = f" near the peak, at {format_duration(holders.ms)}" if holders.at_peak else ""
     out.heading(f"Holders{whose}", f"{format_size(total)} retained{moment}" if total else "none")
     shown: list[Holding] = found[: top or None]
-    rest = total - sum(each.root.retained for each in shown)
-    width = max(len(format_size(size)) for size in (rest, *(each.root.retained for each in shown)))
-    for root, path in shown:
-        share = f"  {format_percent(root.retained, total):>5}  "
-        blocks = f", {plural(root.retained_blocks, 'block')}"
+    rest = total - sum(each.retained for each in shown)
+    sizes = [size for each in shown for size in (each.root.retained, each.retained - each.root.retained)]
+    width = max(len(format_size(size)) for size in (rest, *sizes))
+
+    def print_row(label: str, roots: list[Holder]) -> None:
+        size, blocks = sum(each.retained for each in roots), sum(each.retained_blocks for each in roots)
+        share = f"  {format_percent(size, total):>5}  "
         out.line(
-            (f"  {format_size(root.retained):>{width}}", "bold"), share, (root_label(root), "bold"), blocks
+            (f"  {format_size(size):>{width}}", "bold"),
+            share,
+            (label, "bold"),
+            f", {plural(blocks, 'block')}",
         )
+
+    for root, path, alike in shown:
+        print_row(root_label(root), [root])
         print_path(out, " " * (width + 13), path, lines)
+        if alike:
+            print_row(f"and the same in {plural(len(alike), 'other thread')}", alike)
     if rest:
         out.line((f"  {format_size(rest):>{width}}  {format_percent(rest, total):>5}  other holders", "dim"))
 

@@ -34,11 +34,11 @@ addView({
   ],
   finding({ holders }) {
     if (!holders?.main.length || holders.total < FEWEST_HELD_BYTES) return null;
-    const entry = (indexes) => {
+    const entry = ({ path: indexes, retained, label }) => {
       const [root, ...path] = indexes.map((index) => holders.nodes[index]);
-      const look = { amount: formatBytes(root.retained), share: root.retained / holders.total };
+      const look = { amount: formatBytes(retained), share: retained / holders.total };
       return linkRecord(
-        [holderLabel(root.label), holderTrail(path.map(({ label }) => label))],
+        [holderLabel(label), holderTrail(path.map((node) => node.label))],
         `#holders/${root.index}`,
         look,
       );
@@ -65,7 +65,7 @@ class HoldersView {
           holders.nodes.filter(({ label, member }) => test(label.full) || (member && test(`.${member}`))),
       ),
     );
-    const main = holders.main[0]?.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
+    const main = holders.main[0]?.path.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
     this.outline.openAbove(main.slice(0, LEVELS_AT_FIRST).at(-1));
     this.outline.draw();
     this.outline.select(main[0]);
