@@ -116,6 +116,15 @@ def test_any_field_of_any_wrong_type_gives_a_report_or_one_line(path, wrong):
     assert statuses == {0, 2}
 
 
+def test_live_blocks_may_share_an_address():
+    events = [START, site(1), site(2)]
+    events += [change("alloc", 1, size, stack, 0) for size, stack in [(500, 1), (20, 1), (20, 1), (20, 2)]]
+    events += [change("free", 1, 20, 1, 1), change("realloc", 2, 7, 2, 2, old_address="0x1", old_size=500)]
+    heap = parse_profile(text_of(*events), "log").heap()
+    assert (heap.columns["peak"], heap.columns["live"]) == ([540, 20], [20, 27])
+    assert sorted(block.size for block in heap.outstanding) == [7, 20, 20]
+
+
 def test_older_than_needs_a_log_and_a_time(path):
     assert "needs an event log" in refusal(
         "report",

@@ -142,14 +142,15 @@ class _Log:
             raise _bad_address("address")
         self.ms = ms
         if kind == "free":
-            account.heap.free(address, thread, ms)
+            account.heap.free(account, address, size, thread, ms)
             return
         if kind == "realloc":
             if not _ADDRESS.fullmatch(old_address := text(event, "old_address")):
                 raise _bad_address("old_address")
-            account.heap.free(old_address, thread, ms)
+            old_size = number(event, "old_size")
+            account.heap.free(None, old_address, old_size, thread, ms)
             account.reallocs += 1
-            account.realloc_copied += min(size, number(event, "old_size"))
+            account.realloc_copied += min(size, old_size)
         account.heap.allocate(account, address, size, thread, ms)
 
     def finish(self) -> Profile:

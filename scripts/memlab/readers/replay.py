@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from memlab.model import Block, Heap, SizeClass, Stack, Thread, TimelinePoint
 
 _MOST_POINTS = 200
+_MOST_SHARERS = 1000  # of one address, that a free looks through
 _COLUMNS = (
     *("allocated", "allocations", "temporary", "peak", "peak_blocks", "live", "live_blocks"),
     *("min_size", "max_size", "reallocs", "realloc_copied"),
@@ -40,14 +41,23 @@ class Account:
         self.peak, self.peak_blocks, self.peaks_seen = self.live, self.live_blocks, self.heap.peaks
 
 
+_Live = tuple[Account, int, int, int]  # with the size, the thread and the time
+
+
+def _likeliest(blocks: list[_Live], owner: Account | None, size: int) -> int:
+    newest_first = range(len(blocks) - 1, max(len(blocks) - _MOST_SHARERS, 0) - 1, -1)
+    return max(newest_first, key=lambda index: (blocks[index][1] == size, blocks[index][0] is owner))
+
+
 class Replay:
     def __init__(self, name: str) -> None:
         self.name = name
         self.accounts: list[Account] = []
-        self.blocks: dict[str, tuple[Account, int, int, int]] = {}  # by address: size, thread and time too
-        self.live = self.peaks = self.unknown_frees = 0
+        # By address, oldest first. Handles of different types share one, as a pool and its first chunk do.
+        self.blocks: dict[str, list[_Live]] = {}
+        self.live = self.live_blocks = self.peaks = self.unknown_frees = 0
         self.peak_bytes = self.peak_blocks = self.peak_ms = 0
-        self.newest = ""  # the block that would be temporary if it were freed now
+        self.newest: _Live | None = None  # the block that would be temporary if it were freed now
         self.size_counts: Counter[int] = Counter()
         self.size_bytes: Counter[int] = Counter()
         self.threads: dict[int, list[int]] = {}
@@ -60,8 +70,6 @@ class Replay:
         return self.accounts[-1]
 
     def allocate(self, account: Account, address: str, size: int, thread: int, ms: int) -> None:
-        if address in self.blocks:  # its free was filtered out of the log
-            self.free(address, thread, ms)
         if ms != self.now:
             self._advance(ms)
         if account.peaks_seen != self.peaks:
@@ -74,11 +82,12 @@ class Replay:
         account.allocations += 1
         account.live += size
         account.live_blocks += 1
-        self.blocks[address] = account, size, thread, ms
-        self.newest = address
+        self.newest = account, size, thread, ms
+        self.blocks.setdefault(address, []).append(self.newest)
+        self.live_blocks += 1
         self.live += size
         if self.live > self.peak_bytes:
-            self.peak_bytes, self.peak_blocks, self.peak_ms = self.live, len(self.blocks), ms
+            self.peak_bytes, self.peak_blocks, self.peak_ms = self.live, self.live_blocks, ms
             self.peaks += 1
         power = (size - 1).bit_length() if size else 0
         self.size_counts[power] += 1
@@ -87,19 +96,25 @@ class Replay:
         counts[0] += 1
         counts[1] += size
 
-    def free(self, address: str, thread: int, ms: int) -> None:
-        if address not in self.blocks:
+    def free(self, owner: Account | None, address: str, size: int, thread: int, ms: int) -> None:
+        """`owner` and `size` only choose among the blocks that have the address."""
+        if not (there := self.blocks.get(address)):
             self.unknown_frees += 1
             return
         if ms != self.now:
             self._advance(ms)
-        account, size, _, _ = self.blocks.pop(address)
+        if len(there) == 1:
+            (block,) = self.blocks.pop(address)
+        else:
+            block = there.pop(_likeliest(there, owner, size))
+        account, size, _, _ = block
         if account.peaks_seen != self.peaks:
             account.settle()
         account.live -= size
         account.live_blocks -= 1
-        account.temporary += address == self.newest
-        self.newest = ""
+        account.temporary += block is self.newest
+        self.newest = None
+        self.live_blocks -= 1
         self.live -= size
         counts = self.threads.get(thread) or self.threads.setdefault(thread, [0, 0, 0, 0])
         counts[2] += 1
@@ -107,7 +122,7 @@ class Replay:
 
     def _advance(self, ms: int) -> None:
         if ms >= self.next_point:
-            self.points.append(TimelinePoint(self.now, 0, self.live, len(self.blocks), False, None))
+            self.points.append(TimelinePoint(self.now, 0, self.live, self.live_blocks, False, None))
             if len(self.points) > _MOST_POINTS:
                 del self.points[1::2]
                 self.interval = max(2 * self.interval, ms // _MOST_POINTS)
@@ -120,7 +135,7 @@ class Replay:
             if account.peaks_seen != self.peaks:
                 account.settle()
         peak = TimelinePoint(self.peak_ms, 0, self.peak_bytes, self.peak_blocks, True, self._top("peak"))
-        last = TimelinePoint(self.now, 0, self.live, len(self.blocks), False, self._top("live"))
+        last = TimelinePoint(self.now, 0, self.live, self.live_blocks, False, self._top("live"))
         return Heap(
             name=self.name,
             stacks=[each.stack for each in accounts],
@@ -133,10 +148,14 @@ class Replay:
             ],
             threads=[Thread(thread, "", *counts) for thread, counts in sorted(self.threads.items())],
             timeline=sorted([peak, *self.points, last], key=lambda point: point.time),
-            outstanding=[
-                Block(ms, address, size, thread, account.row)
-                for address, (account, size, thread, ms) in self.blocks.items()
-            ],
+            outstanding=sorted(
+                (
+                    Block(ms, address, size, thread, account.row)
+                    for address, there in self.blocks.items()
+                    for account, size, thread, ms in there
+                ),
+                key=lambda block: block.ms,
+            ),
             unknown_frees=self.unknown_frees,
         )
 
