@@ -5,9 +5,6 @@
 
 Recorder recorder;
 
-static CallSite no_site = {.caller = &outside, .return_address = 1};
-static Edge no_edge = {.site = &no_site, .callee = &outside};
-
 CallStack* call_stack_new(void)
 {
    CallStack* stack = VG_(calloc)("memlab.call_stack", 1, sizeof(CallStack));

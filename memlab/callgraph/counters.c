@@ -6,7 +6,11 @@
 #include "capture/objects.h"
 #include "support/word_map.h"
 
+// A wild pointer can have this value too, so a site that remembers it has no_edge to go with it.
 #define NO_TARGET (~(Addr)0)
+
+static CallSite no_site = {.caller = &outside, .return_address = 1};
+Edge no_edge = {.quick_return = 1, .site = &no_site, .callee = &outside};
 
 Stretches all_stretches;
 Edges all_edges;
@@ -41,7 +45,7 @@ CallSite* counters_site(Function* caller, Addr address, Addr return_address)
    // Generated code may have put another instruction there.
    if (!*slot || (*slot)->return_address != return_address) {
       *slot = VG_(perm_malloc)(sizeof(CallSite), sizeof(Addr));
-      **slot = (CallSite){NO_TARGET, NULL, caller, address, return_address, caller->sites};
+      **slot = (CallSite){NO_TARGET, &no_edge, caller, address, return_address, caller->sites};
       caller->sites = *slot;
    }
    return *slot;
@@ -85,9 +89,12 @@ static void prepare_for_unloading(Function* function)
          function_keep_line(function, stretch->instructions[i]);
    for (const CallSite* site = function->sites; site; site = site->next_of_caller)
       function_keep_line(function, site->address);
-   for (const Edge* edge = function->calls_to_it; edge; edge = edge->next_of_callee)
-      if (edge->site->last_edge == edge)
+   for (const Edge* edge = function->calls_to_it; edge; edge = edge->next_of_callee) {
+      if (edge->site->last_edge == edge) {
          edge->site->last_target = NO_TARGET;
+         edge->site->last_edge = &no_edge;
+      }
+   }
 }
 
 static void on_unloaded(Addr start, Addr end)

@@ -56,6 +56,9 @@ typedef VECTOR(Edge*) Edges;
 extern Stretches all_stretches;
 extern Edges all_edges;
 
+// Stands for no call, and is in no report.
+extern Edge no_edge;
+
 void counters_start(void);
 
 // These find or make their record, so code that is translated again counts in the same place.

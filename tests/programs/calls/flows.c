@@ -83,6 +83,20 @@ FUNCTION static void faults(void)
    }
 }
 
+static void (*volatile wild)(void);
+
+// The all-ones pointer is MAP_FAILED, SIG_ERR and poisoned memory.
+FUNCTION static void wild_calls(void)
+{
+   handle(SIGSEGV, 0);
+   for (volatile long address = -1; address <= 0; address++) {
+      wild = (void (*)(void))address;
+      if (sigsetjmp(escape, 1) == 0)
+         wild(); // NOLINT(clang-analyzer-core.CallAndMessage)
+      recovered();
+   }
+}
+
 FUNCTION static void spin(void)
 {
    recovered();
@@ -219,5 +233,5 @@ FUNCTION static void forks(void)
    printf("%d\n", child);
 }
 
-MAIN(CASE(signals), CASE(signals_aside), CASE(faults), CASE(alarms), CASE(threads), CASE(coroutines),
-   CASE(jumping_coroutines), CASE(forks))
+MAIN(CASE(signals), CASE(signals_aside), CASE(faults), CASE(wild_calls), CASE(alarms), CASE(threads),
+   CASE(coroutines), CASE(jumping_coroutines), CASE(forks))
