@@ -15,6 +15,9 @@
 // A flow is nearly always resumed in one of its innermost frames, so those are indexed.
 enum { N_INDEXED_CALLS = 6 };
 
+// So many suspended flows are always worth a search.
+enum { FEW_FLOWS = 64 };
+
 typedef struct {
    CallStack* stack;
    Bool awaits_handler;
@@ -128,26 +131,35 @@ static const OpenCall* find_frame(const CallStack* stack, const Function* functi
    return left->sp == sp || (is_caller && call > stack->base) ? left - 1 : NULL;
 }
 
-static CallStack* find_suspended(const Function* function, Addr sp)
+static CallStack* find_suspended(Function* function, Addr sp)
 {
    CallStack* stack = (CallStack*)word_map_get(&suspended_by_sp, sp);
    if (stack && find_frame(stack, function, sp))
       return stack;
+   if (function->starts_flows && suspended.count > FEW_FLOWS)
+      return NULL;
    for (SizeT i = suspended.count; i-- > 0;)
       if (find_frame(suspended.items[i], function, sp))
          return suspended.items[i];
    return NULL;
 }
 
-Bool flows_land(const Function* function, Addr sp)
+static Bool is_above_outermost_call(const CallStack* stack, Addr sp)
+{
+   return stack->top > stack->base && stack->base[1].sp && stack->base[1].sp < sp;
+}
+
+Bool flows_land(Function* function, Addr sp)
 {
    call_stack_save(recorder.stack);
-   const OpenCall* top = find_frame(recorder.stack, function, sp);
+   Bool is_indexed = word_map_get(&suspended_by_sp, sp) != 0;
+   // A deep flow that yields to one at a higher address would be walked to its end each time.
+   Bool is_elsewhere = is_indexed && is_above_outermost_call(recorder.stack, sp);
+   const OpenCall* top = is_elsewhere ? NULL : find_frame(recorder.stack, function, sp);
    // Another coroutine that runs the same function may lie between two of this stack's frames.
    Bool is_exact = top && top[1].sp == sp;
-   CallStack* other = NULL;
-   if (!top || (!is_exact && word_map_get(&suspended_by_sp, sp)))
-      other = find_suspended(function, sp);
+   CallStack* other = !top || (!is_exact && is_indexed) ? find_suspended(function, sp) : NULL;
+   function->starts_flows = !top && !other;
    if (other) {
       top = find_frame(other, function, sp);
       take_suspended(other);

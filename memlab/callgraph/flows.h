@@ -17,7 +17,7 @@ void flows_select(ThreadId tid);
 
 // Control has gone to `function` with this stack pointer. If that is an open frame of the running stack or of
 // a suspended one, this ends the calls that it left, switches to that stack, and gives True.
-Bool flows_land(const Function* function, Addr sp);
+Bool flows_land(Function* function, Addr sp);
 
 // Suspends the running stack for an empty one.
 void flows_begin_new(void);

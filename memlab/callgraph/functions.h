@@ -16,6 +16,7 @@ typedef struct Function {
    SizeT size;          // 0 if neither a symbol nor the unwind tables give its bounds
    const HChar* symbol; // mangled. NULL if it has none, or is unloaded
    Bool is_passage;     // a call goes on through it, as through the dynamic linker's resolver
+   Bool starts_flows;   // when control last landed in it, that was in no known frame
    Bool toggles;        // named by --toggle-collect
    Bool is_unloaded;
    Bool is_described;

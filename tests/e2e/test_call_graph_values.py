@@ -105,6 +105,12 @@ def test_a_handler_may_jump_out(record):
     assert unbalanced(graph) & {"main", "faults", "fault", "recovered", "work"} == set()
 
 
+def test_a_call_through_a_wild_pointer_is_the_programs_fault(record):
+    graph = record("flows.c", "wild_calls").callgrind
+    assert graph.call_counts["handler", "work"] == graph.call_counts["wild_calls", "recovered"] == 2
+    assert unbalanced(graph) & {"main", "wild_calls", "recovered"} == set()
+
+
 def test_a_signal_may_come_at_any_time(record):
     run = record("flows.c", "alarms")
     assert run.callgrind.call_counts["spin", "recovered"] == int(run.stdout)
@@ -133,6 +139,20 @@ def test_coroutines_may_switch_by_longjmp(record):
     assert graph.call_counts["jumping_coroutine", "step"] == 8
     assert graph.inclusive("main")["Ir"] < HEAVY
     assert unbalanced(graph) & {"main", "jumping_coroutines", "jumping_coroutine", "hand_over"} == set()
+
+
+def test_a_coroutine_starts_without_a_search_of_the_others(record):
+    """With that search, this takes minutes."""
+    graph = record("switches.c", "many", flags=["-O0"]).callgrind
+    assert graph.call_counts["starter", "wait_for_ever"] == 100_000
+    assert unbalanced(graph) & {"main", "many", "resume", "wait_for_ever", "yield"} == set()
+
+
+def test_a_coroutine_yields_without_a_walk_of_its_frames(record):
+    """With that walk, this takes minutes."""
+    graph = record("switches.c", "deep", flags=["-O0"]).callgrind
+    assert graph.call_counts["sink_in", "sink_in"] == 500_000
+    assert unbalanced(graph) & {"main", "deep", "resume", "sink_in", "yield"} == set()
 
 
 def test_a_recursion_a_million_calls_deep(record):
