@@ -18,6 +18,7 @@ typedef struct {
    const DebugInfo* info;
    Bool has_read_index;
    UnwindIndex index;
+   VECTOR(Addr) keys; // in by_start and unbounded, so that an unloading need not search those
 } Object;
 
 Function linkage_stubs = {.is_passage = True};
@@ -107,8 +108,10 @@ static Function* bounded_function_at(Object* object, Addr address)
          return NULL;
    }
    Function** function = (Function**)word_map_slot(&by_start, bounds.start);
-   if (!*function)
+   if (!*function) {
       *function = new_function(bounds, symbol);
+      vector_push(&object->keys, bounds.start);
+   }
    return *function;
 }
 
@@ -127,6 +130,8 @@ Function* function_at(Addr address, Function* from)
    if (!*guess) {
       Bool goes_on = from && from->size == 0 && from->start != 0 && object_at(from->start) == object;
       *guess = goes_on ? from : new_function((Range){address, address}, NULL);
+      if (object)
+         vector_push(&object->keys, address);
    }
    return *guess;
 }
@@ -212,24 +217,28 @@ void function_keep_line(Function* function, Addr address)
    *word_map_slot(&function->kept_lines, address) = (UWord)kept;
 }
 
-static void retire_from(WordMap* functions, Addr start, Addr end, FunctionAction prepare)
+static void retire_from(WordMap* functions, Addr key, FunctionAction prepare)
 {
-   for (SizeT i = 0; i < functions->capacity; i++) {
-      Function* function = (Function*)functions->entries[i].value;
-      if (functions->entries[i].key >= start && functions->entries[i].key < end && !function->is_unloaded) {
-         prepare(function);
-         function_describe(function);
-         function->is_unloaded = True;
-         function->symbol = NULL;
-      }
+   Function* function = (Function*)word_map_get(functions, key);
+   word_map_remove(functions, key);
+   if (function && !function->is_unloaded) {
+      prepare(function);
+      function_describe(function);
+      function->is_unloaded = True;
+      function->symbol = NULL;
    }
-   word_map_remove_range(functions, start, end);
 }
 
 void functions_retire(Addr start, Addr end, FunctionAction prepare)
 {
-   retire_from(&by_start, start, end, prepare);
-   retire_from(&unbounded, start, end, prepare);
+   Object* object = object_at(start);
+   if (object) {
+      vector_for_each (key, &object->keys) {
+         retire_from(&by_start, *key, prepare);
+         retire_from(&unbounded, *key, prepare);
+      }
+      vector_free(&object->keys);
+   }
    range_map_cut(&objects, start, end, NULL, NULL);
    last_found = &outside;
    last_file.name = NULL;

@@ -180,6 +180,15 @@ def test_unloaded_libraries_keep_their_names_and_lines(record, build):
     line = str(PROGRAMS / "calls/plugin.c"), line_of("calls/plugin.c", "the plugin's leak")
     assert run.callgrind.line_costs[line]["LeakB"] == 160
     assert [function["name"] for function in run.profile["call_graph"]["functions"]].count("first") == 1
+    first, second = (
+        {
+            callee.partition("+")[2]: n
+            for (_, callee), n in run.callgrind.call_counts.items()
+            if prefix in callee
+        }
+        for prefix in ("first.so+", "second.so+")
+    )
+    assert first == second != {}
 
 
 def heap_costs(costs):
