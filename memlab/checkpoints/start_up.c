@@ -37,7 +37,7 @@ IRSB* start_up_see_block(IRSB* block, Addr start)
 
 static Bool has_had_blocks(const Heap* heap)
 {
-   return heap->now.time[TIME_BYTES] > 0;
+   return heap->sites.count > 0;
 }
 
 Bool start_up_is_over(void)

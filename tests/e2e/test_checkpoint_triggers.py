@@ -74,9 +74,10 @@ def test_time_reaches_a_program_that_does_not_allocate(valgrind, scripted):
     assert live_bytes(run).count(500) >= 2
 
 
-def test_the_first_timed_checkpoint_waits_for_the_first_block(valgrind, scripted):
+@pytest.mark.parametrize("stacks", ["--stacks=no", "--stacks=yes"])
+def test_the_first_timed_checkpoint_waits_for_the_first_block(valgrind, scripted, stacks):
     steps = ["spin 5", "keep 1 500", "spin 5", "spin 5"]
-    assert live_bytes(valgrind.memlab(scripted, "--checkpoint-every=1ms", args=steps))[0] == 500
+    assert live_bytes(valgrind.memlab(scripted, "--checkpoint-every=1ms", stacks, args=steps))[0] == 500
 
 
 def test_time_reaches_a_program_that_has_only_mappings_once_it_is_loaded(valgrind, scripted):
