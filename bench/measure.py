@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Times one run of a workload, and checks that it did the same work as the native run."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ class BenchError(Exception):
 class Sample:
     seconds: float
     peak_rss: int  # bytes
+    own_figure: float = math.nan  # from the workload's figure_file
 
 
 class Bench:
@@ -64,4 +66,5 @@ class Bench:
             log = stderr.read_text(errors="replace")[-2000:]
             raise BenchError(f"{self.name} ended with status {status} under {runner_name}:\n{log}")
         result = (self.folder / self.workload.result_file).read_bytes() if self.workload.result_file else b""
-        return Sample(seconds, int(rss.read_text()) * 1024), stdout.read_bytes(), result
+        figure = (self.folder / self.workload.figure_file).read_text() if self.workload.figure_file else "nan"
+        return Sample(seconds, int(rss.read_text()) * 1024, float(figure)), stdout.read_bytes(), result

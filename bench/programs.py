@@ -15,14 +15,15 @@ class Workload:
     setup: str = ""  # a shell command, run once and not timed
     env: dict[str, str] = field(default_factory=dict)
     result_file: str = ""  # compared with the native run's, as standard output is
+    figure_file: str = ""  # where it leaves a number that it measured itself
 
 
 def linked_list(blocks: int) -> Workload:
     return Workload(["./list", str(blocks)], setup="gcc -O2 -g list.c -o list")
 
 
-def paused_list(blocks: int, checkpoints: int) -> Workload:
-    return Workload(["./pauses", str(blocks), str(checkpoints)], setup="gcc -O2 -g pauses.c -o pauses")
+def paused_list(blocks: int) -> Workload:
+    return Workload(["./pauses", str(blocks)], setup="gcc -O2 -g pauses.c -o pauses", figure_file="pause")
 
 
 WORKLOADS = {
@@ -40,9 +41,7 @@ WORKLOADS = {
     "list-0": linked_list(0),
     "list-1M": linked_list(1_000_000),
     "list-10M": linked_list(10_000_000),
-    "1M-unpaused": paused_list(1_000_000, 0),
-    "1M-10-pauses": paused_list(1_000_000, 10),
-    "5M-unpaused": paused_list(5_000_000, 0),
-    "5M-2-pauses": paused_list(5_000_000, 2),
+    "paused-1M": paused_list(1_000_000),
+    "paused-10M": paused_list(10_000_000),
     "true": Workload(["/bin/true"]),
 }

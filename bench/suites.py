@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tables import (
     Table,
     memory_ratios,
-    pause_per_million,
+    own_figures,
     peak_rss,
     scaling,
     time_ratios,
@@ -70,13 +70,9 @@ SUITES = {
     ),
     "checkpoints": Suite(
         "Checkpoints of a list of 16-byte blocks",
-        ["1M-unpaused", "1M-10-pauses", "5M-unpaused", "5M-2-pauses"],
+        ["paused-1M", "paused-10M"],
         ["memlab", "memlab-no-holders"],
-        [
-            pause_per_million(10, ("1M-10-pauses", "1M-unpaused"), ("5M-2-pauses", "5M-unpaused")),
-            wall_time,
-            peak_rss,
-        ],
+        [own_figures("A checkpoint's pause in ms per million blocks:"), peak_rss],
     ),
     "start-up": Suite(
         "Start-up",

@@ -22,6 +22,9 @@ class Results:
     def megabytes(self, workload: str, runner: str) -> float:
         return median(sample.peak_rss for sample in self.samples[workload, runner]) / MEGABYTE
 
+    def own_figure(self, workload: str, runner: str) -> float:
+        return median(sample.own_figure for sample in self.samples[workload, runner])
+
 
 Table = Callable[[Results], str]
 
@@ -91,17 +94,11 @@ def scaling(empty: str, small: str, large: str) -> Table:
     return table
 
 
-def pause_per_million(millions: int, *pairs: tuple[str, str]) -> Table:
-    """The first of each pair adds checkpoints to the second, of so many million blocks in all."""
+def own_figures(title: str) -> Table:
+    """What the workloads measured themselves, for a stretch too short to find in their wall time."""
 
     def table(results: Results) -> str:
-        present = [pair for pair in pairs if set(pair) <= set(results.workloads)]
-        rows = {}
-        for runner in results.runners if present else ():
-            added = (
-                results.seconds(paused, runner) - results.seconds(plain, runner) for paused, plain in present
-            )
-            rows[runner] = [f"{seconds * 1000 / millions:.0f}" for seconds in added]
-        return markdown("A checkpoint's pause in ms per million blocks:", [pair[0] for pair in present], rows)
+        rows = {r: [f"{results.own_figure(w, r):.0f}" for w in results.workloads] for r in results.runners}
+        return markdown(title, results.workloads, rows)
 
     return table
