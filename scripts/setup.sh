@@ -71,12 +71,12 @@ install_python_tools() {
    mkdir -p "$TOOLS/bin"
    if command -v micromamba >/dev/null; then
       say "installing from conda-forge into $TOOLS: ${PYTHON_TOOLS[*]}"
-      micromamba create -q -y -p "$home" -c conda-forge "${PYTHON_TOOLS[@]}" >&2
+      quietly micromamba create -y -p "$home" -c conda-forge "${PYTHON_TOOLS[@]}"
    else
       install_packages python3-venv
       say "installing from PyPI into $TOOLS: ${PYTHON_TOOLS[*]}"
-      "$PYTHON" -m venv "$home"
-      "$home/bin/pip" install -q "${PYTHON_TOOLS[@]}" >&2
+      quietly "$PYTHON" -m venv "$home"
+      quietly "$home/bin/pip" install "${PYTHON_TOOLS[@]}"
    fi
    for tool in "${PYTHON_TOOLS[@]%%=*}"; do
       ln -sf "$home/bin/$tool" "$TOOLS/bin/$tool"

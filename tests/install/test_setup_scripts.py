@@ -77,6 +77,19 @@ def test_after_quickstart_the_test_script_has_configure_look_again(tmp_path, mac
     assert (tree / "build/called").read_text() == "--recheck\n"
 
 
+def test_a_failed_download_of_the_python_tools_shows_its_cause(tmp_path):
+    # With -q, the real one says nothing even when it fails.
+    write_script(
+        tmp_path / "bin" / "micromamba", 'case "$*" in *" -q "*) ;; *) echo no route ;; esac; exit 1'
+    )
+    (tmp_path / "scripts").mkdir()
+    setup = shutil.copy(ROOT / "scripts/setup.sh", tmp_path / "scripts")
+    path = f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    done = run(tmp_path, "bash", "-euc", '. "$1"; install_python_tools', "setup", setup, PATH=path)
+    assert done.status == 1
+    assert "no route\nsetup: failed: micromamba create" in done.stderr
+
+
 def test_nothing_is_run_when_nothing_is_missing(tmp_path, machine):
     done = install_listed(tmp_path, "here\n", machine(1000))
     assert (done.status, done.stderr) == (0, "")
