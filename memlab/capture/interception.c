@@ -8,6 +8,7 @@
 #include "capture/heap_calls.h"
 #include "capture/hooks.h"
 #include "capture/objects.h"
+#include "capture/tcmalloc.h"
 #include "heap/heap.h"
 #include "platform/internals.h"
 
@@ -21,7 +22,6 @@ typedef struct {
 
 typedef struct {
    VECTOR(Candidate) candidates;
-   VECTOR(FunctionSymbol) start_up;
    Bool is_vendor;
    Bool has_free;
    Bool has_libc;
@@ -35,19 +35,10 @@ Interception interception = {.families_are_known = True};
 
 static VECTOR(Addr) runtime_operators;
 static Bool program_has_operators;
-static RangeMap vendor_start_up;
 
 static Bool soname_matches(const DebugInfo* object, const HChar* pattern)
 {
    return VG_(string_match)(pattern, VG_(DebugInfo_get_soname)(object));
-}
-
-// These leak a placeholder object, whatever the program does.
-static Bool is_tcmalloc_start_up(const HChar* name)
-{
-   return name[0] == '_' &&
-      (VG_(strcmp)(name, "_ZN15MallocExtension8RegisterEPS_") == 0 ||
-         VG_(strcmp)(name, "_ZL10InitModulev") == 0);
 }
 
 static void survey_symbol(const FunctionSymbol* symbol, void* context)
@@ -63,8 +54,6 @@ static void survey_symbol(const FunctionSymbol* symbol, void* context)
       survey->is_musl |=
          VG_(strcmp)(symbol->name, "__libc_malloc_impl") == 0 || VG_(strcmp)(symbol->name, "__dls3") == 0;
       survey->has_cxx_runtime |= VG_(strcmp)(symbol->name, "__cxa_throw") == 0;
-   } else if (is_tcmalloc_start_up(symbol->name)) {
-      vector_push(&survey->start_up, *symbol);
    } else if (symbol->name[0] == 'm' && VG_(strcmp)(symbol->name, "main") == 0) {
       survey->main = symbol->start;
    }
@@ -177,9 +166,6 @@ static void hook_candidates(Survey* survey)
    interception.has_vendor_allocator |= survey->is_vendor;
    interception.realloc_keeps_empty |= survey->is_musl;
    interception.is_static |= survey->has_libc && survey->main;
-   vector_for_each (function, &survey->start_up)
-      if (survey->is_vendor)
-         range_map_add(&vendor_start_up, function->start, function->start + function->size);
 }
 
 static void on_object_loaded(const DebugInfo* object)
@@ -192,15 +178,18 @@ static void on_object_loaded(const DebugInfo* object)
    objects_for_each_function(object, survey_symbol, &survey);
    // A program may call its own wrapper of malloc "mallocx".
    survey.is_vendor &= survey.has_free;
-   if (!user_excludes(object, &survey))
+   if (!user_excludes(object, &survey)) {
       hook_candidates(&survey);
+      if (survey.is_vendor)
+         tcmalloc_prepare(object, !interception.hook_instead);
+   }
    vector_free(&survey.candidates);
-   vector_free(&survey.start_up);
 }
 
 void interception_start(void)
 {
    objects_subscribe(on_object_loaded, callees_forget_wrappers);
+   tcmalloc_start();
    // The core answers VALGRIND_REPLACES_MALLOC from this. Only a preloaded library would call the functions.
    if (!interception.hook_instead)
       VG_(needs_malloc_replacement)(
@@ -210,9 +199,4 @@ void interception_start(void)
 Bool interception_saw_the_heap(void)
 {
    return interception.found_allocator || main_heap.sites.count > 0;
-}
-
-Bool interception_is_vendors_own(const Site* site)
-{
-   return site->n_ips > 0 && range_map_find(&vendor_start_up, site->ips[0]);
 }

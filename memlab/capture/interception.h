@@ -23,6 +23,3 @@ void interception_start(void);
 
 // False if the main heap's zeros mean "unknown".
 Bool interception_saw_the_heap(void);
-
-// Whether an allocator library made the site's blocks for itself. Their loss is not the program's.
-Bool interception_is_vendors_own(const Site* site);

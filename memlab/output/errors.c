@@ -6,7 +6,7 @@
 #include "analysis/contexts.h"
 #include "capture/blocks.h"
 #include "capture/callees.h"
-#include "capture/interception.h"
+#include "capture/tcmalloc.h"
 #include "output/leak_report.h"
 #include "output/suppressions.h"
 
@@ -173,7 +173,7 @@ void errors_report_overlap(ThreadId tid, const Block* block)
 
 Bool errors_report_leak(ThreadId tid, const LeakError* leak, Bool prints, Bool counts)
 {
-   if (interception_is_vendors_own(leak->record->site))
+   if (tcmalloc_owns(leak->record->site))
       return True;
    return VG_(unique_error)(
       tid, ERROR_LEAK, 0, NULL, (void*)leak, leak->record->where, prints, False, counts);
