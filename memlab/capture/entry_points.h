@@ -32,7 +32,8 @@ typedef struct {
    const HChar* symbol;
    Action action;
    // A letter for each argument: p block, s size, c count, a alignment, o where the result goes,
-   // j jemalloc's flags, t string, n its greatest length, _ unused.
+   // j jemalloc's flags, t string, n its greatest length, b and g where the block's size before the call and
+   // the size granted go, _ unused.
    const HChar* arguments;
    const Callee* callee;
    UInt flags;

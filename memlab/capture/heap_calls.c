@@ -26,6 +26,8 @@ typedef struct {
    const EntryPoint* entry;
    Addr block;
    Addr out;
+   Addr old_size_out;
+   Addr new_size_out;
    Addr text;
    SizeT max_length;
    BlockRequest request;
@@ -60,6 +62,12 @@ static HeapCall read_call(GuestState* state, const EntryPoint* entry)
       case 'o':
          call.out = value;
          break;
+      case 'b':
+         call.old_size_out = value;
+         break;
+      case 'g':
+         call.new_size_out = value;
+         break;
       case 'j':
          set_alignment(&call, (SizeT)1 << (value & JEMALLOC_ALIGNMENT_BITS) % (8 * sizeof(SizeT)));
          call.request.zeroes = (value & JEMALLOC_ZERO) != 0;
@@ -81,12 +89,19 @@ static HeapCall read_call(GuestState* state, const EntryPoint* entry)
    return call;
 }
 
+static void tell_size(Addr out, SizeT size)
+{
+   if (out && system_is_writable(out, sizeof size))
+      *(SizeT*)out = size;
+}
+
 static Addr finish(const HeapCall* call, UWord result)
 {
+   tell_size(call->new_size_out, result ? call->request.size : 0);
    if (UNLIKELY(VG_(clo_trace_malloc))) {
       VG_(dmsg)("%s(", call->entry->symbol);
       for (UInt i = 0; call->entry->arguments[i]; i++) {
-         Bool is_address = VG_(strchr)("pot", call->entry->arguments[i]) != NULL;
+         Bool is_address = VG_(strchr)("potbg", call->entry->arguments[i]) != NULL;
          VG_(dmsg)(is_address ? "%s0x%lX" : "%s%lu", i ? "," : "", *cpu_argument(call->state, i));
       }
       VG_(dmsg)(call->entry->action == ACTION_FREE ? ")\n" : ") = 0x%lX\n", result);
@@ -212,6 +227,7 @@ static Addr act_on_block(HeapCall* call)
          return hooks_run_original(call->state);
       if (call->block)
          return refuse_block(call);
+      tell_size(call->old_size_out, 0);
       if (call->entry->action == ACTION_RESIZE)
          return allocate(call, callee_for_fresh_realloc(call->entry->callee));
       return finish(call, 0);
@@ -222,6 +238,7 @@ static Addr act_on_block(HeapCall* call)
       return finish(call, call->request.size <= slot_block_size(&slot) ? call->block : 0);
 
    check_family(call, all_sites.items[slot.record->site]);
+   tell_size(call->old_size_out, slot_block_size(&slot));
    if (call->entry->action == ACTION_RESIZE)
       return resize(call, &slot);
    release(call, &slot);

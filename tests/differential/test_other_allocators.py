@@ -63,6 +63,17 @@ def test_linked_into_the_executable(valgrind, build, plain, archive):
     assert_same_losses(valgrind.memlab(program, ALL_KINDS), plain["c++-O2"])
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_tcmalloc_that_waits_for_its_own_malloc_starts(valgrind, build, plain, level):
+    library = build("dropin/lazy_tcmalloc.cpp", level, "-shared", "-fPIC", name="liblazy.so")
+    run = valgrind.memlab(
+        compile_dropin(build, "portable.c", "c++-O2"), ALL_KINDS, env={"LD_PRELOAD": str(library)}
+    )
+
+    assert_same_losses(run, plain["c++-O2"])
+    assert "brk segment overflow" not in run.stderr
+
+
 @pytest.mark.parametrize(
     ("variant", "link"), [("c-O0", "-static"), ("c++-O2", "-static"), ("c-O0", "-static-pie")]
 )
@@ -92,3 +103,14 @@ def test_own_entry_points_mix_with_malloc_and_free(valgrind, build, library, los
         ("definite", 1001 + n) for n in range(lost)
     ]
     assert run.log.leaks["definite"].blocks == lost
+
+
+def test_the_newer_functions_of_mimalloc_are_served(valgrind, build):
+    source = "newer_mimalloc_calls.c"
+    library = build("dropin/newer_mimalloc_names.c", "-shared", "-fPIC", name="libnames.so")
+    run = valgrind.memlab(build(f"dropin/{source}", library))
+
+    assert run.stdout == "done\n"
+    assert run.log.messages == []
+    assert [record[:2] for record in own_records(run, source)] == [("definite", 1001 + n) for n in range(4)]
+    assert run.log.leaks["definite"].blocks == 4
