@@ -12,6 +12,7 @@ from support.paths import MEMLAB_COMMAND, PROGRAMS, find_program
 N_ROUNDS = 8
 KEYS_PER_ROUND = 2000
 VALUE_SIZE = 500
+ENTRY_MAKERS = ("dictAddRaw", "dictInsertAtPosition")  # in Redis 7.0 and 8.0
 
 
 def unused_port():
@@ -82,8 +83,8 @@ def test_the_report_names_the_key_space_of_redis(valgrind, redis):
     assert "global 'server'" in holder
     assert "from initServer" in holder
     nodes = nodes_with(checkpoints_of(redis)[N_ROUNDS], N_ROUNDS * KEYS_PER_ROUND)
-    (entries,) = (node for node in nodes if node["label"].startswith("dictAddRaw"))
-    assert f"{entries['blocks']:,} linked blocks from dictAddRaw" in holder
+    (entries,) = (node for node in nodes if node["label"].startswith(ENTRY_MAKERS))
+    assert f"{entries['blocks']:,} linked blocks from {entries['label'].split()[0]}" in holder
     assert site.startswith("_sds")
     assert "processMultibulkBuffer" in site
 
@@ -93,7 +94,7 @@ def test_each_checkpoint_of_redis_accounts_for_the_keys_so_far(redis):
     assert list(profiles) == list(range(1, N_ROUNDS + 1))
     for number, profile in profiles.items():
         n_keys = number * KEYS_PER_ROUND
-        (entries,) = (node for node in nodes_with(profile, n_keys) if node["label"].startswith("dictAddRaw"))
+        (entries,) = (node for node in nodes_with(profile, n_keys) if node["label"].startswith(ENTRY_MAKERS))
         assert n_keys * VALUE_SIZE < entries["retained"] < n_keys * (VALUE_SIZE + 100)
         assert total(profile, "definite") == total(profile, "indirect") == 0
 

@@ -53,7 +53,8 @@ def test_redis_holds_its_key_space_through_server(valgrind):
     assert after["retained"] - before["retained"] > 500 * KEYS
     path = after.heaviest_path()
     assert path[1]["label"].startswith("initServer")
-    assert path[-2]["label"].startswith("createObject")
+    # Redis 8.0 has createObject inlined.
+    assert path[-2]["label"].startswith(("createObject", "processInlineBuffer"))
     assert path[-1]["blocks"] > KEYS
     assert path[-1]["id"] == before.heaviest_path()[-1]["id"]
 

@@ -18,8 +18,16 @@ test_free_takes_the_blocks_of_every_c_allocator = entry_points.test_free_takes_t
 test_traced_child_is_profiled_afresh = children.test_traced_child_is_profiled_afresh
 
 
-def test_valloc_has_the_frames_that_memchecks_suppressions_name(c_log, platform):
-    assert ("valloc" in c_log.record(1008).functions) == (platform.name == "x86")
+def test_valloc_has_the_frames_that_memchecks_suppressions_name(build, valgrind, platform):
+    program = build("platforms/page_aligned.c")
+    functions = valgrind.memlab(program, "--show-reachable=yes").log.record(1008).functions
+    if platform.qemu:
+        # memcheck 3.19 cannot unwind from there to main on 32-bit ARM.
+        theirs = valgrind.memcheck(program, "--show-reachable=yes").log.record(1008).functions
+        assert functions == [*(name for name in theirs if name != "main"), "main"]
+    else:
+        # memcheck cannot start here, for want of the 32-bit dynamic linker's symbols.
+        assert "valloc" in functions
 
 
 def test_every_operator_is_tracked_under_its_own_name(build, valgrind, platform):

@@ -4,7 +4,6 @@
 import fcntl
 import os
 import subprocess
-import tarfile
 from typing import NamedTuple
 
 from support.compiling import Compiler
@@ -64,8 +63,7 @@ def unpack_bundle(platform, folder):
             command, env={**env, "MEMLAB_BUILD": str(BUILD)}, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-        with tarfile.open(done.stdout.strip()) as bundle:
-            bundle.extractall(folder)
+        subprocess.run(["tar", "-xf", done.stdout.strip(), "-C", folder], check=True)
     (unpacked,) = folder.iterdir()
     return unpacked
 

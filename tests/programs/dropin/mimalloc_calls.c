@@ -20,8 +20,8 @@ FRAME void mix(void)
    free(used(mi_reallocn(used(malloc(10)), 10, 10)));
    free(used(mi_reallocf(used(malloc(10)), 100)));
    free(used(mi_recalloc(used(calloc(1, 10)), 10, 10)));
-   char* block = (char*)used(mi_zalloc_aligned(100, 256));
-   REQUIRE((uintptr_t)block % 256 == 0 && block[99] == 0 && mi_usable_size(block) >= 100);
+   char* block = (char*)used(mi_zalloc_aligned(100, 512));
+   REQUIRE((uintptr_t)block % 512 == 0 && block[99] == 0 && mi_usable_size(block) >= 100);
    block[0] = 'x';
    block = (char*)used(mi_realloc_aligned(block, 5000, 512));
    REQUIRE((uintptr_t)block % 512 == 0 && block[0] == 'x');

@@ -19,8 +19,9 @@ static char* map(size_t pages, int flags)
    return mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 }
 
-#define WRITE_PAGES(start, count)       \
-   for (size_t i = 0; i < (count); i++) \
+// The volatile counter keeps the loop rolled, so that one instruction makes every touch.
+#define WRITE_PAGES(start, count)                \
+   for (volatile size_t i = 0; i < (count); i++) \
    ((volatile char*)(start))[i * PAGE] = 1
 
 OWN_FRAME static void write_pages(char* pages)
