@@ -59,13 +59,18 @@ class Process:
 
 @dataclass(frozen=True)
 class Ending:
-    kind: str = ""  # exit, signal, checkpoint or heap-limit; an event log is finished or unfinished
+    kind: str = ""  # exit, signal, exec, heap-limit, checkpoint or unfinished; an event log may be finished
     status: int = 0
     signal: int = 0
     number: int = 0
     trigger: str = ""
     label: str = ""
     limit: int = 0
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the program had ended, so that no later profile of it can exist."""
+        return self.kind not in ("checkpoint", "unfinished")
 
     def describe(self) -> str:
         if self.kind == "exit":
@@ -79,7 +84,9 @@ class Ending:
         if self.kind == "heap-limit":
             return f"stopped at the heap limit of {format_size(self.limit)}"
         if self.kind == "unfinished":
-            return "killed or still running"
+            return "not finished (killed or still running)"
+        if self.kind == "exec":
+            return "replaced by another program (exec)"
         return self.kind
 
 
@@ -301,6 +308,16 @@ class Profile:
     @property
     def processes(self) -> list[Profile]:
         return self.parts or [self]
+
+    @property
+    def unfinished(self) -> list[Profile]:
+        """The native profiles that were left by processes that have no final one here."""
+        return [
+            each
+            for part in self.processes
+            for each in (*part.earlier, part)
+            if each.format == "memlab" and each.ending.kind == "unfinished" and not part.ending.is_final
+        ]
 
     @property
     def held_heap(self) -> Heap | None:

@@ -1,16 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What a reader must know before believing a heap's numbers, in a report, a gate or the page."""
 
+import time
 from collections.abc import Iterator
 
 from memlab.analysis.view import View
 from memlab.model import Frame, Profile
 from memlab.readers.heaptrack import NO_STACKS
-from memlab.units import format_size, plural
+from memlab.units import format_duration, format_size, plural
+
+_YEAR_3000 = 32_503_680_000  # in Unix time; the C library refuses much later ones
 
 
 def lacks_stacks(profile: Profile) -> bool:
     return profile.format == "massif" and profile.frames == [Frame(NO_STACKS)]
+
+
+def unfinished_notice(profile: Profile) -> str:
+    """A sentence for the title; empty if no process left an unfinished profile."""
+    ids = {each.process.id for each in profile.unfinished}
+    if not (parts := [part for part in profile.processes if part.process.id in ids]):
+        return ""
+    last = max(parts, key=lambda part: part.elapsed_ms)
+    when = f"{format_duration(last.elapsed_ms)} after the start"
+    if (
+        0 < (seconds := (last.process.started_ms + last.elapsed_ms) // 1000) < _YEAR_3000
+        and last.process.started_ms
+    ):
+        when += time.strftime(" (%Y-%m-%d %H:%M:%S %Z)", time.localtime(seconds))
+    who = f"{len(parts):,} of {plural(len(profile.parts), 'process')}" if profile.parts else "The run"
+    return f"{who} had not finished (killed or still running): figures as of {when}."
 
 
 def caveats(view: View) -> Iterator[str]:
@@ -20,6 +39,10 @@ def caveats(view: View) -> Iterator[str]:
         return
     if lacks_stacks(profile):
         yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."
+    for part in profile.processes:
+        searched = [each for each in part.earlier if each.held_heap]
+        if searched and not part.held_heap and heap.name == "malloc":
+            yield f"The latest profile has no leak verdicts or holders; {searched[-1].path} has them."
     if view.is_filtered:
         yield f"Only {len(view.rows):,} of {plural(len(heap.stacks), 'stack')} pass --focus and --ignore."
     if inherited := heap.inherited and heap.inherited.intersection(view.rows):

@@ -2,7 +2,6 @@
 """Several profiles as one: processes add up, a series does not, and inherited blocks count once."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -47,22 +46,6 @@ def merge(profiles: Sequence[Profile]) -> Profile:
     )
 
 
-def leftovers(profiles: Sequence[Profile]) -> list[Profile]:
-    """Those of a series whose name a later program took over: by a reused pid, a fixed name or exec."""
-    names = list(map(_series_name, profiles))
-    latest: dict[str, int] = defaultdict(int)
-    for name, profile in zip(names, profiles, strict=True):
-        latest[name] = max(latest[name], profile.process.started_ms)
-    return [
-        each for name, each in zip(names, profiles, strict=True) if each.process.started_ms < latest[name]
-    ]
-
-
-def _series_name(profile: Profile) -> str:
-    path = os.path.abspath(profile.path)
-    return re.sub(rf"\.{profile.ending.number:04}(?=(\.gz)?$)", "", path) if profile.ending.number else path
-
-
 def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
     series: dict[Hashable, dict[Hashable, Profile]] = defaultdict(dict)
     for profile in profiles:
@@ -83,8 +66,8 @@ def _latest_of_each_process(profiles: Sequence[Profile]) -> list[Profile]:
 
 
 def _moment(profile: Profile) -> tuple[bool, int, int]:
-    """Files from the monitor command `profile` have no number, so time comes first."""
-    if profile.ending.kind != "checkpoint":
+    """Unfinished profiles and those of the monitor command `profile` have no number, so time comes first."""
+    if profile.ending.is_final:
         return True, 0, 0
     return False, profile.elapsed_ms, profile.ending.number
 
@@ -97,9 +80,8 @@ def _process_order(profile: Profile) -> tuple[int, str, int, bool]:
 def _first_ancestor(parts: list[Profile]) -> Profile:
     """It names the whole. After a script's final exec, it is younger than the script's other children."""
     pids = {(part.process.host, part.process.pid) for part in parts}
-    return next(
-        (each for each in parts if (each.process.host, each.process.parent_pid) not in pids), parts[0]
-    )
+    eldest = [each for each in parts if (each.process.host, each.process.parent_pid) not in pids] or parts
+    return next((each for each in eldest if each.ending.kind != "exec"), eldest[0])
 
 
 def _families(parts: list[Profile]) -> list[str]:

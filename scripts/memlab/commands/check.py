@@ -2,7 +2,8 @@
 """Check a profile against budgets, as a gate in CI.
 
 The exit status is 0 within budget, 1 over it, and 2 for a bad call or file,
-or for a budget on something that the profile did not measure.
+for a run that had not finished, or for a budget on something that the
+profile did not measure.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from memlab.commands.loading import load
 from memlab.errors import EXIT_OK, EXIT_OVER_BUDGET, MemlabError
 from memlab.files import write_output
 from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
+from memlab.model import Profile
 from memlab.progress import Step, progress
 from memlab.reports.output import open_output, warn
 from memlab.reports.summary import print_title
@@ -57,6 +59,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=arguments.argument(metric_named),
         help=f"what --max-growth applies to; may be repeated [{', '.join(_GROWTH_DEFAULTS)}]",
     )
+    parser.add_argument(
+        "--allow-unfinished",
+        action="store_true",
+        help="also check the profile of a process that was killed or is still running",
+    )
     parser.add_argument("--junit", metavar="FILE", help="also write the result as JUnit XML")
     arguments.add_display_arguments(parser, "sites shown for a budget that failed [5]")
     arguments.add_view_arguments(parser)
@@ -79,8 +86,18 @@ def _check_call(args: argparse.Namespace, has_limits: bool) -> None:
         raise MemlabError(f"--max-growth {args.max_growth}: write a percentage with %, or give --metric")
 
 
+def _load(paths: list[str], args: argparse.Namespace, step: Step) -> Profile:
+    profile = load(paths, step)
+    if (unfinished := profile.unfinished) and not args.allow_unfinished:
+        raise MemlabError(
+            f"{unfinished[0].path}: the run had not finished (it was killed or is still running), "
+            "so its figures are incomplete; --allow-unfinished checks them all the same"
+        )
+    return profile
+
+
 def _growth_verdicts(args: argparse.Namespace, new: View, step: Step) -> list[Verdict]:
-    old = View(load(args.base, step), new.options)
+    old = View(_load(args.base, args, step), new.options)
     # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
     metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
     return [
@@ -104,7 +121,7 @@ def run(args: argparse.Namespace) -> int:
         args.files + (args.base or []),
     )
     with progress(inputs) as step:
-        view = View(load(args.files, step), arguments.view_options(args))
+        view = View(_load(args.files, args, step), arguments.view_options(args))
         verdicts = [
             check_limit(each, metric, limit, top)
             for metric, limit in limits.items()

@@ -3,7 +3,8 @@
 
 from collections.abc import Sequence
 
-from memlab.analysis.merge import leftovers, merge
+from memlab.analysis.leftovers import leftovers
+from memlab.analysis.merge import merge
 from memlab.model import Profile
 from memlab.progress import Step
 from memlab.readers import read_profile

@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 
 from memlab.analysis.attribution import OWN_SOURCE
-from memlab.analysis.caveats import caveats, lacks_stacks
+from memlab.analysis.caveats import caveats, lacks_stacks, unfinished_notice
 from memlab.analysis.view import View
 from memlab.metrics import METRICS, Metric
 from memlab.model import Profile
@@ -27,6 +27,8 @@ def print_title(out: Output, profile: Profile) -> None:
     else:
         facts += [profile.ending.describe(), format_duration(profile.elapsed_ms)]
     out.line((", ".join(filter(None, facts)), "dim"))
+    if notice := unfinished_notice(profile):
+        out.line((notice, "bold yellow"))
 
 
 def print_heap_title(out: Output, view: View) -> None:
