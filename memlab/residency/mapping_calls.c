@@ -5,9 +5,9 @@
 
 #include "capture/site_lookup.h"
 #include "platform/internals.h"
-#include "support/word_map.h"
 
 // These hold on every CPU that memlab supports.
+enum { MAP_TO_GROW_DOWN = 0x100 };
 enum { MAP_AND_LOCK = 0x2000, MAP_AND_POPULATE = 0x8000, MAP_FOR_STACK = 0x20000, MAP_IF_FREE = 0x100000 };
 enum { ADVICE_DONT_NEED = 4, ADVICE_REMOVE = 9, ADVICE_POPULATE_READ = 22, ADVICE_POPULATE_WRITE = 23 };
 enum { REMAP_TO_ADDRESS = 2 };
@@ -42,7 +42,7 @@ static MappingChange decode_advice(const UWord* arguments)
    }
 }
 
-Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, MappingChange* change)
+Bool mapping_calls_decode_pages(UInt number, const UWord* arguments, SysRes result, MappingChange* change)
 {
    if (sr_isError(result))
       return False;
@@ -51,7 +51,7 @@ Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, Ma
       *change = on_pages(PAGES_MAPPED, sr_Res(result), arguments[1]);
       change->is_file = !(arguments[3] & VKI_MAP_ANONYMOUS);
       change->is_fixed = (arguments[3] & (VKI_MAP_FIXED | MAP_IF_FREE)) != 0;
-      change->is_stack = (arguments[3] & MAP_FOR_STACK) != 0;
+      change->is_stack = (arguments[3] & (MAP_FOR_STACK | MAP_TO_GROW_DOWN)) != 0;
       change->is_populated = (arguments[3] & (MAP_AND_POPULATE | MAP_AND_LOCK)) != 0;
       break;
    case __NR_munmap:
@@ -64,6 +64,23 @@ Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, Ma
       change->is_file = VG_(am_find_nsegment)(change->start)->kind != SkAnonC;
       change->is_fixed = (arguments[3] & REMAP_TO_ADDRESS) != 0;
       break;
+   case __NR_madvise:
+      *change = decode_advice(arguments);
+      break;
+   case __NR_mlock:
+      *change = on_pages(PAGES_POPULATED, arguments[0], arguments[1]);
+      break;
+   default:
+      return False;
+   }
+   return change->start < change->end;
+}
+
+Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, MappingChange* change)
+{
+   if (sr_isError(result))
+      return False;
+   switch (number) {
 #ifdef __NR_shmat
    case __NR_shmat:
       *word_map_slot(&shared_lengths, sr_Res(result)) =
@@ -77,14 +94,8 @@ Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, Ma
    case __NR_brk:
       *change = decode_break(sr_Res(result));
       break;
-   case __NR_madvise:
-      *change = decode_advice(arguments);
-      break;
-   case __NR_mlock:
-      *change = on_pages(PAGES_POPULATED, arguments[0], arguments[1]);
-      break;
    default:
-      return False;
+      return mapping_calls_decode_pages(number, arguments, result, change);
    }
    return change->start < change->end;
 }
@@ -119,4 +130,24 @@ MappingCaller mapping_calls_caller(ThreadId tid)
       caller = (MappingCaller){outer, caller.frame.ip};
    }
    return caller;
+}
+
+// Like malloc, the C library's function heads a stack in the log and is left out of it in the profile.
+static const Callee* callee_of(MappingKind* kind, Addr wrapper)
+{
+   if (!wrapper)
+      return &kind->callee;
+   Callee** callee = (Callee**)word_map_slot(&kind->by_wrapper, wrapper);
+   if (!*callee) {
+      *callee = VG_(malloc)("memlab.callee", sizeof(Callee));
+      **callee = kind->callee;
+      (*callee)->frames[0] = wrapper;
+   }
+   return *callee;
+}
+
+Site* mapping_calls_site(ThreadId tid, Heap* heap, MappingKind* kind)
+{
+   MappingCaller caller = mapping_calls_caller(tid);
+   return site_of_stack_checked(heap, callee_of(kind, caller.wrapper), caller.frame);
 }

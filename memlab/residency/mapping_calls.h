@@ -3,7 +3,9 @@
 
 #pragma once
 
+#include "heap/heap.h"
 #include "platform/cpu.h"
+#include "support/word_map.h"
 
 #include "pub_tool_vkiscnums.h"
 
@@ -32,8 +34,11 @@ typedef struct {
    Bool is_populated;
 } MappingChange;
 
-// False if the call changed nothing. It must see every call, to follow the break.
+// False if the call changed nothing. It must see every call once, to follow the break and System V segments.
 Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, MappingChange* change);
+
+// The same without those two, for any number of users.
+Bool mapping_calls_decode_pages(UInt number, const UWord* arguments, SysRes result, MappingChange* change);
 
 typedef struct {
    UnwindRegs frame; // the caller of the C library's function, such as mmap or sbrk
@@ -42,3 +47,12 @@ typedef struct {
 
 // For a thread that is in a system call.
 MappingCaller mapping_calls_caller(ThreadId tid);
+
+// A kind of mapping, as reports name it. A zeroed `by_wrapper` is empty.
+typedef struct {
+   Callee callee;
+   WordMap by_wrapper;
+} MappingKind;
+
+// The site of the system call that the thread has just made.
+Site* mapping_calls_site(ThreadId tid, Heap* heap, MappingKind* kind);

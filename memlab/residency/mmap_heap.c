@@ -3,23 +3,21 @@
 
 #include "residency/mmap_heap.h"
 
-#include "capture/site_lookup.h"
 #include "heap/page_heap.h"
 
-typedef enum { ANONYMOUS, FIXED, OF_FILE, BREAK, N_MAPPING_KINDS } MappingKind;
+enum { ANONYMOUS, FIXED, OF_FILE, BREAK };
 
 // The search keeps all but FAMILY_CUSTOM. A program needs no pointer to an address that it chose itself.
-static const Callee kinds[N_MAPPING_KINDS] = {
-   [ANONYMOUS] = {"mmap", FAMILY_CUSTOM},
-   [FIXED] = {"mmap (fixed)", FAMILY_ANY},
-   [OF_FILE] = {"mmap (file)", FAMILY_ANY},
-   [BREAK] = {"brk", FAMILY_ANY},
+static MappingKind kinds[] = {
+   [ANONYMOUS] = {{"mmap", FAMILY_CUSTOM}},
+   [FIXED] = {{"mmap (fixed)", FAMILY_ANY}},
+   [OF_FILE] = {{"mmap (file)", FAMILY_ANY}},
+   [BREAK] = {{"brk", FAMILY_ANY}},
 };
 
 static Heap heap;
 static BlockTable table;
 static PageHeap pages = {.table = &table};
-static WordMap callees[N_MAPPING_KINDS]; // by the address in the C library's function
 
 void mmap_heap_start(void)
 {
@@ -27,28 +25,10 @@ void mmap_heap_start(void)
    block_table_start(&table, &heap, TABLE_OF_MAPPINGS, sizeof(TableBlock));
 }
 
-// Like malloc, the C library's function heads a stack in the log and is left out of it in the profile.
-static const Callee* callee_of(MappingKind kind, Addr wrapper)
-{
-   if (!wrapper)
-      return &kinds[kind];
-   Callee** callee = (Callee**)word_map_slot(&callees[kind], wrapper);
-   if (!*callee) {
-      *callee = VG_(malloc)("memlab.callee", sizeof(Callee));
-      **callee = kinds[kind];
-      (*callee)->frames[0] = wrapper;
-   }
-   return *callee;
-}
-
 static Site* site_of(ThreadId tid, const MappingChange* change)
 {
-   MappingKind kind = change->is_break ? BREAK
-      : change->is_file                ? OF_FILE
-      : change->is_fixed               ? FIXED
-                                       : ANONYMOUS;
-   MappingCaller caller = mapping_calls_caller(tid);
-   return site_of_stack_checked(&heap, callee_of(kind, caller.wrapper), caller.frame);
+   UInt kind = change->is_break ? BREAK : change->is_file ? OF_FILE : change->is_fixed ? FIXED : ANONYMOUS;
+   return mapping_calls_site(tid, &heap, &kinds[kind]);
 }
 
 static Bool can_be_lost(const Range* block)
