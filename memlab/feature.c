@@ -5,6 +5,7 @@
 
 extern const Feature watch_feature;
 extern const Feature residency_feature;
+extern const Feature own_mappings_feature;
 extern const Feature call_graph_feature;
 extern const Feature event_log_feature;
 extern const Feature watched_calls_feature;
@@ -15,7 +16,8 @@ extern const Feature checkpoint_feature;
 const Feature* const all_features[] = {
    &watch_feature,
    &residency_feature,
-   &call_graph_feature, // after the checks for page faults, which would test each access that it adds
+   &own_mappings_feature, // after residency, which finds out what the allocator maps
+   &call_graph_feature,   // after the checks for page faults, which would test each access that it adds
    &event_log_feature,
    &watched_calls_feature,
    &holders_feature,
