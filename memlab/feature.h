@@ -68,6 +68,9 @@ extern const Feature* active_features[];
 
 void features_start(void);
 
+// Calls `start` again for a feature that is off, while the program runs. All code is then translated anew.
+void features_start_late(const Feature* late);
+
 #define features_notify(event, ...)                                                 \
    do {                                                                             \
       for (const Feature* const* listener = active_features; *listener; listener++) \
