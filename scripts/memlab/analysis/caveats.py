@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 
 from memlab.analysis.view import View
+from memlab.metrics import LEAK_KINDS
 from memlab.model import Frame, Profile
 from memlab.readers.heaptrack import NO_STACKS
 from memlab.units import format_duration, format_size, plural
@@ -30,6 +31,18 @@ def unfinished_notice(profile: Profile) -> str:
         when += time.strftime(" (%Y-%m-%d %H:%M:%S %Z)", time.localtime(seconds))
     who = f"{len(parts):,} of {plural(len(profile.parts), 'process')}" if profile.parts else "The run"
     return f"{who} had not finished (killed or still running): figures as of {when}."
+
+
+def no_blocks_notice(view: View) -> str:
+    """What to say where the view has no live block."""
+    columns = view.heap.columns
+    hidden = sum(sum(columns.get(f"{kind}_blocks", ())) for kind in LEAK_KINDS)
+    if not view.is_filtered or not hidden:
+        return "Every block was freed."
+    lost = f", {format_size(sum(columns['leaked']))} of it leaked" if any(columns["leaked"]) else ""
+    size = format_size(sum(sum(columns[kind]) for kind in LEAK_KINDS))
+    others = f"Other stacks have {size} in {plural(hidden, 'block')}{lost}."
+    return f"No live block passes --focus and --ignore. {others}"
 
 
 def caveats(view: View) -> Iterator[str]:

@@ -19,6 +19,10 @@ def _counted(view: View, metric: Metric, rows: Iterable[int]) -> list[int]:
     return [row for row in rows if values[row] or blocks[row]]
 
 
+def _has_heads(view: View, metric: Metric) -> bool:
+    return metric.name == "leaked" and "behind" in view.heap.columns
+
+
 @dataclass
 class Site:
     """One source line that allocates, with all the stacks that lead to it."""
@@ -27,6 +31,13 @@ class Site:
     metric: Metric
     rows: list[int]
     value: int
+    amount: int  # what it is ranked by and shown with: its value, or for a leak its direct and indirect bytes
+    is_counted_above: bool = False  # it has only indirect leaks, which the amounts of their heads include
+
+    @property
+    def behind(self) -> int:
+        """The bytes that are lost through its definitely lost blocks, whoever allocated them."""
+        return self.total("behind") if _has_heads(self.view, self.metric) else 0
 
     def total(self, column: str) -> int:
         return sum(map(self.view.heap.columns[column].__getitem__, self.rows))
@@ -37,7 +48,10 @@ class Site:
 
     @cached_property
     def heaviest_row(self) -> int:
-        return max(self.counted_rows, key=self.view.heap.columns[self.metric.name].__getitem__)
+        columns = self.view.heap.columns
+        if self.behind:
+            return max(self.counted_rows, key=lambda row: columns["definite"][row] + columns["behind"][row])
+        return max(self.counted_rows, key=columns[self.metric.name].__getitem__)
 
     @property
     def stack(self) -> list[Frame]:
@@ -74,11 +88,9 @@ class Finding:
     total: int
     sites: list[Site]  # the largest few
     site_count: int
-
-    @property
-    def rest(self) -> int:
-        """The value of the sites that are not listed."""
-        return self.total - sum(site.value for site in self.sites)
+    rest: int  # the amount of the sites that are not listed
+    whole: int  # what the amounts are shares of
+    rest_is_counted_above: bool = False
 
 
 # In the order of importance. A finding is shown if it has a site, and more than this share of another metric.
@@ -111,9 +123,41 @@ class Sites:
         values = [sum(map(value_of, rows)) for rows in self._rows]
         counted = set(_counted(self.view, metric, self.view.rows))
         order = [index for index, rows in enumerate(self._rows) if not counted.isdisjoint(rows)]
-        order.sort(key=values.__getitem__, reverse=True)
-        sites = [Site(self.view, metric, self._rows[index], values[index]) for index in order[: top or None]]
-        return Finding(title, metric, sum(values), sites, len(order))
+        ranks = self._leak_ranks(order) if _has_heads(self.view, metric) else {}
+        order.sort(key=lambda index: ranks.get(index, values[index]), reverse=True)
+        shown, others = order[: top or None], order[top or len(order) :]
+        sites = []
+        for index in shown:
+            rank = ranks.get(index, values[index])
+            sites.append(
+                Site(
+                    self.view,
+                    metric,
+                    self._rows[index],
+                    values[index],
+                    rank or values[index],
+                    rank < 1 <= values[index],
+                )
+            )
+        rest, rest_value = (sum(each[index] for index in others) for each in (ranks or values, values))
+        whole = max([sum(values), *ranks.values()])
+        return Finding(
+            title, metric, sum(values), sites, len(order), rest or rest_value, whole, rest < 1 <= rest_value
+        )
+
+    def _leak_ranks(self, indexes: list[int]) -> dict[int, int]:
+        """A lost head counts with all that is lost behind it, since freeing it is the fix."""
+        columns = self.view.heap.columns
+        # A filter or a suppression may hide a head, and then the blocks behind it must count by themselves.
+        has_every_head = self.view.total("behind") >= self.view.total("indirect")
+        ranks = {}
+        for index in indexes:
+            direct, behind, own = (
+                sum(map(columns[name].__getitem__, self._rows[index]))
+                for name in ("definite", "behind", "leaked")
+            )
+            ranks[index] = direct + behind if has_every_head else max(direct + behind, own)
+        return ranks
 
 
 def findings(view: View, top: int) -> list[Finding]:

@@ -33,7 +33,7 @@ _COLUMNS = (
     *("allocated", "allocations", "temporary", "peak", "peak_blocks", "live", "live_blocks", "resident"),
     *("min_size", "max_size", "mean_lifetime", "reallocs", "realloc_copied"),
 )
-_LEAK_COLUMNS = (*LEAK_KINDS, *(f"{kind}_blocks" for kind in LEAK_KINDS))
+_LEAK_COLUMNS = (*LEAK_KINDS, *(f"{kind}_blocks" for kind in LEAK_KINDS), "behind")
 _RSS_PARTS = ("live", "allocator", "mappings", "stacks", "files")
 _GRAPH_COSTS = ("instructions", "allocated", "allocations", "leaked")
 

@@ -64,6 +64,7 @@ def site_json(site: Site) -> Json:
     return {
         "value": site.value,
         **({"blocks": site.total(site.metric.blocks)} if has_blocks else {}),
+        **({"definite": site.total("definite"), "behind": site.behind} if site.behind else {}),
         "via": site.through,
         "call_paths": len(site.paths),
         "stack": [frame_json(frame) for frame in site.stack],

@@ -10,11 +10,12 @@ from memlab.reports.output import Output
 from memlab.units import format_percent, format_size, plural
 
 _STYLES = {"leaked": "bold red", "possible": "bold yellow"}
+_COUNTED_ABOVE = "lost indirectly and counted above"
 _NOUNS = {"allocations": "allocation", "temporary": "block", "reallocs": "call", "faults": "page"}
 
 
 def _figure_width(finding: Finding) -> int:
-    values = (finding.rest, *(site.value for site in finding.sites))
+    values = (finding.rest, *(site.amount for site in finding.sites))
     return max(len(finding.metric.format(value)) for value in values)
 
 
@@ -40,11 +41,12 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
     rest, width = finding.rest, width or _figure_width(finding)
     indent = " " * (width + 13)
 
-    def figures(value: int) -> tuple[str, str]:
-        return f"  {metric.format(value):>{width}}", f"  {format_percent(value, finding.total):>5}  "
+    def figures(value: int, is_counted_above: bool) -> tuple[str, str]:
+        share = "" if is_counted_above else format_percent(value, finding.whole)
+        return f"  {metric.format(value):>{width}}", f"  {share:>5}  "
 
     for site in finding.sites:
-        value, share = figures(site.value)
+        value, share = figures(site.amount, site.is_counted_above)
         out.line((value, "bold"), share, *style.label(site.frame, style="bold"))
         print_source(out, indent, site.frame, site.view.profile)
         if facts := ", ".join(_facts(site)):
@@ -52,7 +54,8 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
         style.print_callers(out, indent, site.stack)
     if finding.site_count > len(finding.sites):
         others = plural(finding.site_count - len(finding.sites), "more site")
-        out.line(("".join(figures(rest)) + others, "dim"))
+        others += f", {_COUNTED_ABOVE}" if finding.rest_is_counted_above else ""
+        out.line(("".join(figures(rest, finding.rest_is_counted_above)) + others, "dim"))
 
 
 def _facts(site: Site) -> Iterator[str]:
@@ -77,7 +80,11 @@ def _facts(site: Site) -> Iterator[str]:
         blocks = site.total(site.metric.blocks)
         each = f" of {_sizes(site, blocks)}" if blocks > 1 else ""
         yield f"{plural(blocks, 'block')}{each}{through}"
-    if name == "leaked" and (indirect := site.total("indirect")):
+    if site.is_counted_above:
+        yield _COUNTED_ABOVE
+    elif site.behind:
+        yield f"{format_size(site.total('definite'))} direct + {format_size(site.behind)} indirect"
+    elif name == "leaked" and (indirect := site.total("indirect")):
         yield "lost indirectly" if indirect == site.value else f"{format_size(indirect)} lost indirectly"
     if len(paths := site.paths) > 1:
         yield f"{len(paths):,} call paths ({format_percent(paths[0], site.value)} by this one)"
