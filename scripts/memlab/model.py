@@ -291,6 +291,7 @@ class Profile:
     call_graph: CallGraph | None = None
     holders: Holders | None = None  # a merged profile has holders and rss only in its parts
     rss: Rss | None = None
+    own_mappings: Heap | None = None  # where they are notable; only in the parts of a merged profile
     own_allocator: bool = False  # if not, `resident` was measured under memlab's allocator
     size_filter: tuple[int, int] = (0, 0)  # an event log's smallest and largest block; 0 for no limit
     least_age_ms: int = 0  # `live` leaves out an event log's younger blocks

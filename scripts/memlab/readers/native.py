@@ -26,6 +26,7 @@ from memlab.model import (
 from memlab.readers import fields
 from memlab.readers.fields import DamagedError, Record, column, field, number, numbers, records, text, texts
 from memlab.readers.holders import read_holders
+from memlab.readers.own_mappings import read_own_mappings
 
 VERSION = 1
 MAX_STACK_FRAMES = 10_000
@@ -69,6 +70,7 @@ def read_native(source: str, path: str) -> Profile:
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
         holders=read_holders(top, len(frames), malloc_rows),
         rss=_rss(field(top, "rss", {}), malloc_rows) if "rss" in top else None,
+        own_mappings=read_own_mappings(top, len(frames)),
         own_allocator=text(top, "allocator") == "program",
     )
 

@@ -13,6 +13,7 @@ from memlab.reports.findings import print_findings
 from memlab.reports.frames import FrameStyle
 from memlab.reports.growth import print_growth
 from memlab.reports.output import Cell, Column, Output
+from memlab.reports.own_mappings import print_own_mappings
 from memlab.reports.residency import print_residency
 from memlab.reports.summary import print_heap_title, print_totals
 from memlab.units import format_duration, format_size, plural
@@ -54,6 +55,8 @@ def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int
             is_held = any(root.retained for root in found.roots if root.kind != "lost")
             if overview.shows("retained") and (is_held or overview.metric):
                 holders.print_holders(out, found, whose(process), top, style.caller_lines)
+        if overview.shows("peak", "live", "resident"):
+            print_own_mappings(out, process.view, whose(process), style, top)
         if process.residency:
             print_residency(out, process.residency, whose(process), style, top)
     others = [each for each in overview.findings if each.metric.name not in _PRESSING]

@@ -9,6 +9,7 @@ from memlab.analysis.trends import FLAT
 from memlab.analysis.view import View
 from memlab.model import Holder, Holders
 from memlab.reports.as_json import Json, finding_json, frame_json, site_json, summary_json
+from memlab.reports.own_mappings import own_mappings_json
 
 
 def overviews_json(overviews: Sequence[Overview], top: int) -> Json:
@@ -33,6 +34,8 @@ def _details(overview: Overview, process: ProcessOverview, top: int) -> Json:
         details["holders"] = _holders(process.view.holders)
     if process.residency:
         details["rss"] = _residency(process.residency, top)
+    if overview.shows("peak", "live", "resident"):
+        details |= own_mappings_json(process.view, top)
     return details
 
 
