@@ -64,9 +64,11 @@ MappingCensus mapping_census_take(const RangeMap* mappings)
          vector_push(&census.sites, (MappedBySite){(Site*)mapping->value});
          *position = census.sites.count;
       }
+      tl_assert(census.sites.items);
+      MappedBySite* share = &census.sites.items[*position - 1];
       SizeT resident = resident_in(&pages, mapping);
-      census.sites.items[*position - 1].mapped += mapping->end - mapping->start;
-      census.sites.items[*position - 1].resident += resident;
+      share->mapped += mapping->end - mapping->start;
+      share->resident += resident;
       census.resident += resident;
    }
    page_map_close(&pages);
