@@ -65,17 +65,17 @@ def changed(text, old, new):
         (NATIVE, "[0, 9]", "[false, 9]", "'top' must be a whole number"),
         (NATIVE, '"stacks"', '"stocks"', "a heap has no 'stacks'"),
         (NATIVE, '"heaps": [', '"heaps": [{"name": "malloc", "stacks": []}, ', "the same name"),
-        (NATIVE, '{"format"', '```json\n{"format"', "other text before"),
+        (NATIVE, '{"format"', '```json\n{"format"', "not a memlab profile"),
         (EVENTS, '"id":1', '"id":0', "line 3: an earlier line defines stack 0"),
         (EVENTS, '"address":"0x10"', '"address":"0x10 "', "line 4: 'address' must be text such as"),
         (EVENTS, ',"old_address":"0x10"', "", "line 5: 'old_address' must be text"),
-        (EVENTS, '{"event":"start"', '{\n"event":"start"', "one event on each line"),
+        (EVENTS, '{"event":"start"', '{\n"event":"start"', "not a memlab profile"),
         (MASSIF, "n0: 5", "n0: 50", "line 11: a node's children have more bytes"),
         (MASSIF, "n2: 9", "n2: 90", "line 10: the tree has 90 bytes and its snapshot 9"),
         (MASSIF, "heap_B=9", "heap_B=9.000", "a number on line 6"),
         (MASSIF, "time=7", "time=" + "9" * 20, "a number on line 5"),
         (MASSIF, "n0: 5 ", "n0:\xa05 ", r"found 'n0:\xa05 "),
-        (MASSIF, "desc:", "$ cat massif.out\ndesc:", "does not start with its 'desc:'"),
+        (MASSIF, "desc:", "$ cat massif.out\ndesc:", "not a memlab profile"),
     ],
     ids=lambda value: "" if len(value) > 60 else None,
 )
@@ -98,12 +98,23 @@ def test_a_damaged_profile_is_refused(text, old, new, cause):
 )
 def test_a_damaged_callgrind_file_is_refused(old, new, cause):
     with pytest.raises(MemlabError, match=cause):
-        read_callgrind(changed(CALLGRIND, old, new), "p")
+        read_callgrind([changed(CALLGRIND, old, new)])
 
 
 def test_the_totals_of_a_callgrind_files_parts_add_up():
-    functions = read_callgrind(CALLGRIND * 2, "p").graph.functions
+    functions = read_callgrind([CALLGRIND * 2]).graph.functions
     assert [function.costs["Ir"] for function in functions] == [20, 40]
+
+
+@pytest.mark.parametrize("unnamed", ["ob=(4)", "ob=(4) ", "ob=", "fl=(2)\nob=(1) ???"])
+def test_a_callgrind_files_objects_and_files_need_no_names(unnamed):
+    text = changed(changed(CALLGRIND, "cfn=f", "cob=(9)\ncfi=(9)\ncfn=f"), "\nfn=f", f"\n{unnamed}\nfn=f")
+    graph = read_callgrind([text]).graph
+    assert [(each.frame[:4], each.costs["Ir"]) for each in graph.functions] == [
+        (("main", "", 0, ""), 10),
+        (("f", "", 0, ""), 20),
+    ]
+    assert [(call.caller, call.callee) for call in graph.calls] == [(0, 1)]
 
 
 def test_a_massif_label_of_many_open_brackets():

@@ -9,7 +9,7 @@ import random
 import pytest
 
 from memlab.cli import main
-from memlab.readers import parse_profile, source
+from memlab.readers import parse_profile, read_profile, source
 from support.profiles import memlab, refusal
 
 START = {
@@ -144,10 +144,7 @@ def test_a_log_cut_at_any_byte_reads_as_its_whole_lines(path):
             continue
         whole = LOG[: length + 1].count(b"\n")
         wanted = sum(each["event"] in ("alloc", "realloc") for each in EVENTS[:whole])
-        assert (
-            sum(heap.total("allocations") for heap in parse_profile(source.read_text(str(path)), "log").heaps)
-            == wanted
-        )
+        assert sum(heap.total("allocations") for heap in read_profile(str(path)).heaps) == wanted
 
 
 @pytest.mark.parametrize(

@@ -212,7 +212,7 @@ def test_gzip_crlf_and_a_bom_change_nothing(callgrind, tmp_path):
 def test_a_file_cut_anywhere_is_called_truncated():
     for length in range(CALLGRIND.index("cmd:"), CALLGRIND.index("totals:") + len("totals")):
         with pytest.raises(MemlabError, match="truncated"):
-            read_callgrind(CALLGRIND[:length], "f")
+            read_callgrind([CALLGRIND[:length]])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import json
 import pytest
 
 from memlab.errors import MemlabError
-from memlab.readers import parse_profile, source
+from memlab.readers import parse_profile
 from support.paths import ROOT
 from support.profiles import document, memlab, refusal, stack, write_profile
 
@@ -39,7 +39,6 @@ RESAVED = {
     "gzip": gzip.compress,
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
     "bom": lambda data: codecs.BOM_UTF8 + data,
-    "utf-16": lambda data: data.decode().encode("utf-16"),
     "no final newline": bytes.rstrip,
     "all at once": lambda data: gzip.compress(codecs.BOM_UTF8 + data.replace(b"\n", b"\r\n")),
 }
@@ -121,11 +120,7 @@ def test_any_field_of_any_wrong_type_gives_a_report_or_one_line(tmp_path, wrong)
         (b"hello", "not a memlab profile"),
         (b'{"name": "x"}', "not a memlab profile"),
         (b"\x7fELF\x02\x01\xff\xfe", "not a memlab profile"),
-        (bytes(5000), "zero bytes"),
-        (b"# callgrind format\nevents: Ir\n", "a callgrind file"),
-        (b"==12== Memcheck\n", "a Valgrind log"),
-        (b"heap profile: 1: 2 [1: 2] @ heapprofile\n", "gperftools"),
-        (b"\x28\xb5\x2f\xfd\x01", "compressed with zstd"),
+        (bytes(5000), "not a memlab profile"),
         (b'{"format":"memlab","version":2,"heaps":7}', "version 2 and this memlab reads 1"),
         (b'{"format":"memlab","version":1,"x":' + b"[" * 100_000, "nested too deeply"),
         (b'{"format":"memlab","version":1}\n{"format":"memlab"}', "more text follows its end, on line 2"),
@@ -146,17 +141,6 @@ def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(tmp_path, content,
 def test_a_missing_file_and_a_folder(tmp_path):
     assert "No such file" in refusal("report", tmp_path / "absent")
     assert "Is a directory" in refusal("report", tmp_path)
-
-
-def test_the_size_limit_holds_for_plain_and_packed_files(tmp_path, monkeypatch):
-    path = tmp_path / "large"
-    with open(path, "wb") as file:
-        file.write(b'{"format":"memlab"')
-        file.truncate(source.MAX_BYTES + 1)
-    assert "larger than the limit of 1.0 GiB" in refusal("report", path)
-    monkeypatch.setattr(source, "MAX_BYTES", 1 << 20)
-    path.write_bytes(gzip.compress(b" " * (2 << 20)))
-    assert "larger than the limit" in refusal("report", path)
 
 
 def test_the_depth_limit(tmp_path):

@@ -23,6 +23,7 @@ def test_the_peak_and_the_timeline_are_massifs(build, valgrind, options):
     assert [(point.time, point.live) for point in timeline] == [
         (s.time, s.heap) for s in run.massif.snapshots
     ]
+    assert [point.top is None for point in timeline] == [s.tree is None for s in run.massif.snapshots]
     assert all(
         sum(size for _, size in point.top) == point.live for point in timeline if point.top is not None
     )
@@ -52,3 +53,13 @@ def test_diff_across_a_rebuild(build, valgrind):
     peak = memlab("diff", old.file("massif.out"), new.file("massif.out"), "--json").json["metrics"]["peak"]
     assert peak["grew"][0]["stack"][0]["function"] == "shop::Catalog::load(int)"
     assert 16 * 65536 <= peak["grew"][0]["change"] < 17 * 65536
+
+
+@pytest.mark.parametrize("options, heaps", [([], ["malloc", "stacks"]), (["--heap=no"], ["stacks"])])
+def test_the_stacks_have_their_own_peak(build, valgrind, options, heaps):
+    run = valgrind.massif(build("command/shop.cpp", "-O2"), "--stacks=yes", *options)
+    path, sizes = run.file("massif.out"), [snapshot.stacks for snapshot in run.massif.snapshots]
+    report = memlab("report", path, "--json", *(["--heap", "stacks"] if "malloc" in heaps else [])).json
+    assert report["heaps"] == heaps
+    assert report["totals"]["peak"] == max(sizes) > 0
+    assert [point.live for point in read_profile(str(path)).heap("stacks").timeline] == sizes

@@ -18,10 +18,11 @@ from memlab.graph.drawing import dot_source
 from memlab.graph.programs import filter_through, find_dot, find_gprof2dot
 from memlab.graph.pruning import Limits, prune
 from memlab.graph.subjects import NATIVE_COSTS, Subject, call_graph_subject, callgrind_subject, stacks_subject
+from memlab.model import Profile
 from memlab.progress import progress
-from memlab.readers import parse_profile
-from memlab.readers.callgrind import is_callgrind, read_callgrind
-from memlab.readers.source import read_text
+from memlab.readers import profile_of
+from memlab.readers.callgrind import CallgrindFile, is_callgrind, read_callgrind
+from memlab.readers.source import naming, read_pieces, with_head, within_limit
 from memlab.units import parse_count
 
 EXAMPLES = """\
@@ -104,17 +105,25 @@ def _format_of(output: str) -> str:
     return kind
 
 
+def _read(path: str) -> CallgrindFile | Profile:
+    with naming(path):
+        head, pieces = with_head(read_pieces(path))
+        if not is_callgrind(head):
+            return profile_of(pieces, path)
+        with within_limit(pieces, path) as text:
+            return read_callgrind(text)
+
+
 def _subject(args: argparse.Namespace) -> Subject:
-    text = read_text(args.file)
     options = view_options(args)
     wants_stacks = args.stacks or any(vars(options).values())
-    if is_callgrind(text):
+    profile = _read(args.file)
+    if isinstance(profile, CallgrindFile):
         if wants_stacks:
             raise MemlabError(
                 f"{args.file}: a callgrind file has no stacks to choose; give the native profile"
             )
-        return callgrind_subject(read_callgrind(text, args.file), args.metric, args.root)
-    profile = parse_profile(text, args.file)
+        return callgrind_subject(profile, args.metric, args.root)
     metric = args.metric and args.metric.lower()
     if metric == "instructions" and wants_stacks:
         raise MemlabError("instructions come from the call graph, which has no stacks to choose")

@@ -2,7 +2,8 @@
 """Open a profile of any supported format."""
 
 import re
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 from memlab.errors import MemlabError
 from memlab.model import Profile
@@ -10,52 +11,45 @@ from memlab.readers import heaptrack
 from memlab.readers.events import is_event_log, read_events
 from memlab.readers.massif import read_massif
 from memlab.readers.native import read_native
-from memlab.readers.source import naming, read_pieces, whole_text
+from memlab.readers.source import naming, read_pieces, with_head, within_limit
 
 _NATIVE = re.compile(r'"format"\s*:\s*"memlab"')
 _NATIVE_START = '{"format":"memlab"'
 _MASSIF = re.compile(r"(\s*#.*\n)*\s*(desc|cmd):")
-_FOREIGN = (
-    (re.compile(r"^(# callgrind format|events:)", re.M), "a callgrind file; `memlab graph` draws those"),
-    (re.compile(r"^(==|--)\d+(==|--) ", re.M), "a Valgrind log; give the profile, memlab.out.PID"),
-    (re.compile(r"\Aheap profile:"), "a gperftools heap profile; pprof reads those"),
-    (re.compile(r'"dhatFileVersion"'), "a DHAT profile; Valgrind's dh_view.html reads those"),
-    (re.compile(r'"format"\s*:\s*"memlab"'), "a profile with other text before its first '{'; remove that"),
-    (re.compile(r'"memlab-events"'), "an event log with other text, or not with one event on each line"),
-    (re.compile(r"^time_unit: ", re.M), "a massif file that does not start with its 'desc:' line"),
-)
 
 
 def read_profile(path: str) -> Profile:
     """Read a native profile, an event log or a massif file; "-" is standard input."""
     with naming(path):
-        rest = read_pieces(path)
-        first = next(rest)
-        pieces = chain([first], rest)
-        return read_events(pieces, path) if _is_log(first) else _parse(whole_text(pieces, path), path)
+        return profile_of(read_pieces(path), path)
 
 
 def parse_profile(text: str, path: str) -> Profile:
     with naming(path):
-        return read_events([text], path) if _is_log(text) else _parse(text, path)
+        return profile_of(iter([text]), path)
 
 
-def _is_log(text: str) -> bool:
-    return is_event_log(text[:4096]) and not _NATIVE.search(text, 0, 4096)
-
-
-def _parse(text: str, path: str) -> Profile:
-    head = text[:4096].lstrip()
-    if heaptrack.is_export(head):
-        return read_massif(heaptrack.as_massif(text), path)
-    if _MASSIF.match(head):
-        return read_massif(text, path)
-    # The whole text is searched because a JSON formatter may have sorted the keys.
-    if head.startswith("{") and _NATIVE.search(text):
-        return read_native(text, path)
+def profile_of(pieces: Iterator[str], path: str) -> Profile:
+    """Its errors do not name the file. A text that starts like no profile is not read any further."""
+    head, pieces = with_head(pieces)
+    if is_event_log(head) and not _NATIVE.search(head):
+        return read_events(pieces, path)
     if _NATIVE_START.startswith("".join(head.split())):
         raise MemlabError("the profile is truncated")
-    for pattern, description in _FOREIGN:
-        if pattern.search(head):
-            raise MemlabError(f"this is {description}")
-    raise MemlabError("not a memlab profile or a massif file")
+    if heaptrack.is_export(head):
+        with within_limit(pieces, path) as text:
+            return read_massif([heaptrack.as_massif("".join(text))], path)
+    if _MASSIF.match(head):
+        with within_limit(pieces, path) as text:
+            return read_massif(text, path)
+    if head.startswith("{"):
+        with within_limit(pieces, path) as text:
+            whole = "".join(text) if _is_native(text) else ""
+        if whole:
+            return read_native(whole, path)
+    raise MemlabError("not a memlab profile, an event log or a massif file")
+
+
+def _is_native(pieces: Iterable[str]) -> bool:
+    """The whole text is searched because a JSON formatter may have sorted the keys."""
+    return any(_NATIVE.search(before[-100:] + piece) for before, piece in pairwise(chain([""], pieces)))

@@ -2,11 +2,13 @@
 """Reader of callgrind files, xtree reports included, summed by function and by call edge."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from memlab.errors import MemlabError
 from memlab.model import CallGraph, Frame, GraphCall, GraphFunction
+from memlab.readers.source import numbered_lines
 
 VERSION = 1
 MAX_EVENTS = 200
@@ -33,18 +35,14 @@ class CallgrindFile:
     recursive: dict[int, dict[str, int]]
 
 
-def is_callgrind(text: str) -> bool:
-    return bool(_MARKER.search(text[:4096]))
+def is_callgrind(head: str) -> bool:
+    return bool(_MARKER.search(head))
 
 
-def read_callgrind(text: str, path: str) -> CallgrindFile:
+def read_callgrind(pieces: Iterable[str]) -> CallgrindFile:
     parser = _Parser()
     # memlab writes "#" as its full-width form, because callgrind_annotate takes it for a comment.
-    lines = text.replace("\uff03", "#").rstrip().split("\n")
-    try:
-        parser.read(lines)
-    except MemlabError as error:
-        raise MemlabError(f"{path}: {error}") from None
+    parser.read(numbered_lines(piece.replace("\uff03", "#") for piece in pieces))
     return parser.result()
 
 
@@ -66,12 +64,12 @@ class _Parser:
         self.complete = False
         self.totals: list[int] = []  # as the parts so far have stated them
 
-    def read(self, lines: list[str]) -> None:
-        for number, line in enumerate(lines, 1):
+    def read(self, lines: Iterator[tuple[int, str]]) -> None:
+        for number, line in lines:
             try:
-                self.line(line.strip())
+                self.line(line)
             except ValueError as error:
-                if number == len(lines) and self.is_cut():
+                if self.is_cut() and not next(lines, None):
                     break
                 raise MemlabError(f"line {number}: {error}") from None
         if self.is_cut():
@@ -94,7 +92,7 @@ class _Parser:
         return not self.events or self.open_call is not None or (self.writes_totals() and not self.complete)
 
     def line(self, line: str) -> None:
-        if not line or line[0] == "#":
+        if line[0] == "#":
             return
         self.complete = line.startswith("totals:")
         if line[0] in "0123456789+-*":
@@ -136,9 +134,9 @@ class _Parser:
             abbreviation = _TABLE_OF[key], match[1]
             if match[2]:
                 self.abbreviations[abbreviation] = match[2]
-            elif abbreviation not in self.abbreviations:
+            elif abbreviation not in self.abbreviations and _TABLE_OF[key] == "function":
                 raise ValueError(f"{key}=({match[1]}) was never given a name")
-            name = self.abbreviations[abbreviation]
+            name = self.abbreviations.get(abbreviation, "")  # an object or a file need not have one
         if key in ("fl", "fi", "fe"):
             self.names["source"] = name
         self.names["cfi" if key == "cfl" else key] = name

@@ -10,9 +10,9 @@ from memlab.model import Ending, Frame, Profile
 from memlab.readers.fields import DamagedError, Record, field, number, records, text
 from memlab.readers.native import MAX_STACK_FRAMES, read_frames, read_process
 from memlab.readers.replay import Account, Replay
+from memlab.readers.source import batches_of_lines
 
 VERSION = 1
-_LONGEST_LINE = 64 << 20
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
 _EVENT = re.compile(r'\s*\{.*?"event"\s*:')
 
@@ -39,17 +39,12 @@ def _damaged(line: int, problem: str) -> MemlabError:
 
 def _events(pieces: Iterable[str]) -> Iterator[tuple[int, Record]]:
     """Each with its line's number."""
-    rest, first = "", 1
-    for piece in pieces:
-        *lines, rest = (rest + piece).split("\n")
-        if len(rest) > _LONGEST_LINE:
-            raise _damaged(first + len(lines), "the line is longer than the limit of 64 MiB")
-        yield from _parse(lines, first)
-        first += len(lines)
-    try:
-        yield from _parse([rest], first)
-    except MemlabError:
-        return  # the writer was killed in this line, or is still writing it
+    for first, lines, is_ended in batches_of_lines(pieces):
+        try:
+            yield from _parse(lines, first)
+        except MemlabError:
+            if is_ended:  # or else the writer was killed in this line, or is still writing it
+                raise
 
 
 def _parse(lines: list[str], first: int) -> Iterable[tuple[int, Record]]:

@@ -1,22 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A file's text, the same whether it is gzipped, has a byte order mark or has CRLF line ends."""
+"""A file's text, in pieces or in lines, within the limits on its size."""
 
-import codecs
 import contextlib
 import gzip
 import io
 import os
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, cast
+from itertools import chain
+from typing import IO, NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.units import format_size
 
-MAX_BYTES = 1 << 30  # of text that is read whole, after decompression
+MAX_BYTES = 1 << 30  # of text after unpacking; an event log has no such limit
+LONGEST_LINE = 64 << 20
 _CHUNK = 1 << 20
-_OTHER_PACKERS = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"PK\x03\x04": "zip"}
+_MOST_IN_MEMORY = 128 << 20  # of text whose size is not known yet
+_GZIP_START = b"\x1f"
 
 
 @contextlib.contextmanager
@@ -34,59 +37,71 @@ def naming(path: str) -> Iterator[None]:
         raise MemlabError(f"{path}: {error}") from None
 
 
-def read_text(path: str) -> str:
-    with naming(path):
-        return whole_text(read_pieces(path), path)
-
-
-def whole_text(pieces: Iterable[str], path: str) -> str:
-    kept = []
-    size = 0
-    for piece in pieces:
-        kept.append(piece)
-        size += len(piece)
-        if size > MAX_BYTES or (
-            len(kept) == 1 and os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES
-        ):
-            raise MemlabError(f"larger than the limit of {format_size(MAX_BYTES)}")
-    text = "".join(kept)
-    if not text or text.isspace():
-        raise MemlabError("the file is empty")
-    return text
-
-
 def read_pieces(path: str) -> Iterator[str]:
     """Read a file, or standard input for "-". A byte that is not UTF-8 becomes \\xNN."""
-    with contextlib.ExitStack() as opened:
-        file = sys.stdin.buffer if path == "-" else opened.enter_context(open(path, "rb"))
-        chunk = file.read(_CHUNK)
-        stream: BinaryIO | gzip.GzipFile = file
-        if chunk.startswith(b"\x1f\x8b"):
-            stream = gzip.GzipFile(fileobj=cast(BinaryIO, _Rewound(chunk, file)), mode="rb")
-            chunk = stream.read(_CHUNK)
-        decoder = _decoder(chunk)
-        while chunk:
-            yield decoder.decode(chunk)
-            chunk = stream.read(_CHUNK)
-        yield decoder.decode(b"", final=True)
+    with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(_GZIP_START) else file
+        text = io.TextIOWrapper(stream, "utf-8-sig", "backslashreplace")
+        while piece := text.read(_CHUNK):
+            yield piece
 
 
-class _Rewound:
-    """A pipe with its first bytes put back."""
-
-    def __init__(self, head: bytes, rest: BinaryIO) -> None:
-        self.head, self.rest = io.BytesIO(head), rest
-
-    def read(self, size: int) -> bytes:
-        return self.head.read(size) or self.rest.read(size)
+def with_head(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """The start of the text, which tells its format, and all of its pieces."""
+    first = next(pieces, "")
+    if not (head := first.lstrip()[:4096]):
+        raise MemlabError("the file is empty")
+    return head, chain([first], pieces)
 
 
-def _decoder(head: bytes) -> io.IncrementalNewlineDecoder:
-    if head and not head[:64].strip(b"\0"):
-        raise MemlabError("not a text file: it starts with zero bytes")
-    for magic, packer in _OTHER_PACKERS.items():
-        if head.startswith(magic):
-            raise MemlabError(f"compressed with {packer}; unpack it first (only gzip is read directly)")
-    # Windows PowerShell's ">" writes UTF-16.
-    encoding = "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("backslashreplace"), True)
+class Spool:
+    """A text that can be gone through any number of times."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.lengths: list[int] = []
+
+    def __iter__(self) -> Iterator[str]:
+        self.file.seek(0)
+        return (self.file.read(length).decode() for length in self.lengths)
+
+
+@contextlib.contextmanager
+def within_limit(pieces: Iterable[str], path: str) -> Iterator[Spool]:
+    """A gzip file or a pipe does not tell its size, so a large text waits for its end in a temporary file."""
+    too_large = MemlabError(f"larger than the limit of {format_size(MAX_BYTES)}")
+    if os.path.isfile(path) and os.path.getsize(path) > MAX_BYTES:
+        raise too_large
+    with tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY) as file:
+        text = Spool(file)
+        for piece in pieces:
+            text.lengths.append(file.write(piece.encode(errors="backslashreplace")))
+            if file.tell() > MAX_BYTES:
+                raise too_large
+        yield text
+
+
+class Lines(NamedTuple):
+    first: int  # its number in the file
+    lines: list[str]
+    is_ended: bool  # by a newline, as all but the text's last line are
+
+
+def batches_of_lines(pieces: Iterable[str]) -> Iterator[Lines]:
+    rest, first = "", 1
+    for piece in pieces:
+        *lines, end = piece.split("\n")
+        if lines:
+            lines[0], rest = rest + lines[0], ""
+            yield Lines(first, lines, True)
+            first += len(lines)
+        rest += end
+        if len(rest) > LONGEST_LINE:
+            raise MemlabError(f"line {first:,} is longer than the limit of {format_size(LONGEST_LINE)}")
+    yield Lines(first, [rest], False)
+
+
+def numbered_lines(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Stripped, and without the empty ones."""
+    for first, lines, _ in batches_of_lines(pieces):
+        yield from ((number, line) for number, line in enumerate(map(str.strip, lines), first) if line)
