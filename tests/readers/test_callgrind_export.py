@@ -24,8 +24,8 @@ def exported(tmp_path):
     return tmp_path / "out"
 
 
-def read_with(program, *arguments):
-    done = subprocess.run([find_program(program), *arguments], capture_output=True, text=True)
+def read_with(program, *arguments, folder=None):
+    done = subprocess.run([find_program(program), *arguments], cwd=folder, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -45,3 +45,30 @@ def test_callgrind_annotate_counts_recursion_once(exported):
 def test_gprof2dot_shows_the_chosen_metric_and_keeps_namesakes_apart(exported):
     dot = read_with("gprof2dot", "-f", "callgrind", exported)
     assert r"init [a.c]\n60.00%" in dot and r"init [b.c]\n40.00%" in dot and r"main\n100.00%" in dot
+
+
+def test_each_function_is_listed_once(tmp_path):
+    main, add = f"main @{tmp_path}/main.cpp:9", f"Cache::add(int) @{tmp_path}/cache.cpp:4"
+    stacks = [
+        [add, main],
+        [f"add @{tmp_path}/cache.cpp:4 inlined", main],
+        [f"Cache::add(int) @{tmp_path}/cases.inc:70", main],
+        [f"grow @{tmp_path}/util.h:2 inlined", add, main],
+        [f"grow @{tmp_path}/tests/../util.h:2 inlined", main],
+        [f"helper @{tmp_path}/main.cpp:2", main],
+        [f"init @{tmp_path}/a/init.c:1", main],
+        [f"init @{tmp_path}/b/init.c:1", main],
+    ]
+    path = write_profile(tmp_path / "p", *(stack(*each, peak=100, allocations=1) for each in stacks))
+    memlab("export", path, "--format", "callgrind", "--all-frames", "-o", tmp_path / "out")
+    expected = {"main": 800, "Cache::add(int)": 400, "grow": 200, "helper": 100}
+    expected |= {f"init [{tmp_path}/{folder}/init.c]": 100 for folder in "ab"}
+
+    options = ["--inclusive=yes", "--auto=no", "--show=peak", "--show-percs=no", "--threshold=100"]
+    text = read_with("callgrind_annotate", *options, "out", folder=tmp_path)
+    listed = re.findall(r"^ *(\d+) +[^: ]+:(.*?)(?: \[/src/app\])?$", text, re.M)
+    assert sorted((name, int(size)) for size, name in listed) == sorted(expected.items())
+    boxes = re.findall(
+        r'label="app\\n(.*?)\\n([\d.]+)%', read_with("gprof2dot", "-f", "callgrind", tmp_path / "out")
+    )
+    assert sorted((name, 8 * float(share)) for name, share in boxes) == sorted(expected.items())
