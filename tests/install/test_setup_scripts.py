@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 
+from support.log import parse_log
+from support.massif import parse_massif
 from support.paths import BUILD, ROOT
-from support.running import Process, environment
+from support.running import Process, environment, load_profile
 
 
 def run(folder, *words, **env):
@@ -103,15 +105,24 @@ def quickstart(tmp_path, machine):
     return lambda *words: run(tmp_path, ROOT / "scripts/quickstart", *words, MEMLAB_BUILD=BUILD, **env)
 
 
-def test_quickstart_profiles_the_example(quickstart):
+def only_folder(done):
+    (folder,) = (path for path in done.folder.iterdir() if path.name != "bin")
+    assert done.stderr.endswith(f"the call graph is {folder.name}/call-graph.jpg\n")
+    assert (folder / "call-graph.jpg").read_bytes().startswith(b"\xff\xd8\xff")
+    return folder
+
+
+def test_quickstart_profiles_the_example_and_draws_its_calls(quickstart):
     done = quickstart()
     assert done.status == 0
-    [leak] = done.log.records
+    [leak] = parse_log(done.stderr).records
     assert (leak.blocks, leak.functions[1:]) == (207, ["parse_order", "handle_order", "main"])
-    assert done.massif.peak.tree.bytes_in("load_catalogue") == 4 << 20
+    folder = only_folder(done)
+    assert parse_massif(folder / "massif.out").peak.tree.bytes_in("load_catalogue") == 4 << 20
+    assert load_profile(folder / "memlab.out")["call_graph"]
 
 
 def test_quickstart_passes_on_options_arguments_and_the_status(quickstart):
     done = quickstart("--time-unit=B", "sh", "-c", 'echo "$1"; exit 5', "sh", "two  words")
     assert (done.status, done.stdout) == (5, "two  words\n")
-    assert done.massif.time_unit == "B"
+    assert parse_massif(only_folder(done) / "massif.out").time_unit == "B"
