@@ -33,7 +33,7 @@ def _included_parts(frames: Sequence[Frame], groups: Sequence[int], knows_inlini
     for frame, group in zip(frames, groups, strict=True):
         if frame.function and (not frame.inlined if knows_inlining else "(" in frame.function):
             by_symbol[frame.function, frame.object][group] = None
-    merged = {}
+    merged: dict[int, int] = {}
     for parts in by_symbol.values():
         compiled = [part for part in parts if frames[part].file.endswith(_COMPILED)]
         if len(parts) > 1 and len(compiled) <= 1:

@@ -10,7 +10,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from memlab.errors import MemlabError
 from memlab.units import format_size
@@ -41,7 +41,7 @@ def read_pieces(path: str) -> Iterator[str]:
     """Read a file, or standard input for "-". A byte that is not UTF-8 becomes \\xNN."""
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(_GZIP_START) else file
-        text = io.TextIOWrapper(stream, "utf-8-sig", "backslashreplace")
+        text = io.TextIOWrapper(cast(IO[bytes], stream), "utf-8-sig", "backslashreplace")
         while piece := text.read(_CHUNK):
             yield piece
 
