@@ -4,6 +4,7 @@
 #include "watch/advice.h"
 
 #include "watch/bindings.h"
+#include "support/plural.h"
 
 #include "pub_tool_options.h"
 
@@ -71,8 +72,8 @@ static UInt print_rule_warnings(const Resource* resource, const Rule* rule)
    }
    if (rule->n_misread > 0) {
       print_subject(rule, rule->functions.items);
-      VG_(umsg)("%'llu calls were left out.\n", rule->n_misread);
-      VG_(umsg)("   They gave an unreadable address, or an impossible size or count. Check the arguments' "
+      VG_(umsg)("left out %'llu call%s.\n", COUNTED(rule->n_misread));
+      VG_(umsg)("   Each gave an unreadable address, or an impossible size or count. Check the arguments' "
                 "numbers.\n");
    }
    return count + (rule->n_misread > 0);
@@ -93,13 +94,15 @@ static UInt print_pointer_notes(const Resource* resource)
    if (resource->spec->has_handles || VG_(clo_verbosity) == 0)
       return 0;
    if (resource->n_unknown_frees > 0)
-      VG_(umsg)("Warning: heap %s: %'llu frees named no live block. They were invalid, or an alloc rule is "
-                "missing.\n",
-         name, resource->n_unknown_frees);
+      VG_(umsg)(
+         "Warning: heap %s: %'llu free%s named no live block. Such a free is invalid, or an alloc rule "
+         "is missing.\n",
+         name, COUNTED(resource->n_unknown_frees));
    if (resource->n_reissued > 0)
       VG_(umsg)(
-         "Warning: heap %s: %'llu live blocks were handed out again. A free or reset rule may be missing.\n",
-         name, resource->n_reissued);
+         "Warning: heap %s: the program handed out %'llu live block%s again. A free or reset rule may be "
+         "missing.\n",
+         name, COUNTED(resource->n_reissued));
    return resource->n_unknown_frees > 0 || resource->n_reissued > 0;
 }
 

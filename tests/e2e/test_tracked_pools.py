@@ -179,16 +179,16 @@ def test_a_reset_frees_one_pool_or_all(scene):
 
 
 def test_a_missing_rule_is_pointed_out(scene):
-    assert "20 live blocks were handed out again" in scene("resets", ALLOC).stderr
+    assert "handed out 20 live blocks again" in scene("resets", ALLOC).stderr
     run = scene("verdicts", "--track-alloc=pool_calloc:size=arg2", FREE)
-    assert "1 frees named no live block" in run.stderr
+    assert "1 free named no live block" in run.stderr
     assert heap_of(run, "pool")["unknown_frees"] == 1
 
 
 @pytest.mark.parametrize("fields", ["size=arg1", "size=*arg2", "size=8,count=arg1"])
 def test_values_that_make_no_sense_are_left_out_and_reported(scene, fields):
     run = scene("verdicts", f"--track-alloc=pool_alloc:{fields.replace('arg1', 'arg1<<20')}")
-    assert "alloc pool_alloc: 8 calls were left out" in run.stderr
+    assert "alloc pool_alloc: left out 8 calls" in run.stderr
     assert heap_of(run, "pool")["stacks"] == []
 
 

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Counts in messages. Only the lines that must match memcheck's say "1 blocks".
+
+#pragma once
+
+// The two values for a format such as "%'llu block%s".
+#define COUNTED(count) (ULong)(count), (count) == 1 ? "" : "s"
