@@ -3,6 +3,7 @@
 
 #include "analysis/contexts.h"
 
+#include "analysis/symbols.h"
 #include "capture/unwind.h"
 
 #include "pub_tool_options.h"
@@ -30,4 +31,24 @@ ExeContext* site_context(Site* site)
    if (!site->context)
       site->context = site_context_prefix(site, MAX_STACK_DEPTH);
    return site->context;
+}
+
+Bool site_context_is_cut(const Site* site)
+{
+   UInt room = VG_(clo_backtrace_size);
+   for (UInt i = 0; i < COUNT_OF(site->callee->frames) && site->callee->frames[i] && room > 0; i++)
+      room--;
+   return symbols_site_goes_beyond(site, room);
+}
+
+void site_context_print(Site* site)
+{
+   VG_(pp_ExeContext)(site_context(site));
+   if (!site_context_is_cut(site))
+      return;
+   if (VG_(clo_xml))
+      VG_(printf_xml)(
+         "  <auxwhat>Outer callers were cut at --num-callers=%d</auxwhat>\n", VG_(clo_backtrace_size));
+   else
+      VG_(umsg)("   (outer callers cut at --num-callers=%d)\n", VG_(clo_backtrace_size));
 }

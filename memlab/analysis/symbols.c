@@ -3,6 +3,7 @@
 
 #include "analysis/symbols.h"
 
+#include "analysis/attribution.h"
 #include "options.h"
 #include "support/names.h"
 #include "support/word_map.h"
@@ -154,6 +155,16 @@ void symbols_append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_
    append_stack(frames, epoch, ips, n_ips);
 }
 
+Bool symbols_site_goes_beyond(const Site* site, UInt n_ips)
+{
+   static FrameIds shown, whole;
+   shown.count = whole.count = 0;
+   if (append_stack(&shown, site->epoch, site->ips, MIN_OF(n_ips, site->n_ips)))
+      return False;
+   append_stack(&whole, site->epoch, site->ips, MIN_OF(n_ips + 1, site->n_ips));
+   return whole.count > shown.count || (site->n_ips <= n_ips && site->is_truncated);
+}
+
 static Bool is_named_by(const OptionTexts* patterns, FrameId id)
 {
    const HChar* function = all_frames.items[id].function;
@@ -163,51 +174,93 @@ static Bool is_named_by(const OptionTexts* patterns, FrameId id)
    return False;
 }
 
-// How many frames --alloc-fn takes off the top. What is inlined into such a function goes with it.
-static SizeT count_allocator_frames(const FrameIds* frames)
+// Where the caller is, if the frame is of an --alloc-fn or is inlined into one; otherwise 0.
+static SizeT past_alloc_fn(const FrameIds* frames, SizeT position)
+{
+   for (SizeT i = position; i + 1 < frames->count; i++) {
+      if (is_named_by(&options.alloc_fns, frames->items[i]))
+         return i + 1;
+      if (!all_frames.items[frames->items[i]].is_inlined)
+         break;
+   }
+   return 0;
+}
+
+// Massif takes an --alloc-fn off a stack only while it is the innermost frame.
+static SizeT count_as_massif(const FrameIds* frames)
 {
    SizeT count = 0;
-   for (SizeT i = 0; i + 1 < frames->count && options.alloc_fns.count > 0; i++) {
-      if (is_named_by(&options.alloc_fns, frames->items[i]))
-         count = i + 1;
-      else if (!all_frames.items[frames->items[i]].is_inlined)
+   for (SizeT next; options.alloc_fns.count > 0 && (next = past_alloc_fn(frames, count));)
+      count = next;
+   return count;
+}
+
+// An --alloc-fn also goes if it would be the site, together with the library's frames inside it.
+static SizeT count_up_to_site(const FrameIds* frames)
+{
+   SizeT count = count_as_massif(frames);
+   while (options.alloc_fns.count > 0) {
+      SizeT site = count + attribution_site_depth(frames->items + count, frames->count - count);
+      SizeT next = past_alloc_fn(frames, site);
+      if (!next)
          break;
+      count = next;
    }
    return count;
 }
 
-Bool symbols_site_frames(const Site* site, FrameIds* frames)
-{
-   return symbols_site_frames_within(site, options.depth, frames);
-}
-
-Bool symbols_site_frames_within(const Site* site, UInt max_depth, FrameIds* frames)
+static Bool read_site(const Site* site, FrameIds* frames)
 {
    frames->count = 0;
-   Bool is_truncated = !append_stack(frames, site->epoch, site->ips, site->n_ips) && site->is_truncated;
-
-   SizeT n_kept = 0;
-   UInt depth = 0;
-   for (SizeT i = count_allocator_frames(frames); i < frames->count; i++) {
-      if (depth == max_depth) {
-         is_truncated = True;
-         break;
-      }
-      frames->items[n_kept++] = frames->items[i];
-      depth += !all_frames.items[frames->items[i]].is_inlined;
-   }
-   frames->count = n_kept;
-   return is_truncated;
+   return !append_stack(frames, site->epoch, site->ips, site->n_ips) && site->is_truncated;
 }
 
+// Keeps `max_depth` calls from `first` on. True if that cuts outer ones.
+static Bool keep_part(FrameIds* frames, SizeT first, UInt max_depth)
+{
+   SizeT next = first;
+   for (UInt depth = 0; next < frames->count && depth < max_depth; next++) {
+      frames->items[next - first] = frames->items[next];
+      depth += !all_frames.items[frames->items[next]].is_inlined;
+   }
+   Bool is_cut = next < frames->count;
+   frames->count = next - first;
+   return is_cut;
+}
+
+Bool symbols_site_frames(const Site* site, FrameIds* frames)
+{
+   Bool was_cut = read_site(site, frames);
+   return keep_part(frames, count_up_to_site(frames), options.depth) || was_cut;
+}
+
+FrameId symbols_cut_mark(void)
+{
+   static FrameId after_mark;
+   if (!after_mark) {
+      vector_push(&all_frames, (Frame){.function = name_intern("(outer callers cut)")});
+      after_mark = all_frames.count;
+   }
+   return after_mark - 1;
+}
+
+void symbols_massif_frames(const Site* site, UInt max_depth, FrameIds* frames)
+{
+   Bool was_cut = read_site(site, frames);
+   if (keep_part(frames, count_as_massif(frames), max_depth) || was_cut)
+      vector_push(frames, symbols_cut_mark());
+}
+
+// As in massif, the allocating function is the innermost one that has a name.
 Bool symbols_site_is_ignored(const Site* site)
 {
    static FrameIds frames;
-   symbols_site_frames(site, &frames);
-   vector_for_each (id, &frames) {
-      if (is_named_by(&options.ignore_fns, *id))
+   read_site(site, &frames);
+   for (SizeT i = count_as_massif(&frames); i < frames.count; i++) {
+      const Frame* frame = &all_frames.items[frames.items[i]];
+      if (is_named_by(&options.ignore_fns, frames.items[i]))
          return True;
-      if (!all_frames.items[*id].is_inlined)
+      if (frame->function && !frame->is_inlined)
          break;
    }
    return False;

@@ -33,7 +33,15 @@ void symbols_append_stack(FrameIds* frames, UInt epoch, const Addr* ips, UInt n_
 // Sets `frames` to the site's stack as the heap profile shows it: after --alloc-fn and within --depth.
 // True if outer frames are missing.
 Bool symbols_site_frames(const Site* site, FrameIds* frames);
-Bool symbols_site_frames_within(const Site* site, UInt max_depth, FrameIds* frames);
+
+// The same for the massif and xtree files, by massif's rule for --alloc-fn. A cut stack ends with the mark.
+void symbols_massif_frames(const Site* site, UInt max_depth, FrameIds* frames);
+
+// A frame with no address, which stands for the missing outer frames in formats that have no field for that.
+FrameId symbols_cut_mark(void);
+
+// Whether the stack has frames to show beyond its first `n_ips` addresses.
+Bool symbols_site_goes_beyond(const Site* site, UInt n_ips);
 
 Bool symbols_site_is_ignored(const Site* site);
 

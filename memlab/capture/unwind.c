@@ -6,6 +6,7 @@
 
 #include "capture/unwind.h"
 
+#include "platform/go_frames.h"
 #include "platform/internals.h"
 #include "platform/signal_frames.h"
 #include "platform/system.h"
@@ -23,6 +24,7 @@ typedef enum {
    RULE_REALIGNED, // the caller's sp is saved at fp + frame_size, and its fp at fp: gcc's main on x86
    RULE_SIGNAL,    // the interrupted registers are saved at sp + frame_size
    RULE_ASK_CORE,  // a signal frame on amd64, or a return address that is still in its register
+   RULE_GO_CALL,   // Go's runtime calls C from here, and has left the goroutine's stack to do so
    RULE_NO_INFO,   // the core must guess the rest
    RULE_OUTERMOST, // the start of the program, of a thread or of a context
 } RuleKind;
@@ -92,6 +94,14 @@ static Bool is_outermost(Addr ip)
       if (VG_(strcmp)(name, names[i]) == 0)
          return True;
    return False;
+}
+
+static Bool is_go_call(Addr ip)
+{
+   const HChar* name;
+   return GO_HAS_FRAME_CHAIN &&
+      VG_(get_fnname)(VG_(current_DiEpoch)(), ip, &name) &&
+         (VG_STREQ(name, "runtime.asmcgocall") || VG_STREQ(name, "runtime.asmcgocall.abi0"));
 }
 
 // The registers of a made-up frame, all useless.
@@ -167,6 +177,8 @@ static NEVER_INLINE Rule learn_rule(UnwindRegs regs, Addr low, Addr high)
 {
    if (is_outermost(regs.ip))
       return (Rule){.kind = RULE_OUTERMOST};
+   if (is_go_call(regs.ip))
+      return (Rule){.kind = RULE_GO_CALL};
    Addr next = regs.ip + 1;
    if (system_is_readable(next, SIGRETURN_CODE_SIZE) &&
       signal_context_offset((const UChar*)next) != NOT_SIGRETURN)
@@ -207,6 +219,29 @@ static void finish_with_core(const UnwindRegs* regs, UInt max_ips, Addr high)
    walk.ips[last] = regs->ip; // the core clears the bit that stands for Thumb
    walk.is_truncated = walk.n_ips == max_ips;
    walk.is_repeatable = False;
+}
+
+// Go links its frames by their frame pointers. The chain ends where it leaves the goroutine's stack.
+static NEVER_INLINE void finish_in_go(const UnwindRegs* regs, UInt max_ips)
+{
+   walk.is_repeatable = False;
+   Addr low;
+   Addr high;
+   Addr fp = go_first_frame(regs);
+   unwind_stack_bounds(fp, &low, &high);
+   while (fp >= low && fp < high && high - fp >= sizeof(GoFrame) && fp % sizeof(Addr) == 0) {
+      const GoFrame* frame = (const GoFrame*)fp;
+      const NSegment* code = VG_(am_find_nsegment)(frame->return_address);
+      if (!code || !code->hasX)
+         break;
+      if (walk.n_ips == max_ips) {
+         walk.is_truncated = True;
+         break;
+      }
+      walk.ips[walk.n_ips++] = cpu_call_address(frame->return_address);
+      low = fp + sizeof(GoFrame);
+      fp = frame->caller;
+   }
 }
 
 static Bool step_with_core(UnwindRegs* regs, Addr* low, Addr* high)
@@ -317,6 +352,10 @@ const Walk* unwind_walk(UnwindRegs regs, UInt max_ips)
             rule->kind = RULE_OUTERMOST;
          break;
       }
+      if (UNLIKELY(rule->kind == RULE_GO_CALL)) {
+         finish_in_go(&regs, max_ips);
+         break;
+      }
       if (UNLIKELY(rule->kind == RULE_SIGNAL)) {
          if (!step_over_signal(&regs, rule, &low, &high))
             break;
@@ -357,9 +396,10 @@ void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips)
          VG_(pp_StackTrace)(VG_(current_DiEpoch)(), expected, n_expected);
          VG_(tool_panic)("a cached stack differs from the core's");
       }
-      // The core follows a signal frame only on amd64, and not on to another stack.
+      // The core follows a signal frame only on amd64, and never goes on to another stack.
       UWord number = word_map_get(&rule_numbers, ips[i]);
-      if (sps[i] < low || sps[i] >= high || (number && rules.items[number - 1].kind == RULE_SIGNAL))
+      RuleKind kind = number ? rules.items[number - 1].kind : RULE_FROM_SP;
+      if (sps[i] < low || sps[i] >= high || kind == RULE_SIGNAL || kind == RULE_GO_CALL)
          return;
    }
 }

@@ -13,9 +13,6 @@ const HChar* label_demangle(const HChar* symbol);
 // A C++ name without its parameters and its result, and without template arguments if they are long.
 const HChar* label_shorten(const HChar* name);
 
-// The same, without any template arguments.
-const HChar* label_bare_name(const HChar* function);
-
 const HChar* label_file_name(const HChar* path);
 
 // The text followed by " (in libssl.so.3)", unless the object is the program itself or NULL.

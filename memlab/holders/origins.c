@@ -3,15 +3,12 @@
 
 #include "holders/origins.h"
 
+#include "analysis/attribution.h"
 #include "analysis/scanning.h"
 #include "holders/classes.h"
 #include "holders/labels.h"
 #include "support/names.h"
 #include "support/word_map.h"
-
-// A stripped program names its exported functions only. One of those says more than an address, if it is
-// near.
-enum { MAX_NAMELESS_FRAMES = 3 };
 
 Origins all_origins;
 UInt n_block_types;
@@ -19,64 +16,11 @@ UInt n_block_types;
 static PairMap origin_by_site_and_class;
 static WordMap type_by_label;
 
-static Bool contains_ignoring_case(const HChar* text, const HChar* word)
-{
-   for (; *text; text++)
-      if (VG_(tolower)(*text) == word[0] && VG_(strncasecmp)(text, word, VG_(strlen)(word)) == 0)
-         return True;
-   return False;
-}
-
-// Whether the function allocates on behalf of its caller, as xmalloc and the C++ library do.
-static Bool is_wrapper_name(const HChar* name)
-{
-   static const HChar* const namespaces[] = {"std::", "__gnu_cxx::"};
-   static const HChar* const words[] = {
-      "malloc", "calloc", "realloc", "memalign", "strdup", "strndup", "operator new"};
-   for (UInt i = 0; i < COUNT_OF(namespaces); i++)
-      if (VG_STREQN(VG_(strlen)(namespaces[i]), name, namespaces[i]))
-         return True;
-   for (UInt i = 0; i < COUNT_OF(words); i++)
-      if (contains_ignoring_case(name, words[i]))
-         return True;
-   return False;
-}
-
-static Bool is_wrapper_function(const HChar* function)
-{
-   static WordMap verdicts;
-   enum { IS_WRAPPER = 1, IS_OTHER };
-   UWord* verdict = word_map_slot(&verdicts, (UWord)function);
-   if (!*verdict)
-      *verdict = is_wrapper_name(label_bare_name(function)) ? IS_WRAPPER : IS_OTHER;
-   return *verdict == IS_WRAPPER;
-}
-
-static Bool is_wrapper(const Frame* frame)
-{
-   return (frame->function && is_wrapper_function(frame->function)) ||
-      (frame->file && VG_(strstr)(frame->file, "/include/c++/"));
-}
-
 static FrameId naming_frame(const Site* site)
 {
    static FrameIds frames;
    symbols_site_frames(site, &frames);
-   FrameId nameless = NO_FRAME;
-   UInt n_nameless = 0;
-   vector_for_each (id, &frames) {
-      const Frame* frame = &all_frames.items[*id];
-      if (n_nameless > 0 &&
-         (n_nameless > MAX_NAMELESS_FRAMES || frame->object != all_frames.items[nameless].object))
-         break;
-      if (is_wrapper(frame))
-         n_nameless = 0;
-      else if (frame->function)
-         return *id;
-      else if (n_nameless++ == 0)
-         nameless = *id;
-   }
-   return n_nameless > 0 ? nameless : frames.count > 0 ? frames.items[0] : NO_FRAME;
+   return frames.count > 0 ? frames.items[attribution_site_depth(frames.items, frames.count)] : NO_FRAME;
 }
 
 // The core says this where the name is in another unit of the debug information, as it is after -flto.
@@ -85,20 +29,10 @@ static Bool is_unknown_inlined(const Frame* frame)
    return frame->is_inlined && frame->function && VG_STREQ(frame->function, "UnknownInlinedFun");
 }
 
-static Bool is_in_runtime(const Frame* frame)
-{
-   static const HChar* const libraries[] = {"libc.so", "libc-2", "libpthread", "libstdc++", "libc++"};
-   const HChar* file = frame->object ? label_file_name(frame->object) : "";
-   for (UInt i = 0; i < COUNT_OF(libraries); i++)
-      if (VG_STREQN(VG_(strlen)(libraries[i]), file, libraries[i]))
-         return True;
-   return False;
-}
-
 Bool frame_is_telling(const Frame* frame)
 {
    Bool is_inlined_lambda = frame->function && VG_STREQ(frame->function, "operator()");
-   return !is_wrapper(frame) && !is_in_runtime(frame) && !is_unknown_inlined(frame) && !is_inlined_lambda;
+   return !attribution_is_of_runtime(frame) && !is_unknown_inlined(frame) && !is_inlined_lambda;
 }
 
 static const HChar* describe_function(const Frame* frame)

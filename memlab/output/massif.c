@@ -90,6 +90,8 @@ static void write_label(OutFile* file, const Group* group)
          group->n_folded == 1 ? "," : "s, all", hundredths / 100, hundredths % 100);
    } else if (group->frame == NO_FRAME) {
       out_text(file, "0x0: (mapped at start-up)");
+   } else if (!all_frames.items[group->frame].ip && all_frames.items[group->frame].function) {
+      out_printf(file, "0x0: %s", all_frames.items[group->frame].function); // the mark of a cut stack
    } else {
       out_one_line(file, symbols_describe(group->frame), HASH_SIGN);
    }
@@ -119,7 +121,7 @@ static void write_tree(OutFile* file, const Snapshot* snapshot, const HChar* roo
    VECTOR(Path) paths = {0};
    FrameIds stack = {0};
    vector_for_each (share, &snapshot->shares) {
-      symbols_site_frames(share->site, &stack);
+      symbols_massif_frames(share->site, options.depth, &stack);
       vector_push(&paths, (Path){share->bytes, tree.frames.count, stack.count});
       vector_for_each (id, &stack)
          vector_push(&tree.frames, *id);

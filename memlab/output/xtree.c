@@ -84,7 +84,7 @@ static void write_memory_as_callgrind(OutFile* file, UInt n_events)
       if (!any)
          continue;
       // Memcheck's report goes by --num-callers, which counts the allocator's frame, and massif's by --depth.
-      symbols_site_frames_within(site, MAX_OF(options.depth, (UInt)VG_(clo_backtrace_size) - 1), &frames);
+      symbols_massif_frames(site, MAX_OF(options.depth, (UInt)VG_(clo_backtrace_size) - 1), &frames);
       ULong n_calls =
          n_events == N_FULL_EVENTS ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
       stack_graph_add(graph, &frames, costs, n_calls);
@@ -136,6 +136,8 @@ void xtree_write_leaks(OutFile* file, LossRecord* const* records, SizeT count)
       frames.count = 0;
       symbols_append_stack(
          &frames, record->site->epoch, ips, site_context_ips(record->site, ips, MAX_STACK_DEPTH));
+      if (site_context_is_cut(record->site))
+         vector_push(&frames, symbols_cut_mark());
       stack_graph_add(graph, &frames, (const ULong*)costs, record->now.direct.blocks);
    }
    vector_free(&frames);

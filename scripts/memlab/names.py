@@ -14,6 +14,7 @@ _NOISE = re.compile(
 _CLONE = re.compile(r"(\.(isra|constprop|part|cold|lto_priv|llvm|localalias)(\.\d+)?)+$")
 _QUALIFIERS = re.compile(r"(?<=\))( const| volatile| &&?)+(?=$|::)")
 _PLAIN_SIGNATURE = re.compile(r"([\w:~]+)\([^()]*\)( const)?")
+_PLAIN_NAME = re.compile(r"[\w:~]*[\w~]")
 _CLOSERS = {"<": ">", "(": ")"}
 # Control characters, and those that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -30,8 +31,9 @@ def short_name(function: str) -> str:
     if (plain := _PLAIN_SIGNATURE.fullmatch(function)) and "operator" not in plain[1]:
         return short_name(plain[1])  # most of a name's length is in its parameters
     name = _CLONE.sub("", _NOISE.sub("", function))
-    if name.startswith(("(", "<")) or not ("(" in name or "<" in name):
-        return name or function  # C, a note such as "(below main)", or Rust's <T as Trait>::f
+    if name.startswith(("(", "<")) or ".(*" in name or not ("(" in name or "<" in name):
+        # C, a note such as "(below main)", Rust's <T as Trait>::f, or Go's main.(*T).f
+        return name or function
     words = [""]
     closers: list[str] = []
     in_operator = False
@@ -53,6 +55,13 @@ def short_name(function: str) -> str:
         return name
     name = re.sub(r"(?<!operator)\(\)(?=::|$|#)", "", words[-1])
     return name.lstrip("*& ") or function
+
+
+def bare_name(function: str) -> str:
+    """The name with its namespaces alone: `std::vector::push_back`."""
+    if (head := function.partition("(")[0]) and _PLAIN_NAME.fullmatch(head):
+        return head  # much quicker, and right for most functions
+    return short_name(function).replace("<>", "")
 
 
 def base_name(function: str) -> str:

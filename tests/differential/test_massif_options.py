@@ -10,7 +10,8 @@ from massif_trees import states, tree_lines
 from support.callgrind import parse_callgrind
 from support.paths import find_program
 
-EVERY_EVENT = ["--time-unit=B", "--detailed-freq=1", "--max-snapshots=1000", "--peak-inaccuracy=0"]
+# With massif's default depth, which is less than memlab's.
+EVERY_EVENT = ["--time-unit=B", "--detailed-freq=1", "--max-snapshots=1000", "--peak-inaccuracy=0", "--depth=30"]
 MIB = 1 << 20
 PEAK_BYTES = 357_504
 PEAK_BLOCKS = 12
@@ -50,8 +51,9 @@ def test_the_same_trees(valgrind, build, variant):
     assert {"inlined_wrapper", "wrap_inner", "spike"} <= callers(peak)
 
 
-@pytest.mark.parametrize(("depth", "levels"), [(1, 2), (3, 3), (200, 42)])
+@pytest.mark.parametrize(("depth", "levels"), [(1, 3), (3, 4), (200, 42)])
 def test_depth(valgrind, shape, depth, levels):
+    """The mark of a cut stack is a level."""
     assert height(same_as_massif(valgrind, shape, f"--depth={depth}").tree) == levels
 
 

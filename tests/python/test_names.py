@@ -38,6 +38,7 @@ STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocato
         ("std::enable_if<(3)>(2), void>::type app::pick<3>()", "app::pick<>"),
         ("emplace_back<std::pair<int, int> >", "emplace_back<>"),
         ("operator_table(int)", "operator_table"),
+        ("main.(*Server).handle", "main.(*Server).handle"),
         ("broken<(name", "broken<(name"),
     ],
 )
@@ -74,6 +75,13 @@ MAIN = "main @/src/main.c:3"
         "make @/usr/include/boost/make.hpp:4 inlined",
         "xmalloc @/src/util.c:9",
         "x2nrealloc @/src/lib/xmalloc.c:9",
+        "my_strdup @/src/util.c:9",
+        "getdelim @iogetdelim.c:62",
+        "do_alloc<Global> @/rust/deps/hashbrown-0.16.1/src/raw/alloc.rs:19 inlined",
+        "push<u8> @/usr/src/rustc-1.63.0/library/alloc/src/vec/mod.rs:9 inlined",
+        "<alloc::string::String as core::clone::Clone>::clone @string.rs:9",
+        "<T as alloc::string::ToString>::to_string @string.rs:9",
+        "main._Cfunc_CString @_cgo_gotypes.go:57",
     ],
 )
 def test_a_library_frame_is_passed_over(library_frame):
@@ -89,6 +97,11 @@ def test_a_library_frame_is_passed_over(library_frame):
         "stdio_open @/src/io.c:5",
         "link @/src/ld.c:5 in /src/ld-new",
         "resolve @/src/dns.c:5 in /src/libc-ares.so",
+        "index_grow @/src/index.c:5 in /usr/lib64/libshop.so.1",
+        "sqlite3_open @/src/main.c:5 in /home/me/build/libsqlite3.so.0",
+        "core::fmt::pad(int) @/src/core/fmt.cpp:5",
+        "<app::Name as core::clone::Clone>::clone @/src/name.rs:5",
+        "leak_by_malloc @/src/test.c:5",
     ],
 )
 def test_a_frame_that_only_looks_like_the_library_is_kept(own_frame):
@@ -101,6 +114,33 @@ def test_without_own_source_the_best_other_frame_is_taken():
     assert site(libc, sqlite) == "sqlite3_open"
     assert site(libc) == "fopen"
     assert site() == "(no stack)"
+
+
+ADDRESS = " in /opt/bin/shopd"
+
+
+@pytest.mark.parametrize("folder", ["/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/opt/lib"])
+@pytest.mark.parametrize("caller", [ADDRESS, "main in /opt/bin/shopd"])
+def test_a_folder_does_not_make_a_library_the_systems(folder, caller):
+    assert site(f"index_grow in {folder}/libshop.so.1", caller) == "index_grow"
+
+
+def test_a_name_is_not_passed_over_for_an_address():
+    libc, sqlite = " in /lib/libc.so.6", " in /usr/lib/libsqlite3.so.0"
+    assert site(sqlite, f"sqlite3_open{sqlite}", ADDRESS) == "sqlite3_open"
+    assert site(f"_IO_doallocbuf{libc}", f"puts{libc}", ADDRESS) == "puts"
+    assert site(ADDRESS, f"qsort{libc}", ADDRESS) == ""
+
+
+def test_an_allocator_is_passed_over_for_an_address():
+    assert site(f"xmalloc{ADDRESS}", ADDRESS) == ""
+    assert site(f"grab{ADDRESS}", ADDRESS, wrappers=[re.compile("grab")]) == ""
+
+
+def test_an_exported_function_stands_for_an_address_only_if_it_is_near():
+    assert site(*[ADDRESS] * 3, f"serve{ADDRESS}") == "serve"
+    assert site(*[ADDRESS] * 4, f"serve{ADDRESS}") == ""
+    assert site(ADDRESS, "loop in /opt/lib/libloop.so") == ""
 
 
 def test_a_named_wrapper_charges_its_caller():

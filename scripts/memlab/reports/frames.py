@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from memlab.analysis.attribution import is_of_runtime
+from memlab.analysis.attribution import CUT, is_of_runtime
 from memlab.metrics import Metric
 from memlab.model import Frame, Profile
 from memlab.names import frame_location, frame_name
@@ -43,7 +43,9 @@ class FrameStyle:
     def _caller_labels(self, stack: Sequence[Frame]) -> Iterator[str]:
         """The layers of a std::function or std::thread would leave no room for the user's own callers."""
         folds = self.caller_lines and not is_of_runtime(stack[0])
-        for is_folded, run in groupby(stack[1:], lambda frame: folds and is_of_runtime(frame)):
+        for is_folded, run in groupby(
+            stack[1:], lambda frame: folds and frame != CUT and is_of_runtime(frame)
+        ):
             frames = list(run)
             if is_folded and len(frames) > 1:
                 yield f"({len(frames)} library frames)"
