@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Headless Chromium with no network, and the steps that a reader takes on a memlab page."""
+"""Headless Chromium or Firefox with no network, and the steps that a reader takes on a memlab page."""
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -14,15 +14,20 @@ _FLAGS = (
     "--disable-dev-shm-usage",
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
     "--disable-smooth-scrolling",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 )
+# For the tests that run in both browsers. The others have a wide, light screen.
+SCREENS = {"chromium": {"width": 400, "dark": False}, "firefox": {"width": 400, "dark": True}}
 _AFTER_DRAWING = (
     "requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(arguments[0])))"
 )
 
 
-class Browser:
+class Chromium:
     def __init__(self):
         options = webdriver.ChromeOptions()
         options.binary_location = find_program("chromium")
@@ -32,16 +37,57 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(find_program("chromedriver")), options=options)
         self.driver.set_script_timeout(300)
 
-    def close(self):
-        self.driver.quit()
-
-    def open(self, path, fragment="", width=1300, dark=False):
-        screen = {"width": width, "height": 1200, "deviceScaleFactor": 1, "mobile": False}
+    def set_screen(self, width, height, dark):
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [scheme]})
+
+    def complaints(self):
+        return [entry["message"] for entry in self.driver.get_log("browser")]
+
+    def close(self):
+        self.driver.quit()
+
+
+class Browser:
+    def __init__(self, engine=Chromium):
+        self.engine = engine()
+        self.driver = self.engine.driver
+
+    def close(self):
+        self.engine.close()
+
+    def open(self, path, fragment="", width=1300, dark=False, height=1200):
+        assert self.complaints() == []  # Firefox forgets those of a page that it leaves
+        self.engine.set_screen(width, height, dark)
         self.driver.get("about:blank")
         self.driver.get(f"{path.as_uri()}#{fragment}")
+        return self._when_ready()
+
+    def reload(self):
+        address = self.address
+        assert self.complaints() == []
+        self.driver.refresh()
+        self._when_ready()
+        assert self.run("return location.hash.slice(1)") == address
+
+    def back(self):
+        self._follow("history.back()")
+
+    def forward(self):
+        self._follow("history.forward()")
+
+    def _follow(self, step):
+        self.driver.execute_async_script(f"addEventListener('hashchange', () => arguments[0]()); {step}")
+        self.settle()
+
+    @property
+    def address(self):
+        """What follows the "#". The page writes quick changes there within 100 ms."""
+        return self.driver.execute_async_script("setTimeout(() => arguments[0](location.hash.slice(1)), 110)")
+
+    def _when_ready(self):
         state = "return document.body.dataset.state"
         WebDriverWait(self.driver, 300, 0.01).until(lambda _: self.run(state) != "loading")
         assert self.run(state) == "ready", self.complaints()
@@ -56,7 +102,7 @@ class Browser:
 
     def complaints(self):
         """Script errors, refused requests and anything else in the console since the last call."""
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+        return self.engine.complaints()
 
     def all(self, selector):
         """The elements that are on show."""
@@ -82,6 +128,20 @@ class Browser:
 
     def click(self, selector, starting=""):
         self.find(selector, starting).click()
+        self.settle()
+
+    def click_at(self, x, y):
+        actions = self.actions()
+        actions.w3c_actions.pointer_action.move_to_location(round(x), round(y)).click()
+        actions.perform()
+        self.settle()
+
+    def choose(self, option):
+        """From the page's menu."""
+        (found,) = self.run(
+            "return [...document.querySelectorAll('option')].filter((e) => e.text == arguments[0])", option
+        )
+        found.click()
         self.settle()
 
     def press(self, *keys):
