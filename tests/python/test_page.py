@@ -125,7 +125,7 @@ def test_the_flame_graph_zooms_inverts_and_searches(show, sample):
 
     page.click(".check", "Invert")
     assert page.flame()[1:5] == [(1, "grow", 90), (1, "lose", 10), (2, "load", 60), (2, "walk", 30)]
-    page.click(".check", "Runtime frames")
+    page.click(".check", "All frames")
     assert page.flame()[1] == (1, "std::vector<>::reserve", 60)
     page.click(".check", "Recursion")
     page.click(".check", "Split by line")
@@ -201,7 +201,7 @@ def test_tables_sort_group_filter_and_open(show, sample):
     assert [row[5] for row in page.rows()] == ["97", "3"]
     page.click("th button", "Allocations")
     assert [row[5] for row in page.rows()] == ["3", "97"]
-    page.click("tbody tr", "grow")
+    page.click("td.text", "grow")
     assert page.texts(".opened summary") == ["2 via load load.c:20 ← main", "1 via walk walk.c:3 ← main"]
 
     page.click(".choice label", "Functions with callees")

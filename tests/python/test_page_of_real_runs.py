@@ -96,12 +96,12 @@ def test_small_holders_wait_behind_one_row(show, series, tmp_path):
 
 
 def test_retained_bytes_nest_in_the_flame_graph_and_can_be_compared(show, series):
-    page = show(series[12], tab="flame/retained")
+    page = show(series[12], tab="flame?metric=retained")
     assert {(1, "global 'sessions'", 45), (2, "open_session", 45), (1, "global 'cache'", 23)} <= set(
         page.flame()
     )
 
-    page = show(series[12], "--base", series[6], tab="flame/retained")
+    page = show(series[12], "--base", series[6], tab="flame?metric=retained")
     page.click(".choice label", "Changes only")
     assert [name for depth, name, _ in page.flame() if depth == 1] == ["global 'sessions'"]
     assert page.texts("#zoomed .amount") == ["+590.6 KiB", "+9.4 KiB"]
@@ -162,7 +162,7 @@ def test_a_short_series_is_not_judged_and_its_last_checkpoint_is_on_offer(show, 
 def test_each_heap_has_its_own_page_and_handles_are_never_released(show, tracked):
     page = show(tracked)
     assert ["textures", "16.0 MiB", "12.0 MiB", "12.0 MiB never released", "48.0 MiB"] in page.rows()
-    page.click(".heaps button", "textures")
+    page.click(".heaps a", "textures")
     assert page.text("text.peak") == "peak 16.0 MiB"
     assert "No function matched texture_relese" in page.text(".warning")
     page.click("#tab-leaks")
@@ -172,12 +172,14 @@ def test_each_heap_has_its_own_page_and_handles_are_never_released(show, tracked
     assert "Never released" in page.text("main") and " lost" not in page.text("main")
 
     page = show(tracked, "--heap", "textures")
-    assert page.texts(".card")[2] == "Never released 12.0 MiB in 3 blocks" and not page.all(".heaps")
+    assert page.texts(".card")[2] == "Never released 12.0 MiB 12,582,912 B in 3 blocks" and not page.all(
+        ".heaps"
+    )
     assert "no heap named 'texture'" in refusal("html", tracked, "--heap", "texture")
 
 
 def test_faults_have_a_flame_graph(show, tracked):
-    page = show(tracked, tab="flame/faults")
+    page = show(tracked, tab="flame?metric=faults")
     page.click(".flame > div", "touch_pages")
     assert page.text(".status").startswith("100, ")
     page.click(".choosers label", "faults")

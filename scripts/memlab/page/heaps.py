@@ -13,7 +13,7 @@ from memlab.page.metrics import metrics_data
 from memlab.page.payload import Json, Payload
 from memlab.page.rows import Rows
 from memlab.page.sources import Sources
-from memlab.page.warnings import warnings
+from memlab.page.warnings import page_caveats, remarks
 from memlab.units import plural
 
 _SITES_IN_A_FINDING = 4
@@ -33,7 +33,9 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "leakChecked": heap.observed and heap.leak_checked,
         "handles": heap.handles,
         "allFrames": view.options.all_frames,
-        "warnings": list(map(printable, warnings(view, base))),
+        "caveats": list(map(printable, page_caveats(view, base))),
+        "remarks": list(map(printable, remarks(view))),
+        "filteredOut": _filtered_out(view),
         "metrics": metrics_data(view, rows),
         "findings": [_finding(each, rows) for each in findings(view, _SITES_IN_A_FINDING)],
         "clocks": [{"key": key, "label": label} for key, label in clocks],
@@ -48,6 +50,14 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "rss": _rss(view, rows),
         "outstanding": _outstanding(view, rows, payload),
     }
+
+
+def _filtered_out(view: View) -> Json | None:
+    """What the stacks that --focus and --ignore drop still have."""
+    if not view.is_filtered or not view.heap.leak_checked:
+        return None
+    columns = {"bytes": "live", "blocks": "live_blocks", "leaked": "leaked"}
+    return {key: view.heap.total(column) - view.total(column) for key, column in columns.items()}
 
 
 def _retained(view: View, base: View | None, payload: Payload) -> Json | None:

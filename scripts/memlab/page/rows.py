@@ -15,9 +15,13 @@ class Rows:
     def __init__(self, view: View, base: View | None) -> None:
         self.view = view
         self.of_heap_row = {row: index for index, row in enumerate(view.rows)}
-        self.stacks: list[Stack] = [view.heap.stacks[row] or view.stacks[row] for row in view.rows]
-        self.sites = [view.stacks[row][0] for row in view.rows]
-        self.allocators = [view.heap.allocators[row] for row in view.rows]
+        self.stacks: list[Stack] = []
+        self.site_depths: list[int] = []
+        self.allocators: list[str] = []
+        # One more frame, after those of both profiles, ends each stack that was cut at --depth.
+        self.cut_frame = len(view.frames) + len(base.frames if base else ())
+        for row in view.rows:
+            self._add(view, row, 0)
         # For each metric of both profiles, the value of each row before and after.
         self.changes: dict[str, tuple[dict[int, int], dict[int, int]]] = {}
         self._of_gone_stack: dict[int, int] = {}
@@ -25,6 +29,18 @@ class Rows:
         self.matcher = Matcher(base.frames, view.frames) if base else Matcher([], [])
         if base and base.heap.observed and view.heap.observed:
             self._compare(base)
+
+    @property
+    def sites(self) -> list[int]:
+        return [stack[depth] for stack, depth in zip(self.stacks, self.site_depths, strict=True)]
+
+    def _add(self, view: View, row: int, first_frame: int) -> None:
+        stack = view.heap.stacks[row] or view.stacks[row]
+        self.site_depths.append(len(stack) - len(view.stacks[row]))
+        if first_frame:
+            stack = [first_frame + frame for frame in stack]
+        self.stacks.append([*stack, self.cut_frame] if row in view.heap.truncated else stack)
+        self.allocators.append(view.heap.allocators[row])
 
     def _compare(self, base: View) -> None:
         # A change names its stack by the very object that the view holds.
@@ -48,22 +64,18 @@ class Rows:
     def _gone_row(self, base: View, row: int) -> int:
         if row not in self._of_gone_stack:
             self._of_gone_stack[row] = len(self.stacks)
-            shift = len(self.view.frames)
-            self.stacks.append([frame + shift for frame in base.heap.stacks[row] or base.stacks[row]])
-            self.sites.append(base.stacks[row][0] + shift)
-            self.allocators.append(base.heap.allocators[row])
+            self._add(base, row, len(self.view.frames))
         return self._of_gone_stack[row]
 
     def pack(self, payload: Payload) -> Json:
         view, count = self.view, len(self.stacks)
         columns = {name: view.values(name) for name in view.heap.columns}
-        columns["truncated"] = [row in view.heap.truncated for row in view.rows]
         gone = [0] * len(self._of_gone_stack)
         allocators = {name: index for index, name in enumerate(dict.fromkeys(self.allocators))}
         return {
             "starts": payload.indexes(accumulate(map(len, self.stacks), initial=0)),
             "frames": payload.indexes(chain.from_iterable(self.stacks)),
-            "sites": payload.indexes(self.sites),
+            "siteDepths": payload.indexes(self.site_depths),
             "allocators": payload.indexes(map(allocators.__getitem__, self.allocators)),
             "allocatorNames": list(allocators),
             # A column of zeros is sent as null.

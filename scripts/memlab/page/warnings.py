@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The warnings at the top of the page: a report's caveats, and what the page leaves out."""
+"""The warnings at the top of the page: caveats on every tab, and remarks on the overview."""
 
 from collections.abc import Iterator
 
@@ -9,13 +9,18 @@ from memlab.analysis.trends import FEWEST_POINTS
 from memlab.analysis.view import View
 
 
-def warnings(view: View, base: View | None) -> Iterator[str]:
-    profile = view.profile
+def page_caveats(view: View, base: View | None) -> Iterator[str]:
+    """Without these, a reader who follows a link to any tab would misread its numbers."""
     yield from caveats(view)
-    if view.heap.observed and profile.format == "memlab" and not profile.held_heap:
-        yield "No leak search ran, so leaks are unknown."
     if base and not base.heap.observed:
         yield "memlab found no allocator in the base profile, so nothing is compared."
+
+
+def remarks(view: View) -> Iterator[str]:
+    """What the page leaves out."""
+    profile = view.profile
+    if view.heap.observed and profile.format == "memlab" and not profile.held_heap:
+        yield "No leak search ran, so leaks are unknown."
     if view.is_filtered:
         yield "The timeline's outline, the sizes and the threads are those of the whole heap." + (
             " Holders cannot be filtered, so they are left out." if profile.holders else ""

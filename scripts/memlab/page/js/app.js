@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Start-up: the theme, the choice of heap, and the tabs, which follow the address's fragment.
+// Start-up: the theme, the choice of heap, and the tabs, which all follow the address.
 
 class App {
   constructor(profile) {
@@ -7,83 +7,113 @@ class App {
     this.main = document.querySelector("main");
     this.tabs = document.getElementById("tabs");
     this.heapChoice = el("div");
-    const onchange = ({ target }) => this.choose(target.selectedIndex, this.heap.name);
+    const onchange = ({ target }) => this.go(address.linkToSubject({ scope: target.selectedIndex }));
     const scopes = profile.scopes.map((name) => el("option", {}, name));
-    this.tabs.after(
-      el(
-        "div",
-        { class: "choosers" },
-        this.heapChoice,
-        scopes.length > 1 && el("select", { "aria-label": "Process or moment", onchange }, scopes),
-      ),
-    );
-    this.main.addEventListener("heap", ({ detail }) => {
-      const radio = [...this.heapChoice.querySelectorAll("input")].find(({ value }) => value === detail);
-      radio.focus();
-      radio.click();
-    });
+    this.scopeChoice = el("select", { "aria-label": "Process or moment", onchange }, scopes);
+    this.tabs.after(el("div", { class: "choosers" }, this.heapChoice, scopes.length > 1 && this.scopeChoice));
     onKeys(this.tabs, {
       ArrowLeft: () => this.stepTab(-1),
       ArrowRight: () => this.stepTab(1),
     });
-    addEventListener("hashchange", () => this.followAddress());
+    addEventListener("popstate", () => this.followAddress());
+    addEventListener("click", () => address.flush(), { capture: true });
     addEventListener("keydown", (event) => this.shortcut(event));
-    this.choose(0);
-  }
-
-  choose(scope, name) {
-    const heaps = this.profile.heaps.filter((heap) => heap.scope === scope);
-    const named = (wanted) => heaps.find((heap) => heap.name === wanted) ?? heaps[0];
-    const options = heaps.map((heap) => ({ key: heap.name, label: heap.name }));
-    setChildren(
-      this.heapChoice,
-      (heaps.length > 1 || heaps[0].name !== "malloc") && [
-        el("span", { class: "note" }, "Heap"),
-        choice("Heap", options, named(name).name, (key) => this.showHeap(named(key))),
-      ],
-    );
-    this.showHeap(named(name));
-  }
-
-  showHeap(heap) {
-    this.heap = heap;
-    this.views = views.filter((view) => view.applies?.(heap, this.profile) ?? true);
-    this.rendered = new Map();
-    this.main.replaceChildren();
-    const tab = ({ id, title }) => el("a", { id: `tab-${id}`, href: `#${id}`, role: "tab" }, title);
-    setChildren(this.tabs, this.views.map(tab));
     this.followAddress();
   }
 
+  go(link) {
+    address.flush();
+    location.hash = link;
+    this.followAddress(); // at once, for the next key may come before the browser's event
+  }
+
   followAddress() {
-    const [id, word] = location.hash.slice(1).split("/");
-    const view = (this.view = this.views.find((candidate) => candidate.id === id) ?? this.views[0]);
-    tooltip.hide();
-    if (!this.rendered.has(view)) {
-      const container = el("div", {
-        id: `view-${view.id}`,
-        role: "tabpanel",
-        "aria-labelledby": `tab-${view.id}`,
-      });
-      this.rendered.set(view, container);
-      this.main.append(container);
-      setChildren(container, view.render(this.heap, this.profile, container));
+    // The tab that is left keeps its view, and its link leads back to that.
+    const left = this.rendered?.get(this.view);
+    if (left) {
+      left.words = String(address.words);
+      this.tabOf(this.view).href = fragment(this.view.id, address.words);
     }
-    for (const [other, container] of this.rendered) container.hidden = other !== view;
-    for (const [i, other] of this.views.entries()) {
+    address.read();
+    tooltip.hide();
+
+    const { heaps } = this.profile;
+    const [scope = 0] = address.numbers("scope");
+    const { family } = heaps.find((heap) => heap.scope === scope) ?? heaps[0];
+    const heap = family.find(({ name }) => name === address.get("heap")) ?? family[0];
+    if (heap !== this.heap) this.showHeap(heap);
+    this.showView(this.views.find(({ id }) => id === address.tab) ?? this.views[0]);
+  }
+
+  showHeap(heap) {
+    const { family } = heap;
+    if (family !== this.heap?.family) {
+      const options = family.map(({ name }) => ({ key: name, label: name }));
+      const onChange = (name) => this.go(address.linkToSubject({ heap: name }));
+      setChildren(
+        this.heapChoice,
+        (family.length > 1 || heap.name !== "malloc") && [
+          el("span", { class: "note" }, "Heap"),
+          radioStrip("Heap", options, heap.name, onChange),
+        ],
+      );
+    }
+    for (const radio of this.heapChoice.querySelectorAll("input")) radio.checked = radio.value === heap.name;
+    this.scopeChoice.selectedIndex = heap.scope;
+    this.heap = heap;
+    this.views = views.filter((view) => view.applies?.(heap, this.profile) ?? true);
+    this.rendered = new Map();
+    setChildren(this.main, heap.caveats.map(warning));
+    const tab = ({ id, title }) => el("a", { id: `tab-${id}`, href: address.linkTo(id), role: "tab" }, title);
+    setChildren(this.tabs, this.views.map(tab));
+  }
+
+  showView(view) {
+    this.view = view;
+    address.tab = view.id;
+    if (this.rendered.get(view)?.words !== String(address.words)) this.render(view);
+    for (const [other, { container }] of this.rendered) container.hidden = other !== view;
+    for (const other of this.views)
       fill(
-        this.tabs.children[i],
+        this.tabOf(other),
         { "aria-selected": String(other === view), tabindex: other === view ? 0 : -1 },
         [],
       );
+    // A click on the tab that is open already starts it afresh.
+    this.tabOf(view).href = address.linkTo(view.id);
+    const { offsetLeft, offsetWidth } = this.tabOf(view);
+    this.tabs.scrollLeft = offsetLeft + (offsetWidth - this.tabs.clientWidth) / 2;
+  }
+
+  render(view) {
+    const container = el("div", {
+      id: `view-${view.id}`,
+      role: "tabpanel",
+      "aria-labelledby": `tab-${view.id}`,
+    });
+    const stale = this.rendered.get(view)?.container;
+    if (stale) {
+      // Charts get their height a frame later. Without this, Back would scroll the page up.
+      container.style.minHeight = `${stale.offsetHeight}px`;
+      setTimeout(() => (container.style.minHeight = ""), 200);
+      stale.remove();
     }
-    this.tabs.children[this.views.indexOf(view)].scrollIntoView({ block: "nearest", inline: "nearest" });
-    if (word) this.rendered.get(view).dispatchEvent(new CustomEvent("open", { detail: word }));
+    this.rendered.set(view, { container });
+    this.main.append(container);
+    address.isBeingShown = true;
+    try {
+      setChildren(container, view.render(this.heap, this.profile));
+    } finally {
+      address.isBeingShown = false;
+    }
+  }
+
+  tabOf(view) {
+    return this.tabs.children[this.views.indexOf(view)];
   }
 
   openTab(index) {
-    location.hash = this.views[index].id;
-    this.followAddress(); // at once, for the next key may come before the browser's event
+    if (this.views[index] !== this.view) this.go(this.tabs.children[index].hash);
     this.tabs.children[index].focus();
   }
 
@@ -99,7 +129,7 @@ class App {
       event.target.matches("[type=search], [type=number], select")
     )
       return;
-    const search = this.rendered.get(this.view).querySelector("input[type=search]");
+    const search = this.rendered.get(this.view).container.querySelector("input[type=search]");
     if (event.key === "/" && search) search.focus();
     else if (/^[1-9]$/.test(event.key) && event.key <= this.views.length) this.openTab(event.key - 1);
     else return;

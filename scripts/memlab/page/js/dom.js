@@ -38,12 +38,16 @@ function note(...text) {
   return el("p", { class: "note" }, text);
 }
 
+function warning(text) {
+  return el("p", { class: "warning" }, text);
+}
+
 function button(label, onclick) {
   return el("button", { type: "button", onclick }, label);
 }
 
 /** Radio buttons drawn as one strip. Each option is {key, label, help}. */
-function choice(name, options, chosen, onChange) {
+function radioStrip(name, options, current, onChange) {
   const radio = ({ key, label, help }) =>
     el(
       "label",
@@ -52,7 +56,7 @@ function choice(name, options, chosen, onChange) {
         type: "radio",
         name,
         value: key,
-        checked: key === chosen,
+        checked: key === current,
         onchange: () => onChange(key),
       }),
       el("span", {}, label),
@@ -60,35 +64,58 @@ function choice(name, options, chosen, onChange) {
   return el("div", { class: "choice", role: "radiogroup", "aria-label": name }, options.map(radio));
 }
 
-function checkbox(label, checked, onChange) {
-  const onchange = (event) => onChange(event.target.checked);
-  return el(
-    "label",
-    { class: "check" },
-    el("input", { type: "checkbox", name: label, checked, onchange }),
-    label,
-  );
+/** The key that the address has under this word, or else the first option's. */
+function chosen(word, options) {
+  return (options.find(({ key }) => key === address.get(word)) ?? options[0]).key;
 }
 
-/** Calls back with a test for strings, or null when empty. Text is literal unless typed as /pattern/. */
-function searchBox(placeholder, onChange) {
-  const oninput = ({ target }) => {
-    target.removeAttribute("aria-invalid");
-    let test = null;
-    try {
-      test = textTest(target.value.trim());
-    } catch {
-      target.setAttribute("aria-invalid", "true");
-    }
-    onChange(test);
+/** This control and the next two keep their state in the address, under `word`. */
+function choice(name, word, options, onChange) {
+  return radioStrip(name, options, chosen(word, options), (key) => {
+    address.set({ [word]: key !== options[0].key && key });
+    onChange(key);
+  });
+}
+
+function isChecked(word, byDefault = false) {
+  return address.get(word) === null ? byDefault : address.get(word) === "yes";
+}
+
+function checkbox(label, word, { byDefault = false, help }, onChange) {
+  const onchange = ({ target: { checked } }) => {
+    address.set({ [word]: checked !== byDefault && (checked ? "yes" : "no") });
+    onChange();
   };
-  return el("input", {
+  const box = el("input", { type: "checkbox", name: label, checked: isChecked(word, byDefault), onchange });
+  return el("label", { class: "check", title: help }, box, label);
+}
+
+function searchBox(placeholder, onChange) {
+  const box = el("input", {
     type: "search",
     placeholder,
+    value: address.get("search") ?? "",
     "aria-label": placeholder,
     spellcheck: "false",
-    oninput,
+    autocomplete: "off",
   });
+  const check = () => (box.ariaInvalid = box.value.trim() && !searched() ? "true" : null);
+  box.addEventListener("input", () => {
+    address.set({ search: box.value }, { gradual: true });
+    check();
+    onChange();
+  });
+  check();
+  return box;
+}
+
+/** A test for strings, or null if nothing valid is searched for. Text is literal unless typed as /pattern/. */
+function searched() {
+  try {
+    return textTest(address.get("search")?.trim());
+  } catch {
+    return null;
+  }
 }
 
 function textTest(query) {
@@ -102,17 +129,26 @@ function textTest(query) {
 }
 
 /** Shows items a batch at a time, so that a list of any length appears at once. Returns the "more" button. */
-function inBatches(items, batchSize, container, render) {
+function inBatches(key, items, batchSize, container, render) {
   let shown = 0;
-  const more = el("button", { type: "button", class: "more", onclick: showBatch });
-  function showBatch() {
-    container.append(...items.slice(shown, shown + batchSize).map((item, i) => render(item, shown + i)));
-    shown += batchSize;
-    more.hidden = shown >= items.length;
+  const showUpTo = (count) => {
+    for (; shown < Math.min(count, items.length); shown++)
+      container.append(...present([render(items[shown], shown)]));
+    more.hidden = shown === items.length;
     more.textContent = `Show more (${formatCount(items.length - shown)} left)`;
-  }
-  showBatch();
+  };
+  const onclick = () => {
+    address.set({ [`more-${key}`]: shown + batchSize }, { gradual: true });
+    showUpTo(shown + batchSize);
+  };
+  const more = el("button", { type: "button", class: "more", onclick });
+  showUpTo(Math.max(batchSize, ...address.numbers(`more-${key}`)));
   return more;
+}
+
+function batchedList(key, items, batchSize, render, attributes = {}) {
+  const list = el("div", attributes);
+  return [list, inBatches(key, items, batchSize, list, render)];
 }
 
 /** Calls draw when the node first gets a width, and whenever that changes. */

@@ -11,7 +11,7 @@ class FlameGraph {
   /** `onZoom` hears of the node that fills the width, whenever that changes. */
   constructor(onZoom = () => {}) {
     this.onZoom = onZoom;
-    this.marked = null;
+    this.matches = null;
     this.boxes = new Map();
     this.nodes = new WeakMap();
     this.graph = el("div", {
@@ -37,19 +37,20 @@ class FlameGraph {
     });
   }
 
-  /** Shares are of `total`. With a base in the tree, colour shows the change. */
-  show(tree, { unit, title, total = tree.root.value }) {
-    Object.assign(this, { tree, unit, title, total });
-    this.zoom(tree.root);
+  /** Shares are of `total`. With a base in the tree, colour shows the change. The zoom stays if it can. */
+  show(tree, { unit, title, total = tree.root.value, matches = null }) {
+    Object.assign(this, { tree, unit, title, total, matches });
+    this.zoom(tree.follow(address.numbers("zoom")));
   }
 
-  mark(marked) {
-    this.marked = marked;
+  mark(matches) {
+    this.matches = matches;
     this.draw();
   }
 
   zoom(node) {
     this.zoomed = this.cursor = node;
+    address.set({ zoom: this.tree.pathTo(node).join(".") });
     tooltip.hide();
     this.draw();
     this.onZoom(node);
@@ -92,7 +93,11 @@ class FlameGraph {
     const box = document.createElement("div");
     box.style.cssText = `left:${left}px;top:${node.depth * ROW_PIXELS}px;width:${width - 1}px;--fill:${this.colour(node)}`;
     if (outside) box.classList.add("outside");
-    if (this.marked && node.parent) box.classList.add(this.marked[node.frame] ? "match" : "mismatch");
+    if (this.matches && node.parent) {
+      const share = this.tree.matchingShare(node, this.matches);
+      box.classList.add(share > 0 ? "match" : "mismatch");
+      if (share > 0) box.style.setProperty("--share", `${100 * share}%`);
+    }
     if (width >= NARROWEST_LABEL_PIXELS) {
       const label = this.label(node, width);
       box.append(el("span", {}, label));
@@ -138,7 +143,7 @@ class FlameGraph {
       const strength = change ? Math.round(25 + 75 * Math.abs(change)) : 0;
       return `color-mix(in srgb, var(${change > 0 ? "--flame-grew" : "--flame-shrank"}) ${strength}%, var(--flame-plain))`;
     }
-    if (!node.parent) return "var(--flame-plain)";
+    if (!node.parent || node.frame === frames.cut) return "var(--flame-plain)";
     let hash = 0;
     for (const character of frames.name(node.frame).slice(0, 40))
       hash = (hash * 31 + character.charCodeAt(0)) % 9973;
@@ -148,9 +153,10 @@ class FlameGraph {
   }
 
   amounts(node) {
-    const amount = formatAmount(node.value, this.unit);
-    if (!this.tree.base) return `${amount}, ${formatShare(node.value, this.total)}`;
-    return `${formatAmount(node.base, this.unit)} → ${amount} (${this.shortAmount(node)})`;
+    const { value, base } = node;
+    if (!this.tree.base) return `${formatInFull(value, this.unit)}, ${formatShare(value, this.total)}`;
+    const change = formatChange(value - base, this.unit, formatExact);
+    return `${formatAmount(base, this.unit)} → ${formatAmount(value, this.unit)} (${change})`;
   }
 
   location(node) {
@@ -170,7 +176,7 @@ class FlameGraph {
       ),
       el("div", { class: "place" }, this.location(node)),
       el("b", {}, this.amounts(node)),
-      ` in ${plural(node.stacks.length, "path")}`,
+      ` in ${plural(node.stacks.length, "stack")}`,
     );
   }
 

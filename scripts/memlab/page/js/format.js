@@ -40,8 +40,33 @@ function formatAmount(value, unit) {
   return unit === "bytes" ? formatBytes(value) : formatCount(value);
 }
 
-function formatChange(change, unit) {
-  return change ? (change > 0 ? "+" : "−") + formatAmount(Math.abs(change), unit) : "no change";
+/** "1,234,567 B", where formatAmount gives "1.2 MiB". */
+function formatExact(value, unit) {
+  return formatCount(value) + (unit === "bytes" ? " B" : "");
+}
+
+/** "1.2 MiB (1,234,567 B)", for wherever there is room. */
+function formatInFull(value, unit = "bytes") {
+  const [rounded, exact] = [formatAmount(value, unit), formatExact(value, unit)];
+  return rounded === exact ? exact : `${rounded} (${exact})`;
+}
+
+/** The rounded amount, with the exact one as its tip. */
+function amountText(value, unit = "bytes") {
+  return el("span", { title: unit === "bytes" && formatExact(value, unit) }, formatAmount(value, unit));
+}
+
+/** The line under a card's rounded size. */
+function exactDetail(bytes, detail) {
+  return [bytes >= 1024 && `${formatExact(bytes, "bytes")} `, detail];
+}
+
+function bytesInBlocks(bytes, blocks) {
+  return [amountText(bytes), ` in ${plural(blocks, "block")}`];
+}
+
+function formatChange(change, unit, format = formatAmount) {
+  return change ? (change > 0 ? "+" : "−") + format(Math.abs(change), unit) : "no change";
 }
 
 function formatShare(part, whole) {
@@ -63,8 +88,12 @@ function plural(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-function changeBadge(change, unit) {
-  return el("span", { class: change > 0 ? "grew" : change < 0 && "shrank" }, formatChange(change, unit));
+function changeBadge(change, unit, format = formatAmount) {
+  const look = {
+    class: change > 0 ? "grew" : change < 0 && "shrank",
+    title: formatChange(change, unit, formatExact),
+  };
+  return el("span", look, formatChange(change, unit, format));
 }
 
 /** [time, text] for an axis, in the one unit that suits its step. */

@@ -18,7 +18,9 @@ class Holders {
     this.roots = withSmallOnesGrouped(this.roots, null, this.total);
     for (const node of this.nodes) node.children = withSmallOnesGrouped(node.children, node, node.retained);
     const pending = [...this.roots];
+    this.all = [...this.nodes];
     for (const node of pending) {
+      if (node.kind === "group") node.index = this.all.push(node) - 1;
       node.depth = node.parent ? node.parent.depth + 1 : 0;
       pending.push(...node.children);
     }
@@ -44,7 +46,7 @@ class Holders {
   /** The address of the node with this id, if the tree has one. */
   linkTo(id) {
     const node = this.nodes.find((each) => each.id === id);
-    return node && `#holders/${node.index}`;
+    return node && address.linkTo("holders", { holder: node.index });
   }
 }
 
@@ -109,7 +111,7 @@ function cyclesPanel({ cycles }) {
       el(
         "p",
         {},
-        el("b", {}, formatBytes(bytes)),
+        el("b", {}, amountText(bytes)),
         ` in ${plural(blocks, "block")}, lost in ${plural(copies, "cycle")}`,
       ),
       el(
@@ -155,7 +157,7 @@ function interiorPanel({ interior }) {
     panel(
       "Interior pointers",
       note("Where the pointers into the middle of possibly lost blocks are."),
-      el("div", { class: "interior" }, new SortableTable(columns, interior, { sortBy: 1 }).node),
+      el("div", { class: "interior" }, new SortableTable("interior", columns, interior, { sortBy: 1 }).node),
     )
   );
 }

@@ -85,7 +85,13 @@ class LineChart {
     const title = `${this.moments[at].name}, after ${formatTime(this.moments[at].ms, "ms")}`;
     const sizes = this.lines.map(({ label, values }) => `${label.name} ${formatBytes(values[at])}`);
     const entry = ({ label, values, colour }) =>
-      el("div", { class: "entry" }, swatch(colour), holderLabel(label), el("b", {}, formatBytes(values[at])));
+      el(
+        "div",
+        { class: "entry" },
+        swatch(colour),
+        holderLabel(label),
+        el("b", {}, formatInFull(values[at])),
+      );
     fill(this.guide, { x1: this.xs[at], x2: this.xs[at], visibility: "visible" }, []);
     fill(this.node, { "aria-valuenow": at, "aria-valuetext": `${title}: ${sizes.join(", ")}` }, []);
     tooltip.show(

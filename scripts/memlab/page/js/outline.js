@@ -2,9 +2,12 @@
 // A tree of rows that open and close, by mouse and by keyboard. One row is always selected.
 
 class Outline {
-  /** A node has `parent`, `children` and `depth`. `cells(node, twisty)` fills its row. */
-  constructor(name, roots, cells, onSelect) {
-    Object.assign(this, { roots, cells, onSelect, opened: new Set(), rows: new Map(), kept: null });
+  /**
+   * A node has `parent`, `children` and `depth`. `cells(node, twisty)` fills its row. `onMove` hears of each change
+   * of the selection or of what is open.
+   */
+  constructor(name, roots, cells, onSelect, onMove) {
+    Object.assign(this, { roots, cells, onSelect, onMove, opened: new Set(), rows: new Map(), kept: null });
     this.node = el("div", { class: "outline", role: "tree", "aria-label": name });
     onKeys(this.node, {
       ArrowUp: () => this.step(-1),
@@ -63,8 +66,6 @@ class Outline {
     const pending = [...this.matches];
     for (const node of pending) pending.push(...node.children.filter((child) => !this.matches.has(child)));
     for (const node of pending) this.kept.add(node);
-    this.draw();
-    this.select(nodes?.[0] ?? this.selected);
   }
 
   reveal(node) {
@@ -116,12 +117,14 @@ class Outline {
     if (!node) return;
     this.select(node);
     this.rows.get(node).focus();
+    this.onMove();
   }
 
   select(node) {
     if (node === this.selected) return;
     if (this.selected) fill(this.rows.get(this.selected), { tabindex: -1, "aria-selected": "false" }, []);
     this.selected = node;
+    if (!this.rows.has(node)) this.rows.set(node, this.newRow(node));
     fill(this.rows.get(node), { tabindex: 0, "aria-selected": "true" }, []);
     this.onSelect(node);
   }

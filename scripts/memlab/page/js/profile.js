@@ -14,7 +14,8 @@ async function unpackProfile(base64) {
   const data = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 8, jsonBytes)));
   const column = ([type, offset, length]) => new ARRAY_TYPES[type](buffer, 8 + jsonBytes + offset, length);
   const heaps = data.heaps.map((heap) => new Heap(heap, column));
-  for (const heap of heaps) heap.family = heaps.filter(({ scope }) => scope === heap.scope);
+  const families = [];
+  for (const heap of heaps) (heap.family = families[heap.scope] ??= []).push(heap);
   return { ...data, heaps };
 }
 
@@ -72,41 +73,42 @@ class Stacks {
   of(stack) {
     return this.frames.subarray(this.starts[stack], this.starts[stack + 1]);
   }
+}
 
-  includes(stack, marked) {
-    for (let at = this.starts[stack]; at < this.starts[stack + 1]; at++)
-      if (marked[this.frames[at]]) return true;
+/**
+ * What a search finds in a heap: in any frame, shown or hidden, and in the name of the allocator.
+ * A position is an index into the frames of the heap's whole stacks.
+ */
+class Matches {
+  constructor(heap, test) {
+    this.heap = heap;
+    this.frames = heap.frames.matching(test);
+    this.allocators = heap.allocatorNames.map((name) => Boolean(name) && test(name));
+  }
+
+  /** The allocator counts with the stack's first position. */
+  between(stack, from, to) {
+    const { stacks, allocators } = this.heap;
+    if (from === stacks.starts[stack] && this.allocators[allocators[stack]]) return true;
+    for (let at = from; at < to; at++) if (this.frames[stacks.frames[at]]) return true;
     return false;
   }
 
-  /** Only the marked frames. A stack with none of them stays whole, so that no bytes go missing. */
-  keeping(marked) {
-    const starts = new Uint32Array(this.starts.length);
-    const frames = new Uint32Array(this.frames.length);
-    let used = 0;
-    for (let stack = 0; stack < this.count; stack++) {
-      const whole = !this.includes(stack, marked);
-      for (let at = this.starts[stack]; at < this.starts[stack + 1]; at++) {
-        if (whole || marked[this.frames[at]]) frames[used++] = this.frames[at];
-      }
-      starts[stack + 1] = used;
-    }
-    return new Stacks(starts, frames);
+  inStack(stack) {
+    const { starts } = this.heap.stacks;
+    return this.between(stack, starts[stack], starts[stack + 1]);
   }
 
-  /** With only the innermost frame of each run that has one key. */
-  folding(keys) {
-    const starts = new Uint32Array(this.starts.length);
-    const frames = new Uint32Array(this.frames.length);
-    let used = 0;
-    for (let stack = 0; stack < this.count; stack++) {
-      for (let at = this.starts[stack]; at < this.starts[stack + 1]; at++) {
-        if (used === starts[stack] || keys[this.frames[at]] !== keys[frames[used - 1]])
-          frames[used++] = this.frames[at];
-      }
-      starts[stack + 1] = used;
-    }
-    return new Stacks(starts, frames);
+  /** In the site, or in what it called to get the memory. */
+  atSite(stack) {
+    const start = this.heap.stacks.starts[stack];
+    return this.between(stack, start, start + this.heap.siteDepths[stack] + 1);
+  }
+
+  /** In one frame of the `shown` stacks, or in the hidden ones that it stands for. */
+  atShown(shown, stack, at) {
+    const from = at === shown.starts[stack] ? this.heap.stacks.starts[stack] : shown.ends[at - 1];
+    return this.between(stack, from, shown.ends[at]);
   }
 }
 
@@ -118,7 +120,8 @@ class Heap {
     Object.assign(this, rest);
     this.frames = new Frames(frames);
     this.stacks = new Stacks(column(rows.starts), column(rows.frames));
-    this.sites = column(rows.sites);
+    this.siteDepths = column(rows.siteDepths);
+    this.sites = this.siteDepths.map((depth, stack) => this.stacks.frames[this.stacks.starts[stack] + depth]);
     this.allocators = column(rows.allocators);
     this.allocatorNames = rows.allocatorNames;
     const zeros = new Float64Array(this.stacks.count);
@@ -135,15 +138,44 @@ class Heap {
     this.hasBase = Object.keys(this.changes).length > 0;
   }
 
-  /** The stacks with or without the C and C++ runtime's frames, and a function's calls to itself. */
-  shownStacks({ runtime = this.allFrames, recursion = false } = {}) {
-    if (this.ofHolders) return this.stacks;
-    const key = `${runtime} ${recursion}`;
-    if (!this.simplified.has(key)) {
-      const kept = runtime ? this.stacks : this.stacks.keeping(this.frames.outsideRuntime);
-      this.simplified.set(key, recursion ? kept : kept.folding(this.frames.functions));
+  /**
+   * Each stack from its site outwards, as in the tables and the terminal, without the runtime's frames and with one
+   * frame for a function's calls to itself. A shown frame stands for the whole stack's positions up to its `ends`.
+   */
+  shownStacks({ allFrames = this.allFrames, recursion = false } = {}) {
+    if (this.ofHolders) allFrames = recursion = true;
+    const key = `${allFrames} ${recursion}`;
+    if (this.simplified.has(key)) return this.simplified.get(key);
+    const { starts, frames, count } = this.stacks;
+    const { outsideRuntime, functions } = this.frames;
+    const shown = new Stacks(new Uint32Array(starts.length), new Uint32Array(frames.length));
+    shown.ends = new Uint32Array(frames.length);
+    let used = 0;
+    for (let stack = 0; stack < count; stack++) {
+      const first = starts[stack] + (allFrames ? 0 : this.siteDepths[stack]);
+      // A stack that is all the runtime's stays whole.
+      const whole = allFrames || !outsideRuntime[frames[first]];
+      for (let at = first; at < starts[stack + 1]; at++) {
+        if (!whole && !outsideRuntime[frames[at]]) continue;
+        if (recursion || at === first || functions[frames[at]] !== functions[shown.frames[used - 1]])
+          shown.frames[used++] = frames[at];
+        shown.ends[used - 1] = at + 1;
+      }
+      shown.ends[used - 1] = starts[stack + 1];
+      shown.starts[stack + 1] = used;
     }
-    return this.simplified.get(key);
+    this.simplified.set(key, shown);
+    return shown;
+  }
+
+  /** What the search in the address finds, or null without one. */
+  matches() {
+    const test = searched();
+    return test && new Matches(this, test);
+  }
+
+  isCut(stack) {
+    return this.stacks.frames[this.stacks.starts[stack + 1] - 1] === this.frames.cut;
   }
 
   metric(key) {

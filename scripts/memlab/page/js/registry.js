@@ -4,9 +4,8 @@
 const views = [];
 
 /**
- * A view is {id, title, order, applies(heap, profile), render(heap, profile, container)}. `render` runs when the tab is
- * first shown for a heap and returns its elements. A link to "#id/word" opens the tab and sends the view's
- * container an "open" event with the word as its detail. A view may add to the overview with `finding(heap)`.
+ * A view is {id, title, order, applies(heap, profile), render(heap, profile)}. `render` returns the tab's elements
+ * in the state that the address asks for. A view may add to the overview with `finding(heap)`.
  */
 function addView(view) {
   views.push(view);

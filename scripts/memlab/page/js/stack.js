@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Shows one allocation stack: its site, its numbers, its frames and the source around them.
 
+const CUT_HELP = "outer frames were cut; --depth keeps more";
+
 function frameLabel(frames, frame) {
   const path = frames.path(frame);
   return el(
@@ -34,9 +36,9 @@ function sourceExcerpt(frames, frame) {
 }
 
 /** Library frames and recursion come in runs, which fold so that the program's own frames stand out. */
-function frameList(heap, stack) {
+function frameList(key, heap, stack) {
   const { frames } = heap;
-  const all = heap.stacks.of(stack);
+  const all = heap.stacks.of(stack).filter((frame) => frame !== frames.cut);
   const item = (frame) =>
     el(
       "li",
@@ -58,7 +60,9 @@ function frameList(heap, stack) {
         el(
           "li",
           { class: "library" },
-          disclosure(plural(run.length, "library frame"), () => el("ol", {}, run.map(item))),
+          disclosure(`${key}.f${first}`, plural(run.length, "library frame"), () =>
+            el("ol", {}, run.map(item)),
+          ),
         ),
       );
   }
@@ -73,8 +77,7 @@ function frameList(heap, stack) {
         el("span", { class: "frame" }, el("span", { class: "name" }, allocator)),
       ),
     items,
-    heap.value("truncated", stack) > 0 &&
-      el("li", { class: "library" }, "outer frames were cut; --depth keeps more"),
+    heap.isCut(stack) && el("li", { class: "library" }, CUT_HELP),
   );
 }
 
@@ -82,31 +85,38 @@ function inlinedTag() {
   return el("span", { class: "tag" }, "inlined");
 }
 
-/** A <details> whose body is built when it first opens. */
-function disclosure(summary, body, open = false) {
-  const node = el("details", { open }, el("summary", {}, summary));
-  if (open) node.append(body());
-  else node.addEventListener("toggle", () => node.append(body()), { once: true });
+/** A <details> whose body is built when it first opens. The address knows it by `key`. */
+function disclosure(key, summary, body, byDefault = false) {
+  const node = el("details", { open: address.isOpen(key, byDefault) }, el("summary", {}, summary));
+  const build = () => node.open && node.children.length === 1 && node.append(body());
+  let wasOpen = node.open;
+  node.addEventListener("toggle", () => {
+    if (node.open !== wasOpen) address.setOpen(key, (wasOpen = node.open), byDefault);
+    build();
+  });
+  build();
   return node;
+}
+
+/** The exact sums of these stacks, for each metric that they have or had in the base. */
+function metricFacts(heap, stacks) {
+  return heap.metrics.flatMap(({ key, label, caveat, unit }) => {
+    const [sum, paired] = [sumOf(heap.values[key], stacks), heap.changes[key]];
+    const change = paired ? sumOf(paired.values, stacks) - sumOf(paired.base, stacks) : 0;
+    const text = [formatInFull(sum, unit), change !== 0 && [", ", changeBadge(change, unit, formatExact)]];
+    return sum || change ? [[caveat ? `${label} ${caveat}` : label, text]] : [];
+  });
 }
 
 function stackFacts(heap, stack) {
   const value = (field) => heap.value(field, stack);
-  const facts = heap.metrics
-    .filter(({ key }) => value(key))
-    .map((m) => [m.caveat ? `${m.label} ${m.caveat}` : m.label, formatAmount(value(m.key), m.unit)]);
+  const facts = metricFacts(heap, [stack]);
   if (value("max_size")) {
-    const sizes = new Set([formatBytes(value("min_size")), formatBytes(value("max_size"))]);
-    facts.push(["Block size", [...sizes].join(" to ")]);
+    const sizes = new Set([value("min_size"), value("max_size")]);
+    facts.push(["Block size", [...sizes].map((size) => formatExact(size, "bytes")).join(" to ")]);
   }
   if (value("mean_lifetime"))
     facts.push(["Mean lifetime", `${formatTime(value("mean_lifetime"))} instructions`]);
-  if (value("reallocs")) {
-    facts.push([
-      "Reallocs",
-      `${formatCount(value("reallocs"))}, copying ${formatBytes(value("realloc_copied"))}`,
-    ]);
-  }
   return factList(facts);
 }
 
@@ -118,18 +128,17 @@ function factList(facts) {
   );
 }
 
-function stackDetails(heap, stack) {
+function stackDetails(key, heap, stack) {
   return el(
     "div",
     { class: "stack" },
-    frameList(heap, stack),
+    frameList(key, heap, stack),
     el("div", {}, sourceExcerpt(heap.frames, heap.sites[stack]), stackFacts(heap, stack)),
   );
 }
 
 function pathFromSite(heap, stack) {
-  const shown = Array.from(heap.shownStacks().of(stack));
-  return [heap.sites[stack], ...shown.slice(shown.indexOf(heap.sites[stack]) + 1)];
+  return Array.from(heap.shownStacks().of(stack));
 }
 
 /** The depth, from the site outwards, of the first frame that tells the stack from all the others. */
@@ -143,40 +152,61 @@ function partingDepth(heap, stack, others) {
 }
 
 /** The first frame in full, then the names of its nearest callers. */
-function pathLabel({ frames }, [first, ...callers]) {
-  const trail = callers.slice(0, 6).map((frame) => ` ← ${frames.name(frame)}`);
-  return [frameLabel(frames, first), el("span", { class: "place trail" }, trail)];
+function pathLabel(heap, stack, depth = 0) {
+  const { frames } = heap;
+  const [first, ...callers] = pathFromSite(heap, stack).slice(depth);
+  const trail = callers.filter((frame) => frame !== frames.cut).slice(0, 6);
+  return [
+    frameLabel(frames, first),
+    heap.isCut(stack) && el("span", { class: "tag", title: CUT_HELP }, "cut"),
+    el(
+      "span",
+      { class: "place trail" },
+      trail.map((frame) => ` ← ${frames.name(frame)}`),
+    ),
+  ];
 }
 
 /** One line with an amount, a bar and the stack's site and callers; it opens to the whole stack. */
-function stackRecord(heap, stack, look) {
-  return record(pathLabel(heap, pathFromSite(heap, stack)), () => stackDetails(heap, stack), look);
+function stackRecord(listKey, heap, stack, look) {
+  const key = `${listKey}.${stack}`;
+  return record(key, pathLabel(heap, stack), () => stackDetails(key, heap, stack), look);
 }
 
-/** The stacks of one line or function, largest first, each named from where it parts from the largest. */
-function stackGroup(heap, stacks, values, unit) {
-  if (stacks.length === 1) return stackDetails(heap, stacks[0]);
-  const ranked = [...stacks].sort((a, b) => values[b] - values[a]);
-  const total = stacks.reduce((sum, stack) => sum + values[stack], 0) || 1;
+/**
+ * The stacks of one line or function, largest `values` first, each named from where it parts from the largest.
+ * `measure` says what the values are, and `signed` that they are changes.
+ */
+function stackGroup(key, heap, stacks, values, { unit = "bytes", measure, signed = false } = {}) {
+  if (stacks.length === 1) return stackDetails(key, heap, stacks[0]);
+  const size = (stack) => Math.abs(values[stack]);
+  // A lost block may have no bytes, so a group of nothing but zeros is listed whole.
+  const ranked = (stacks.some(size) ? stacks.filter(size) : [...stacks]).sort((a, b) => size(b) - size(a));
+  const total = ranked.reduce((sum, stack) => sum + size(stack), 0) || 1;
   const entry = (stack) => {
     const depth = partingDepth(heap, stack, ranked.slice(0, 10));
-    const path = pathLabel(heap, pathFromSite(heap, stack).slice(depth));
-    const look = { amount: formatAmount(values[stack], unit), share: values[stack] / total };
+    const amount = (signed ? changeBadge : amountText)(values[stack], unit);
     return record(
-      [depth > 0 && el("span", { class: "via" }, "via"), path],
-      () => stackDetails(heap, stack),
-      look,
+      `${key}.${stack}`,
+      [depth > 0 && el("span", { class: "via" }, "via"), pathLabel(heap, stack, depth)],
+      () => stackDetails(`${key}.${stack}`, heap, stack),
+      { amount, share: size(stack) / total },
     );
   };
-  const list = el("div");
-  const more = inBatches(ranked, 5, list, entry);
   const oneSite = new Set(stacks.map((stack) => heap.frames.sourceLines[heap.sites[stack]])).size === 1;
-  const excerpt = oneSite && sourceExcerpt(heap.frames, heap.sites[ranked[0]]);
-  return el("div", { class: "group" }, excerpt, note(plural(stacks.length, "stack")), list, more);
+  const count = ranked.length < stacks.length ? `${formatCount(ranked.length)} of ` : "";
+  return el(
+    "div",
+    { class: "group" },
+    oneSite && sourceExcerpt(heap.frames, heap.sites[ranked[0]]),
+    factList(metricFacts(heap, stacks)),
+    note(measure && `${measure}, in `, count, plural(stacks.length, "stack"), ":"),
+    batchedList(key, ranked, 5, entry),
+  );
 }
 
-function record(label, body, look) {
-  return fill(disclosure(recordLine(label, look), body, look.open), { class: "record" }, []);
+function record(key, label, body, look) {
+  return fill(disclosure(key, recordLine(label, look), body, look.open), { class: "record" }, []);
 }
 
 /** Looks like a record, but leads to another tab. */

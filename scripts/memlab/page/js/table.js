@@ -6,27 +6,33 @@ const SHORTEST_BAR_PERCENT = 4;
 
 /**
  * A column is {label, help, value(row), render(row), text, whole}: `value` sorts, `text` marks a column of
- * words, and `whole` draws a bar of value / whole. `details(row)`, if given, is what a row opens to.
+ * words, and `whole` draws a bar of value / whole. `details(row, key, sortedColumn)`, if given, is what a row opens to.
+ * The address keeps the order and the open rows under `key`, so a row that opens must be a number.
  */
 class SortableTable {
-  constructor(columns, rows, { sortBy = 0, batch = TABLE_BATCH, details } = {}) {
-    Object.assign(this, { columns, rows, batch, details });
+  constructor(key, columns, rows, { sortBy = 0, batch = TABLE_BATCH, details } = {}) {
+    Object.assign(this, { key, columns, rows, batch, details });
     const heading = (column) =>
       el(
         "th",
         { scope: "col", class: column.text && "text", title: column.help },
-        button(column.label, () => this.sort(column)),
+        button(column.label, () => {
+          const ascending = column === this.sorted ? !this.ascending : Boolean(column.text);
+          address.set({ [`sort-${key}`]: `${columns.indexOf(column)}${ascending ? "up" : "down"}` });
+          this.sort(column, ascending);
+        }),
       );
     this.headings = columns.map(heading);
     this.body = el("tbody");
     this.footer = el("div");
     const table = el("table", {}, el("thead", {}, el("tr", {}, this.headings)), this.body);
     this.node = el("div", {}, el("div", { class: "scroll" }, table), this.footer);
-    this.sort(columns[sortBy]);
+    const column = columns[address.numbers(`sort-${key}`)[0]] ?? columns[sortBy];
+    this.sort(column, address.get(`sort-${key}`)?.endsWith("up") ?? Boolean(column.text));
   }
 
-  sort(column) {
-    this.ascending = column === this.sorted ? !this.ascending : Boolean(column.text);
+  sort(column, ascending) {
+    this.ascending = ascending;
     this.sorted = column;
     for (const [i, heading] of this.headings.entries()) {
       if (this.columns[i] === column)
@@ -44,7 +50,7 @@ class SortableTable {
       .sort((a, b) => (keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : 0));
     this.rows = order.map((i) => rows[i]);
     this.body.replaceChildren();
-    const more = inBatches(this.rows, this.batch, this.body, (row) => this.renderRow(row));
+    const more = inBatches(this.key, this.rows, this.batch, this.body, (row) => this.renderRow(row));
     setChildren(this.footer, rows.length > 0 ? more : note("Nothing matches."));
   }
 
@@ -56,21 +62,30 @@ class SortableTable {
     };
     const line = el("tr", {}, this.columns.map(cell));
     if (!this.details) return line;
-    let opened = null;
+    const key = `${this.key}.${row}`;
+    const details = () =>
+      el(
+        "tr",
+        { class: "opened" },
+        el("td", { colspan: this.columns.length }, el("div", {}, this.details(row, key, this.sorted))),
+      );
+    let opened = address.isOpen(key) && details();
     const toggle = () => {
-      opened?.remove();
-      opened = opened
-        ? null
-        : el("tr", { class: "opened" }, el("td", { colspan: this.columns.length }, this.details(row)));
+      if (opened) opened.remove();
+      opened = !opened && details();
       if (opened) line.after(opened);
       line.setAttribute("aria-expanded", Boolean(opened));
+      address.setOpen(key, Boolean(opened));
     };
     onKeys(line, { Enter: toggle, " ": toggle });
-    return fill(line, { tabindex: 0, "aria-expanded": "false", onclick: toggle }, []);
+    return [
+      fill(line, { tabindex: 0, "aria-expanded": String(Boolean(opened)), onclick: toggle }, []),
+      opened,
+    ];
   }
 }
 
 function amountColumn(label, unit, value, extra = {}) {
-  const render = (row) => (value(row) ? formatAmount(value(row), unit) : el("span", { class: "place" }, "–"));
+  const render = (row) => (value(row) ? amountText(value(row), unit) : el("span", { class: "place" }, "–"));
   return { label, value, render, ...extra };
 }

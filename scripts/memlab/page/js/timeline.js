@@ -2,16 +2,23 @@
 // The heap over time as stacked bands, one for each of the largest allocation sites.
 
 const BAND_COUNT = 8;
+const SNAPSHOT_PIXELS = 6;
+const PEAK_REACH_PIXELS = 3;
 const PLOT = { height: 280, top: 26, right: 14, bottom: 26, left: 64 };
 
 class Timeline {
   /** `onSelect` hears of the chosen point. Only points whose stacks were recorded can be chosen. */
   constructor(heap, onSelect) {
-    Object.assign(this, { heap, onSelect, points: heap.timeline, clock: heap.clocks[0].key, range: null });
+    Object.assign(this, { heap, onSelect, points: heap.timeline, clock: chosen("clock", heap.clocks) });
+    this.peak = this.points.find((point) => point.peak);
+    // The peak is known for every stack, other moments only for the large ones.
+    if (this.peak) this.peak.top = heap.ranked("peak").map((stack) => [stack, heap.value("peak", stack)]);
     const detailed = this.points.filter((point) => point.top);
     this.choosable = detailed.length > 0 ? detailed : this.points;
-    this.peak = this.points.find((point) => point.peak);
     this.findBands(detailed);
+    this.runs = runsWithStacks(this.points);
+    const [from, to] = address.numbers("range");
+    this.range = from < to ? [from, to] : null;
 
     this.chart = el("div", {
       class: "timeline",
@@ -29,7 +36,7 @@ class Timeline {
     });
     this.unzoom = fill(
       button("Whole run", () => this.setRange(null)),
-      { hidden: true },
+      { hidden: !this.range },
       [],
     );
     this.node = el("div", {}, this.chart, this.legend());
@@ -76,7 +83,8 @@ class Timeline {
       "ul",
       { class: "legend" },
       this.bands.map(entry),
-      el("li", {}, swatch("var(--band-rest)"), "everything else"),
+      this.bands.length > 0 && el("li", {}, swatch("var(--band-rest)"), "everything else"),
+      this.points.some(lacksStacks) && el("li", {}, swatch("var(--band-unknown)"), "no stacks were recorded"),
     );
   }
 
@@ -86,7 +94,8 @@ class Timeline {
   }
 
   setRange(range) {
-    this.range = range;
+    this.range = range && [Math.floor(range[0]), Math.ceil(range[1])];
+    address.set({ range: this.range?.join("-") }, { gradual: true });
     this.unzoom.hidden = !range;
     this.draw();
   }
@@ -110,16 +119,31 @@ class Timeline {
     this.select(this.choosable[Math.max(0, Math.min(index, this.choosable.length - 1))]);
   }
 
+  get highest() {
+    return this.peak ?? this.choosable.reduce((best, point) => (point.live > best.live ? point : best));
+  }
+
   selectPeak() {
-    this.select(this.peak ?? this.choosable.reduce((best, point) => (point.live > best.live ? point : best)));
+    this.select(this.highest);
+  }
+
+  /** The point that the address names, or else the peak. */
+  selectFirst() {
+    const point = this.points[address.numbers("at")[0]];
+    this.show(this.choosable.includes(point) ? point : this.highest);
   }
 
   select(point) {
+    address.set({ at: point !== this.highest && this.points.indexOf(point) }, { gradual: true });
+    this.show(point);
+    if (point[this.clock] < this.shown[0] || point[this.clock] > this.shown[1]) this.zoomBy(1);
+  }
+
+  show(point) {
     this.selected = point;
     this.chart.setAttribute("aria-valuenow", this.choosable.indexOf(point));
     this.chart.setAttribute("aria-valuetext", this.describe(point));
-    if (point[this.clock] < this.shown[0] || point[this.clock] > this.shown[1]) this.zoomBy(1);
-    else this.draw();
+    this.draw();
     this.onSelect(point);
   }
 
@@ -128,7 +152,7 @@ class Timeline {
     const blocks = point.blocks
       ? ` in ${plural(point.blocks, this.heap.metric("faults") ? "page" : "block")}`
       : "";
-    return `${formatBytes(point.live)}${blocks} after ${formatTime(point[this.clock], this.clock)}${unit}`;
+    return `${formatInFull(point.live)}${blocks} after ${formatTime(point[this.clock], this.clock)}${unit}`;
   }
 
   draw() {
@@ -152,13 +176,12 @@ class Timeline {
         "svg",
         { width, height: PLOT.height, "aria-hidden": "true" },
         svg("clipPath", { id: "plot" }, visible),
-        svg("clipPath", { id: "total" }, svg("polygon", { points: outline })),
         this.axes(highest),
         svg(
           "g",
           { "clip-path": "url(#plot)" },
           svg("polygon", { class: "total", points: outline }),
-          svg("g", { "clip-path": "url(#total)" }, this.drawBands()),
+          this.runs.map((run) => this.drawRun(run)),
         ),
         this.marks(),
         this.guide,
@@ -167,21 +190,34 @@ class Timeline {
     );
   }
 
+  /** A lone point has no width of its own, so it becomes a column. */
   area(points, height) {
-    const edge = points.map((point) => `${this.x(point).toFixed(1)},${this.y(height(point)).toFixed(1)}`);
-    return `${this.x(points[0])},${this.y(0)} ${edge.join(" ")} ${this.x(points.at(-1))},${this.y(0)}`;
+    const corners = points.map((point) => [this.x(point), this.y(height(point))]);
+    const [[left], [right]] = [corners[0], corners.at(-1)];
+    const spread = Math.max(0, SNAPSHOT_PIXELS - (right - left)) / 2;
+    const outline = [
+      [left - spread, this.y(0)],
+      [left - spread, corners[0][1]],
+      ...corners,
+      [right + spread, corners.at(-1)[1]],
+      [right + spread, this.y(0)],
+    ];
+    return outline.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
   }
 
   /** Each band reaches down to the axis, and the lower ones are painted over it. */
-  drawBands() {
-    const stacked = new Map(this.choosable.map((point) => [point, 0]));
+  drawRun(run) {
+    const stacked = new Map(run.map((point) => [point, 0]));
     const band = (site) => {
       for (const [point, below] of stacked)
-        stacked.set(point, below + (this.bytesBySite.get(point).get(site) ?? 0));
-      const points = this.area(this.choosable, (point) => stacked.get(point));
+        stacked.set(point, below + (this.bytesBySite.get(point)?.get(site) ?? 0));
+      const points = this.area(run, (point) => stacked.get(point));
       return svg("polygon", { class: "band", points, style: `fill:${this.colourOf(site)}` });
     };
-    return this.bands.map(band).reverse();
+    return [
+      svg("polygon", { class: "rest", points: this.area(run, (point) => point.live) }),
+      this.bands.map(band).reverse(),
+    ];
   }
 
   axes(highest) {
@@ -206,11 +242,6 @@ class Timeline {
     const upright = (point, name, y1, y2) =>
       svg("line", { class: name, x1: this.x(point), x2: this.x(point), y1, y2 });
     const marks = [];
-    if (this.choosable.length < this.points.length) {
-      marks.push(
-        this.choosable.filter(inView).map((point) => upright(point, "recorded", this.y(0), this.y(0) + 5)),
-      );
-    }
     if (inView(this.selected)) marks.push(upright(this.selected, "selected", PLOT.top - 4, this.y(0)));
     if (inView(this.peak)) {
       const [x, y] = [this.x(this.peak), this.y(this.peak.live)];
@@ -232,9 +263,16 @@ class Timeline {
     return Math.max(PLOT.left, Math.min(x, PLOT.left + this.plotWidth));
   }
 
-  /** The peak attracts from a few pixels away, or it could not be hit among its neighbours. */
-  nearest(x) {
-    const distance = (point) => Math.abs(this.x(point) - x) - (point.peak ? 3 : 0);
+  /** The peak attracts from its dot and its label, or it could not be hit among its neighbours. */
+  pointedAt(event) {
+    const isHit = (mark) => {
+      const { left, right, top, bottom } = mark.getBoundingClientRect();
+      const within = (at, from, to) => at >= from - PEAK_REACH_PIXELS && at <= to + PEAK_REACH_PIXELS;
+      return within(event.clientX, left, right) && within(event.clientY, top, bottom);
+    };
+    if ([...this.chart.querySelectorAll(".peak")].some(isHit)) return this.peak;
+    const x = this.pointerX(event);
+    const distance = (point) => Math.abs(this.x(point) - x) - (point.peak ? PEAK_REACH_PIXELS : 0);
     return this.choosable.reduce((best, point) => (distance(point) < distance(best) ? point : best));
   }
 
@@ -249,7 +287,7 @@ class Timeline {
     const x = this.pointerX(event);
     if (this.dragFrom)
       fill(this.brush, { x: Math.min(x, this.dragFrom), width: Math.abs(x - this.dragFrom) }, []);
-    const point = this.nearest(x);
+    const point = this.pointedAt(event);
     fill(this.guide, { x1: this.x(point), x2: this.x(point), visibility: "visible" }, []);
     const bytes = this.bytesBySite.get(point) ?? new Map();
     const entry = (site) =>
@@ -258,7 +296,7 @@ class Timeline {
         { class: "entry" },
         swatch(this.colourOf(site)),
         frameLabel(this.heap.frames, site),
-        el("b", {}, formatBytes(bytes.get(site))),
+        el("b", {}, formatExact(bytes.get(site), "bytes")),
       );
     tooltip.show(
       event,
@@ -274,7 +312,7 @@ class Timeline {
     const [start, end] = [this.dragFrom, this.pointerX(event)];
     if (!start) return;
     this.endDrag();
-    if (Math.abs(end - start) < 6) return this.select(this.nearest(end));
+    if (Math.abs(end - start) < 6) return this.select(this.pointedAt(event));
     const [from, to] = this.shown;
     const time = (x) => from + ((x - PLOT.left) / this.plotWidth) * (to - from);
     const first = time(Math.min(start, end));
@@ -290,6 +328,21 @@ class Timeline {
     tooltip.hide();
     this.guide?.setAttribute("visibility", "hidden");
   }
+}
+
+/** An empty heap needs no stacks to be known. */
+function lacksStacks(point) {
+  return !point.top && point.live > 0;
+}
+
+/** Neighbouring points whose stacks are known. Nothing is known of the bands between two such runs. */
+function runsWithStacks(points) {
+  const runs = [[]];
+  for (const point of points) {
+    if (lacksStacks(point)) runs.push([]);
+    else runs.at(-1).push(point);
+  }
+  return runs.filter((run) => run.some((point) => point.live > 0));
 }
 
 function swatch(colour) {

@@ -8,6 +8,7 @@ class StackTree {
    */
   constructor(frames, stacks, { values, base, widths = values, inverted = false, byLine = false }) {
     Object.assign(this, { frames, stacks, values, base, widths, inverted, byLine });
+    this.keys = byLine ? frames.sourceLines : frames.functions;
     this.root = this.newNode(null, -1);
     for (let stack = 0; stack < stacks.count; stack++) if (widths[stack] > 0) this.add(this.root, stack);
   }
@@ -23,15 +24,21 @@ class StackTree {
     if (this.base) node.base += this.base[stack];
   }
 
+  /** Where the stack has the frame of its node at this depth. */
+  position(stack, depth) {
+    const { starts } = this.stacks;
+    return this.inverted ? starts[stack] + depth - 1 : starts[stack + 1] - depth;
+  }
+
   /** Widest first. */
   children(node) {
     if (node.children) return node.children;
     const { starts, frames } = this.stacks;
-    const keys = this.byLine ? this.frames.sourceLines : this.frames.functions;
+    const { keys } = this;
     const groups = new Map();
     for (const stack of node.stacks) {
       if (starts[stack] + node.depth >= starts[stack + 1]) continue;
-      const frame = frames[this.inverted ? starts[stack] + node.depth : starts[stack + 1] - 1 - node.depth];
+      const frame = frames[this.position(stack, node.depth + 1)];
       let child = groups.get(keys[frame]);
       if (!child) groups.set(keys[frame], (child = this.newNode(node, frame)));
       else if (child.frame !== frame && this.frames.lines[child.frame] !== this.frames.lines[frame])
@@ -41,10 +48,29 @@ class StackTree {
     return (node.children = [...groups.values()].sort((a, b) => b.width - a.width));
   }
 
-  /** The node's value in stacks that have a marked frame, each stack counted once. */
-  valueIncluding(node, marked) {
+  /** The keys that lead from the root to the node. */
+  pathTo(node) {
+    const keys = [];
+    for (; node.parent; node = node.parent) keys.push(this.keys[node.frame]);
+    return keys.reverse();
+  }
+
+  /** The node at the end of a path, or the last that this tree has of it. */
+  follow(keys) {
+    let node = this.root;
+    for (const key of keys) {
+      const child = this.children(node).find(({ frame }) => this.keys[frame] === key);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+
+  /** The share of the node's width that matches in its own frame, or in the hidden ones that it stands for. */
+  matchingShare(node, matches) {
     let sum = 0;
-    for (const stack of node.stacks) if (this.stacks.includes(stack, marked)) sum += this.values[stack];
-    return sum;
+    for (const stack of node.stacks)
+      if (matches.atShown(this.stacks, stack, this.position(stack, node.depth))) sum += this.widths[stack];
+    return sum / node.width;
   }
 }

@@ -8,51 +8,40 @@ const COMPARISONS = [
   { key: "base", label: "Base" },
 ];
 
+const ALL_FRAMES_HELP = "Also the frames of the libraries that allocate for the program, and of the runtime";
+
 addView({
   id: "flame",
   title: "Flame graph",
   order: 20,
   applies: (heap) => heap.metrics.length > 0,
-  render: (heap, _, container) => new FlameView(heap, container).node,
+  render: (heap) => new FlameView(heap).node,
 });
 
 class FlameView {
-  constructor(heap, container) {
+  constructor(heap) {
     // Holder paths and page faults have stacks of their own, but are offered beside the heap's metrics.
     const faults = heap === heap.family[0] && heap.family.find((other) => other.metric("faults"));
     this.heapOf = new Map(heap.metrics.map(({ key }) => [key, heap]));
     if (heap.retained) this.heapOf.set("retained", heap.retained);
     if (faults) this.heapOf.set("faults", faults);
-    this.settings = {
-      metric: heap.metrics[0].key,
-      comparison: "difference",
-      inverted: false,
-      runtime: heap.allFrames,
-      recursion: false,
-      byLine: false,
-    };
+    this.metrics = [...this.heapOf].map(([key, owner]) => owner.metric(key));
+    this.allFrames = heap.allFrames;
     this.hasBase = heap.hasBase;
     this.matches = el("span", { class: "note", id: "matches", "aria-live": "polite" });
     this.caption = note();
     this.records = el("div", { id: "zoomed" });
     this.unzoom = button("Reset zoom", () => this.flame.zoom(this.flame.tree.root));
     this.flame = new FlameGraph((node) => this.showStacks(node));
-    const set = (name) => (value) => {
-      this.settings[name] = value;
+    const update = () => this.update();
+    // A zoom is a path of boxes, which means something else once the boxes do.
+    const reshape = () => {
+      address.set({ zoom: null });
       this.update();
     };
-    const metrics = choice(
-      "Metric",
-      [...this.heapOf].map(([key, owner]) => owner.metric(key)),
-      this.settings.metric,
-      set("metric"),
-    );
-    container.addEventListener("open", ({ detail }) =>
-      [...metrics.querySelectorAll("input")].find((radio) => radio.value === detail)?.click(),
-    );
     this.callSwitches = [
-      checkbox("Runtime frames", heap.allFrames, set("runtime")),
-      checkbox("Recursion", false, set("recursion")),
+      checkbox("All frames", "all-frames", { byDefault: heap.allFrames, help: ALL_FRAMES_HELP }, reshape),
+      checkbox("Recursion", "recursion", { help: "A box for each call of a function to itself" }, reshape),
     ];
     this.node = [
       el(
@@ -61,16 +50,16 @@ class FlameView {
         el(
           "div",
           { class: "controls" },
-          metrics,
-          heap.hasBase && choice("Comparison", COMPARISONS, "difference", set("comparison")),
+          choice("Metric", "metric", this.metrics, update),
+          heap.hasBase && choice("Comparison", "show", COMPARISONS, update),
         ),
         el(
           "div",
           { class: "controls" },
-          searchBox("Search functions and files, or /regex/", (test) => this.search(test)),
-          checkbox("Invert", false, set("inverted")),
+          searchBox("Search functions and files, or /regex/", () => this.search()),
+          checkbox("Invert", "invert", { help: "Start from the function that allocates" }, reshape),
           this.callSwitches,
-          checkbox("Split by line", false, set("byLine")),
+          checkbox("Split by line", "by-line", { help: "Keep a function's call sites apart" }, reshape),
           this.unzoom,
           this.matches,
         ),
@@ -80,6 +69,17 @@ class FlameView {
       this.records,
     ];
     this.update();
+  }
+
+  get settings() {
+    return {
+      metric: chosen("metric", this.metrics),
+      comparison: chosen("show", COMPARISONS),
+      inverted: isChecked("invert"),
+      allFrames: isChecked("all-frames", this.allFrames),
+      recursion: isChecked("recursion"),
+      byLine: isChecked("by-line"),
+    };
   }
 
   get heap() {
@@ -115,47 +115,60 @@ class FlameView {
       empty && el("b", {}, changesOnly ? "No stack changed." : "It is zero for every stack."),
       !empty && heap.ofHolders && `Holders are ${side} the blocks that they keep alive. `,
       !empty && !heap.ofHolders && `Callers are ${side} the functions that they call. `,
+      tree.root.stacks.some((stack) => heap.isCut(stack)) &&
+        `“${heap.frames.name(heap.frames.cut)}” stands for callers that were not recorded. `,
       !empty &&
         tree.base && [swatch("var(--flame-grew)"), " grew ", swatch("var(--flame-shrank)"), " shrank"],
     );
     this.flame.node.hidden = empty;
     for (const each of this.callSwitches) each.hidden = Boolean(heap.ofHolders);
-    this.flame.marked = null;
-    this.flame.show(tree, { unit: metric.unit, title: `${changesOnly ? "changed" : "all"} ${noun}` });
-    if (this.test) this.search(this.test);
+    const title = `${changesOnly ? "changed" : "all"} ${noun}`;
+    this.flame.show(tree, { unit: metric.unit, title, matches: heap.matches() });
   }
 
-  search(test) {
-    this.test = test;
-    this.flame.mark(test && this.heap.frames.matching(test));
-    this.countMatches();
+  search() {
+    this.flame.mark(this.heap.matches());
+    this.showStacks(this.flame.zoomed);
   }
 
+  /** Of the whole graph, whatever the zoom. Each stack counts once. */
   countMatches() {
-    const { marked, tree, unit } = this.flame;
-    const sum = marked && tree.valueIncluding(tree.root, marked);
-    this.matches.textContent = marked
-      ? `Matches: ${formatAmount(sum, unit)}, ${formatShare(sum, tree.root.value)}`
-      : "";
+    const { matches, tree, unit } = this.flame;
+    if (!matches) return setChildren(this.matches);
+    const stacks = tree.root.stacks.filter((stack) => matches.inStack(stack));
+    const sum = sumOf(tree.values, stacks);
+    const isShown = (stack) => tree.stacks.of(stack).some((frame) => matches.frames[frame]);
+    setChildren(
+      this.matches,
+      stacks.length === 0
+        ? "No stack in this graph matches"
+        : [
+            `Matches: ${formatInFull(sum, unit)}, ${formatShare(sum, tree.root.value)}`,
+            tree.base && [", ", changeBadge(sum - sumOf(tree.base, stacks), unit)],
+            !stacks.every(isShown) && ". Where the match is not drawn, its caller is marked",
+          ],
+    );
   }
 
   showStacks(node) {
-    const { tree, unit } = this.flame;
+    const { tree, unit, matches } = this.flame;
+    this.countMatches();
     const size = (stack) =>
       tree.base ? Math.abs(tree.values[stack] - tree.base[stack]) : tree.values[stack];
     const entry = (stack) => {
       const amount = tree.base
         ? changeBadge(tree.values[stack] - tree.base[stack], unit)
-        : formatAmount(size(stack), unit);
-      return stackRecord(this.heap, stack, { amount, share: size(stack) / node.width });
+        : amountText(size(stack), unit);
+      return stackRecord("stack", this.heap, stack, { amount, share: size(stack) / node.width });
     };
-    const stacks = node.stacks.filter(size).sort((a, b) => size(b) - size(a));
-    const title = `Largest ${tree.base ? "changes" : this.heap.ofHolders ? "holdings" : "stacks"}${node.parent ? ` through ${tree.frames.name(node.frame)}` : ""}`;
-    const list = el("div");
+    const stacks = node.stacks
+      .filter((stack) => size(stack) && (matches?.inStack(stack) ?? true))
+      .sort((a, b) => size(b) - size(a));
+    const title = `Largest ${matches ? "matching " : ""}${tree.base ? "changes" : this.heap.ofHolders ? "holdings" : "stacks"}${node.parent ? ` through ${tree.frames.name(node.frame)}` : ""}`;
     this.unzoom.disabled = !node.parent;
     setChildren(
       this.records,
-      stacks.length > 0 && panel(title, null, list, inBatches(stacks, 10, list, entry)),
+      stacks.length > 0 && panel(title, null, batchedList("stack", stacks, 10, entry)),
     );
   }
 }

@@ -45,8 +45,8 @@ addView({
         "div",
         { class: "halves" },
         holders.series.length > 0 &&
-          growthPanel("holder", holders, null, (series, look) => growingHolder(heap, series, look)),
-        growthPanel("site", sites, total, (series, look) => growingSite(heap, series, look)),
+          growthPanel("holder", holders, null, (key, series, look) => growingHolder(key, heap, series, look)),
+        growthPanel("site", sites, total, (key, series, look) => growingSite(key, heap, series, look)),
       ),
     ];
   },
@@ -59,7 +59,7 @@ addView({
         .map((each) =>
           linkRecord(
             [el("span", { class: "via" }, noun), holderLabel(each.above?.[0] ?? each.label)],
-            "#growth",
+            address.linkTo("growth"),
             growthLook(moments, each, "var(--bad)"),
           ),
         );
@@ -67,7 +67,11 @@ addView({
     const summary = `over ${plural(growth.sites.moments.length, "checkpoint")}`;
     return found.length > 0
       ? findingSection("growing", "Steady growth", summary, found)
-      : findingSection("level", el("a", { href: "#growth" }, "Nothing grows steadily"), summary);
+      : findingSection(
+          "level",
+          el("a", { href: address.linkTo("growth") }, "Nothing grows steadily"),
+          summary,
+        );
   },
 });
 
@@ -98,7 +102,6 @@ function growthPanel(noun, { moments, series }, total, entry) {
 
   const section = ({ key, label, help }) => {
     const members = series.filter(({ shape }) => shape === key);
-    const list = el("div");
     const look = (each) => ({
       ...growthLook(moments, each, colours.get(each) ?? "var(--muted)"),
       open: noun === "holder" && each === series[0] && isSteady(each),
@@ -108,8 +111,9 @@ function growthPanel(noun, { moments, series }, total, entry) {
       key === "steady" ? "growing" : key,
       label,
       help,
-      list,
-      inBatches(members, 5, list, (each) => entry(each, look(each))),
+      batchedList(`${noun}-${key}`, members, 5, (each) =>
+        entry(`${noun}.${series.indexOf(each)}`, each, look(each)),
+      ),
     );
   };
   const hint = total && note("The dashed line is the whole heap");
@@ -123,14 +127,14 @@ function growthPanel(noun, { moments, series }, total, entry) {
 function growthFacts({ values }) {
   const [first, last] = [values[0], values.at(-1)];
   return factList([
-    ["First", formatBytes(first)],
-    ["Last", formatBytes(last)],
+    ["First", formatInFull(first)],
+    ["Last", formatInFull(last)],
     ["Change", changeBadge(last - first, "bytes")],
-    ["Highest", formatBytes(Math.max(...values))],
+    ["Highest", formatInFull(Math.max(...values))],
   ]);
 }
 
-function growingSite(heap, series, look) {
+function growingSite(key, heap, series, look) {
   const trail = el(
     "span",
     { class: "place trail" },
@@ -138,26 +142,25 @@ function growingSite(heap, series, look) {
   );
   const body = () => {
     // A profile from the exit may have none of it live any more.
-    const key = ["live", "peak", "allocated"].find((each) =>
+    const field = ["live", "peak", "allocated"].find((each) =>
       series.stacks.some((stack) => heap.value(each, stack)),
     );
-    const stacks = series.stacks.filter((stack) => heap.value(key, stack));
+    const measure = {
+      live: heap.growth.exited ? "Live at exit" : "Live",
+      peak: "At the peak",
+      allocated: "Ever allocated",
+    }[field];
     return el(
       "div",
       { class: "trend" },
       growthFacts(series),
-      stacks.length > 1 &&
-        (key !== "live" || heap.growth.exited) &&
-        note(
-          `Bytes of its stacks ${{ live: "at exit", peak: "at the peak", allocated: "ever allocated" }[key]}:`,
-        ),
-      key && stackGroup(heap, stacks, heap.values[key], "bytes"),
+      field && stackGroup(key, heap, series.stacks, heap.values[field], { measure }),
     );
   };
-  return record([holderLabel(series.label), trail], body, look);
+  return record(key, [holderLabel(series.label), trail], body, look);
 }
 
-function growingHolder(heap, series, look) {
+function growingHolder(key, heap, series, look) {
   const [root, ...path] = [...series.above, series.label, ...series.below];
   const href = heap.holders?.linkTo(series.deepestId);
   const step = (label) =>
@@ -176,5 +179,5 @@ function growingHolder(heap, series, look) {
       el("ol", { class: "frames" }, [root, ...path].map(step)),
       href && el("a", { href }, "Show it among the holders"),
     );
-  return record([holderLabel(root), holderTrail(path)], body, look);
+  return record(key, [holderLabel(root), holderTrail(path)], body, look);
 }

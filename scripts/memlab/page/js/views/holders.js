@@ -21,14 +21,10 @@ addView({
   title: "Holders",
   order: 35,
   applies: (heap) => Boolean(heap.holders),
-  render: (heap, _, container) => [
+  render: (heap) => [
     heap.holders.peakTime &&
-      el(
-        "p",
-        { class: "warning" },
-        `These are the holders near the peak, after ${heap.holders.peakTime}, not those at the end.`,
-      ),
-    heap.holders.nodes.length > 0 && new HoldersView(heap, container).node,
+      warning(`These are the holders near the peak, after ${heap.holders.peakTime}, not those at the end.`),
+    heap.holders.nodes.length > 0 && new HoldersView(heap).node,
     cyclesPanel(heap.holders),
     interiorPanel(heap.holders),
   ],
@@ -36,10 +32,10 @@ addView({
     if (!holders?.main.length || holders.total < FEWEST_HELD_BYTES) return null;
     const entry = ({ path: indexes, retained, label }) => {
       const [root, ...path] = indexes.map((index) => holders.nodes[index]);
-      const look = { amount: formatBytes(retained), share: retained / holders.total };
+      const look = { amount: amountText(retained), share: retained / holders.total };
       return linkRecord(
         [holderLabel(label), holderTrail(path.map((node) => node.label))],
-        `#holders/${root.index}`,
+        address.linkTo("holders", { holder: root.index }),
         look,
       );
     };
@@ -49,7 +45,7 @@ addView({
 });
 
 class HoldersView {
-  constructor(heap, container) {
+  constructor(heap) {
     const { holders } = heap;
     Object.assign(this, { heap, holders });
     this.details = el("div", { id: "holder" });
@@ -58,18 +54,15 @@ class HoldersView {
       holders.roots,
       (node, twisty) => this.cells(node, twisty),
       (node) => this.describe(node),
+      () => this.remember(),
     );
-    this.search = searchBox("Search holders, or /regex/", (test) =>
-      this.outline.keep(
-        test &&
-          holders.nodes.filter(({ label, member }) => test(label.full) || (member && test(`.${member}`))),
-      ),
-    );
-    const main = holders.main[0]?.path.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
-    this.outline.openAbove(main.slice(0, LEVELS_AT_FIRST).at(-1));
-    this.outline.draw();
-    this.outline.select(main[0]);
-    container.addEventListener("open", ({ detail }) => this.open(holders.nodes[detail]));
+    this.search = searchBox("Search holders, or /regex/", () => {
+      const first = this.filter();
+      this.outline.draw();
+      if (first) this.outline.select(first);
+      this.remember();
+    });
+    this.restore();
 
     const heading = (text, name, title) => el("span", { class: name, title }, text);
     const head = el(
@@ -82,7 +75,10 @@ class HoldersView {
       heading("Own", "figure minor", "The bytes of these blocks themselves"),
       heading("Blocks", "figure minor", "How many blocks of this kind there are"),
     );
-    const controls = [this.search, heap.retained && el("a", { href: "#flame/retained" }, "As a flame graph")];
+    const controls = [
+      this.search,
+      heap.retained && el("a", { href: address.linkTo("flame", { metric: "retained" }) }, "As a flame graph"),
+    ];
     this.node = el(
       "div",
       { class: "beside" },
@@ -91,10 +87,46 @@ class HoldersView {
     );
   }
 
+  /** Keeps what the search finds, and returns the first of it. */
+  filter() {
+    const test = searched();
+    const isFound = ({ label, member }) => test(label.full) || (member && test(`.${member}`));
+    const found = test && this.holders.nodes.filter(isFound);
+    this.outline.keep(found);
+    return found?.[0];
+  }
+
+  /** Without a word in the address, the tree opens on the way to the most bytes. */
+  restore() {
+    const { holders, outline } = this;
+    const main = holders.main[0]?.path.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
+    const linked = holders.all[address.numbers("holder")[0]];
+    outline.openAbove(main.slice(0, LEVELS_AT_FIRST).at(-1));
+    const first = this.filter();
+    if (address.get("unfolded") !== null) {
+      outline.opened = new Set(address.numbers("unfolded").map((index) => holders.all[index]));
+    } else if (linked) {
+      outline.openAbove(linked);
+      outline.opened.add(linked);
+    }
+    outline.draw();
+    outline.select(linked ?? first ?? main[0]);
+    if (linked) requestAnimationFrame(() => outline.rows.get(linked).focus());
+  }
+
+  remember() {
+    const { selected, opened } = this.outline;
+    const unfolded = this.holders.all.filter((node) => opened.has(node) && node.children.length > 0);
+    address.set(
+      { holder: selected.index, unfolded: unfolded.map(({ index }) => index).join(".") || "none" },
+      { gradual: true },
+    );
+  }
+
   open(node) {
-    if (!node?.label) return;
     this.search.value = "";
-    this.outline.keep(null);
+    address.set({ search: null });
+    this.filter();
     this.outline.opened.add(node);
     this.outline.reveal(node);
   }
@@ -117,7 +149,7 @@ class HoldersView {
     ];
     return [
       recordLine(label, {
-        amount: formatBytes(node.retained),
+        amount: amountText(node.retained),
         share: node.retained / (this.holders.total || 1),
         colour: colour[node.kind] ?? colour[this.holders.pathTo(node)[0].kind],
       }),
@@ -127,14 +159,14 @@ class HoldersView {
           { class: "figure" },
           node.retained !== node.base && changeBadge(node.retained - node.base, "bytes"),
         ),
-      el("span", { class: "figure minor" }, node.blocks > 0 && formatBytes(node.bytes)),
+      el("span", { class: "figure minor" }, node.blocks > 0 && amountText(node.bytes)),
       el("span", { class: "figure minor" }, node.blocks > 0 && formatCount(node.blocks)),
     ];
   }
 
   describe(node) {
     const { heap, holders } = this;
-    const inBlocks = (bytes, blocks) => `${formatBytes(bytes)} in ${plural(blocks, "block")}`;
+    const inBlocks = (bytes, blocks) => `${formatInFull(bytes)} in ${plural(blocks, "block")}`;
     const facts = [
       ["Retained", inBlocks(node.retained, node.retainedBlocks)],
       ["Of all live bytes", formatShare(node.retained, holders.total)],
@@ -163,8 +195,8 @@ class HoldersView {
         ),
       ];
     const stack = ([row, bytes]) =>
-      stackRecord(heap, row, {
-        amount: formatBytes(bytes),
+      stackRecord(`holder.${node.index}`, heap, row, {
+        amount: amountText(bytes),
         share: bytes / (node.bytes || 1),
         open: node.stacks.length === 1,
       });
@@ -182,7 +214,7 @@ class HoldersView {
           "Most of it is in",
           holders
             .largestBelow(node, 5)
-            .map((each) => [el("span", { class: "amount" }, formatBytes(each.bytes)), link(each)]),
+            .map((each) => [el("span", { class: "amount" }, amountText(each.bytes)), link(each)]),
         ),
         section("Held by", holders.pathTo(node.parent).reverse().map(link)),
         section(

@@ -35,27 +35,26 @@ addView({
       blocks: sum(`${verdict.key}_blocks`),
     }));
     const total = ({ key, label, bytes, blocks }) =>
-      card(label, formatBytes(bytes), `in ${plural(blocks, "block")}`, {
+      card(label, formatBytes(bytes), exactDetail(bytes, `in ${plural(blocks, "block")}`), {
         class: blocks && (key === "definite" || key === "indirect") ? "card alarm" : "card",
       });
     const found = verdicts.filter(({ blocks }) => blocks);
     const holders = heap.holders?.peakTime === null && heap.holders;
     const records = el("div");
-    const show = (marked) => {
+    const show = () => {
+      const matches = heap.matches();
       const panels = found.map((verdict) => [
-        verdictPanel(heap, verdict, verdict === found[0], marked),
-        holders && !marked && verdict.key === "definite" && cyclesPanel(holders),
-        holders && !marked && verdict.key === "possible" && interiorPanel(holders),
+        verdictPanel(heap, verdict, verdict === found[0], matches),
+        holders && !matches && verdict.key === "definite" && cyclesPanel(holders),
+        holders && !matches && verdict.key === "possible" && interiorPanel(holders),
       ]);
       setChildren(
         records,
-        present(panels).length > 0 ? panels : note(marked ? "Nothing matches." : "Every block was freed."),
+        present(panels).length > 0 ? panels : note(found.length > 0 ? "Nothing matches." : nothingLive(heap)),
       );
     };
-    const filter = searchBox("Filter by function or file, or /regex/", (test) =>
-      show(test && heap.frames.matching(test)),
-    );
-    show(null);
+    const filter = searchBox("Filter by function or file, or /regex/", show);
+    show();
     return [
       el("div", { class: "cards" }, verdicts.map(total)),
       found.length > 0 && el("div", { class: "controls" }, filter),
@@ -64,25 +63,33 @@ addView({
   },
 });
 
-function verdictPanel(heap, { key, label, help, bytes }, first, marked) {
+function nothingLive({ filteredOut }) {
+  if (!filteredOut?.blocks) return "No block is live.";
+  const { bytes, blocks, leaked } = filteredOut;
+  return [
+    "The stacks that pass --focus and --ignore have no live block. The other stacks have ",
+    bytesInBlocks(bytes, blocks),
+    leaked > 0 ? [", and leaked ", amountText(leaked), "."] : ".",
+  ];
+}
+
+function verdictPanel(heap, { key, label, help, bytes }, first, matches) {
   // Ranked by blocks first, as a lost block of no bytes is a leak too.
   const stacks = heap
     .ranked(`${key}_blocks`)
-    .filter((stack) => !marked || heap.stacks.includes(stack, marked))
+    .filter((stack) => matches?.inStack(stack) ?? true)
     .sort((a, b) => heap.value(key, b) - heap.value(key, a));
   const entry = (stack, rank) =>
-    stackRecord(heap, stack, {
-      amount: `${formatBytes(heap.value(key, stack))} in ${plural(heap.value(`${key}_blocks`, stack), "block")}`,
+    stackRecord(key, heap, stack, {
+      amount: bytesInBlocks(heap.value(key, stack), heap.value(`${key}_blocks`, stack)),
       share: heap.value(key, stack) / (bytes || 1),
       colour: key === "definite" || key === "indirect" ? "var(--bad)" : "var(--accent)",
       open: first && rank < 3,
     });
-  const list = el("div", { id: `leaks-${key}`, class: "leaks" });
   if (stacks.length === 0) return null;
   return panel(
     `${label}: ${plural(stacks.length, "record")}`,
     note(help),
-    list,
-    inBatches(stacks, 20, list, entry),
+    batchedList(key, stacks, 20, entry, { id: `leaks-${key}`, class: "leaks" }),
   );
 }

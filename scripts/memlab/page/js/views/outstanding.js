@@ -9,16 +9,14 @@ addView({
   render(heap) {
     const title = el("span", { "aria-live": "polite" });
     const records = el("div", { id: "outstanding-stacks", class: "leaks" });
-    const show = (seconds) => {
-      const groups = outstandingByStack(heap.outstanding, 1000 * seconds);
+    const show = () => {
+      const groups = outstandingByStack(heap.outstanding, 1000 * (Number(address.get("age")) || 0));
       const bytes = groups.reduce((sum, group) => sum + group.bytes, 0);
       const count = groups.reduce((sum, group) => sum + group.blocks.length, 0);
-      const list = el("div");
-      title.textContent = `Not freed where the log ends: ${formatBytes(bytes)} in ${plural(count, "block")}`;
+      title.textContent = `Not freed where the log ends: ${formatInFull(bytes)} in ${plural(count, "block")}`;
       setChildren(
         records,
-        list,
-        inBatches(groups, 20, list, (group) => outstandingRecord(heap, group, bytes)),
+        batchedList("stack", groups, 20, (group) => outstandingRecord(heap, group, bytes)),
       );
     };
     const age = el("input", {
@@ -26,9 +24,13 @@ addView({
       min: 0,
       step: "any",
       placeholder: "0",
-      oninput: () => show(age.valueAsNumber || 0),
+      value: address.get("age") ?? "",
+      oninput: () => {
+        address.set({ age: age.value }, { gradual: true });
+        show();
+      },
     });
-    show(0);
+    show();
     return panel(title, el("label", { class: "check" }, "At least ", age, " seconds old"), records);
   },
 });
@@ -48,30 +50,33 @@ function outstandingByStack({ ages, sizes, stacks }, leastAge) {
 function outstandingRecord(heap, { stack, bytes, blocks }, total) {
   const { outstanding } = heap;
   const { ages, sizes, threads } = outstanding;
-  const address = (block) => (outstanding.addressList ??= outstanding.addresses.split(" "))[block];
+  const key = `stack.${stack}`;
+  const addressOf = (block) => (outstanding.addressList ??= outstanding.addresses.split(" "))[block];
   const columns = [
     {
       label: "Address",
       text: true,
-      value: (block) => Number(address(block)),
-      render: (block) => el("span", { class: "name" }, address(block)),
+      value: (block) => Number(addressOf(block)),
+      render: (block) => el("span", { class: "name" }, addressOf(block)),
     },
-    { label: "Size", value: (block) => sizes[block], render: (block) => formatBytes(sizes[block]) },
+    { label: "Size", value: (block) => sizes[block], render: (block) => formatExact(sizes[block], "bytes") },
     { label: "Age", value: (block) => ages[block], render: (block) => formatTime(ages[block], "ms") },
     { label: "Thread", value: (block) => threads[block] },
   ];
   return record(
-    [
-      pathLabel(heap, pathFromSite(heap, stack)),
-      el("span", { class: "aside" }, `oldest ${formatTime(ages[blocks[0]], "ms")}`),
-    ],
+    key,
+    [pathLabel(heap, stack), el("span", { class: "aside" }, `oldest ${formatTime(ages[blocks[0]], "ms")}`)],
     () =>
       el(
         "div",
         {},
-        stackDetails(heap, stack),
-        el("div", { class: "blocks" }, new SortableTable(columns, blocks, { sortBy: 2, batch: 10 }).node),
+        stackDetails(key, heap, stack),
+        el(
+          "div",
+          { class: "blocks" },
+          new SortableTable(key, columns, blocks, { sortBy: 2, batch: 10 }).node,
+        ),
       ),
-    { amount: `${formatBytes(bytes)} in ${plural(blocks.length, "block")}`, share: bytes / (total || 1) },
+    { amount: bytesInBlocks(bytes, blocks.length), share: bytes / (total || 1) },
   );
 }

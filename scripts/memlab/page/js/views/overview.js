@@ -9,7 +9,7 @@ addView({
   title: "Overview",
   order: 10,
   render: (heap) => [
-    heap.warnings.map((text) => el("p", { class: "warning" }, text)),
+    heap.remarks.map(warning),
     el("div", { class: "cards" }, heap.metrics.filter((metric) => metric.headline).map(totalCard)),
     el(
       "div",
@@ -29,9 +29,16 @@ addView({
 function totalCard({ key, label, unit, help, total, baseTotal, detail }) {
   return card(
     label,
-    el("span", { title: unit === "bytes" && plural(total, "byte") }, formatAmount(total, unit)),
-    baseTotal === null ? detail : [changeBadge(total - baseTotal, unit), " from base"],
-    { class: key === "leaked" && total > 0 ? "card alarm" : "card", href: `#flame/${key}`, title: help },
+    formatAmount(total, unit),
+    exactDetail(
+      unit === "bytes" ? total : 0,
+      baseTotal === null ? detail : el("span", {}, changeBadge(total - baseTotal, unit), " from base"),
+    ),
+    {
+      class: key === "leaked" && total > 0 ? "card alarm" : "card",
+      href: address.linkTo("flame", { metric: key }),
+      title: help,
+    },
   );
 }
 
@@ -42,15 +49,11 @@ function heapsPanel(shown) {
     return el(
       "td",
       { class: key === "leaked" && metric?.total > 0 && "grew" },
-      metric ? formatAmount(metric.total, metric.unit) : "–",
+      metric ? amountText(metric.total, metric.unit) : "–",
       key === "leaked" && heap.handles && metric?.total > 0 && " never released",
     );
   };
   const keys = ["peak", "live", "leaked", "allocated"];
-  const open =
-    ({ name }) =>
-    ({ target }) =>
-      target.dispatchEvent(new CustomEvent("heap", { detail: name, bubbles: true }));
   const row = (heap) =>
     el(
       "tr",
@@ -58,7 +61,7 @@ function heapsPanel(shown) {
       el(
         "td",
         { class: "text" },
-        heap === shown ? heap.name : fill(button(heap.name, open(heap)), { class: "link" }, []),
+        heap === shown ? heap.name : el("a", { href: address.linkToSubject({ heap: heap.name }) }, heap.name),
       ),
       keys.map((key) => cell(heap, key)),
     );
@@ -84,21 +87,16 @@ function changeFinding(heap, key) {
   if (!change || !metric) return null;
   const changes = change.values.map((now, stack) => now - change.base[stack]);
   const sites = heap.bySite(changes).filter(({ sum }) => sum);
-  const stacksOf = (stacks) => {
-    const list = el("div");
-    const ranked = stacks.sort((a, b) => Math.abs(changes[b]) - Math.abs(changes[a]));
-    const entry = (stack) => stackRecord(heap, stack, look(changes[stack], changes[ranked[0]]));
-    return el("div", { class: "group" }, list, inBatches(ranked, 5, list, entry));
-  };
   const look = (amount, most) => ({
     amount: changeBadge(amount, metric.unit),
     share: Math.abs(amount / most),
     colour: amount > 0 ? "var(--bad)" : "var(--good)",
   });
-  const site = ({ frame, stacks, sum }) =>
+  const site = ({ frame, stacks, sum }, rank) =>
     record(
+      `change-${key}.${rank}`,
       frameLabel(heap.frames, frame),
-      () => (stacks.length > 1 ? stacksOf(stacks) : stackDetails(heap, stacks[0])),
+      () => stackGroup(`change-${key}.${rank}`, heap, stacks, changes, { unit: metric.unit, signed: true }),
       look(sum, sites[0].sum),
     );
   const summary = [
@@ -119,16 +117,17 @@ function changeFinding(heap, key) {
 function findingsPanel(heap) {
   const finding = ({ metric, title, summary, unit, total, sites }) => {
     const values = heap.values[metric];
-    const site = (stacks) => {
+    const site = (stacks, rank) => {
       const sum = sumOf(values, stacks);
       const look = {
-        amount: formatAmount(sum, unit),
+        amount: amountText(sum, unit),
         share: sum / (total || 1),
         colour: metric === "leaked" ? "var(--bad)" : undefined,
       };
       return record(
+        `${metric}.${rank}`,
         frameLabel(heap.frames, heap.sites[stacks[0]]),
-        () => stackGroup(heap, stacks, values, unit),
+        () => stackGroup(`${metric}.${rank}`, heap, stacks, values, { unit, measure: title }),
         look,
       );
     };
@@ -149,50 +148,40 @@ function timelinePanels(heap) {
   const records = el("div", { id: "moment" });
   const flame = new FlameGraph();
   const timeline = new Timeline(heap, (point) => {
-    const held = stacksAt(heap, point);
+    const held = [...(point.top ?? [])].sort((a, b) => b[1] - a[1]);
     const values = new Float64Array(heap.stacks.count);
     for (const [stack, bytes] of held) values[stack] += bytes;
     const tree = new StackTree(heap.frames, heap.shownStacks(), { values });
     const rest = point.live - tree.root.value;
     const entry = ([stack, bytes]) =>
-      stackRecord(heap, stack, {
-        amount: formatBytes(bytes),
+      stackRecord("moment", heap, stack, {
+        amount: amountText(bytes),
         share: bytes / point.live,
         colour: timeline.colourOf(timeline.siteOf(stack)),
       });
-    const list = el("div");
 
     title.textContent = `${point.peak ? "At the peak" : "At this moment"}: ${timeline.describe(point)}`;
     flame.node.hidden = held.length === 0;
     flame.show(tree, { unit: "bytes", title: rest > 0 ? "largest stacks" : "all stacks", total: point.live });
     setChildren(
       records,
-      list,
-      inBatches(held, 5, list, entry),
-      rest > 0 && note(`${formatBytes(rest)} is in other stacks.`),
+      batchedList("moment", held, 5, entry),
+      rest > 0 && note(amountText(rest), point.top ? " is in other stacks." : " has no recorded stacks."),
     );
   });
   const setClock = (clock) => {
     timeline.setClock(clock);
-    timeline.select(timeline.selected);
+    timeline.show(timeline.selected);
   };
   const controls = [
     note("Click for a moment's stacks, drag to zoom"),
     timeline.unzoom,
-    heap.clocks.length > 1 && choice("Clock", heap.clocks, timeline.clock, setClock),
+    heap.clocks.length > 1 && choice("Clock", "clock", heap.clocks, setClock),
   ];
   const clock = heap.clocks.length > 1 ? "time" : heap.clocks[0].label.toLowerCase();
-  timeline.selectPeak();
+  timeline.selectFirst();
   return [
     panel(`${heap.metric("faults") ? "Touched pages" : "Heap"} over ${clock}`, controls, timeline.node),
     panel(title, null, records, flame.node),
   ];
-}
-
-/** [stack, bytes], largest first. The peak is known for every stack, other moments only for the large ones. */
-function stacksAt(heap, point) {
-  if (point.peak) {
-    return heap.ranked("peak").map((stack) => [stack, heap.value("peak", stack)]);
-  }
-  return [...(point.top ?? [])].sort((a, b) => b[1] - a[1]);
 }

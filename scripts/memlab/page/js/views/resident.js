@@ -34,8 +34,8 @@ addView({
   finding({ rss }) {
     if (!rss) return null;
     const entry = ({ key, label, band }) =>
-      linkRecord(label, "#resident", {
-        amount: formatBytes(rss.parts[key]),
+      linkRecord(label, address.linkTo("resident"), {
+        amount: amountText(rss.parts[key]),
         share: rss.parts[key] / (rss.total || 1),
         colour: `var(--band-${band})`,
       });
@@ -56,12 +56,12 @@ function rssPanel({ total, parts }) {
       "li",
       {},
       el("div", {}, swatch(`var(--band-${band})`), " ", label),
-      el("strong", {}, formatBytes(parts[key])),
+      el("strong", {}, amountText(parts[key])),
       el("span", { class: "place" }, ` ${formatShare(parts[key], total)}`),
       note(help),
     );
   return panel(
-    `Resident memory: ${formatBytes(total)}`,
+    `Resident memory: ${formatInFull(total)}`,
     note("The program's RSS, without Valgrind's"),
     el("div", { class: "split", "aria-hidden": "true" }, RSS_PARTS.map(segment)),
     el("ul", { class: "parts" }, RSS_PARTS.map(entry)),
@@ -88,12 +88,12 @@ function pinningPanel(heap) {
 function siteList(id, heap, values, total, aside, colour) {
   const entry = ({ frame, stacks, sum }, rank) =>
     record(
+      `${id}.${rank}`,
       [frameLabel(heap.frames, frame), el("span", { class: "aside" }, aside(stacks))],
-      () => stackGroup(heap, stacks, values, "bytes"),
-      { amount: formatBytes(sum), share: sum / (total || 1), colour, open: rank === 0 },
+      () => stackGroup(`${id}.${rank}`, heap, stacks, values),
+      { amount: amountText(sum), share: sum / (total || 1), colour, open: rank === 0 },
     );
-  const list = el("div", { id });
-  return [list, inBatches(heap.bySite(values), 10, list, entry)];
+  return batchedList(id, heap.bySite(values), 10, entry, { id });
 }
 
 function untouchedPanel(heap) {
@@ -103,8 +103,9 @@ function untouchedPanel(heap) {
   const faults = heap === heap.family[0] && heap.family.some((other) => other.metric("faults"));
   const controls = [
     note("Live bytes in pages that were never touched, or were swapped out"),
-    heap.metric("resident") && el("a", { href: "#flame/resident" }, "What is resident"),
-    faults && el("a", { href: "#flame/faults" }, "Who touched it"),
+    heap.metric("resident") &&
+      el("a", { href: address.linkTo("flame", { metric: "resident" }) }, "What is resident"),
+    faults && el("a", { href: address.linkTo("flame", { metric: "faults" }) }, "Who touched it"),
   ];
   const list = siteList(
     "untouched",

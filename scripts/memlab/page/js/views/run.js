@@ -23,5 +23,5 @@ function threadTable(threads) {
     amount("Freed", "freed", "bytes"),
     amount("Frees", "frees", "count"),
   ];
-  return new SortableTable(columns, threads, { sortBy: 1 }).node;
+  return new SortableTable("threads", columns, threads, { sortBy: 1 }).node;
 }

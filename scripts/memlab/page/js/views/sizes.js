@@ -17,7 +17,7 @@ addView({
           { class: field },
           bucket.allocations > 0 && [
             el("span", { class: "length", style: `--share:${bucket[field] / most}` }),
-            formatAmount(bucket[field], unit),
+            amountText(bucket[field], unit),
             el("span", { class: "place" }, ` ${formatShare(bucket[field], total)}`),
           ],
         );
