@@ -4,6 +4,7 @@
 import math
 import re
 from fractions import Fraction
+from typing import NamedTuple
 
 from memlab.errors import MemlabError
 
@@ -60,6 +61,27 @@ def parse_duration(text: str) -> int:
     return _round_down(number * _UNIT_MS[match["unit"] or "s"], text, "millisecond")
 
 
+class Rate(NamedTuple):
+    size: float  # bytes a second, or for each `unit`
+    unit: str = ""  # of work, such as "allocation"
+
+
+def parse_rate(text: str) -> Rate:
+    """A size for a time or for a unit of work: 10K/s, 1M/10min, 100/request, 1/1000 allocations. Or 0."""
+    size, _, per = (part.strip().lower() for part in text.partition("/"))
+    match = re.fullmatch(r"(?P<count>[0-9.,_]{0,20})\s*(?P<unit>[^\W\d_]+)", per)
+    if not match:
+        if text.strip() == "0":
+            return Rate(0)
+        raise MemlabError(f"'{text}' is not a rate such as 10K/s, 1M/h, 100/request or 0")
+    count, unit = match["count"] or "1", singular(match["unit"])
+    unit = {"second": "s", "minute": "min", "hour": "h", "hr": "h", "day": "d"}.get(unit, unit)
+    is_time = unit in _UNIT_MS
+    if not (divisor := parse_duration(count + unit) / 1000 if is_time else parse_count(count)):
+        raise MemlabError(f"'{text}' divides by zero")
+    return Rate(parse_size(size) / divisor, "" if is_time else unit)
+
+
 def format_size(size: int) -> str:
     if abs(size) < 1024:
         return f"{size:,} B"
@@ -78,6 +100,16 @@ def format_rate(per_second: float) -> str:
     unit, seconds = next((each for each in units if abs(per_second) * each[1] >= 1024), units[-1])
     size = round(per_second * seconds)
     return f"{'+' if size > 0 else ''}{format_size(size)}/{unit}"
+
+
+def format_work_rate(per_unit: float, unit: str) -> str:
+    """Less than a byte is given for a thousand units, or a million..."""
+    units = 1
+    while 0 < abs(per_unit) * units < 1 and units < 10**12:
+        units *= 1000
+    size = per_unit * units
+    text = f"{size:.1f} B" if abs(size) < 10 and round(size, 1) % 1 else format_size(round(size))
+    return f"{'+' if size > 0 else ''}{text}/{plural(units, unit) if units > 1 else unit}"
 
 
 def format_percent(part: float, whole: float) -> str:
@@ -111,3 +143,10 @@ def format_duration(ms: float) -> str:
 def plural(count: int, noun: str) -> str:
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"
+
+
+def singular(noun: str) -> str:
+    """Of a regular English plural; any other word stays."""
+    if len(noun) < 4 or noun.endswith("ss"):
+        return noun
+    return re.sub(r"(?<=ch|sh|ss)es$|s$", "", re.sub(r"ies$", "y", noun))

@@ -80,7 +80,6 @@ def test_any_growth_from_zero_is_over_a_percentage(tmp_path, old):
         ([], "no budget"),
         (["--max-peak", "lots"], "--max-peak: 'lots' is not a size"),
         (["--max-growth", "5%"], "go together"),
-        (["--base", "x"], "go together"),
         (["--base", "x", "--max-growth", "5"], "write a percentage with %"),
         (["--max-peak", "1", "--metric", "peak"], "--metric chooses"),
         (["--max-leak", "0"], "unrecognized arguments"),

@@ -5,14 +5,20 @@ import random
 
 import pytest
 
-from memlab.analysis.diff import Matcher, changed_sites
+from memlab.analysis.diff import matcher_of
 from memlab.analysis.view import View
 from memlab.metrics import METRICS
 from support.profiles import memlab, profile, stack, write_profile
 
+PEAK = METRICS["peak"]
+
 
 def compare(old, new):
-    return Matcher(old.frames, new.frames).stacks(old, new)
+    return matcher_of(old, new).stacks(old.samples(PEAK), new.samples(PEAK))
+
+
+def changed_sites(old, new):
+    return matcher_of(old, new).sites(old.samples(PEAK), new.samples(PEAK))
 
 
 def samples(sizes, rebuilt=False):
@@ -20,7 +26,7 @@ def samples(sizes, rebuilt=False):
     made = profile(*stacks)
     if rebuilt:
         made.frames = [frame._replace(address=frame.address + "0") for frame in made.frames]
-    return View(made).samples(METRICS["peak"])
+    return View(made)
 
 
 def changes(old, new, rebuilt=True):
@@ -103,8 +109,11 @@ def test_no_byte_is_lost_or_counted_twice(seed):
         samples({path(): rng.randint(1, 4) for _ in range(seed + 1)}, each) for each in (False, seed % 2)
     )
     stacks, sites = compare(old, new), changed_sites(old, new)
-    assert (sum(each.old for each in stacks), sum(each.new for each in stacks)) == (old.total, new.total)
-    assert sum(site.growth for site in sites) == new.total - old.total
+    assert (sum(each.old for each in stacks), sum(each.new for each in stacks)) == (
+        old.total("peak"),
+        new.total("peak"),
+    )
+    assert sum(site.growth for site in sites) == new.total("peak") - old.total("peak")
     assert all(sum(each.growth for each in site.stacks) == site.growth for site in sites)
     assert changed_sites(old, old) == []
 

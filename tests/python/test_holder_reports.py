@@ -34,7 +34,7 @@ def tree(*roots, **fields):
     def add(entry, parent):
         row = {key: value for key, value in entry.items() if key != "children"}
         row |= {
-            "id": entry["label"],
+            "id": entry.get("id", entry["label"]),
             "retained": entry["bytes"],
             "retained_blocks": entry["blocks"],
             **parent,

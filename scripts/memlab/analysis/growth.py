@@ -1,19 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What grows over a series of checkpoints, by allocation site and by holder."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import TypeVar
 
-from memlab.analysis.holders import descend
-from memlab.analysis.trends import FEWEST_POINTS, FLAT, STEADY, Trend, trend
+from memlab.analysis.course import Course, Judged, Track
+from memlab.analysis.growing_holders import HolderSeries as HolderSeries  # reports take it from here
+from memlab.analysis.growing_holders import holder_series
+from memlab.analysis.holder_identity import Tree
+from memlab.analysis.trends import FEWEST_POINTS, FLUCTUATING, LEVELLED, STEADY, Trend
 from memlab.analysis.view import View
-from memlab.model import Frame, Holder, Holders, Profile
+from memlab.analysis.work import Measures, Work, work_of
+from memlab.model import Frame, Holders, Profile
+from memlab.units import format_duration, format_rate, format_work_rate
 
 _LONGEST_CLEAN_UP = 0.25  # of a series
-_MINOR_BRANCH = 0.25  # of a holder's rate
+_NOTABLE = 0.05  # of the heap's highest size
+_SAME_RATE = 1.25  # rates of the same growth differ by less than this factor, through noise
 
 
 @dataclass
@@ -26,6 +33,8 @@ class Moment:
     sites: dict[Hashable, int]
     stacks: dict[Hashable, list[Frame]]  # each site's heaviest
     holders: Holders | None
+    work: Work = field(default_factory=Work)
+    name: str = ""
 
 
 @dataclass
@@ -33,14 +42,8 @@ class SiteSeries:
     stack: list[Frame]  # from the site outwards
     values: list[int]
     trend: Trend
-
-
-@dataclass
-class HolderSeries:
-    path: list[Holder]  # from the root to the holder that these figures are of
-    below: list[Holder]  # on from there, towards most of the growth
-    values: list[int]
-    trend: Trend
+    work_rate: float  # bytes for each unit of work, if it is steady
+    processes: int  # those in which it is steady
 
 
 Series = TypeVar("Series", SiteSeries, HolderSeries)
@@ -51,10 +54,17 @@ class Growth:
     """The lists are by falling rate, and hold what is flat too."""
 
     times_ms: list[int]
+    names: list[str]  # of those moments
     totals: list[int]
-    trend: Trend
+    trend: Trend  # the headline, which sums up the rows
+    work_rate: float
+    unit: str  # of work; empty if none is known
+    processes: int  # those with enough checkpoints to judge
     sites: list[SiteSeries]
     holders: list[HolderSeries]
+    # A checkpoint without holders of its own moment has no place in a holder's series.
+    holder_times_ms: list[int]
+    holder_names: list[str]
 
     @property
     def steady_sites(self) -> list[SiteSeries]:
@@ -63,6 +73,31 @@ class Growth:
     @property
     def steady_holders(self) -> list[HolderSeries]:
         return [each for each in self.holders if each.trend.shape == STEADY]
+
+    @property
+    def notable_sites(self) -> list[SiteSeries]:
+        """Those that are not steady, but that a diff of two checkpoints could have blamed."""
+        least = _NOTABLE * max(self.totals)
+        return [
+            site
+            for site in self.sites
+            if site.trend.shape in (LEVELLED, FLUCTUATING) and max(site.values) - min(site.values) >= least
+        ]
+
+    @property
+    def rates(self) -> str:
+        """The headline's, in time and in work."""
+        in_work = f", {format_work_rate(self.work_rate, self.unit)}" if self.unit else ""
+        return format_rate(self.trend.rate) + in_work
+
+    @property
+    def headline(self) -> str:
+        words = {
+            STEADY: f"Grows steadily: {self.rates}",
+            LEVELLED: "Levelled off",
+            FLUCTUATING: "Rises and falls",
+        }
+        return words.get(self.trend.shape, "Stays level")
 
 
 def checkpoints(profile: Profile) -> list[Profile]:
@@ -76,75 +111,153 @@ def checkpoints(profile: Profile) -> list[Profile]:
     return profile.earlier[:end]
 
 
-def moment_of(view: View) -> Moment:
+def moment_of(view: View, *, with_inherited: bool = True) -> Moment:
     values, frames, profile = view.heap.columns["live"], view.frames, view.profile
+    left_out = frozenset() if with_inherited else view.heap.inherited
     sizes: dict[Hashable, int] = defaultdict(int)
     heaviest: dict[Hashable, int] = {}
     for row in compress(view.rows, view.values("live")):
-        site = frames[view.stack_of(row)[0]].site
-        sizes[site] += values[row]
-        if values[row] > values[heaviest.setdefault(site, row)]:
-            heaviest[site] = row
+        if row not in left_out:
+            site = frames[view.stack_of(row)[0]].site
+            sizes[site] += values[row]
+            if values[row] > values[heaviest.setdefault(site, row)]:
+                heaviest[site] = row
     stacks = {site: [frames[index] for index in view.stack_of(row)] for site, row in heaviest.items()}
     holders = view.holders if view.holders and not view.holders.at_peak else None
-    return Moment(profile.elapsed_ms, profile.ending.number, sum(sizes.values()), sizes, stacks, holders)
+    if holders and left_out:
+        holders = _without_rows(holders, left_out)
+    return replace(
+        _empty_moment(profile), live=sum(sizes.values()), sites=sizes, stacks=stacks, holders=holders
+    )
 
 
-def growth_of(view: View) -> Growth | None:
-    """None if the series is too short to judge."""
-    series = checkpoints(view.profile)
-    if len(series) < FEWEST_POINTS or "live" not in view.heap.columns or not view.heap.observed:
-        return None
-    moments = [
-        moment_of(view.of_process(each))
-        if each.has_heap(view.heap.name)
-        else Moment(each.elapsed_ms, each.ending.number, 0, {}, {}, None)
-        for each in series
+def _empty_moment(profile: Profile) -> Moment:
+    ending = profile.ending
+    return Moment(profile.elapsed_ms, ending.number, 0, {}, {}, None, work_of(profile), ending.describe())
+
+
+def _without_rows(holders: Holders, rows: frozenset[int]) -> Holders:
+    nodes = [
+        replace(node, bytes=max(0, node.bytes - sum(size for row, size, _ in node.stacks if row in rows)))
+        for node in holders.nodes
     ]
-    return growth_over(moments)
+    return replace(holders, nodes=nodes)
 
 
-class _Axis:
-    def __init__(self, moments: Sequence[Moment]) -> None:
-        self.times = [each.ms for each in moments]
-        self.numbers: list[int] = []
-        for each in moments:  # the profile of a killed process has no number
-            self.numbers.append(each.number or (self.numbers[-1] + 1 if self.numbers else 1))
+@dataclass
+class _Process:
+    id: str
+    moments: Sequence[Moment]
+    # On the clock that all the processes share.
+    start: int = 0  # from which its moments count
+    born: int = 0
+    ended: float = math.inf
 
-    def trend(self, values: list[int]) -> Trend:
-        return trend(values, self.times, self.numbers) if len(values) >= FEWEST_POINTS else Trend(FLAT, 0)
+    def track(self) -> Track:
+        numbers: list[int] = []
+        for each in self.moments:  # the profile of a killed process has no number
+            numbers.append(each.number or (numbers[-1] + 1 if numbers else 1))
+        times = [self.start + each.ms for each in self.moments]
+        return Track(times, numbers, Measures([each.work for each in self.moments]), self.born, self.ended)
+
+
+def growth_of(view: View, unit: str = "") -> Growth | None:
+    """None if no series is long enough to judge. Processes add up. `unit` is the unit of work to prefer."""
+    series = [(part, checkpoints(part)) for part in view.profile.processes if part.earlier]
+    is_long = any(len(found) >= FEWEST_POINTS for _, found in series)
+    if not is_long or "live" not in view.heap.columns or not view.heap.observed:
+        return None
+    first_start = min(part.process.started_ms for part, _ in series)
+    processes = []
+    for part, found in series:
+        moments = [
+            # Among several processes, inherited blocks are the parent's.
+            moment_of(view.of_process(each), with_inherited=len(series) == 1)
+            if each.has_heap(view.heap.name)
+            else _empty_moment(each)
+            for each in found
+        ]
+        start, born = part.process.started_ms - first_start, part.process.born_us // 1000 - first_start
+        ended = start + part.elapsed_ms if part.ending.is_final else math.inf
+        processes.append(_Process(part.process.id, moments, start, born, ended))
+    return _growth(processes, unit)
 
 
 def growth_over(moments: Sequence[Moment]) -> Growth:
-    axis = _Axis(moments)
-    sites = []
-    for site, stack in {site: stack for each in moments for site, stack in each.stacks.items()}.items():
-        values = [each.sites.get(site, 0) for each in moments]
-        sites.append(SiteSeries(stack, values, axis.trend(values)))
-    totals = [each.live for each in moments]
+    """Of one process."""
+    return _growth([_Process("", moments)], "")
+
+
+def _course(processes: Sequence[_Process], unit: str) -> tuple[Course, list[str]]:
+    """With the names of its moments. Its unit is `unit`, or else the best that every process can count."""
+    tracks = [each.track() for each in processes]
+    known = [track.measures.units for track in tracks if len(track.times) >= FEWEST_POINTS]
+    units = [each for each in (unit, *known[0]) if all(each in units for units in known)] if known else []
+    course = Course(tracks, units[0] if units else "")
+    if len(processes) == 1:
+        return course, [each.name for each in processes[0].moments]
+    return course, [f"all processes at {format_duration(ms)}" for ms in course.times]
+
+
+def _growth(processes: Sequence[_Process], unit: str) -> Growth:
+    course, names = _course(processes, unit)
+    stacks = {site: stack for each in processes for at in each.moments for site, stack in at.stacks.items()}
+    sites = [
+        SiteSeries(
+            stack, *course.judge([[at.sites.get(site, 0) for at in each.moments] for each in processes])
+        )
+        for site, stack in stacks.items()
+    ]
     sites.sort(key=lambda each: -each.trend.rate)
-    return Growth(axis.times, totals, axis.trend(totals), sites, _holder_series(moments))
+    holders, holder_times, holder_names = _holders(processes, course.unit)
+    heap = course.judge([[at.live for at in each.moments] for each in processes])
+    judged = sum(len(each.moments) >= FEWEST_POINTS for each in processes)
+    growth = Growth(
+        course.times,
+        names,
+        heap.values,
+        heap.trend,
+        heap.work_rate,
+        course.unit,
+        judged,
+        sites,
+        holders,
+        holder_times,
+        holder_names,
+    )
+    growth.trend, growth.work_rate = _headline(growth, heap)
+    return growth
 
 
-def _holder_series(moments: Sequence[Moment]) -> list[HolderSeries]:
-    """Every root; and where a root is not steady, the outermost holders below it that are."""
-    trees = [each.holders for each in moments if each.holders]
-    if not trees:
-        return []
-    axis, last = _Axis([each for each in moments if each.holders]), trees[-1]
-    sizes = [{node.id: node.retained for node in tree.nodes} for tree in trees]
-    values = {node.id: [each.get(node.id, 0) for each in sizes] for node in last.nodes}
-    trends = {name: axis.trend(each) for name, each in values.items()}
+def _holders(processes: Sequence[_Process], unit: str) -> tuple[list[HolderSeries], list[int], list[str]]:
+    held = [
+        replace(each, moments=found)
+        for each in processes
+        if (found := [at for at in each.moments if at.holders])
+    ]
+    if not held:
+        return [], [], []
+    course, names = _course(held, unit)
+    if course.unit != unit:
+        course.unit = ""
+    trees = [[Tree(at.holders, each.id) for at in each.moments if at.holders] for each in held]
+    return holder_series(trees, course), course.times, names
 
-    def steady_rate(node: Holder) -> float:
-        return trends[node.id].rate if trends[node.id].shape == STEADY and node.kind != "other" else 0
 
-    found = []
-    for node in last.nodes:
-        if node.kind == "other" or (node.parent is not None and not steady_rate(node)):
-            continue
-        path = last.path_to(node)
-        if not any(map(steady_rate, path[:-1])):
-            below = descend(last, node, steady_rate, steady_rate(node) * _MINOR_BRANCH)
-            found.append(HolderSeries(path, below, values[node.id], trends[node.id]))
-    return sorted(found, key=lambda each: -each.trend.rate)
+def _headline(growth: Growth, heap: Judged) -> tuple[Trend, float]:
+    """The steady sites' summed rates, unless the holders or the whole heap show clearly more."""
+    rate, work_rate = 0.0, 0.0
+    whole = [heap] if heap.trend.shape == STEADY else []
+    ways: list[Sequence[SiteSeries | HolderSeries | Judged]] = [
+        growth.steady_sites,
+        growth.steady_holders,
+        whole,
+    ]
+    for rows in ways:
+        if (summed := sum(each.trend.rate for each in rows)) > _SAME_RATE * rate:
+            rate, work_rate = summed, sum(each.work_rate for each in rows)
+    if rate:
+        return Trend(STEADY, rate), work_rate
+    shapes = {each.trend.shape for each in growth.notable_sites}
+    shape = next((each for each in (FLUCTUATING, LEVELLED) if each in shapes), heap.trend.shape)
+    return Trend(shape, heap.trend.rate), 0

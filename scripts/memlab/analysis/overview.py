@@ -29,7 +29,6 @@ class ProcessOverview:
     """What cannot be added up over processes."""
 
     view: View
-    growth: Growth | None
     residency: Residency | None
 
 
@@ -39,6 +38,10 @@ class Overview:
     metric: Metric | None  # the only one that the user asked for
     findings: list[Finding]
     processes: list[ProcessOverview] = field(default_factory=list)
+    growth: Growth | None = None  # of all the processes together
+
+    def growth_in(self, process: ProcessOverview) -> Growth | None:
+        return growth_of(process.view) if self.growth and self.view.profile.parts else self.growth
 
     def shows(self, *metrics: str) -> bool:
         return not self.metric or self.metric.name in metrics
@@ -69,12 +72,13 @@ def _title(view: View, metric: Metric) -> str:
 
 def _overview(view: View, metric: Metric | None, found: list[Finding]) -> Overview:
     overview = Overview(view, metric, found)
+    if overview.shows(*_GROWING_METRICS):
+        overview.growth = growth_of(view)
     for part in view.profile.processes:
         if part.has_heap(view.heap.name):
             own = view.of_process(part)
-            growth = growth_of(own) if overview.shows(*_GROWING_METRICS) else None
             residency = _residency(own, part) if overview.shows("resident") else None
-            overview.processes.append(ProcessOverview(own, growth, residency))
+            overview.processes.append(ProcessOverview(own, residency))
     return overview
 
 

@@ -65,6 +65,17 @@ def add_metric_argument(parser: argparse.ArgumentParser, default: str) -> None:
     )
 
 
+def add_base_argument(parser: argparse._ActionsContainer) -> None:
+    """`loading.sides` reads it. The command's files need nargs="*", as they may come after the option."""
+    parser.add_argument(
+        "--base",
+        metavar="OLD",
+        nargs="+",
+        action="append",
+        help="what to compare with: profiles, a glob or a folder",
+    )
+
+
 def add_view_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("choosing stacks")
     group.add_argument("--heap", metavar="NAME", help="only this heap: malloc, or one that was tracked")

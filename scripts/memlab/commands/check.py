@@ -10,24 +10,28 @@ import argparse
 import sys
 from fractions import Fraction
 
-from memlab.analysis.budgets import Verdict, budgeted_views, check_growth, check_limit
+from memlab.analysis.budgets import AnyVerdict, Case, budgeted_views, check_growth, check_limit, check_steady
+from memlab.analysis.suites import Test, pair_tests, tests_of
 from memlab.analysis.view import View
 from memlab.commands import arguments
-from memlab.commands.loading import load
+from memlab.commands.loading import load, sides
 from memlab.errors import EXIT_OK, EXIT_OVER_BUDGET, MemlabError
 from memlab.files import write_output
-from memlab.metrics import MAIN_METRICS, METRICS, Metric, metric_named
+from memlab.metrics import LEAK_METRICS, MAIN_METRICS, METRICS, Metric, metric_named
 from memlab.model import Profile
+from memlab.names import file_name
 from memlab.progress import Step, progress
 from memlab.reports.output import open_output, warn
 from memlab.reports.summary import print_title
-from memlab.reports.verdicts import junit_xml, print_verdicts
-from memlab.units import parse_count, parse_percent, parse_size
+from memlab.reports.verdicts import junit_xml, print_cases
+from memlab.units import parse_count, parse_percent, parse_rate, parse_size
 
 EXAMPLES = """\
   memlab check memlab.out.1234 --max-leaked 0 --max-peak 200M
   memlab check new.json --base old.json --max-growth 5% --junit memory.xml
   memlab check new.json --base old.json --metric peak --max-growth 10M
+  memlab check new-profiles/ --base old-profiles/ --max-growth 5% --junit memory.xml
+  memlab check memlab.out.1234.0* --max-steady 1M/h
   memlab check memlab.out.1234 --focus render_frame --max-allocations 0
 """
 _BUDGETED = [METRICS[name] for name in (*MAIN_METRICS, "possible")]
@@ -36,7 +40,9 @@ _GROWTH_DEFAULTS = ("leaked", "peak", "allocations")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] FILE..."
-    parser.add_argument("files", metavar="FILE", nargs="+", help="profiles, merged as by report")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="*", help="profiles, or folders of them, merged as by report"
+    )
     budgets = parser.add_argument_group("budgets")
     for metric in _BUDGETED:
         parse, metavar = (parse_size, "SIZE") if metric.unit == "bytes" else (parse_count, "N")
@@ -44,11 +50,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             f"--max-{metric.name}", metavar=metavar, type=arguments.argument(parse), help=metric.meaning
         )
     budgets.add_argument(
-        "--base",
-        metavar="OLD",
-        action="append",
-        help="the profile to compare with; repeat it for each process",
+        "--max-steady",
+        metavar="RATE",
+        type=arguments.argument(parse_rate),
+        help="steady growth over a series of checkpoints: 10K/s, 1M/h, 100/request or 0",
     )
+    budgets.add_argument(
+        "--each", action="store_true", help="hold each command to the fixed budgets, and not also their sum"
+    )
+    arguments.add_base_argument(budgets)
     budgets.add_argument(
         "--max-growth", metavar="AMOUNT", help="growth over --base: 5%%, or with --metric a size or a count"
     )
@@ -75,14 +85,23 @@ def _allowed_growth(text: str, metric: Metric) -> Fraction | int:
     return parse_size(text) if metric.unit == "bytes" else parse_count(text)
 
 
-def _check_call(args: argparse.Namespace, has_limits: bool) -> None:
-    if (args.base is None) != (args.max_growth is None):
-        raise MemlabError("--base and --max-growth go together")
-    if args.metric and not args.base:
+def _limits(args: argparse.Namespace) -> dict[Metric, int]:
+    return {each: limit for each in _BUDGETED if (limit := getattr(args, f"max_{each.name}")) is not None}
+
+
+def _check_call(args: argparse.Namespace) -> None:
+    if args.max_growth is not None and not args.base:
+        raise MemlabError("--max-growth and --base go together")
+    if args.metric and args.max_growth is None:
         raise MemlabError("--metric chooses what --max-growth applies to; give --base and --max-growth too")
-    if not has_limits and not args.base:
+    if not _limits(args) and not args.base and args.max_steady is None:
         raise MemlabError("no budget to check; give one such as --max-leaked 0 or --max-peak 200M")
-    if args.base and not args.metric and args.max_growth.strip() != "0" and "%" not in args.max_growth:
+    if (
+        args.max_growth is not None
+        and not args.metric
+        and args.max_growth.strip() != "0"
+        and "%" not in args.max_growth
+    ):
         raise MemlabError(f"--max-growth {args.max_growth}: write a percentage with %, or give --metric")
 
 
@@ -96,45 +115,75 @@ def _load(paths: list[str], args: argparse.Namespace, step: Step) -> Profile:
     return profile
 
 
-def _growth_verdicts(args: argparse.Namespace, new: View, step: Step) -> list[Verdict]:
-    old = View(_load(args.base, args, step), new.options)
-    # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
-    metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
+def _fixed(args: argparse.Namespace, view: View, top: int) -> list[AnyVerdict]:
     return [
-        check_growth(
-            was,
-            new.for_metric(metric).of_heap(was.heap.name),
-            metric,
-            _allowed_growth(args.max_growth, metric),
-        )
-        for metric in metrics
-        for was in budgeted_views(old, metric)
+        check_limit(each, metric, limit, top)
+        for metric, limit in _limits(args).items()
+        for each in budgeted_views(view, metric)
     ]
 
 
-def run(args: argparse.Namespace) -> int:
-    limits = {each: limit for each in _BUDGETED if (limit := getattr(args, f"max_{each.name}")) is not None}
-    _check_call(args, bool(limits))
-    top, style, inputs = (
-        arguments.top_or(args, 5),
-        arguments.frame_style(args),
-        args.files + (args.base or []),
+def _against(args: argparse.Namespace, new: View, base: Profile, *, is_new: bool = False) -> list[AnyVerdict]:
+    """A new test has no size to keep to, but it must not leak where no old test did."""
+    old = View(base, new.options)
+    # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
+    metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
+    allowances: dict[Metric, Fraction | int | None] = {METRICS["leaked"]: None}
+    if args.max_growth is not None:
+        allowances = {metric: _allowed_growth(args.max_growth, metric) for metric in metrics}
+    if is_new:
+        allowances = {metric: None for metric in allowances if metric.name in LEAK_METRICS}
+    return [*check_growth(old, new, allowances)]
+
+
+def _cases(
+    args: argparse.Namespace, view: View, base: Profile | None, top: int
+) -> tuple[list[Case], list[Test]]:
+    """With the tests that only the base has."""
+    tests, gone = (
+        pair_tests(base, view.profile) if base else ([(each, None) for each in tests_of(view.profile)], [])
     )
+    # Two runs without any command in common are compared as wholes.
+    is_paired = not base or any(old for _, old in tests)
+    is_suite = len(tests) + len(gone) * is_paired > 1
+    cases = []
+    for test, old in tests if is_suite else ():
+        own = View(test.profile, view.options) if test.profile.has_heap(view.heap.name) else None
+        if not own:  # it never used the pool that --heap names
+            continue
+        verdicts = _fixed(args, own, top)
+        if base and is_paired:
+            verdicts += _against(args, own, old.profile if old else base, is_new=not old)
+        if verdicts or (base and is_paired):
+            cases.append(
+                Case(test.command.program, test.name, verdicts, bool(base and is_paired and not old))
+            )
+    whole = [] if is_suite and (args.each or len(tests) == 1) else _fixed(args, view, top)
+    if base and not (is_suite and is_paired):
+        whole += _against(args, view, base)
+    if args.max_steady is not None:
+        whole += check_steady(view, args.max_steady)
+    if whole or not cases:
+        command = view.profile.process.command
+        cases.append(Case(file_name(command[0]) if command and not cases else "", "", whole))
+    return cases, gone if is_paired else []
+
+
+def run(args: argparse.Namespace) -> int:
+    _check_call(args)
+    files, base_files = sides(args)
+    top, style, inputs = arguments.top_or(args, 5), arguments.frame_style(args), files + base_files
     with progress(inputs) as step:
-        view = View(_load(args.files, args, step), arguments.view_options(args))
-        verdicts = [
-            check_limit(each, metric, limit, top)
-            for metric, limit in limits.items()
-            for each in budgeted_views(view, metric)
-        ]
-        if args.base:
-            verdicts += _growth_verdicts(args, view, step)
+        view = View(_load(files, args, step), arguments.view_options(args))
+        cases, gone = _cases(args, view, _load(base_files, args, step) if base_files else None, top)
     if view.is_filtered and not view.rows:
         warn("no stack passes --focus and --ignore, so every total is 0")
+    if gone:
+        warn(f"only the base has '{gone[0].name}'" + (f" and {len(gone) - 1:,} more" if gone[1:] else ""))
     if args.junit is not None:
-        write_output(args.junit, junit_xml(view.profile, verdicts, style, top), inputs=inputs)
+        write_output(args.junit, junit_xml(cases, style, top), inputs=inputs)
     if args.junit != "-":
         out = open_output(sys.stdout)
         print_title(out, view.profile)
-        print_verdicts(out, verdicts, style, top)
-    return EXIT_OK if all(verdict.passed for verdict in verdicts) else EXIT_OVER_BUDGET
+        print_cases(out, cases, style, top)
+    return EXIT_OK if all(case.passed for case in cases) else EXIT_OVER_BUDGET

@@ -31,7 +31,9 @@ EXAMPLES = """\
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] OLD NEW"
-    parser.add_argument("old", metavar="OLD", help="a memlab.out or massif.out file")
+    parser.add_argument(
+        "old", metavar="OLD", help="a memlab.out or massif.out file, a folder or a quoted glob"
+    )
     parser.add_argument("new", metavar="NEW", help="the one to compare with it")
     arguments.add_metric_argument(parser, ", ".join(EXPLAINED))
     arguments.add_display_arguments(parser, "sites that grew, and that shrank [3; 10 with --metric]")

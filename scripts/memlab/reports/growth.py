@@ -10,10 +10,9 @@ from memlab.reports.charts import history
 from memlab.reports.frames import FrameStyle, print_source
 from memlab.reports.holders import print_path, root_label
 from memlab.reports.output import Cell, Column, Output, Span
-from memlab.units import format_duration, format_rate, format_size, plural
+from memlab.units import format_duration, format_rate, format_size, format_work_rate, plural
 
 _MINOR = 0.01  # of the highest rate
-_NOTABLE = 0.05  # of the heap's highest size
 
 
 def _leading(series: Sequence[Series], top: int) -> Sequence[Series]:
@@ -23,15 +22,25 @@ def _leading(series: Sequence[Series], top: int) -> Sequence[Series]:
     return [each for each in series[:top] if each.trend.rate >= _MINOR * series[0].trend.rate]
 
 
-def _print_row(out: Output, series: SiteSeries | HolderSeries, label: list[Span], width: int) -> None:
-    values = series.values
-    sizes = f", {format_size(values[0])} -> {format_size(values[-1])} "
+def _print_row(
+    out: Output, growth: Growth, series: SiteSeries | HolderSeries, label: list[Span], width: int
+) -> None:
+    facts = [f"{format_size(series.values[0])} -> {format_size(series.values[-1])}"]
+    if series.work_rate:
+        facts.append(format_work_rate(series.work_rate, growth.unit))
+    if growth.processes > 1:
+        facts.append(f"in {plural(series.processes, 'process')}")
     out.line(
         (f"  {format_rate(series.trend.rate):>{width}}  ", "bold red"),
         *label,
-        sizes,
-        (history(out, values), "blue"),
+        f", {', '.join(facts)} ",
+        (history(out, series.values), "blue"),
     )
+
+
+def holder_label(holder: HolderSeries) -> str:
+    notes = {"the rest": holder.is_rest, "shared at times": holder.sometimes_shared}
+    return root_label(holder.path[0]) + "".join(f" ({note})" for note, applies in notes.items() if applies)
 
 
 def _print_rest(out: Output, rest: Sequence[SiteSeries | HolderSeries], noun: str, width: int) -> None:
@@ -43,47 +52,50 @@ def _print_rest(out: Output, rest: Sequence[SiteSeries | HolderSeries], noun: st
 def print_growth(
     out: Output, growth: Growth, profile: Profile, whose: str, style: FrameStyle, top: int
 ) -> None:
-    sites, holders = growth.steady_sites, growth.steady_holders
-    span = (
-        f"{len(growth.totals):,} checkpoints in {format_duration(growth.times_ms[-1] - growth.times_ms[0])}"
-    )
-    change = (
-        f"the heap went from {format_size(growth.totals[0])} to {format_size(growth.totals[-1])} over {span}"
-    )
-    if sites or holders:
-        out.heading(f"Steady growth{whose}", change, "bold red")
-    elif growth.trend.shape == STEADY:
-        rate = format_rate(growth.trend.rate)
-        out.heading(f"Steady growth{whose}", f"{rate}, at no one site or holder; {change}", "bold red")
+    span = format_duration(growth.times_ms[-1] - growth.times_ms[0])
+    if growth.processes > 1:
+        whose, what = f" in {plural(growth.processes, 'process')}", "their heaps"
     else:
-        out.heading(f"No steady growth{whose}", change, "bold green")
-    rates = [each.trend.rate for each in sites] + [each.trend.rate for each in holders]
-    width = max(map(len, map(format_rate, rates)), default=0)
+        span, what = f"{len(growth.totals):,} checkpoints in {span}", "the heap"
+    change = (
+        f"{what} went from {format_size(growth.totals[0])} to {format_size(growth.totals[-1])} over {span}"
+    )
+    if growth.trend.shape == STEADY:
+        out.heading(f"Steady growth{whose}", change, "bold red")
+        print_growers(out, growth, profile, style, top)
+    else:
+        course = {FLUCTUATING: ", with rises and falls", LEVELLED: ", and levelled off"}
+        out.heading(f"No steady growth{whose}", change + course.get(growth.trend.shape, ""), "bold green")
+    _print_others(out, growth, style, top)
+
+
+def print_growers(out: Output, growth: Growth, profile: Profile, style: FrameStyle, top: int) -> None:
+    sites, holders = growth.steady_sites, growth.steady_holders
+    rates = [growth.trend.rate, *(each.trend.rate for each in sites), *(each.trend.rate for each in holders)]
+    width = max(map(len, map(format_rate, rates)))
     indent = " " * (width + 6)
+    total = f", {format_work_rate(growth.work_rate, growth.unit)}" if growth.work_rate else ""
+    total += "" if sites or holders else ", at no one site or holder"
+    out.line((f"  {format_rate(growth.trend.rate):>{width}}  ", "bold red"), ("in all", "bold"), total)
     if holders:
         out.line(("  by holder", "dim"))
     for holder in (shown_holders := _leading(holders, top)):
-        _print_row(out, holder, [(root_label(holder.path[0]), "bold")], width)
+        _print_row(out, growth, holder, [(holder_label(holder), "bold")], width)
         print_path(out, indent, holder.path[1:] + holder.below, style.caller_lines)
     _print_rest(out, holders[len(shown_holders) :], "holder", width)
     if sites:
         out.line(("  by site", "dim"))
     for site in (shown_sites := _leading(sites, top)):
-        _print_row(out, site, style.label(site.stack[0], style="bold"), width)
+        _print_row(out, growth, site, style.label(site.stack[0], style="bold"), width)
         print_source(out, indent, site.stack[0], profile)
         style.print_callers(out, indent, site.stack)
     _print_rest(out, sites[len(shown_sites) :], "site", width)
-    _print_others(out, growth, style, top)
+    # The headline is above the sites' sum only if many sites that are not steady make a steady whole.
+    if sites and (spread := growth.trend.rate - sum(each.trend.rate for each in sites)) > 0:
+        out.line((f"  {format_rate(spread):>{width}}  spread over sites that are not steady", "dim"))
 
 
 def _print_others(out: Output, growth: Growth, style: FrameStyle, top: int) -> None:
-    """The sites that a diff of two checkpoints could have blamed."""
-    least = _NOTABLE * max(growth.totals)
-    others = [
-        site
-        for site in growth.sites
-        if site.trend.shape in (LEVELLED, FLUCTUATING) and max(site.values) - min(site.values) >= least
-    ]
     rows: list[list[Cell]] = [
         [
             f"levelled off at {format_size(site.values[-1])}"
@@ -92,7 +104,9 @@ def _print_others(out: Output, growth: Growth, style: FrameStyle, top: int) -> N
             style.label(site.stack[0]),
             (history(out, site.values), "blue"),
         ]
-        for site in sorted(others, key=lambda site: -max(site.values))[: top and max(top, 3) or None]
+        for site in sorted(growth.notable_sites, key=lambda site: -max(site.values))[
+            : top and max(top, 3) or None
+        ]
     ]
     if rows:
         out.line(("  not steady", "dim"))

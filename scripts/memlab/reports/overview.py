@@ -38,9 +38,9 @@ def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int
     def whose(process: ProcessOverview) -> str:
         return f" in {process_name(process.view.profile)}" if overview.view.profile.parts else ""
 
-    for process in overview.processes:
-        if process.growth:
-            print_growth(out, process.growth, process.view.profile, whose(process), style, top)
+    if overview.growth:
+        longest = max(overview.processes, key=lambda each: len(each.view.profile.earlier))
+        print_growth(out, overview.growth, longest.view.profile, whose(longest), style, top)
     pressing = [each for each in overview.findings if each.metric.name in _PRESSING]
     print_findings(out, pressing, style, among=overview.findings)
     if overview.shows("live"):

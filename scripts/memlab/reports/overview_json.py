@@ -21,6 +21,8 @@ def _heap(overview: Overview, top: int) -> Json:
     view = overview.view
     details = {each.view.profile.path: _details(overview, each, top) for each in overview.processes}
     document: Json = summary_json(view, details) | {"findings": list(map(finding_json, overview.findings))}
+    if overview.growth:
+        document["growth"] = _growth(overview.growth)
     if view.profile.format == "events" and overview.shows("live"):
         document["outstanding"] = _outstanding(view)
     return document
@@ -28,8 +30,8 @@ def _heap(overview: Overview, top: int) -> Json:
 
 def _details(overview: Overview, process: ProcessOverview, top: int) -> Json:
     details: Json = {}
-    if process.growth:
-        details["growth"] = _growth(process.growth)
+    if growth := overview.growth_in(process):
+        details["growth"] = _growth(growth)
     if process.view.holders and overview.shows("retained", "leaked", "possible"):
         details["holders"] = _holders(process.view.holders)
     if process.residency:
@@ -43,6 +45,8 @@ def _series(series: SiteSeries | HolderSeries) -> Json:
     return {
         "shape": series.trend.shape,
         "bytes_per_second": round(series.trend.rate, 3),
+        "bytes_per_unit": series.work_rate,
+        "processes": series.processes,
         "values": series.values,
     }
 
@@ -53,6 +57,9 @@ def _growth(growth: Growth) -> Json:
         "values": growth.totals,
         "shape": growth.trend.shape,
         "bytes_per_second": round(growth.trend.rate, 3),
+        "unit": growth.unit,
+        "bytes_per_unit": growth.work_rate,
+        "processes": growth.processes,
         "sites": [
             _series(each) | {"stack": list(map(frame_json, each.stack))}
             for each in growth.sites
@@ -63,6 +70,8 @@ def _growth(growth: Growth) -> Json:
             | {
                 "path": [node.label for node in each.path],
                 "below": [node.label for node in each.below],
+                "rest": each.is_rest,
+                "sometimes_shared": each.sometimes_shared,
             }
             for each in growth.holders
             if each.trend.shape != FLAT
