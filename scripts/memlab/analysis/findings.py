@@ -66,7 +66,7 @@ class Site:
     def through(self) -> str:
         """What the site called to get the memory: a library function, or the allocator itself."""
         whole = self.view.heap.stacks[self.heaviest_row]
-        inside = len(whole) - len(self.view.stacks[self.heaviest_row])
+        inside = 0 if self.view.options.all_frames else self.view.attribution.site_depth(whole)
         if inside > 0:
             return self.view.frames[whole[inside - 1]].function
         return self.view.heap.allocators[self.heaviest_row]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memlab.analysis.diff import Change, Matcher, SiteChange, SiteDetails, matcher_of
 from memlab.analysis.holder_identity import Identities, Identity, Tree
+from memlab.analysis.holder_labels import with_renamed_holders
 from memlab.analysis.holders import label_frame
 from memlab.analysis.view import View
 from memlab.metrics import METRICS
@@ -25,7 +26,8 @@ def _trees(view: View, numbers: list[int]) -> list[Tree]:
     def call(file: str, line: int) -> Hashable:
         return calls.get((file, line))
 
-    return [Tree(part.holders, part.process.id, call) for part in view.profile.processes if part.holders]
+    parts = with_renamed_holders(view.profile, view.options.wrappers).processes
+    return [Tree(part.holders, part.process.id, call) for part in parts if part.holders]
 
 
 def _identities(old: View, new: View, matcher: Matcher) -> tuple[Identities, int]:

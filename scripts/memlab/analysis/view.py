@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
-from memlab.analysis.attribution import Attribution
+from memlab.analysis.attribution import CUT, Attribution
+from memlab.analysis.holder_labels import renamed_holders, with_renamed_holders
 from memlab.analysis.holders import retained_profile
 from memlab.metrics import METRICS, Metric
 from memlab.model import Frame, Holders, Profile, Stack
@@ -45,7 +46,7 @@ class View:
         self.profile = profile
         self.options = options or ViewOptions()
         self.heap = profile.heap(self.options.heap)
-        self.frames = [*profile.frames, NO_STACK]
+        self.frames = [*profile.frames, CUT, NO_STACK]
         self.rows = self._kept_rows()
 
     @cached_property
@@ -55,21 +56,24 @@ class View:
     @cached_property
     def stacks(self) -> list[Stack]:
         """Every row's stack as reports show it: never empty, and starting at the allocation site."""
-        no_stack = (len(self.frames) - 1,)
-        if self.options.all_frames:
-            return [stack or no_stack for stack in self.heap.stacks]
-        trim = self.attribution.trim
-        return [trim(stack) or no_stack for stack in self.heap.stacks]
+        return list(map(self.stack_of, range(len(self.heap.stacks))))
 
     def stack_of(self, row: int) -> Stack:
         """One of `stacks`, for those who need only a few."""
-        stack = self.heap.stacks[row]
-        return (stack if self.options.all_frames else self.attribution.trim(stack)) or (len(self.frames) - 1,)
+        stack = self.whole_stack(row)
+        return stack if self.options.all_frames else self.attribution.trim(stack)
 
-    @property
+    def whole_stack(self, row: int) -> Stack:
+        """With the frames inside the site. A stack that --depth cut ends with a frame that says so."""
+        stack = self.heap.stacks[row] or (len(self.frames) - 1,)
+        return (*stack, len(self.frames) - 2) if row in self.heap.truncated else stack
+
+    @cached_property
     def holders(self) -> Holders | None:
         """They cannot be filtered."""
-        return self.profile.holders if self.heap is self.profile.held_heap and not self.is_filtered else None
+        if self.heap is not self.profile.held_heap or self.is_filtered:
+            return None
+        return renamed_holders(self.profile, self.options.wrappers)
 
     def of_heap(self, name: str) -> "View":
         return self if name == self.heap.name else View(self.profile, replace(self.options, heap=name))
@@ -87,7 +91,8 @@ class View:
         if metric.of_holders and metric.name not in self.heap.columns:
             if self.options.heap and self.profile.held_heap and self.heap is not self.profile.held_heap:
                 self.profile.require(self.heap, metric)
-            return View(retained_profile(self.profile), replace(self.options, heap=None, all_frames=True))
+            renamed = with_renamed_holders(self.profile, self.options.wrappers)
+            return View(retained_profile(renamed), replace(self.options, heap=None, all_frames=True))
         knowing = (heap.name for heap in self.profile.heaps if metric.name in heap.columns)
         if self.options.heap or metric.name in self.heap.columns:
             return self

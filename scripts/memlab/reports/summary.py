@@ -116,7 +116,7 @@ def print_totals(out: Output, view: View, also: Metric | None = None) -> None:
     for caveat in caveats(view):
         out.line("  ", (caveat, "yellow"))
     has_stacks = view.heap is view.profile.heaps[0] and view.heap.stacks and not lacks_stacks(view.profile)
-    if has_stacks and OWN_SOURCE not in view.attribution.ranks:
+    if has_stacks and view.heap.name != "stacks" and OWN_SOURCE not in view.attribution.ranks:
         out.line("  ", ("No stack has a source line of the program's own; build it with -g.", "yellow"))
 
 
