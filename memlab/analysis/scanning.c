@@ -4,6 +4,7 @@
 #include "analysis/scanning.h"
 
 #include "capture/stacks.h"
+#include "capture/stale_slots.h"
 #include "capture/threads.h"
 #include "heap/block_table.h"
 #include "heap/hidden.h"
@@ -62,6 +63,27 @@ static void list_heap_memory(void)
       add_stray_blocks();
 }
 
+static void scan_visible(Addr start, Addr end, void* scan);
+
+static void note_stale_slots(Addr start, Addr end, void* stale)
+{
+   for (Addr slot = start; slot < end; slot += sizeof(Addr))
+      if (*(const UWord*)slot >= VKI_PAGE_SIZE && stale_slots_is_stale((const UWord*)slot))
+         range_map_add(stale, slot, slot + sizeof(Addr));
+}
+
+static void skip_stale_slots(void)
+{
+   RangeMap stacks = {0};
+   RangeMap stale = {0};
+   stacks_collect_all(&stacks);
+   range_map_for_each (stack, &stacks)
+      scan_visible(stack->start, stack->end, &(Scan){note_stale_slots, &stale});
+   add_all(&skipped, &stale);
+   range_map_free(&stacks);
+   range_map_free(&stale);
+}
+
 void scanning_prepare(void)
 {
    list_heap_memory();
@@ -75,12 +97,14 @@ void scanning_prepare(void)
          range_map_add(&skipped, range->start, range->end);
    add_all(&skipped, &unchecked_memory);
    add_all(&skipped, &options.ignored_ranges);
+   absent_pages_are_zero = system_nothing_swapped();
+   if (SET_HAS(options.remedies, REMEDY_CLEAR_FRAMES))
+      skip_stale_slots();
 
    Bool heap_is_plain = tampered_memory.count == 0;
    range_map_for_each (region, regions_all())
       heap_is_plain &= !range_map_overlaps(&skipped, region->start, region->end);
    scan_plain_block_limit = heap_is_plain ? SPARSE_BLOCK_SIZE : 0;
-   absent_pages_are_zero = system_nothing_swapped();
 }
 
 static void for_each_gap(const RangeMap* ranges, Addr start, Addr end, RangeVisitor visit, void* context)

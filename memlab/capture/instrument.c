@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Adds memlab's code to each block that the core translates: hooks, the clock and frame clearing.
+// Adds memlab's code to each block that the core translates: hooks, the clock and the watch on stack frames.
 
 #include "capture/instrument.h"
 
-#include "capture/frame_clearing.h"
+#include "capture/frame_watch.h"
 #include "capture/hooks.h"
 #include "capture/ticks.h"
 #include "feature.h"
 
-static IRSB* add_own_code(const IRSB* original, Addr start)
+static IRSB* add_own_code(ThreadId tid, const IRSB* original, Addr start)
 {
    IRSB* block = deepCopyIRSBExceptStmts(original);
 
@@ -17,7 +17,7 @@ static IRSB* add_own_code(const IRSB* original, Addr start)
    while (index < original->stmts_used && original->stmts[index]->tag != Ist_IMark)
       addStmtToIRSB(block, original->stmts[index++]);
 
-   frame_clearing_begin_block(original);
+   frame_watch_begin_block(tid, original, block);
    UInt n_uncounted = 0;
    for (Int first = index; index < original->stmts_used; index++) {
       IRStmt* statement = original->stmts[index];
@@ -26,20 +26,20 @@ static IRSB* add_own_code(const IRSB* original, Addr start)
          n_uncounted = 0;
       }
       n_uncounted += statement->tag == Ist_IMark;
-      frame_clearing_add_before(block, original, index);
+      frame_watch_add_before(index);
       addStmtToIRSB(block, statement);
       if (index == first && hooks_add_to_block(block, start))
          return block;
    }
    ticks_add_to_block(block, n_uncounted);
-   frame_clearing_end_block(original);
+   frame_watch_end_block();
    return block;
 }
 
 IRSB* instrument_block(VgCallbackClosure* closure, IRSB* original, const VexGuestLayout* layout,
    const VexGuestExtents* extents, const VexArchInfo* host, IRType guest_word, IRType host_word)
 {
-   IRSB* block = add_own_code(original, closure->readdr);
+   IRSB* block = add_own_code(closure->tid, original, closure->readdr);
    for (const Feature* const* feature = active_features; *feature; feature++)
       if ((*feature)->instrument)
          block = (*feature)->instrument(block, closure->readdr);

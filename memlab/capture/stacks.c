@@ -3,7 +3,7 @@
 
 #include "capture/stacks.h"
 
-#include "capture/frame_clearing.h"
+#include "capture/frame_watch.h"
 #include "capture/threads.h"
 #include "heap/allocator.h"
 #include "platform/system.h"
@@ -178,8 +178,7 @@ void stacks_thread_started(ThreadId tid)
 // The lowest live address for a thread that is stopped at `sp`.
 static Addr lowest_live(ThreadId tid, Addr sp)
 {
-   Bool has_red_zone = !thread_of(tid)->is_exiting && frame_clearing_may_use_red_zone(VG_(get_IP)(tid));
-   return has_red_zone ? sp - VG_STACK_REDZONE_SZB : sp;
+   return thread_of(tid)->is_exiting ? sp : sp - frame_watch_red_zone_in_use(VG_(get_IP)(tid));
 }
 
 void stacks_add_supplied(Addr start, Addr end, Addr sp)
@@ -314,4 +313,12 @@ void stacks_collect_dead(RangeMap* dead)
    mark_left_stacks(&thread_stacks, &occupied, dead);
    mark_left_stacks(&context_stacks, &occupied, dead);
    word_map_free(&occupied);
+}
+
+void stacks_collect_all(RangeMap* all)
+{
+   const RangeMap* kinds[] = {&thread_stacks, &context_stacks, &alternate_stacks};
+   for (UInt i = 0; i < COUNT_OF(kinds); i++)
+      range_map_for_each (range, kinds[i])
+         range_map_add(all, range->start, range->end);
 }

@@ -43,3 +43,6 @@ Addr stacks_floor(Addr sp);
 
 // Adds every dead part to the set.
 void stacks_collect_dead(RangeMap* dead);
+
+// Adds every known stack, whole.
+void stacks_collect_all(RangeMap* all);

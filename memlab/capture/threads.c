@@ -3,8 +3,9 @@
 
 #include "capture/threads.h"
 
-#include "capture/frame_clearing.h"
+#include "capture/frame_watch.h"
 #include "capture/stacks.h"
+#include "capture/stale_slots.h"
 #include "capture/ticks.h"
 #include "feature.h"
 #include "heap/heap.h"
@@ -69,7 +70,6 @@ static void on_resumed(ThreadId tid, ULong n_blocks_run)
    threads[tid].is_in_syscall = threads[tid].is_in_request = False;
    ticks_resume_thread(tid);
    heaps_switch_thread(threads[tid].number);
-   frame_clearing_tick();
    // A client request or a monitor command may have changed these.
    quarantine_configure(options.freelist_volume, options.freelist_big_blocks);
    features_notify(thread_resumed, tid);
@@ -95,7 +95,12 @@ static void on_signal_returned(ThreadId tid, Int signal)
 // The core reports a signal frame as lying lower than it does, by the size of the red zone.
 static void on_signal_frame(Addr start, SizeT length, ThreadId tid)
 {
-   frame_clearing_clear(start + VG_STACK_REDZONE_SZB, start + length + VG_STACK_REDZONE_SZB);
+   enum { MAX_PADDING = 32 };
+   // Above the frame are padding and the red zone, of which the interrupted function uses a part at most.
+   Addr sp = VG_(get_SP)(tid);
+   stale_slots_note_frame(
+      sp - VG_STACK_REDZONE_SZB - MAX_PADDING, sp - frame_watch_red_zone_in_use(VG_(get_IP)(tid)), 0);
+   stale_slots_note_signal_frame(tid, start + VG_STACK_REDZONE_SZB, start + length + VG_STACK_REDZONE_SZB);
    if (options.stacks)
       heap_change_stacks(&main_heap, (Long)length);
 }
@@ -116,6 +121,7 @@ void threads_register(void (*on_first_thread)(void))
    VG_(track_stop_client_code)(on_paused);
    VG_(track_pre_deliver_signal)(on_signal);
    VG_(track_post_deliver_signal)(on_signal_returned);
+   VG_(track_post_mem_write)(stale_slots_note_kernel_write);
    VG_(track_new_mem_stack_signal)(on_signal_frame);
    VG_(track_die_mem_stack_signal)(on_signal_frame_gone);
 }

@@ -70,3 +70,24 @@ def test_pointer_cut_off_by_realloc_does_not_come_back(build, valgrind):
 def test_remedies_invent_no_leak(build, valgrind, level):
     log = valgrind.memlab(build("e2e/live_pointers.c", level), "--show-reachable=yes").log
     assert [log.record(size).kind for size in range(301, 306)] == ["reachable"] * 5
+
+
+def frames_in_use(build, level):
+    # With these two protections the coroutines would fail natively too.
+    unprotected = ["-U_FORTIFY_SOURCE", "-fno-stack-clash-protection"]
+    return build("e2e/frames_in_use.c", level, *unprotected, "-Wl,-z,now")
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_frames_stay_as_they_are_and_only_their_stale_slots_are_ignored(build, valgrind, level):
+    run = valgrind.memlab(frames_in_use(build, level), "--show-reachable=yes")
+
+    assert run.stdout == "first second unchanged\n"
+    assert [run.log.record(size).kind for size in range(101, 107)] == ["reachable"] * 6
+    assert [run.log.record(size).kind for size in range(201, 206)] == ["definite"] * 5
+
+
+def test_stale_slots_of_hot_functions_would_hide_those_leaks(build, valgrind):
+    run = valgrind.memlab(frames_in_use(build, "-O2"), "--show-reachable=yes", without("clear-frames"))
+
+    assert [run.log.record(size).kind for size in range(201, 206)] == ["reachable"] * 5

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Adds the code that keeps the table of stale stack slots up to date.
+
+#pragma once
+
+#include "platform/cpu.h"
+
+// Call the second before each statement is copied to `block`.
+void frame_watch_begin_block(ThreadId tid, const IRSB* original, IRSB* block);
+void frame_watch_add_before(Int index);
+void frame_watch_end_block(void);
+
+// Whether a load or store of the block being translated is the watch's own, and not the program's.
+Bool frame_watch_has_added(const IRStmt* statement);
+
+// How far below the stack pointer the function at this address may keep a pointer.
+SizeT frame_watch_red_zone_in_use(Addr ip);
