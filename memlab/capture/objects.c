@@ -9,6 +9,7 @@
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_options.h"
+#include "pub_tool_seqmatch.h"
 
 typedef struct {
    void (*on_loaded)(const DebugInfo* object);
@@ -37,6 +38,11 @@ void objects_for_each_function(const DebugInfo* object, SymbolVisitor visit, voi
       for (; symbol.name; symbol.name = aliases ? *aliases++ : NULL)
          visit(&symbol, context);
    }
+}
+
+Bool object_is_named(const DebugInfo* object, const HChar* pattern)
+{
+   return VG_(string_match)(pattern, VG_(DebugInfo_get_soname)(object));
 }
 
 void objects_subscribe(void (*on_loaded)(const DebugInfo* object), void (*on_unloaded)(Addr start, Addr end))

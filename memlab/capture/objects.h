@@ -19,6 +19,9 @@ typedef void (*SymbolVisitor)(const FunctionSymbol* symbol, void* context);
 // Visits each name of each function, aliases included.
 void objects_for_each_function(const DebugInfo* object, SymbolVisitor visit, void* context);
 
+// Whether its soname matches a pattern with * and ?.
+Bool object_is_named(const DebugInfo* object, const HChar* pattern);
+
 // Either callback may be NULL. An unloaded object's symbols can still be read during its callback.
 void objects_subscribe(void (*on_loaded)(const DebugInfo* object), void (*on_unloaded)(Addr start, Addr end));
 

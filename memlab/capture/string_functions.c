@@ -1,34 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Runs glibc's vectorised memcpy, memcmp, strlen and their kin natively.
 //
-// A fault in one of these helpers is the program's: the core delivers it with the registers as they were at
-// the function's entry. A handler that returns makes the whole call again, so each must be repeatable, and
-// must touch no page that the real function would not.
+// A fault in one of these helpers is the program's: the core delivers it as if it came at the function's
+// first instruction, and a handler that returns makes the call again. So each helper works in steps that stay
+// within one page of each operand. A step faults before it changes anything, or not at all. Between steps the
+// helper notes its progress in scratch registers, which the signal's frame saves and restores.
 
 #include "capture/string_functions.h"
 
 #include "capture/hooks.h"
 #include "capture/objects.h"
 #include "options.h"
+#include "platform/results.h"
 
-#include "pub_tool_seqmatch.h"
 #include "pub_tool_vki.h"
 
 typedef UWord __attribute__((aligned(1))) LooseWord;
 
 enum { WORD = sizeof(UWord), SHORT_LENGTH = 256 };
 
+// None of these functions has a fourth argument.
+enum { PROGRESS_ARGUMENT = 3 };
+
 static Bool keeps_real;
 
-ALWAYS_INLINE Bool has_zero_byte(UWord word)
+// Its lowest bit that is set lies in the word's first zero byte.
+ALWAYS_INLINE UWord zero_bytes(UWord word)
 {
    const UWord ones = ~(UWord)0 / 0xFF;
-   return ((word - ones) & ~word & ones << 7) != 0;
+   return (word - ones) & ~word & ones << 7;
 }
 
-ALWAYS_INLINE Bool word_is_in_one_page(const UChar* at)
+// Tells progress from what the registers hold at a new call. A handler has another stack pointer, and any way
+// out of it but a return overwrites the result register, which has this seal.
+ALWAYS_INLINE UWord seal(GuestState* state, SizeT done)
 {
-   return (Addr)at % VKI_PAGE_SIZE <= VKI_PAGE_SIZE - WORD;
+   return (UWord)0x9E3779B97F4A7C15ULL ^ cpu_current_frame(state).sp ^ done;
+}
+
+ALWAYS_INLINE SizeT bytes_done(GuestState* state)
+{
+   SizeT done = *cpu_argument(state, PROGRESS_ARGUMENT);
+   return UNLIKELY(cpu_result(state) == seal(state, done)) ? done : 0;
+}
+
+ALWAYS_INLINE void note_bytes_done(GuestState* state, SizeT done)
+{
+   __asm__ volatile("" ::: "memory");
+   *cpu_argument(state, PROGRESS_ARGUMENT) = done;
+   *cpu_result_register(state) = seal(state, done);
+   __asm__ volatile("" ::: "memory");
+}
+
+// How far both addresses can go up, or down, and stay in their pages.
+
+ALWAYS_INLINE SizeT room_above(Addr a, Addr b)
+{
+   return VKI_PAGE_SIZE - MAX_OF(a % VKI_PAGE_SIZE, b % VKI_PAGE_SIZE);
+}
+
+ALWAYS_INLINE SizeT room_below(Addr a, Addr b)
+{
+   return 1 + MIN_OF((a - 1) % VKI_PAGE_SIZE, (b - 1) % VKI_PAGE_SIZE);
 }
 
 // For two words that differ, on a little-endian CPU.
@@ -38,55 +71,71 @@ ALWAYS_INLINE Word first_difference(UWord a, UWord b)
    return (Word)(a >> shift & 0xFF) - (Word)(b >> shift & 0xFF);
 }
 
-static Addr compare_memory(GuestState* state, const void* data)
+ALWAYS_INLINE Word compare_step(const UChar* a, const UChar* b, SizeT length)
 {
-   const UChar* a = (const UChar*)*cpu_argument(state, 0);
-   const UChar* b = (const UChar*)*cpu_argument(state, 1);
-   SizeT length = *cpu_argument(state, 2);
    SizeT at = 0;
    for (; length - at >= WORD; at += WORD)
       if (*(const LooseWord*)(a + at) != *(const LooseWord*)(b + at))
-         return cpu_return(state, first_difference(*(const LooseWord*)(a + at), *(const LooseWord*)(b + at)));
+         return first_difference(*(const LooseWord*)(a + at), *(const LooseWord*)(b + at));
    while (at < length && a[at] == b[at])
       at++;
-   return cpu_return(state, at < length ? a[at] - b[at] : 0);
+   return at < length ? a[at] - b[at] : 0;
+}
+
+static NEVER_INLINE Addr compare_in_steps(GuestState* state, Addr a, Addr b, SizeT length)
+{
+   Word difference = 0;
+   for (SizeT at = bytes_done(state), step; at < length && !difference; at += step) {
+      note_bytes_done(state, at);
+      step = MIN_OF(length - at, room_above(a + at, b + at));
+      difference = compare_step((const UChar*)a + at, (const UChar*)b + at, step);
+   }
+   return cpu_return(state, difference);
+}
+
+static Addr compare_memory(GuestState* state, const void* data)
+{
+   Addr a = *cpu_argument(state, 0);
+   Addr b = *cpu_argument(state, 1);
+   SizeT length = *cpu_argument(state, 2);
+   if (UNLIKELY(length > room_above(a, b)))
+      return compare_in_steps(state, a, b, length);
+   return cpu_return(state, compare_step((const UChar*)a, (const UChar*)b, length));
 }
 
 static Addr compare_strings(GuestState* state, const void* data)
 {
    const UChar* a = (const UChar*)*cpu_argument(state, 0);
    const UChar* b = (const UChar*)*cpu_argument(state, 1);
-   while (word_is_in_one_page(a) && word_is_in_one_page(b) && *(const LooseWord*)a == *(const LooseWord*)b &&
-      !has_zero_byte(*(const LooseWord*)a)) {
-      a += WORD;
-      b += WORD;
+   for (SizeT at = bytes_done(state);; note_bytes_done(state, at)) {
+      SizeT end = at + room_above((Addr)a + at, (Addr)b + at);
+      while (at + WORD <= end && *(const LooseWord*)(a + at) == *(const LooseWord*)(b + at) &&
+         !zero_bytes(*(const LooseWord*)(a + at)))
+         at += WORD;
+      for (; at < end; at++)
+         if (!a[at] || a[at] != b[at])
+            return cpu_return(state, a[at] - b[at]);
    }
-   for (; *a && *a == *b; a++)
-      b++;
-   return cpu_return(state, *a - *b);
 }
 
 static Addr measure_string(GuestState* state, const void* data)
 {
    const UChar* start = (const UChar*)*cpu_argument(state, 0);
-   const UChar* at = start;
-   while ((Addr)at % WORD != 0 && *at)
-      at++;
-   while ((Addr)at % WORD == 0 && !has_zero_byte(*(const UWord*)at))
-      at += WORD;
-   while (*at)
-      at++;
-   return cpu_return(state, at - start);
+   for (SizeT at = bytes_done(state);; note_bytes_done(state, at)) {
+      SizeT end = at + room_above((Addr)start + at, 0);
+      for (; at + WORD <= end; at += WORD) {
+         UWord zeros = zero_bytes(*(const LooseWord*)(start + at));
+         if (zeros)
+            return cpu_return(state, at + __builtin_ctzl(zeros) / 8);
+      }
+      for (; at < end; at++)
+         if (!start[at])
+            return cpu_return(state, at);
+   }
 }
 
-// This spoils its source and could not be made again, so any fault must come before the first change.
-static void move_overlapping(Addr to, Addr from, SizeT length)
+static NEVER_INLINE void move_overlapping(Addr to, Addr from, SizeT length)
 {
-   for (SizeT at = 0; at < length; at += VKI_PAGE_SIZE - (from + at) % VKI_PAGE_SIZE)
-      (void)*(const volatile UChar*)(from + at);
-   for (SizeT at = 0; at < length; at += VKI_PAGE_SIZE - (to + at) % VKI_PAGE_SIZE)
-      *(volatile UChar*)(to + at) = *(const volatile UChar*)(to + at);
-
    SizeT n_words = length / WORD;
    if (to < from) {
       for (SizeT i = 0; i < n_words; i++)
@@ -101,13 +150,8 @@ static void move_overlapping(Addr to, Addr from, SizeT length)
    }
 }
 
-static Addr move_memory(GuestState* state, const void* data)
+ALWAYS_INLINE void move_step(Addr to, Addr from, SizeT length)
 {
-   Addr to = *cpu_argument(state, 0);
-   Addr from = *cpu_argument(state, 1);
-   SizeT length = *cpu_argument(state, 2);
-   if (to == from)
-      return cpu_return(state, to);
    if (UNLIKELY(to - from < length || from - to < length)) {
       move_overlapping(to, from, length);
    } else if (length > SHORT_LENGTH) {
@@ -120,6 +164,32 @@ static Addr move_memory(GuestState* state, const void* data)
       for (SizeT at = 0; at < length; at++)
          ((UChar*)to)[at] = ((const volatile UChar*)from)[at];
    }
+}
+
+static NEVER_INLINE Addr move_in_steps(GuestState* state, Addr to, Addr from, SizeT length)
+{
+   Bool goes_down = to - from < length;
+   for (SizeT done = bytes_done(state), step; done < length; done += step) {
+      note_bytes_done(state, done);
+      SizeT left = length - done;
+      step =
+         MIN_OF(left, goes_down ? room_below(to + left, from + left) : room_above(to + done, from + done));
+      SizeT at = goes_down ? left - step : done;
+      move_step(to + at, from + at, step);
+   }
+   return cpu_return(state, to);
+}
+
+static Addr move_memory(GuestState* state, const void* data)
+{
+   Addr to = *cpu_argument(state, 0);
+   Addr from = *cpu_argument(state, 1);
+   SizeT length = *cpu_argument(state, 2);
+   if (to == from)
+      return cpu_return(state, to);
+   if (UNLIKELY(length > room_above(to, from)))
+      return move_in_steps(state, to, from, length);
+   move_step(to, from, length);
    return cpu_return(state, to);
 }
 
@@ -144,8 +214,7 @@ static void replace_function(const FunctionSymbol* symbol, void* context)
 
 static void on_object_loaded(const DebugInfo* object)
 {
-   if (!keeps_real && options.native_strings &&
-      VG_(string_match)("libc.so*", VG_(DebugInfo_get_soname)(object)))
+   if (!keeps_real && options.native_strings && object_is_named(object, "libc.so*"))
       objects_for_each_function(object, replace_function, NULL);
 }
 

@@ -33,3 +33,19 @@ def test_a_fault_is_reported_at_the_programs_call(valgrind, program):
 
     assert "strlen" in run.stderr
     assert f"main (strings.c:{line_of(SOURCE, 'line: fault')})" in run.stderr
+
+
+def test_each_function_goes_on_from_where_it_faulted(valgrind, build):
+    run = valgrind.memlab(build("e2e/lazy_strings.c", "-fno-builtin"))
+    last_byte = 32 * 4096 - 200
+
+    # The result, the faults over 32 pages of which two stay open, and the address of the first.
+    assert run.stdout.splitlines() == [
+        "strlen right 32 3",
+        "strcmp right 32 23",
+        "memcmp right 32 5",
+        "memcpy right 32 7",
+        "down right 32 100",
+        f"up right 32 {last_byte}",
+        "again right 32 0",
+    ]

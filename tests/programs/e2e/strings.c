@@ -63,7 +63,7 @@ static void allow_writing(int signal)
    mprotect(area, AREA, PROT_READ | PROT_WRITE); // NOLINT(bugprone-signal-handler)
 }
 
-// A handler makes the call start again, which must not move anything twice.
+// The call goes on after the handler, and must not move anything twice.
 static int survives_a_fault(size_t to, size_t from, size_t length)
 {
    static unsigned char expected[AREA];
