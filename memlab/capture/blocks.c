@@ -117,6 +117,16 @@ void blocks_free(const Slot* slot, const Callee* callee, UnwindRegs caller)
    retire_memory(slot, callee, caller);
 }
 
+void blocks_disown(const Slot* slot, const Callee* callee, UnwindRegs caller)
+{
+   if (blocks_before_release)
+      blocks_before_release();
+   BlockAccount account = closing_account(slot);
+   heap_remove_block(&account);
+   const Site* site = blocks_charge_free(callee, caller, account.size);
+   quarantine_set_aside(slot, site ? (UWord)site : caller.ip);
+}
+
 static Bool has_records_inside(const Run* run)
 {
    Addr end = run->start + run->length;
@@ -129,12 +139,16 @@ static void copy_part(Addr start, Addr end, void* distance)
    cpu_copy(start + *(const Addr*)distance, start, end - start);
 }
 
+void blocks_copy_readable(Addr to, Addr from, SizeT size)
+{
+   system_for_each_readable(from, from + size, copy_part, &(Addr){to - from});
+}
+
 // glibc moves a big block's pages, so a guard page in one is no fault.
 static void copy_contents(Addr to, Addr from, SizeT size)
 {
-   Addr distance = to - from;
    if (range_map_overlaps(&tampered_memory, from, from + size))
-      system_for_each_readable(from, from + size, copy_part, &distance);
+      blocks_copy_readable(to, from, size);
    else
       cpu_copy(to, from, size);
 }

@@ -29,7 +29,8 @@ Bool blocks_are_plain(void);
 // Whether some other record may refer to the inside of the block.
 ALWAYS_INLINE Bool block_needs_care(const Slot* slot)
 {
-   ULong n_records = inaccessible_memory.count | tampered_memory.count | pools_borrowed_bytes;
+   ULong n_records =
+      inaccessible_memory.count | tampered_memory.count | pools_borrowed_bytes | pools_n_on_heap_blocks;
    return UNLIKELY(n_records | stacks_n_in_heap) && (n_records || slot->slab->slot_size >= STACKS_MIN_SIZE);
 }
 
@@ -56,8 +57,15 @@ Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, Un
 
 void blocks_free(const Slot* slot, const Callee* callee, UnwindRegs caller);
 
+// For VALGRIND_FREELIKE_BLOCK: the block counts as freed, but its memory stays the program's, as it does
+// natively.
+void blocks_disown(const Slot* slot, const Callee* callee, UnwindRegs caller);
+
 // For VALGRIND_RESIZEINPLACE_BLOCK. False if there is no room.
 Bool blocks_resize_in_place(const Slot* slot, SizeT size);
+
+// Copies those parts that the program could read.
+void blocks_copy_readable(Addr to, Addr from, SizeT size);
 
 // Whether a held block's `freed_by` is a Site, and not just the address of the call.
 Bool blocks_record_free_stacks(void);

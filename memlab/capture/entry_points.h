@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The functions of glibc, musl, the C++ runtimes, jemalloc, tcmalloc and mimalloc that memlab stands in for.
+// The functions of glibc, musl, the C++ runtimes, jemalloc, tcmalloc and mimalloc that memlab knows.
 
 #pragma once
 
@@ -11,8 +11,13 @@ typedef enum {
    ACTION_FREE,
    ACTION_MEASURE,     // gives a block's size
    ACTION_ROUND_SIZE,  // gives the size that a request would get
-   ACTION_EXPAND,      // gives the block if it already has the size, or NULL
    ACTION_COPY_STRING, // strdup or strndup
+   ACTION_REPORT,      // mallinfo or its kin: see capture/heap_reports.c
+
+   // Only the vendors have these, so they are only ever watched.
+   ACTION_EXPAND,       // resizes in place, and gives the block or NULL
+   ACTION_EXPAND_UP_TO, // the same, but gives the size that the block then has
+   ACTION_CONTROL,      // makes, chooses or ends an arena: see residency/arenas.c
 } Action;
 
 enum {
@@ -22,18 +27,17 @@ enum {
    ENTRY_WHOLE_PAGES = 1 << 3,
    ENTRY_STRICT_ALIGNMENT = 1 << 4, // refuses an alignment that is not a power of two
    ENTRY_FREES_ON_FAILURE = 1 << 5,
-   ENTRY_KEEPS_EMPTY = 1 << 6,     // resizing to 0 gives a block
-   ENTRY_ONLY_OUR_BLOCKS = 1 << 7, // with any other pointer, NULL too, the real function runs
-   ENTRY_VENDOR_SIGN = 1 << 8,     // only an allocator library defines this
-   ENTRY_ONLY_IN_VENDOR = 1 << 9,  // leave it alone elsewhere
+   ENTRY_VENDOR_SIGN = 1 << 6,    // only an allocator library defines this
+   ENTRY_ONLY_IN_VENDOR = 1 << 7, // leave it alone elsewhere
 };
 
 typedef struct {
    const HChar* symbol;
    Action action;
    // A letter for each argument: p block, s size, c count, a alignment, o where the result goes,
-   // j jemalloc's flags, t string, n its greatest length, b and g where the block's size before the call and
-   // the size granted go, _ unused.
+   // t string, n its greatest length, _ unused. Only in a vendor's own functions: j jemalloc's flags, h heap,
+   // P where the block is and the result goes, g where the size granted goes, x bytes wanted beyond the size,
+   // r the caller's buffer for the result.
    const HChar* arguments;
    const Callee* callee;
    UInt flags;

@@ -17,8 +17,6 @@
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_replacemalloc.h"
 
-enum { JEMALLOC_ALIGNMENT_BITS = 0x3F, JEMALLOC_ZERO = 0x40 };
-
 #define IMPOSSIBLE_SIZE (~(SizeT)0 - VKI_MAX_PAGE_SIZE)
 
 typedef struct {
@@ -26,8 +24,6 @@ typedef struct {
    const EntryPoint* entry;
    Addr block;
    Addr out;
-   Addr old_size_out;
-   Addr new_size_out;
    Addr text;
    SizeT max_length;
    BlockRequest request;
@@ -62,16 +58,6 @@ static HeapCall read_call(GuestState* state, const EntryPoint* entry)
       case 'o':
          call.out = value;
          break;
-      case 'b':
-         call.old_size_out = value;
-         break;
-      case 'g':
-         call.new_size_out = value;
-         break;
-      case 'j':
-         set_alignment(&call, (SizeT)1 << (value & JEMALLOC_ALIGNMENT_BITS) % (8 * sizeof(SizeT)));
-         call.request.zeroes = (value & JEMALLOC_ZERO) != 0;
-         break;
       case 't':
          call.text = value;
          break;
@@ -89,19 +75,12 @@ static HeapCall read_call(GuestState* state, const EntryPoint* entry)
    return call;
 }
 
-static void tell_size(Addr out, SizeT size)
-{
-   if (out && system_is_writable(out, sizeof size))
-      *(SizeT*)out = size;
-}
-
 static Addr finish(const HeapCall* call, UWord result)
 {
-   tell_size(call->new_size_out, result ? call->request.size : 0);
    if (UNLIKELY(VG_(clo_trace_malloc))) {
       VG_(dmsg)("%s(", call->entry->symbol);
       for (UInt i = 0; call->entry->arguments[i]; i++) {
-         Bool is_address = VG_(strchr)("potbg", call->entry->arguments[i]) != NULL;
+         Bool is_address = VG_(strchr)("pot", call->entry->arguments[i]) != NULL;
          VG_(dmsg)(is_address ? "%s0x%lX" : "%s%lu", i ? "," : "", *cpu_argument(call->state, i));
       }
       VG_(dmsg)(call->entry->action == ACTION_FREE ? ")\n" : ") = 0x%lX\n", result);
@@ -153,7 +132,7 @@ static Addr allocate(const HeapCall* call, const Callee* callee)
    return block ? finish(call, block) : fail(call);
 }
 
-// A vendor's allocator has more functions than we stand in for, and takes back what those handed out.
+// A vendor's start-up code may allocate for real, and must get those blocks back.
 static Bool may_be_vendors_block(Addr address)
 {
    const NSegment* segment = interception.has_vendor_allocator ? VG_(am_find_nsegment)(address) : NULL;
@@ -168,35 +147,45 @@ static void check_family(const HeapCall* call, const Site* site)
       errors_report_in_call(call->state, call->entry->callee, ERROR_MISMATCHED_FREE, call->block);
 }
 
-// The call names something that is not a live heap block.
+// The call names something that is not a live block.
 static Addr refuse_block(const HeapCall* call)
 {
-   CustomBlock* custom =
-      call->entry->action == ACTION_FREE ? pool_find_block(&malloclike_pool, call->block) : NULL;
-   if (custom) {
-      check_family(call, custom->site);
-      pool_free_block(custom, 0);
-   } else if (may_be_vendors_block(call->block)) {
+   if (may_be_vendors_block(call->block))
       return hooks_run_original(call->state);
-   } else if (call->entry->action == ACTION_FREE || call->entry->action == ACTION_RESIZE) {
-      errors_report_in_call(call->state, call->entry->callee, ERROR_INVALID_FREE, call->block);
-      usage_correction.n_frees++;
-      if (call->entry->action == ACTION_RESIZE && call->request.size > 0) {
-         usage_correction.allocated.bytes += call->request.size;
-         usage_correction.allocated.blocks++;
-      }
+   if (call->entry->action == ACTION_MEASURE)
+      return finish(call, 0);
+   errors_report_in_call(call->state, call->entry->callee, ERROR_INVALID_FREE, call->block);
+   usage_correction.n_frees++;
+   if (call->entry->action == ACTION_FREE) {
+      quarantine_take_back(call->block);
+   } else if (call->request.size > 0) {
+      usage_correction.allocated.bytes += call->request.size;
+      usage_correction.allocated.blocks++;
    }
    return finish(call, 0);
+}
+
+// As in memcheck, a malloc-like block will do for a heap block, and a mismatch is reported.
+static Addr act_on_custom_block(const HeapCall* call, CustomBlock* custom)
+{
+   if (call->entry->action == ACTION_MEASURE)
+      return finish(call, custom->size);
+   check_family(call, custom->site);
+   Addr copy = 0;
+   if (call->entry->action == ACTION_RESIZE && call->request.size > 0) {
+      copy = blocks_allocate(&call->request, site_of(call, call->entry->callee));
+      if (!copy)
+         return fail(call);
+      blocks_copy_readable(copy, custom->start, MIN_OF(custom->size, call->request.size));
+   }
+   blocks_charge_free(call->entry->callee, cpu_caller_frame(call->state), custom->size);
+   pool_free_block(custom, 0);
+   return finish(call, copy);
 }
 
 static void release(const HeapCall* call, const Slot* slot)
 {
    blocks_free(slot, call->entry->callee, cpu_caller_frame(call->state));
-}
-
-static Bool resizing_to_zero_frees(const EntryPoint* entry)
-{
-   return !(entry->flags & ENTRY_KEEPS_EMPTY) && !interception.realloc_keeps_empty;
 }
 
 static Addr resize(HeapCall* call, const Slot* slot)
@@ -206,7 +195,7 @@ static Addr resize(HeapCall* call, const Slot* slot)
    if (call->request.size == 0 && !VG_(clo_realloc_zero_bytes_frees))
       call->request.size = 1;
 #endif
-   if (call->request.size == 0 && resizing_to_zero_frees(call->entry)) {
+   if (call->request.size == 0 && !interception.realloc_keeps_empty) {
       release(call, slot);
       return finish(call, 0);
    }
@@ -222,23 +211,22 @@ static Addr resize(HeapCall* call, const Slot* slot)
 static Addr act_on_block(HeapCall* call)
 {
    Slot slot;
-   if (!allocator_block_at(call->block, &slot)) {
-      if (call->entry->flags & ENTRY_ONLY_OUR_BLOCKS)
-         return hooks_run_original(call->state);
+   Bool is_heap_block = allocator_block_at(call->block, &slot);
+   CustomBlock* custom =
+      !is_heap_block || pools_n_on_heap_blocks ? pool_find_block(&malloclike_pool, call->block) : NULL;
+   if (custom)
+      return act_on_custom_block(call, custom);
+   if (!is_heap_block) {
       if (call->block)
          return refuse_block(call);
-      tell_size(call->old_size_out, 0);
       if (call->entry->action == ACTION_RESIZE)
          return allocate(call, callee_for_fresh_realloc(call->entry->callee));
       return finish(call, 0);
    }
    if (call->entry->action == ACTION_MEASURE)
       return finish(call, slot_block_size(&slot));
-   if (call->entry->action == ACTION_EXPAND)
-      return finish(call, call->request.size <= slot_block_size(&slot) ? call->block : 0);
 
    check_family(call, all_sites.items[slot.record->site]);
-   tell_size(call->old_size_out, slot_block_size(&slot));
    if (call->entry->action == ACTION_RESIZE)
       return resize(call, &slot);
    release(call, &slot);
@@ -273,8 +261,6 @@ static NEVER_INLINE Addr any_call(GuestState* state, const void* data)
    switch (call.entry->action) {
    case ACTION_ALLOCATE:
       return allocate(&call, call.entry->callee);
-   case ACTION_ROUND_SIZE:
-      return finish(&call, call.request.size);
    case ACTION_COPY_STRING:
       return copy_string(&call);
    default:

@@ -10,6 +10,7 @@
 #include "capture/objects.h"
 #include "capture/ticks.h"
 #include "platform/internals.h"
+#include "support/range_map.h"
 #include "support/vector.h"
 
 #include "pub_tool_machine.h"
@@ -21,10 +22,12 @@ typedef struct {
 
 typedef struct {
    Call replacement;
+   Bool diverts; // the replacement goes on to another function, and does not return
    VECTOR(Call) observers;
 } Hook;
 
 static WordMap hooks_by_address;
+static RangeMap deferred_code; // to the FirstRun
 
 // Set from the decision to run the real function until its first block starts. No other code runs between.
 static UWord original_is_next;
@@ -39,7 +42,7 @@ static Hook* hook_at(Addr function)
 
 static Bool is_hooked(Addr address)
 {
-   return word_map_get(&hooks_by_address, address) != 0;
+   return word_map_get(&hooks_by_address, address) != 0 || range_map_find(&deferred_code, address);
 }
 
 static void forget_hooks(Addr start, Addr end)
@@ -52,6 +55,7 @@ static void forget_hooks(Addr start, Addr end)
       }
    }
    word_map_remove_range(&hooks_by_address, start, end);
+   range_map_cut(&deferred_code, start, end, NULL, NULL);
 }
 
 void hooks_start(void)
@@ -65,10 +69,21 @@ void hooks_replace(Addr function, Replacement replacement, const void* data)
    hook_at(function)->replacement = (Call){(void*)replacement, data};
 }
 
+void hooks_divert(Addr function, Replacement choose, const void* data)
+{
+   hooks_replace(function, choose, data);
+   hook_at(function)->diverts = True;
+}
+
 void hooks_observe(Addr function, Observer observer, const void* data)
 {
    Hook* hook = hook_at(function);
    vector_push(&hook->observers, (Call){(void*)observer, data});
+}
+
+void hooks_defer(Addr start, Addr end, FirstRun set_hooks)
+{
+   range_map_set(&deferred_code, start, end, (UWord)set_hooks);
 }
 
 void hooks_restore(Addr function)
@@ -95,23 +110,36 @@ static void add_call(IRSB* block, const Call* call, IRTemp result)
    addStmtToIRSB(block, IRStmt_Dirty(dirty));
 }
 
-static void add_replacement(IRSB* block, const Call* replacement, Addr start)
+static void add_replacement(IRSB* block, const Hook* hook, Addr start)
 {
    IRTemp next = newIRTemp(block->tyenv, CPU_WORD_TYPE);
-   add_call(block, replacement, next);
+   add_call(block, &hook->replacement, next);
    IRExpr* declined = ir_binary(block, CPU_WORD_OP(CmpEQ), IRExpr_RdTmp(next), ir_word(0));
    addStmtToIRSB(block, IRStmt_Exit(declined, Ijk_NoRedir, CPU_WORD_CONST(start), CPU_OFFSET_IP));
 
    ticks_add_to_block(block, 1);
+   block->next = IRExpr_RdTmp(next);
+   block->jumpkind = hook->diverts ? Ijk_Boring : Ijk_Ret;
+   if (hook->diverts)
+      return;
    IRExpr* sp = ir_get_word(block, CPU_OFFSET_SP);
    addStmtToIRSB(
       block, IRStmt_Put(CPU_OFFSET_SP, ir_binary(block, CPU_WORD_OP(Add), sp, ir_word(CPU_RETURN_POP))));
-   block->next = IRExpr_RdTmp(next);
-   block->jumpkind = Ijk_Ret;
+}
+
+static void set_deferred_hooks(Addr address)
+{
+   const Range* found = range_map_find(&deferred_code, address);
+   if (!found)
+      return;
+   Range code = *found;
+   range_map_cut(&deferred_code, code.start, code.end, NULL, NULL);
+   ((FirstRun)code.value)(address);
 }
 
 Bool hooks_add_to_block(IRSB* block, Addr start)
 {
+   set_deferred_hooks(start);
    const Hook* hook = (const Hook*)word_map_get(&hooks_by_address, start);
    if (!hook)
       return False;
@@ -122,6 +150,6 @@ Bool hooks_add_to_block(IRSB* block, Addr start)
    vector_for_each (observer, &hook->observers)
       add_call(block, observer, IRTemp_INVALID);
    if (hook->replacement.helper)
-      add_replacement(block, &hook->replacement, start);
+      add_replacement(block, hook, start);
    return hook->replacement.helper != NULL;
 }

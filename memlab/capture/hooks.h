@@ -17,6 +17,15 @@ void hooks_start(void);
 void hooks_replace(Addr function, Replacement replacement, const void* data);
 void hooks_observe(Addr function, Observer observer, const void* data);
 
+// `choose` gives the function to run instead, with the arguments as it leaves them; or
+// hooks_run_original(...).
+void hooks_divert(Addr function, Replacement choose, const void* data);
+
+// Calls `set_hooks` once, just before any code in the range first runs. By then the dynamic linker has mapped
+// the libraries that came with it.
+typedef void (*FirstRun)(Addr address);
+void hooks_defer(Addr start, Addr end, FirstRun set_hooks);
+
 // Takes a replacement away from a function that has not run yet.
 void hooks_restore(Addr function);
 

@@ -1,76 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Decides which functions of each loaded object are the allocator, and hooks them.
+//
+// memlab stands in for malloc and its kin. It imitates no function that is a vendor's own, such as mallctl:
+// if the program may call one, that vendor's allocator runs for real and is watched.
 
 #include "capture/interception.h"
 
 #include "capture/callees.h"
 #include "capture/entry_points.h"
 #include "capture/heap_calls.h"
+#include "capture/heap_reports.h"
 #include "capture/hooks.h"
 #include "capture/objects.h"
 #include "capture/tcmalloc.h"
 #include "heap/heap.h"
+#include "options.h"
 #include "platform/internals.h"
 
-#include "pub_tool_seqmatch.h"
 #include "pub_tool_tooliface.h"
 
-typedef struct {
-   FunctionSymbol symbol;
-   const EntryPoint* entry;
-} Candidate;
+Interception interception = {.families_are_known = True, .choice = ALLOCATOR_NOT_GIVEN};
 
-typedef struct {
-   VECTOR(Candidate) candidates;
-   Bool is_vendor;
-   Bool has_free;
-   Bool has_libc;
-   Bool is_musl;
-   Bool has_cxx_runtime;
-   Bool is_cxx_library;
-   Addr main;
-} Survey;
-
-Interception interception = {.families_are_known = True};
-
-static VECTOR(Addr) runtime_operators;
-static Bool program_has_operators;
-
-static Bool soname_matches(const DebugInfo* object, const HChar* pattern)
-{
-   return VG_(string_match)(pattern, VG_(DebugInfo_get_soname)(object));
-}
-
-static void survey_symbol(const FunctionSymbol* symbol, void* context)
-{
-   Survey* survey = context;
-   const EntryPoint* entry = entry_point_named(symbol->name);
-   if (entry) {
-      vector_push(&survey->candidates, (Candidate){*symbol, entry});
-      survey->is_vendor |= symbol->is_global && (entry->flags & ENTRY_VENDOR_SIGN);
-      survey->has_free |= entry->callee == &callee_free;
-   } else if (symbol->name[0] == '_' && symbol->name[1] == '_') {
-      survey->has_libc |= VG_(strcmp)(symbol->name, "__libc_start_main") == 0;
-      survey->is_musl |=
-         VG_(strcmp)(symbol->name, "__libc_malloc_impl") == 0 || VG_(strcmp)(symbol->name, "__dls3") == 0;
-      survey->has_cxx_runtime |= VG_(strcmp)(symbol->name, "__cxa_throw") == 0;
-   } else if (symbol->name[0] == 'm' && VG_(strcmp)(symbol->name, "main") == 0) {
-      survey->main = symbol->start;
-   }
-}
-
-static Int compare_candidates(const void* left, const void* right)
-{
-   const Candidate* a = left;
-   const Candidate* b = right;
-   return a->symbol.start != b->symbol.start ? COMPARE(a->symbol.start, b->symbol.start)
-                                             : COMPARE(a->entry, b->entry);
-}
+static Functions replaced;
+static Bool operators_run;
+static VECTOR(Survey) undecided; // objects with a vendor's allocator, until their code first runs
 
 // Whether the operator is the C++ runtime's or an allocator's, and not one that the program wrote.
 static Bool is_stock_operator(const Survey* survey, Addr function)
 {
-   if (survey->is_cxx_library || survey->is_vendor)
+   if (survey->is_cxx_library || survey->malloc_vendor)
       return True;
    if (!survey->has_cxx_runtime)
       return False;
@@ -83,50 +41,115 @@ static Bool is_stock_operator(const Survey* survey, Addr function)
    return survey->main && VG_(get_linenum)(VG_(current_DiEpoch)(), survey->main, &line);
 }
 
+static Bool is_runtime_operator(const AllocatorFunction* function)
+{
+   return !function->vendor && entry_point_is_operator(function->entry);
+}
+
+static void name_stacks_after(const AllocatorFunction* function, Bool always_runs)
+{
+   if (entry_point_is_operator(function->entry) && function->entry->action == ACTION_ALLOCATE)
+      callees_add_wrapper(
+         function->symbol.start, function->symbol.size, function->entry->callee, always_runs);
+}
+
 // The runtime's operators call one another, so that the program may replace just some. All must then run.
 static void let_operators_run(void)
 {
-   program_has_operators = True;
+   if (operators_run)
+      return;
+   operators_run = True;
    interception.families_are_known = False;
-   vector_for_each (function, &runtime_operators)
-      hooks_restore(*function);
-   vector_free(&runtime_operators);
-}
-
-static Bool is_wanted(const Survey* survey, const Candidate* candidate)
-{
-   // A local "malloc" is some library's private affair. In a static PIE, though, libc's own may be local.
-   if (!candidate->symbol.is_global && !survey->has_libc)
-      return False;
-   // musl has no unwind tables, so a stack would end inside its strdup.
-   if (survey->is_vendor || (survey->is_musl && candidate->entry->action == ACTION_COPY_STRING))
-      return True;
-   // A program may have its own function under a vendor's name.
-   const HChar* name = candidate->symbol.name;
-   return !(candidate->entry->flags & ENTRY_ONLY_IN_VENDOR) &&
-      VG_(strncmp)(name, "mi_", 3) != 0 &&
-         VG_(strncmp)(name, "tc_", 3) != 0 && VG_(strncmp)(name, "je_", 3) != 0;
-}
-
-static void hook(const Survey* survey, const Candidate* candidate)
-{
-   const EntryPoint* entry = candidate->entry;
-   if (entry_point_is_operator(entry)) {
-      if (entry->action == ACTION_ALLOCATE)
-         callees_add_wrapper(candidate->symbol.start, candidate->symbol.size, entry->callee,
-            program_has_operators || (interception.hook_instead && !survey->is_vendor));
-      if (!survey->is_vendor) {
-         // Where malloc runs for real, so does the runtime's operator that calls it.
-         if (program_has_operators || interception.hook_instead)
-            return;
-         vector_push(&runtime_operators, candidate->symbol.start);
+   vector_for_each (function, &replaced) {
+      if (is_runtime_operator(function)) {
+         hooks_restore(function->symbol.start);
+         name_stacks_after(function, True);
       }
    }
-   if (interception.hook_instead)
-      interception.hook_instead(&candidate->symbol, entry, survey->is_vendor && !survey->main);
+}
+
+// A vendor does not define every function of libc. The others, such as reallocarray, lead to its malloc.
+static void watch_all(void)
+{
+   let_operators_run();
+   interception.watches_all = True;
+   vector_for_each (function, &replaced) {
+      if (!is_runtime_operator(function)) {
+         hooks_restore(function->symbol.start);
+         interception.hook_instead(function);
+      }
+   }
+   vector_free(&replaced);
+}
+
+static void hook(const AllocatorFunction* function, Bool is_watched)
+{
+   const EntryPoint* entry = function->entry;
+   // Where malloc runs for real, so does the runtime's operator that calls it.
+   Bool is_left_alone = is_runtime_operator(function) && (operators_run || is_watched);
+   name_stacks_after(function, is_left_alone);
+   if (is_left_alone)
+      return;
+   if (is_watched)
+      interception.hook_instead(function);
+   else if (entry->action == ACTION_REPORT)
+      heap_reports_replace(function->symbol.start, entry->symbol);
    else
-      hooks_replace(candidate->symbol.start, heap_calls_replacement(entry), entry);
+      hooks_replace(function->symbol.start, heap_calls_replacement(entry), entry);
+   if (!is_watched)
+      vector_push(&replaced, *function);
    interception.found_allocator |= entry->callee == &callee_malloc && entry->action == ACTION_ALLOCATE;
+}
+
+static void hook_functions(Survey* survey, Bool vendor_runs)
+{
+   vector_for_each (function, &survey->functions)
+      if (entry_point_is_operator(function->entry) && !is_stock_operator(survey, function->symbol.start))
+         let_operators_run();
+
+   const AllocatorFunction* hooked = NULL;
+   vector_for_each (function, &survey->functions) {
+      if (function->vendor && !vendor_runs)
+         continue;
+      if (!hooked || hooked->symbol.start != function->symbol.start) {
+         function->vendor = function->vendor ? function->vendor : survey->malloc_vendor;
+         function->is_in_vendor_library = survey->vendors && vendor_is_alone_in(survey->object);
+         hook(function, interception.watches_all || (function->vendor && vendor_runs));
+         hooked = function;
+      } else if (hooked->entry->callee->family != function->entry->callee->family && !survey->came_late) {
+         interception.families_are_known = False;
+      }
+   }
+   if (SET_HAS(survey->vendors, VENDOR_TCMALLOC))
+      tcmalloc_prepare(survey->object, !vendor_runs, interception.watches_all);
+   interception.realloc_keeps_empty |= survey->malloc_vendor == VENDOR_MIMALLOC && !vendor_runs;
+   vector_free(&survey->functions);
+}
+
+static Bool take_undecided(Addr start, Addr end, Survey* taken)
+{
+   vector_for_each (survey, &undecided) {
+      if (survey->code.start < end && start < survey->code.end) {
+         *taken = *survey;
+         *survey = undecided.items[--undecided.count];
+         return True;
+      }
+   }
+   return False;
+}
+
+static void decide(Addr address)
+{
+   Survey survey;
+   if (!take_undecided(address, address + 1, &survey))
+      return;
+   Vendor vendor = __builtin_ctz(survey.vendors);
+   Bool vendor_runs = interception.watches_all ||
+      vendor_must_run(vendor, survey.object, survey.came_late, interception.choice == ALLOCATOR_MEMLAB);
+   // A library that comes by dlopen is too late to take libc's place.
+   if (vendor_runs && survey.malloc_vendor && !survey.came_late)
+      watch_all();
+   hook_functions(&survey, vendor_runs);
 }
 
 // Memcheck's way to keep a program's own malloc: --soname-synonyms=somalloc=NAME limits it to one more
@@ -135,63 +158,57 @@ static Bool user_excludes(const DebugInfo* object, const Survey* survey)
 {
    const HChar* setting =
       VG_(clo_soname_synonyms) ? VG_(strstr)(VG_(clo_soname_synonyms), "somalloc=") : NULL;
-   if (!setting || soname_matches(object, "libc.*") || survey->is_cxx_library)
+   if (!setting || object_is_named(object, "libc.*") || survey->is_cxx_library)
       return False;
    HChar* pattern = VG_(strdup)("memlab.soname", setting + VG_(strlen)("somalloc="));
    pattern[VG_(strcspn)(pattern, ",")] = '\0';
-   Bool is_named = soname_matches(object, pattern);
+   Bool is_named = object_is_named(object, pattern);
    VG_(free)(pattern);
    return !is_named;
-}
-
-static void hook_candidates(Survey* survey)
-{
-   vector_for_each (candidate, &survey->candidates)
-      if (is_wanted(survey, candidate) && entry_point_is_operator(candidate->entry) &&
-         !is_stock_operator(survey, candidate->symbol.start))
-         let_operators_run();
-
-   vector_sort(&survey->candidates, compare_candidates);
-   const Candidate* hooked = NULL;
-   vector_for_each (candidate, &survey->candidates) {
-      if (!is_wanted(survey, candidate))
-         continue;
-      if (!hooked || hooked->symbol.start != candidate->symbol.start) {
-         hook(survey, candidate);
-         hooked = candidate;
-      } else if (hooked->entry->callee->family != candidate->entry->callee->family) {
-         interception.families_are_known = False;
-      }
-   }
-   interception.has_vendor_allocator |= survey->is_vendor;
-   interception.realloc_keeps_empty |= survey->is_musl;
-   interception.is_static |= survey->has_libc && survey->main;
 }
 
 static void on_object_loaded(const DebugInfo* object)
 {
    // The dynamic linker has a small allocator of its own for the time before libc is ready.
-   if (soname_matches(object, "ld-linux*") || soname_matches(object, "ld.so*"))
+   if (object_is_named(object, "ld-linux*") || object_is_named(object, "ld.so*"))
       return;
-   Survey survey = {
-      .is_cxx_library = soname_matches(object, "libstdc++.*") || soname_matches(object, "libc++*")};
-   objects_for_each_function(object, survey_symbol, &survey);
-   // A program may call its own wrapper of malloc "mallocx".
-   survey.is_vendor &= survey.has_free;
-   if (!user_excludes(object, &survey)) {
-      hook_candidates(&survey);
-      if (survey.is_vendor)
-         tcmalloc_prepare(object, !interception.hook_instead);
+   Survey survey = survey_object(object);
+   survey.came_late = main_heap.sites.count > 0;
+   if (survey.functions.count == 0 || user_excludes(object, &survey)) {
+      vector_free(&survey.functions);
+      return;
    }
-   vector_free(&survey.candidates);
+   interception.has_vendor_allocator |= survey.vendors != 0;
+   interception.realloc_keeps_empty |= survey.is_musl;
+   interception.is_static |= survey.has_libc && survey.main;
+   if (survey.vendors && !interception.watches_all) {
+      vector_push(&undecided, survey);
+      hooks_defer(survey.code.start, survey.code.end, decide);
+   } else {
+      hook_functions(&survey, True);
+   }
+}
+
+static void on_object_unloaded(Addr start, Addr end)
+{
+   callees_forget_wrappers(start, end);
+   for (Survey survey; take_undecided(start, end, &survey);)
+      vector_free(&survey.functions);
+   SizeT n_left = 0;
+   vector_for_each (function, &replaced)
+      if (function->symbol.start < start || function->symbol.start >= end)
+         replaced.items[n_left++] = *function;
+   replaced.count = n_left;
 }
 
 void interception_start(void)
 {
-   objects_subscribe(on_object_loaded, callees_forget_wrappers);
+   objects_subscribe(on_object_loaded, on_object_unloaded);
+   vendors_start();
+   heap_reports_start();
    tcmalloc_start();
    // The core answers VALGRIND_REPLACES_MALLOC from this. Only a preloaded library would call the functions.
-   if (!interception.hook_instead)
+   if (!interception.watches_all)
       VG_(needs_malloc_replacement)(
          NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0);
 }

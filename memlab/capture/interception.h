@@ -3,18 +3,22 @@
 
 #pragma once
 
-#include "capture/entry_points.h"
-#include "capture/objects.h"
+#include "capture/survey.h"
+
+// In the order of the words of --allocator.
+typedef enum { ALLOCATOR_MEMLAB, ALLOCATOR_PROGRAM, ALLOCATOR_NOT_GIVEN } AllocatorChoice;
 
 typedef struct {
    Bool found_allocator;
    Bool is_static;
-   Bool has_vendor_allocator; // such as jemalloc, whose other functions may still hand out blocks
+   Bool has_vendor_allocator; // whose unknown functions may hand out blocks and free them
    Bool families_are_known;   // false where new may really be malloc, so that no mismatch can be judged
-   Bool realloc_keeps_empty;  // as in musl, where realloc(p, 0) gives a block
+   Bool realloc_keeps_empty;  // as in musl and mimalloc, where realloc(p, 0) gives a block
+   UInt choice;               // AllocatorChoice
+   Bool watches_all; // no function is replaced, by the user's choice or because a vendor's malloc runs
 
-   // If set before the program is loaded, it gets each allocator function, and none is replaced.
-   void (*hook_instead)(const FunctionSymbol* symbol, const EntryPoint* entry, Bool is_in_vendor_library);
+   // Gets each function that is to run for real.
+   void (*hook_instead)(const AllocatorFunction* function);
 } Interception;
 
 extern Interception interception;

@@ -41,12 +41,16 @@ static Addr refuse_sbrk(GuestState* state, const void* data)
    return cpu_return(state, 0);
 }
 
+static void keep_off_break(const FunctionSymbol* symbol, void* context)
+{
+   if (VG_STREQ(symbol->name, "_ZN16SbrkSysAllocator5AllocEmPmm"))
+      hooks_replace(symbol->start, refuse_sbrk, NULL);
+}
+
 static void let_start_up_run(const FunctionSymbol* symbol, void* context)
 {
    if (is_part_of(symbol, "_ZN15MallocExtension8instanceEv")) {
       range_map_add(&waiting_code, symbol->start, symbol->start + symbol->size);
-   } else if (VG_(strcmp)(symbol->name, "_ZN16SbrkSysAllocator5AllocEmPmm") == 0) {
-      hooks_replace(symbol->start, refuse_sbrk, NULL);
    } else if (VG_(strcmp)(symbol->name, "tc_malloc") == 0) {
       const EntryPoint* entry = entry_point_named("malloc");
       usual_malloc = heap_calls_replacement(entry);
@@ -64,9 +68,11 @@ void tcmalloc_start(void)
    objects_subscribe(NULL, forget_waiting_code);
 }
 
-void tcmalloc_prepare(const DebugInfo* object, Bool is_replaced)
+void tcmalloc_prepare(const DebugInfo* object, Bool is_replaced, Bool break_has_room)
 {
    objects_for_each_function(object, note_leaking_code, NULL);
+   if (!break_has_room)
+      objects_for_each_function(object, keep_off_break, NULL);
    if (is_replaced)
       objects_for_each_function(object, let_start_up_run, NULL);
 }

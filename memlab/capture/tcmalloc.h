@@ -8,9 +8,8 @@
 
 void tcmalloc_start(void);
 
-// For an allocator library whose entry points have just been hooked. Does nothing to one that is not
-// tcmalloc.
-void tcmalloc_prepare(const DebugInfo* object, Bool is_replaced);
+// For an object with tcmalloc in it, whose entry points have just been hooked.
+void tcmalloc_prepare(const DebugInfo* object, Bool is_replaced, Bool break_has_room);
 
 // Whether tcmalloc made the site's blocks for itself. Their loss is not the program's.
 Bool tcmalloc_owns(const Site* site);

@@ -8,6 +8,7 @@
 #include "capture/callees.h"
 #include "feature.h"
 #include "output/errors.h"
+#include "residency/malloc_blocks.h"
 
 #include "valgrind.h"
 
@@ -27,17 +28,28 @@ static void add_block(ThreadId tid, Pool* pool, Addr start, SizeT size, SizeT re
    pool_add_block(pool, start, size, redzone, site_of_stack_checked(&main_heap, callee, thread_frame(tid)));
 }
 
-static void free_block(ThreadId tid, Pool* pool, Addr start, SizeT redzone)
+// As in memcheck and massif, the request ends a block from malloc too. Gives whether there was one.
+static Bool free_heap_block(ThreadId tid, Addr start)
 {
    Slot slot;
+   MallocBlock* watched = block_table_of_malloc() ? malloc_blocks_find(start) : NULL;
+   if (!watched && !allocator_block_at(start, &slot))
+      return False;
+   errors_report(tid, ERROR_MISMATCHED_FREE, start, NULL);
+   if (watched)
+      malloc_blocks_release(&watched->block);
+   else
+      blocks_disown(&slot, &callee_malloclike, thread_frame(tid));
+   return True;
+}
+
+static void free_block(ThreadId tid, Pool* pool, Addr start, SizeT redzone)
+{
    CustomBlock* block = pool_find_block(pool, start);
    if (block) {
       blocks_charge_free(block->site->callee, thread_frame(tid), block->size);
       pool_free_block(block, redzone);
-   } else if (pool == &malloclike_pool && allocator_block_at(start, &slot)) {
-      // The program may go on to free it properly, so it stays.
-      errors_report(tid, ERROR_MISMATCHED_FREE, start, NULL);
-   } else if (start || pool != &malloclike_pool) {
+   } else if (pool != &malloclike_pool || (start && !free_heap_block(tid, start))) {
       usage_correction.n_frees += pool == &malloclike_pool;
       errors_report(tid, ERROR_INVALID_FREE, start, NULL);
    }
@@ -50,8 +62,24 @@ static void move_block(CustomBlock* block, Addr start, SizeT size)
    features_notify(block_moved, block->site, from, (Range){start, start + size});
 }
 
+static Bool resize_watched_block(TableBlock* block, SizeT old_size, SizeT size)
+{
+   if (block->size != old_size)
+      return False;
+   const Heap* heap = block->site->heap;
+   Long extra = (Long)heap_overhead(heap, size) - (Long)heap_overhead(heap, old_size);
+   heap_adjust(block->site, (Long)size - (Long)old_size, 0, extra);
+   block->size = size;
+   features_notify(block_moved, block->site, (Range){block->start, block->start + old_size},
+      (Range){block->start, block->start + size});
+   return True;
+}
+
 static Bool resize_heap_block(Addr start, SizeT old_size, SizeT size)
 {
+   MallocBlock* watched = block_table_of_malloc() ? malloc_blocks_find(start) : NULL;
+   if (watched)
+      return resize_watched_block(&watched->block, old_size, size);
    Slot slot;
    if (!allocator_block_at(start, &slot) || slot_block_size(&slot) != old_size ||
       !blocks_resize_in_place(&slot, size))

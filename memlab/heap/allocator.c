@@ -20,6 +20,7 @@ Allocator allocator;
 
 static SizeClass classes[MAX_CLASSES];
 static UInt n_classes;
+static AllocatorUsage usage; // its slot_bytes include the slots that are ready to be taken
 
 static SizeT next_slot_size(SizeT size)
 {
@@ -53,13 +54,54 @@ static Bool is_free(const Slab* slab, UInt index)
    return index < slab->n_slots && (slab->free_bits[index / BITS] >> index % BITS & 1);
 }
 
-static void discard_free_pages(Slab* slab)
+static Bool discard_free_pages(Slab* slab)
 {
+   Bool had_any = False;
    for (UInt first = 0, end; first < slab->n_slots; first = end + 1) {
       for (end = first; is_free(slab, end);)
          end++;
-      system_discard_whole_pages(slab_slot(slab, first).start, (end - first) * slab->slot_size);
+      had_any |= system_discard_whole_pages(slab_slot(slab, first).start, (end - first) * slab->slot_size);
    }
+   return had_any;
+}
+
+Bool allocator_trim(void)
+{
+   Bool had_any = regions_trim();
+   for (UInt i = 0; i < n_classes; i++) {
+      for (Run* run = classes[i].with_free_slots; run; run = run->next) {
+         Slab* slab = (Slab*)run;
+         if (!slab->is_trimmed || slab->n_free != slab->n_free_at_visit)
+            had_any |= discard_free_pages(slab);
+         slab->is_trimmed = True;
+         slab->n_free_at_visit = slab->n_free;
+      }
+   }
+   return had_any;
+}
+
+static void count_mappings(void)
+{
+   usage.n_mapped = usage.mapped_bytes = 0;
+   range_map_for_each (region, regions_all()) {
+      const Slab* slab = (const Slab*)regions_run_at(region->start + (region->end - region->start) / 2);
+      if (slab && slab->run.kind == RUN_LARGE && slab->run.is_mapping && slab->slots[0].state == SLOT_LIVE) {
+         usage.n_mapped++;
+         usage.mapped_bytes += VG_PGROUNDUP(slab->slot_size);
+      }
+   }
+   usage.max_n_mapped = MAX_OF(usage.max_n_mapped, usage.n_mapped);
+   usage.max_mapped_bytes = MAX_OF(usage.max_mapped_bytes, usage.mapped_bytes);
+}
+
+static void count_run(const Run* run)
+{
+   if (run->is_mapping) {
+      count_mappings();
+      return;
+   }
+   usage.run_bytes += run->length;
+   usage.max_run_bytes = MAX_OF(usage.max_run_bytes, usage.run_bytes);
 }
 
 // A few survivors keep a slab from serving other sizes. When the heap grows, such a slab gives up its free
@@ -98,6 +140,7 @@ static Slab* new_slab(SizeClass* size_class)
    }
    if (slab->run.is_zero)
       trim_idle_slabs();
+   count_run(&slab->run);
    slab->first_slot = slab->run.start;
    slab->slot_size = size_class->slot_size;
    slab->reciprocal = (1ULL << RECIPROCAL_SHIFT) / slab->slot_size + 1;
@@ -147,14 +190,27 @@ Bool allocator_refill(SizeClass* size_class)
    size_class->ready_bits = slab->free_bits[word];
    size_class->ready_base = word * BITS;
    slab->free_bits[word] = 0;
-   slab->n_free -= count_bits(size_class->ready_bits);
+   UInt n_ready = count_bits(size_class->ready_bits);
+   slab->n_free -= n_ready;
+   usage.slot_bytes += n_ready * slab->slot_size;
    return True;
+}
+
+AllocatorUsage allocator_usage(void)
+{
+   count_mappings();
+   AllocatorUsage now = usage;
+   for (UInt i = 0; i < n_classes; i++)
+      now.slot_bytes -= count_bits(classes[i].ready_bits) * (SizeT)classes[i].slot_size;
+   return now;
 }
 
 // A small block with a big alignment has a run too. Holding it back must count for more than its size.
 static void set_large_size(Slab* slab, SizeT size)
 {
-   slab->slot_size = MAX_OF(size, MAX_SLOT_SIZE);
+   SizeT slot_size = MAX_OF(size, MAX_SLOT_SIZE);
+   usage.slot_bytes += slab->run.is_mapping ? 0 : slot_size - slab->slot_size;
+   slab->slot_size = slot_size;
    slab->slots[0].slack = slab->slot_size - size;
 }
 
@@ -174,6 +230,7 @@ static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
    slab->n_slots = 1;
    slab->slots[0] = (SlotRecord){site, 0, SLOT_LIVE};
    set_large_size(slab, size);
+   count_run(&slab->run);
    if (!slab->run.is_zero && allocator.clears)
       cpu_fill(slab->first_slot, 0, size);
    slab->run.is_zero = False;
@@ -226,6 +283,7 @@ static void delete_slab(Slab* slab)
    // The program may have written to it since it was freed.
    if (slab->run.is_zero && !slab->run.is_mapping)
       allocator_discard_pages(slab);
+   usage.run_bytes -= slab->run.is_mapping ? 0 : slab->run.length;
    regions_give_back(&slab->run);
    if (slab->size_class)
       records_give_back(slab, record_bytes(slab->n_slots));
@@ -237,6 +295,7 @@ void allocator_release(Addr start)
 {
    Slab* slab = (Slab*)regions_run_at(start);
    SizeClass* size_class = slab->size_class;
+   usage.slot_bytes -= slab->run.is_mapping ? 0 : slab->slot_size;
    if (!size_class) {
       delete_slab(slab);
       return;

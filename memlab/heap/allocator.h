@@ -152,6 +152,20 @@ void allocator_discard_pages(Slab* slab);
 // Makes a freed slot available again.
 void allocator_release(Addr start);
 
+// For malloc_trim: gives whole free pages back to the kernel. False if there were none.
+Bool allocator_trim(void);
+
+// Blocks too big to share a region have mappings of their own, and are not in the first three.
+typedef struct {
+   SizeT run_bytes; // in slabs and large blocks
+   SizeT max_run_bytes;
+   SizeT slot_bytes; // of slots that are live, or freed and not yet released
+   SizeT n_mapped, max_n_mapped;
+   SizeT mapped_bytes, max_mapped_bytes; // of live blocks
+} AllocatorUsage;
+
+AllocatorUsage allocator_usage(void);
+
 // The lowest slab, or the next one by address.
 Slab* allocator_next_slab(const Slab* previous);
 

@@ -24,6 +24,7 @@ typedef struct Loan {
 
 Pool malloclike_pool;
 ULong pools_borrowed_bytes;
+ULong pools_n_on_heap_blocks;
 Bool pools_were_used;
 
 static WordMap pools_by_handle;
@@ -174,6 +175,9 @@ void pool_add_block(Pool* pool, Addr start, SizeT size, SizeT redzone, Site* sit
    *block = (CustomBlock){.start = start, .serial = next_serial++, .size = size, .site = site, .pool = pool};
    VG_(OSetGen_Insert)(pool->blocks, block);
    pools_were_used = True;
+   Slot slot;
+   block->is_on_heap_block = pool == &malloclike_pool && allocator_block_at(start, &slot);
+   pools_n_on_heap_blocks += block->is_on_heap_block;
 
    heap_begin_change(site->heap);
    charge(block, 1);
@@ -191,6 +195,7 @@ static void remove_block(CustomBlock* block, SizeT redzone)
    charge(block, -1);
    site_count_free(BLOCK_FREED, block->site, block->start, block->size);
    pool_hide(block->start - redzone, block->start + block->size + redzone);
+   pools_n_on_heap_blocks -= block->is_on_heap_block;
    OSet* blocks = block->pool->blocks;
    VG_(OSetGen_FreeNode)(blocks, VG_(OSetGen_Remove)(blocks, block));
 }

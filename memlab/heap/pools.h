@@ -20,6 +20,7 @@ typedef struct {
    Site* site;
    Pool* pool;
    struct Loan* loan; // from the heap block around it
+   Bool is_on_heap_block;
 } CustomBlock;
 
 typedef VECTOR(CustomBlock*) CustomBlocks;
@@ -53,6 +54,9 @@ CustomBlocks pools_all_blocks(void);
 
 // Bytes of heap blocks that are charged to the pool chunks inside them instead.
 extern ULong pools_borrowed_bytes;
+
+// How many malloc-like blocks were made at the start of a heap block. A free of that address means them.
+extern ULong pools_n_on_heap_blocks;
 
 // Whether blocks may lie outside the allocator's regions: custom ones, or those of the program's own malloc.
 extern Bool pools_were_used;

@@ -4,6 +4,7 @@
 #include "heap/quarantine.h"
 
 #include "heap/records.h"
+#include "support/word_map.h"
 
 // From this size a freed block's pages go back to the kernel at once, and only its address is held.
 enum { DISCARD_SIZE = 256 << 10 };
@@ -13,12 +14,14 @@ enum { MUCH_HELD = 64 << 20, BIG_MAPPING = 1 << 20 };
 
 Quarantine quarantine;
 
+static WordMap set_aside; // from a start to its HeldBlock
+
 static void open_batch(HoldingQueue* queue)
 {
    Batch* batch = records_take(sizeof(Batch));
    batch->newer = NULL;
    batch->n_blocks = 0;
-   batch->bytes = 0;
+   batch->bytes = batch->mapped_bytes = 0;
    if (queue->newest) {
       queue->newest->newer = batch;
       queue->bytes += queue->newest->bytes;
@@ -65,7 +68,27 @@ void quarantine_hold_large(const Slot* slot, UWord freed_by)
    if (size >= DISCARD_SIZE)
       allocator_discard_pages(slot->slab);
    HoldingQueue* queue = size >= quarantine.big_size ? &quarantine.big : &quarantine.ordinary;
+   queue->newest->mapped_bytes += slot->slab->run.is_mapping ? slot->slab->slot_size : 0;
    quarantine_enqueue(queue, slot->start, slot->slab->slot_size, freed_by);
+}
+
+void quarantine_set_aside(const Slot* slot, UWord freed_by)
+{
+   HeldBlock* block = VG_(malloc)("memlab.set_aside", sizeof(HeldBlock));
+   *block = (HeldBlock){slot->start, freed_by};
+   *word_map_slot(&set_aside, slot->start) = (UWord)block;
+   slot->record->state = SLOT_FREED;
+}
+
+void quarantine_take_back(Addr start)
+{
+   HeldBlock* block = (HeldBlock*)word_map_get(&set_aside, start);
+   Slot slot;
+   if (!block || !allocator_slot_at(start, &slot))
+      return;
+   word_map_remove(&set_aside, start);
+   quarantine_hold(&slot, slot_block_size(&slot), block->freed_by);
+   VG_(free)(block);
 }
 
 static Bool release_all(HoldingQueue* queue)
@@ -90,6 +113,18 @@ void quarantine_make_room(SizeT length)
       release_all(&quarantine.big);
 }
 
+void quarantine_count(SizeT* n_blocks, SizeT* slot_bytes)
+{
+   const HoldingQueue* queues[] = {&quarantine.ordinary, &quarantine.big};
+   *n_blocks = *slot_bytes = 0;
+   for (UInt i = 0; i < COUNT_OF(queues); i++) {
+      for (const Batch* batch = queues[i]->oldest; batch; batch = batch->newer) {
+         *n_blocks += batch->n_blocks;
+         *slot_bytes += batch->bytes - batch->mapped_bytes - (ULong)batch->n_blocks * HOLDING_COST;
+      }
+   }
+}
+
 static const HeldBlock* find_in(const HoldingQueue* queue, Addr start)
 {
    for (const Batch* batch = queue->oldest; batch; batch = batch->newer)
@@ -101,6 +136,7 @@ static const HeldBlock* find_in(const HoldingQueue* queue, Addr start)
 
 const HeldBlock* quarantine_find(Addr start)
 {
-   const HeldBlock* block = find_in(&quarantine.ordinary, start);
+   const HeldBlock* block = (const HeldBlock*)word_map_get(&set_aside, start);
+   block = block ? block : find_in(&quarantine.ordinary, start);
    return block ? block : find_in(&quarantine.big, start);
 }

@@ -11,13 +11,14 @@ typedef struct {
    UWord freed_by; // the caller's business
 } HeldBlock;
 
-enum { BATCH_BLOCKS = 1020 };
+enum { BATCH_BLOCKS = 1020, HOLDING_COST = sizeof(SlotRecord) + sizeof(HeldBlock) };
 
 // Blocks leave a batch at a time, which keeps the bookkeeping off the path of each free.
 typedef struct Batch {
    struct Batch* newer;
    UInt n_blocks;
    ULong bytes;
+   ULong mapped_bytes; // the part of `bytes` that is in mappings of their own
    HeldBlock blocks[BATCH_BLOCKS];
 } Batch;
 
@@ -49,7 +50,7 @@ ALWAYS_INLINE void quarantine_enqueue(HoldingQueue* queue, Addr start, SizeT slo
    Batch* batch = queue->newest;
    batch->blocks[batch->n_blocks++] = (HeldBlock){start, freed_by};
    // What holding it really costs, so that the volume bounds the memory however small the blocks are.
-   batch->bytes += slot_size + sizeof(SlotRecord) + sizeof(HeldBlock);
+   batch->bytes += slot_size + HOLDING_COST;
    if (UNLIKELY(batch->n_blocks == BATCH_BLOCKS || batch->bytes >= quarantine.batch_bytes))
       quarantine_close_batch(queue);
 }
@@ -64,11 +65,20 @@ ALWAYS_INLINE void quarantine_hold(const Slot* slot, SizeT size, UWord freed_by)
       quarantine_hold_large(slot, freed_by);
 }
 
+// Frees a live block whose memory the program has not given back, and so may still use. It is never released.
+void quarantine_set_aside(const Slot* slot, UWord freed_by);
+
+// The program gives back the memory of a block that was set aside. Does nothing at any other address.
+void quarantine_take_back(Addr start);
+
 // Releases everything, for when memory has run out. False if nothing was held.
 Bool quarantine_release_all(void);
 
 // Releases the big blocks if the program could not map so many bytes otherwise.
 void quarantine_make_room(SizeT length);
+
+// The held blocks, and the bytes of their slots. Those with mappings of their own add no bytes.
+void quarantine_count(SizeT* n_blocks, SizeT* slot_bytes);
 
 // The block, if it is still held.
 const HeldBlock* quarantine_find(Addr start);

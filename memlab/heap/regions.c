@@ -124,6 +124,13 @@ static void discard_written_runs(SizeT bytes_to_keep)
    }
 }
 
+Bool regions_trim(void)
+{
+   Bool had_any = written_free_bytes > 0;
+   discard_written_runs(0);
+   return had_any;
+}
+
 static Run* best_fit(Run* const* by_length, SizeT length)
 {
    for (SizeT bin = length / GRANULE; bin < N_BINS - 1; bin++)

@@ -40,6 +40,9 @@ ALWAYS_INLINE Run* regions_run_at(Addr address)
 Bool regions_take(Run* run, RunKind kind, SizeT length, Bool is_dense);
 void regions_give_back(Run* run);
 
+// Gives the pages of all free runs back to the kernel. False if it had them already.
+Bool regions_trim(void);
+
 // Whether so many bytes, in whole pages, could be mapped now.
 Bool regions_has_room_for(SizeT length);
 

@@ -22,9 +22,11 @@ static Bool waits_to_close;
 static RangeMap closed;
 
 // Once the core's small break is used up, glibc turns to mmap and can no longer give memory back as it does
-// natively. Where there is no room for a new one, the old one stays.
+// natively. The old one stays if it is in use, or if there is no room for a new one.
 void address_space_move_break(void)
 {
+   if (VG_(brk_limit) != VG_(brk_base))
+      return;
    Bool found;
    Addr start = VG_(am_get_advisory)(&(MapRequest){MAP_AT_HINT, CPU_HEAP_HINT, BREAK_ROOM}, True, &found);
    SizeT room = BREAK_ROOM - 2 * VKI_PAGE_SIZE;
@@ -82,7 +84,7 @@ static Bool is_in_loader(ThreadId tid)
 
 void address_space_prefer_high(void)
 {
-   waits_to_close = True;
+   waits_to_close = closed.count == 0;
 }
 
 void address_space_before_syscall(ThreadId tid, UInt number, const UWord* arguments)

@@ -9,74 +9,85 @@
 #include "capture/blocks.h"
 #include "capture/callees.h"
 #include "capture/hooks.h"
-#include "capture/interception.h"
-#include "capture/stacks.h"
 #include "capture/threads.h"
 #include "capture/ticks.h"
 #include "platform/system.h"
-#include "residency/allocator_memory.h"
 #include "residency/stale_words.h"
-#include "watch/calls.h"
 
 #include "pub_tool_threadstate.h"
 
 // An index among a function's arguments, or this.
 enum { NO_ARGUMENT = -1 };
 
+// jemalloc's flags have the logarithm of the alignment at the bottom, and the arena's number plus 1 at the
+// top.
+enum { JEMALLOC_ALIGNMENT_BITS = 0x3F, JEMALLOC_ARENA_SHIFT = 20 };
+
 typedef struct {
    Watcher watcher;
    const EntryPoint* entry;
-   Int block, size, count, out;
+   Vendor vendor;
+   Int block, size, count, out, flags, heap, granted, extra, buffer;
    Bool clears;
 } Function;
 
-typedef struct {
-   TableBlock block;
-   ThreadId resized_by; // while a realloc of it runs
-} MallocBlock;
-
 // What a realloc notes from its entry to its return.
-enum { NOTE_KEPT_BYTES, NOTE_IS_COUNTED };
+enum { NOTE_KEPT_BYTES, NOTE_IS_COUNTED, NOTE_BLOCK };
 
-BlockTable malloc_blocks;
-
-static Heap second_heap;
 static ThreadId running;
 static UInt* open_calls; // by thread
 static UInt n_open_reallocs;
 static Bool* is_resizing; // by thread
 static Bool records_free_stacks;
+static Bool has_promised; // the program has asked what a request would get
 
 static UWord argument(const WatchedCall* call, Int index, UWord otherwise)
 {
    return index == NO_ARGUMENT ? otherwise : call->arguments[index];
 }
 
-ALWAYS_INLINE void forget(TableBlock* block)
+static UInt log_alignment(const WatchedCall* call)
 {
-   if (UNLIKELY(block->size >= STACKS_MIN_SIZE))
-      stacks_forget(block->start, block->start + block->size);
-   if (UNLIKELY(hidden_any()))
-      hidden_forget_mapping(block->start, block->start + block->size);
-   block_table_remove(&malloc_blocks, block);
+   return argument(call, ((const Function*)call->watcher->data)->flags, 0) & JEMALLOC_ALIGNMENT_BITS;
 }
 
-ALWAYS_INLINE void release(TableBlock* block)
+static Arena* arena_of(const WatchedCall* call)
 {
-   BlockAccount account = table_block_account(block);
-   heap_remove_block(&account);
-   forget(block);
+   const Function* function = call->watcher->data;
+   UInt number = (UInt)argument(call, function->flags, 0) >> JEMALLOC_ARENA_SHIFT;
+   if (number)
+      return arenas_numbered(number - 1);
+   if (function->heap != NO_ARGUMENT)
+      return arenas_find(call->arguments[function->heap]);
+   return arenas_default(running, function->vendor);
+}
+
+static void note_vendors_details(const WatchedCall* call, MallocBlock* block)
+{
+   const Function* function = call->watcher->data;
+   const SizeT* granted = (const SizeT*)argument(call, function->granted, 0);
+   if (has_promised)
+      block->spare = malloc_blocks_promised_spare(block->block.size, log_alignment(call));
+   if (granted)
+      malloc_blocks_grant(block, *granted, function->clears);
+   Arena* arena = arena_of(call);
+   if (arena)
+      arenas_move_block(block->block.start, arena);
 }
 
 // A block that is still listed there was freed by a realloc that has yet to return, or by one of a vendor's
 // many functions. Looking for one costs a cache miss.
-ALWAYS_INLINE BlockAccount enter(Addr start, SizeT size, Site* site)
+ALWAYS_INLINE BlockAccount enter(const WatchedCall* call, Addr start, SizeT size, Site* site)
 {
    Bool may_be_listed = n_open_reallocs > 0 || interception.has_vendor_allocator;
    TableBlock* stale = may_be_listed ? block_table_find(&malloc_blocks, start) : NULL;
    if (UNLIKELY(stale))
-      release(stale);
-   ((MallocBlock*)block_table_add(&malloc_blocks, start, size, site))->resized_by = VG_INVALID_THREADID;
+      malloc_blocks_release(stale);
+   MallocBlock* block = (MallocBlock*)block_table_add(&malloc_blocks, start, size, site);
+   block->resized_by = VG_INVALID_THREADID;
+   block->spare = 0;
+   if (((const Function*)call->watcher->data)->vendor)
+      note_vendors_details(call, block);
    return block_account(site, start, size);
 }
 
@@ -92,13 +103,21 @@ ALWAYS_INLINE SizeT requested_size(const WatchedCall* call, const Function* func
    return UNLIKELY(function->entry->flags & ENTRY_WHOLE_PAGES) ? VG_PGROUNDUP(size) : size;
 }
 
-static Bool follow_outermost(WatchedCall* call, const WatchedCall* outer)
+// The block that the call has made, or 0.
+ALWAYS_INLINE Addr block_made(const WatchedCall* call, const Function* function, UWord result)
+{
+   if (UNLIKELY(function->out != NO_ARGUMENT))
+      return (Int)result == 0 ? *(const Addr*)call->arguments[function->out] : 0;
+   return UNLIKELY(argument(call, function->buffer, 0)) ? 0 : result;
+}
+
+Bool malloc_calls_enter(WatchedCall* call, const WatchedCall* outer)
 {
    open_calls[running] += !outer;
    return !outer;
 }
 
-static void on_abandoned(const WatchedCall* call)
+void malloc_calls_leave(const WatchedCall* call)
 {
    open_calls[running] -= open_calls[running] > 0;
    is_resizing[running] = False;
@@ -108,25 +127,32 @@ static void on_allocated(const WatchedCall* call, UWord result)
 {
    const Function* function = call->watcher->data;
    open_calls[running]--;
-   if (UNLIKELY(function->out != NO_ARGUMENT))
-      result = (Int)result == 0 ? *(const Addr*)call->arguments[function->out] : 0;
-   if (UNLIKELY(!result))
+   Addr start = block_made(call, function, result);
+   if (UNLIKELY(!start))
       return;
-   SizeT size =
-      UNLIKELY(function->entry->action == ACTION_COPY_STRING) ? VG_(strlen)((const HChar*)result) + 1
-                                                              : requested_size(call, function);
+   SizeT size = UNLIKELY(function->entry->action == ACTION_COPY_STRING) ? VG_(strlen)((const HChar*)start) + 1
+                                                                        : requested_size(call, function);
    if (function->clears)
-      stale_words_clear(result, result + size);
-   BlockAccount account = enter(result, size, site_of(call, function->entry->callee));
+      stale_words_clear(start, start + size);
+   BlockAccount account = enter(call, start, size, site_of(call, function->entry->callee));
    heap_add_block(&account);
+}
+
+static Addr block_given(const WatchedCall* call, const Function* function)
+{
+   if (function->block != NO_ARGUMENT)
+      return call->arguments[function->block];
+   Addr place = call->arguments[function->out];
+   return system_is_readable(place, sizeof(Addr)) ? *(const Addr*)place : 0;
 }
 
 static Bool on_resizing(WatchedCall* call, const WatchedCall* outer)
 {
-   if (!follow_outermost(call, outer))
+   if (!malloc_calls_enter(call, outer))
       return False;
-   Addr start = call->arguments[((const Function*)call->watcher->data)->block];
-   MallocBlock* old = start ? (MallocBlock*)block_table_find(&malloc_blocks, start) : NULL;
+   Addr start = block_given(call, call->watcher->data);
+   MallocBlock* old = start ? malloc_blocks_find(start) : NULL;
+   call->notes[NOTE_BLOCK] = start;
    call->notes[NOTE_IS_COUNTED] = False;
    call->notes[NOTE_KEPT_BYTES] = start ? ~(SizeT)0 : 0;
    if (old) {
@@ -136,9 +162,27 @@ static Bool on_resizing(WatchedCall* call, const WatchedCall* outer)
       is_resizing[running] = True;
       call->notes[NOTE_IS_COUNTED] = True;
       n_open_reallocs++;
-      call->notes[NOTE_KEPT_BYTES] = old->block.size;
+      call->notes[NOTE_KEPT_BYTES] = old->block.size + malloc_blocks_spare(start, old->block.site);
    }
    return True;
+}
+
+// Gives the block that the call was to resize, if that is still listed.
+static MallocBlock* end_resizing(const WatchedCall* call)
+{
+   MallocBlock* old = call->notes[NOTE_BLOCK] ? malloc_blocks_find(call->notes[NOTE_BLOCK]) : NULL;
+   malloc_calls_leave(call);
+   n_open_reallocs -= call->notes[NOTE_IS_COUNTED];
+   if (!old || old->resized_by != running)
+      return NULL;
+   old->resized_by = VG_INVALID_THREADID;
+   return old;
+}
+
+static void clear_new_part(const WatchedCall* call, Addr start, SizeT size)
+{
+   if (((const Function*)call->watcher->data)->clears && call->notes[NOTE_KEPT_BYTES] < size)
+      stale_words_clear(start + call->notes[NOTE_KEPT_BYTES], start + size);
 }
 
 static void replace(const WatchedCall* call, TableBlock* old, Addr start, SizeT size)
@@ -151,42 +195,73 @@ static void replace(const WatchedCall* call, TableBlock* old, Addr start, SizeT 
       site->is_ignored = True;
    }
    BlockAccount before = table_block_account(old);
+   Arena* arena = (Arena*)word_map_get(&arenas_by_block, old->start);
    blocks_charge_free(callee, call->caller, old->size);
-   forget(old);
-   BlockAccount after = enter(start, size, site);
+   malloc_blocks_forget(old);
+   BlockAccount after = enter(call, start, size, site);
+   // A block that has not moved stays in its arena, whichever the call named.
+   if (start == before.start)
+      arenas_move_block(start, arena);
    heap_replace_block(&before, &after);
 }
 
 static void on_resized(const WatchedCall* call, UWord result)
 {
    const Function* function = call->watcher->data;
-   Addr start = call->arguments[function->block];
+   MallocBlock* old = end_resizing(call);
+   Addr start = block_made(call, function, result);
    SizeT size = requested_size(call, function);
-   MallocBlock* old = start ? (MallocBlock*)block_table_find(&malloc_blocks, start) : NULL;
-   open_calls[running]--;
-   n_open_reallocs -= call->notes[NOTE_IS_COUNTED];
-   is_resizing[running] = False;
-   if (old && old->resized_by != running)
-      old = NULL;
-   if (!result) {
+   if (!start) {
       // A product that overflows to 0 is a failure, and keeps the block.
       Bool is_empty = !argument(call, function->size, 0) || !argument(call, function->count, 1);
       if (old && (is_empty || (function->entry->flags & ENTRY_FREES_ON_FAILURE)))
-         release(&old->block);
-      else if (old)
-         old->resized_by = VG_INVALID_THREADID;
+         malloc_blocks_release(&old->block);
       return;
    }
-   if (function->clears && call->notes[NOTE_KEPT_BYTES] < size)
-      stale_words_clear(result + call->notes[NOTE_KEPT_BYTES], result + size);
+   clear_new_part(call, start, size);
    if (old) {
-      replace(call, &old->block, result, size);
+      replace(call, &old->block, start, size);
       return;
    }
    const Callee* callee = function->entry->callee;
-   BlockAccount account =
-      enter(result, size, site_of(call, start ? callee : callee_for_fresh_realloc(callee)));
+   Site* site = site_of(call, call->notes[NOTE_BLOCK] ? callee : callee_for_fresh_realloc(callee));
+   BlockAccount account = enter(call, start, size, site);
    heap_add_block(&account);
+}
+
+static void on_expanded(const WatchedCall* call, UWord result)
+{
+   const Function* function = call->watcher->data;
+   MallocBlock* old = end_resizing(call);
+   if (!old || !result)
+      return;
+   Addr start = old->block.start;
+   SizeT size = requested_size(call, function);
+   SizeT usable =
+      function->entry->action == ACTION_EXPAND_UP_TO ? result : MAX_OF(size, call->notes[NOTE_KEPT_BYTES]);
+   clear_new_part(call, start, usable);
+   if (usable >= size)
+      replace(call, &old->block, start, size + MIN_OF(usable - size, argument(call, function->extra, 0)));
+   malloc_blocks_grant(malloc_blocks_find(start), usable, False);
+}
+
+static void on_measured(const WatchedCall* call, UWord usable)
+{
+   const Function* function = call->watcher->data;
+   open_calls[running]--;
+   MallocBlock* block = malloc_blocks_find(call->arguments[function->block]);
+   if (!block)
+      return;
+   if (has_promised)
+      block->spare = malloc_blocks_spare(block->block.start, block->block.site);
+   malloc_blocks_grant(block, usable, function->clears);
+}
+
+static void on_rounded(const WatchedCall* call, UWord usable)
+{
+   open_calls[running]--;
+   has_promised = True;
+   malloc_blocks_promise(requested_size(call, call->watcher->data), log_alignment(call), usable);
 }
 
 // An unknown pointer is left to the allocator to judge: glibc itself frees what it has cached.
@@ -200,78 +275,71 @@ static void on_free(GuestState* state, const void* data)
       blocks_before_release();
    if (UNLIKELY(records_free_stacks))
       blocks_charge_free(((const EntryPoint*)data)->callee, cpu_caller_frame(state), block->size);
-   release(block);
+   malloc_blocks_release(block);
 }
 
-static Int index_of(const EntryPoint* entry, HChar letter)
+static Int index_of(const EntryPoint* entry, const HChar* letters)
 {
-   const HChar* found = VG_(strchr)(entry->arguments, letter);
-   return found ? (Int)(found - entry->arguments) : NO_ARGUMENT;
+   SizeT index = VG_(strcspn)(entry->arguments, letters);
+   return entry->arguments[index] ? (Int)index : NO_ARGUMENT;
 }
 
-// A program that learnt of a block's spare bytes could keep pointers there, where no search looks. The
-// allocator itself must get the true size, also of a block that it is resizing.
-static Addr measure(GuestState* state, const void* data)
+static void watch(const AllocatorFunction* real, Bool (*on_entry)(WatchedCall*, const WatchedCall*),
+   void (*on_return)(const WatchedCall*, UWord))
 {
-   const EntryPoint* entry = data;
-   const TableBlock* block = block_table_find(&malloc_blocks, *cpu_argument(state, index_of(entry, 'p')));
-   if (!block || malloc_calls_is_inside(running))
-      return hooks_run_original(state);
-   if (entry->action == ACTION_EXPAND)
-      return cpu_return(state, *cpu_argument(state, index_of(entry, 's')) <= block->size ? block->start : 0);
-   return cpu_return(state, block->size);
-}
-
-// It must agree with what the block will measure.
-static Addr round_size(GuestState* state, const void* data)
-{
-   if (malloc_calls_is_inside(running))
-      return hooks_run_original(state);
-   return cpu_return(state, *cpu_argument(state, 0));
-}
-
-static void watch(Addr start, const EntryPoint* entry)
-{
-   Bool resizes = entry->action == ACTION_RESIZE;
+   const EntryPoint* entry = real->entry;
    Function* function = VG_(malloc)("memlab.malloc_function", sizeof(Function));
    *function = (Function){
-      .watcher = {resizes ? on_resizing : follow_outermost, resizes ? on_resized : on_allocated, on_abandoned,
+      .watcher = {on_entry, on_return, malloc_calls_leave,
          VG_(strlen)(entry->arguments), &malloc_blocks, function},
-         .entry = entry, .block = index_of(entry, 'p'), .size = index_of(entry, 's'),
-         .count = index_of(entry, 'c'), .out = index_of(entry, 'o'),
+         .entry = entry, .vendor = real->vendor, .block = index_of(entry, "p"), .size = index_of(entry, "s"),
+         .count = index_of(entry, "c"), .out = index_of(entry, "oP"), .flags = index_of(entry, "j"),
+         .heap = index_of(entry, "h"), .granted = index_of(entry, "g"), .extra = index_of(entry, "x"),
+         .buffer = index_of(entry, "r"),
          .clears = SET_HAS(options.remedies, REMEDY_CLEAR_BLOCKS) && !(entry->flags & ENTRY_ZEROES) &&
             entry->action != ACTION_COPY_STRING,
       };
-   watch_function(start, &function->watcher);
+   watch_function(real->symbol.start, &function->watcher);
 }
 
-static void hook(const FunctionSymbol* symbol, const EntryPoint* entry, Bool is_in_vendor_library)
+void malloc_calls_watch(const AllocatorFunction* function)
 {
-   allocator_memory_note_function(symbol, is_in_vendor_library);
-   if (entry->action == ACTION_FREE)
-      hooks_observe(symbol->start, on_free, entry);
-   else if (entry->action == ACTION_MEASURE || entry->action == ACTION_EXPAND)
-      hooks_replace(symbol->start, measure, entry);
-   else if (entry->action == ACTION_ROUND_SIZE)
-      hooks_replace(symbol->start, round_size, entry);
-   else
-      watch(symbol->start, entry);
+   switch (function->entry->action) {
+   case ACTION_ALLOCATE:
+   case ACTION_COPY_STRING:
+      watch(function, malloc_calls_enter, on_allocated);
+      break;
+   case ACTION_RESIZE:
+      watch(function, on_resizing, on_resized);
+      break;
+   case ACTION_EXPAND:
+   case ACTION_EXPAND_UP_TO:
+      watch(function, on_resizing, on_expanded);
+      break;
+   case ACTION_MEASURE:
+      watch(function, malloc_calls_enter, on_measured);
+      break;
+   case ACTION_ROUND_SIZE:
+      watch(function, malloc_calls_enter, on_rounded);
+      break;
+   case ACTION_FREE:
+      hooks_observe(function->symbol.start, on_free, function->entry);
+      break;
+   case ACTION_CONTROL:
+      arenas_watch(function->symbol.start, function->entry->symbol);
+      break;
+   case ACTION_REPORT:
+      break;
+   }
 }
 
 void malloc_calls_start(void)
 {
-   if (options.pages_as_heap)
-      heap_start(&second_heap, "malloc");
-   block_table_start(&malloc_blocks, options.pages_as_heap ? &second_heap : &main_heap, TABLE_OF_POINTERS,
-      sizeof(MallocBlock));
-   // glibc's blocks are at least this far apart, and a denser table misses the cache less often.
-   malloc_blocks.alignment_bits = __builtin_ctzl(4 * sizeof(Addr));
+   malloc_blocks_start();
+   arenas_start();
    open_calls = VG_(calloc)("memlab.malloc_calls", VG_N_THREADS, sizeof *open_calls);
    is_resizing = VG_(calloc)("memlab.malloc_calls", VG_N_THREADS, sizeof *is_resizing);
    records_free_stacks = blocks_record_free_stacks();
-   // Frame clearing cannot tell these blocks by their addresses.
-   pools_were_used = True;
-   interception.hook_instead = hook;
    watch_calls_enable();
 }
 
@@ -297,4 +365,5 @@ void malloc_calls_start_thread(ThreadId tid)
 {
    open_calls[tid] = 0;
    is_resizing[tid] = False;
+   arenas_start_thread(tid);
 }

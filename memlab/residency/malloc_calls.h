@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Watches the program's own allocator, for --allocator=program.
+// Watches the calls of the program's own allocator while it runs for real.
 
 #pragma once
 
-#include "heap/block_table.h"
-
-// Its live blocks.
-extern BlockTable malloc_blocks;
+#include "capture/interception.h"
+#include "residency/malloc_blocks.h"
+#include "watch/calls.h"
 
 void malloc_calls_start(void);
+void malloc_calls_watch(const AllocatorFunction* function);
 void malloc_calls_start_thread(ThreadId tid);
 void malloc_calls_switch_thread(ThreadId tid);
 
-// Whether the thread is in a call that allocates.
+// For a watcher in the group `&malloc_blocks`: these follow a call unless it is inside another of the group.
+// What the allocator allocates or maps meanwhile is its own.
+Bool malloc_calls_enter(WatchedCall* call, const WatchedCall* outer);
+void malloc_calls_leave(const WatchedCall* call);
+
+// Whether the thread is in such a call.
 Bool malloc_calls_is_inside(ThreadId tid);
 
 // While a realloc runs, the block's contents may be where no leak search looks.

@@ -5,6 +5,7 @@
 
 #include "analysis/contexts.h"
 #include "output/profile.h"
+#include "support/plural.h"
 
 #include "pub_tool_vki.h"
 
@@ -26,7 +27,6 @@ static const struct {
 
 void report_write_rss(Json* json, const Rss* rss)
 {
-   json_string(json, "allocator", "program");
    json_open(json, "rss", '{');
    json_number(json, "total", rss->total);
    for (RssPart part = 0; part < N_RSS_PARTS; part++)
@@ -66,8 +66,9 @@ void report_print_rss(const Rss* rss)
       const Pinning* pinning = &rss->pinning.items[i];
       if (pinning->pinned < rss->total / NOTABLE_PART)
          break;
-      VG_(umsg)("%'llu bytes in %'llu blocks pin %'llu unused bytes in %'llu pages\n",
-         pinning->site->live.bytes, pinning->site->live.blocks, pinning->pinned, pinning->pages);
+      VG_(umsg)("%'llu bytes in %'llu block%s pin %'llu unused bytes in %'llu page%s\n",
+         pinning->site->live.bytes, COUNTED(pinning->site->live.blocks), pinning->pinned,
+         COUNTED(pinning->pages));
       print_stack(pinning->site);
    }
 }
@@ -91,12 +92,12 @@ void report_print_faults(const Heap* heap)
       }
    }
    vector_sort(&sites, compare_faults);
-   VG_(umsg)("PAGE FAULTS: %'llu pages touched, by %'lu stacks\n\n", total, sites.count);
+   VG_(umsg)("PAGE FAULTS: %'llu page%s touched, by %'llu stack%s\n\n", COUNTED(total), COUNTED(sites.count));
    for (SizeT i = 0; i < MIN_OF(sites.count, STACKS_IN_LOG); i++) {
       const Amount* touched = &sites.items[i]->allocated;
       if (touched->blocks < total / NOTABLE_PART)
          break;
-      VG_(umsg)("%'llu bytes in %'llu pages were first touched\n", touched->bytes, touched->blocks);
+      VG_(umsg)("%'llu bytes in %'llu page%s were first touched\n", touched->bytes, COUNTED(touched->blocks));
       print_stack(sites.items[i]);
    }
    vector_free(&sites);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mappings, page faults and the program's own allocator: their options and their place in a run.
 
+#include "capture/interception.h"
 #include "capture/string_functions.h"
 #include "feature.h"
 #include "residency/access_checks.h"
@@ -13,42 +14,64 @@
 #include "watch/track.h"
 
 #include "pub_tool_options.h"
+#include "pub_tool_threadstate.h"
 
-typedef enum { ALLOCATOR_MEMLAB, ALLOCATOR_PROGRAM, ALLOCATOR_NOT_GIVEN } AllocatorChoice;
+extern const Feature residency_feature;
+extern const Feature watched_calls_feature;
 
-static UInt allocator_choice = ALLOCATOR_NOT_GIVEN;
-static Bool watches_malloc, tracks_mappings, tracks_faults;
+static Bool has_started, watches_malloc, explains_rss, tracks_mappings, tracks_faults;
 static Rss rss; // for the latest profile
 
-static void check_options(void)
+static void start_watching(void)
 {
-   if (allocator_choice == ALLOCATOR_MEMLAB)
-      option_refuse("--allocator=memlab", "%s needs the program's own allocator.",
-         tracks_faults ? "--track=faults" : "--pages-as-heap=yes");
+   watches_malloc = True;
    if ((options.malloc_fill != NO_FILL || options.free_fill != NO_FILL) && VG_(clo_verbosity) > 0)
       VG_(umsg)("The program's own allocator runs, so --malloc-fill and --free-fill have no effect.\n");
+   malloc_calls_start();
+   allocator_memory_start();
+   // A massif file of pages is to be the same as massif's own.
+   if (options.pages_as_heap)
+      return;
+   if (interception.watches_all)
+      address_space_move_break();
+   address_space_prefer_high();
+}
+
+// Without an option that asks for it, watching starts when a vendor's allocator turns out to be needed.
+static void watch_allocator_function(const AllocatorFunction* function)
+{
+   if (!watches_malloc) {
+      start_watching();
+      features_start_late(&residency_feature);
+      features_start_late(&watched_calls_feature);
+      malloc_calls_switch_thread(VG_(get_running_tid)());
+   }
+   allocator_memory_note_function(&function->symbol, function->is_in_vendor_library);
+   malloc_calls_watch(function);
 }
 
 static Bool start(void)
 {
+   if (has_started)
+      return True;
+   has_started = True;
    tracks_mappings = track_includes(TRACK_MMAP);
    tracks_faults = track_includes(TRACK_FAULTS);
-   watches_malloc = allocator_choice == ALLOCATOR_PROGRAM || tracks_faults || options.pages_as_heap;
-   if (watches_malloc) {
-      check_options();
-      malloc_calls_start();
-      allocator_memory_start();
-   }
+   explains_rss = interception.choice == ALLOCATOR_PROGRAM || tracks_faults || options.pages_as_heap;
+   if (explains_rss && interception.choice == ALLOCATOR_MEMLAB)
+      option_refuse("--allocator=memlab", "%s needs the program's own allocator.",
+         tracks_faults ? "--track=faults" : "--pages-as-heap=yes");
+   interception.hook_instead = watch_allocator_function;
+   interception.watches_all = explains_rss;
+   if (explains_rss)
+      start_watching();
    if (tracks_mappings)
       mmap_heap_start();
    if (tracks_faults) {
       string_functions_keep_real();
       faults_start();
    }
-   // A massif file of pages is to be the same as massif's own.
-   if (watches_malloc && !options.pages_as_heap)
-      address_space_move_break();
-   if ((watches_malloc || tracks_mappings) && !options.pages_as_heap)
+   if (tracks_mappings && !options.pages_as_heap)
       address_space_prefer_high();
    return watches_malloc || tracks_mappings;
 }
@@ -78,7 +101,7 @@ static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, Sys
 
 static void before_profile(const struct ProfileContents* contents)
 {
-   if (watches_malloc) {
+   if (explains_rss) {
       vector_free(&rss.pinning);
       rss = rss_measure(&malloc_blocks);
    }
@@ -92,7 +115,9 @@ static void write_heap_fields(Json* json, const Heap* heap)
 
 static void write_profile_fields(Json* json, const struct ProfileContents* contents)
 {
-   if (watches_malloc)
+   if (interception.watches_all)
+      json_string(json, "allocator", "program");
+   if (explains_rss)
       report_write_rss(json, &rss);
 }
 
@@ -100,14 +125,14 @@ static void finish(const struct ProfileContents* contents)
 {
    if (VG_(clo_verbosity) == 0 || VG_(clo_xml))
       return;
-   if (watches_malloc)
+   if (explains_rss)
       report_print_rss(&rss);
    if (tracks_faults)
       report_print_faults(&faults_heap);
 }
 
 static const Option residency_options[] = {
-   {"--allocator", OPTION_CHOICE, &allocator_choice, NULL,
+   {"--allocator", OPTION_CHOICE, &interception.choice, NULL,
       "replace malloc, or watch the program's own and explain its RSS [memlab]", "memlab,program"},
    {0},
 };

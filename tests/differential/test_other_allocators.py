@@ -43,8 +43,10 @@ def library_path(name):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_linked(valgrind, build, plain, library, variant):
     program = compile_dropin(build, "portable.c", variant, "-Wl,--no-as-needed", f"-l{library}")
+    run = valgrind.memlab(program, ALL_KINDS)
 
-    assert_same_losses(valgrind.memlab(program, ALL_KINDS), plain[variant])
+    assert_same_losses(run, plain[variant])
+    assert "allocator" not in run.profile
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -65,7 +67,8 @@ def test_linked_into_the_executable(valgrind, build, plain, archive):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_tcmalloc_that_waits_for_its_own_malloc_starts(valgrind, build, plain, level):
-    library = build("dropin/lazy_tcmalloc.cpp", level, "-shared", "-fPIC", name="liblazy.so")
+    flags = [level, "-shared", "-fPIC", "-Wl,-soname,libtcmalloc_lazy.so"]
+    library = build("dropin/lazy_tcmalloc.cpp", *flags, name="liblazy.so")
     run = valgrind.memlab(
         compile_dropin(build, "portable.c", "c++-O2"), ALL_KINDS, env={"LD_PRELOAD": str(library)}
     )
@@ -88,29 +91,3 @@ def test_musl(valgrind, build, plain, flags):
     program = build("dropin/portable.c", *flags.split(), compiler="musl-gcc")
 
     assert_same_losses(valgrind.memlab(program, ALL_KINDS), plain["c-O0"])
-
-
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize(("library", "lost"), [("jemalloc", 2), ("tcmalloc", 4), ("mimalloc", 5)])
-def test_own_entry_points_mix_with_malloc_and_free(valgrind, build, library, lost, level):
-    source = f"{library}_calls.c"
-    program = build(f"dropin/{source}", level, f"-l{library}")
-    run = valgrind.memlab(program)
-
-    assert run.stdout == valgrind.native(program).stdout == "done\n"
-    assert run.log.messages == []
-    assert [record[:2] for record in own_records(run, source)] == [
-        ("definite", 1001 + n) for n in range(lost)
-    ]
-    assert run.log.leaks["definite"].blocks == lost
-
-
-def test_the_newer_functions_of_mimalloc_are_served(valgrind, build):
-    source = "newer_mimalloc_calls.c"
-    library = build("dropin/newer_mimalloc_names.c", "-shared", "-fPIC", name="libnames.so")
-    run = valgrind.memlab(build(f"dropin/{source}", library))
-
-    assert run.stdout == "done\n"
-    assert run.log.messages == []
-    assert [record[:2] for record in own_records(run, source)] == [("definite", 1001 + n) for n in range(4)]
-    assert run.log.leaks["definite"].blocks == 4

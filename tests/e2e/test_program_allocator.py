@@ -117,15 +117,6 @@ def test_operator_new_is_followed_through_an_exception(build, valgrind, allocato
     assert run.log.record(202).functions == ["operator new(unsigned long)", "lose()", "main"]
 
 
-def test_jemallocs_own_functions_are_followed(build, valgrind):
-    program = build("dropin/jemalloc_calls.c", "-ljemalloc")
-    watched, replaced = valgrind.memlab(program, PROGRAM), valgrind.memlab(program)
-
-    assert watched.stdout == "done\n"
-    assert losses(watched.log) == losses(replaced.log) != []
-    assert watched.log.usage == replaced.log.usage
-
-
 def test_the_allocator_itself_gets_true_sizes(build, valgrind):
     run = valgrind.memlab(build("residency/counting_malloc.c", "-fno-builtin"), PROGRAM)
 
