@@ -18,7 +18,7 @@ def compare(old, new):
 
 
 def changed_sites(old, new):
-    return matcher_of(old, new).sites(old.samples(PEAK), new.samples(PEAK))
+    return matcher_of(old, new).sites(PEAK)
 
 
 def samples(sizes, rebuilt=False):

@@ -159,7 +159,7 @@ def check_growth(
             elif verdict.cause or (metric.name in LEAK_METRICS and now.total(metric.blocks) + value):
                 if was.heap.name not in matchers:
                     matchers[was.heap.name] = matcher_of(was, now)
-                _blame(verdict, was, matchers[was.heap.name], allowed if isinstance(allowed, int) else 0)
+                _blame(verdict, matchers[was.heap.name], allowed if isinstance(allowed, int) else 0)
     return verdicts
 
 
@@ -167,10 +167,10 @@ def _grown(sites: list[SiteChange]) -> list[SiteChange]:
     return [site for site in sites if site.growth > 0]
 
 
-def _blame(verdict: GrowthVerdict, old: View, matcher: Matcher, allowed_at_new_sites: int) -> None:
+def _blame(verdict: GrowthVerdict, matcher: Matcher, allowed_at_new_sites: int) -> None:
     """A leak that was fixed pays for no other."""
-    new, metric = verdict.view, verdict.metric
-    grown = _grown(matcher.sites(old.samples(metric), new.samples(metric)))
+    metric = verdict.metric
+    grown = _grown(matcher.sites(metric))
     at_new_sites = [site for site in grown if not site.old]
     if verdict.cause:
         verdict.grown = grown
@@ -180,9 +180,7 @@ def _blame(verdict: GrowthVerdict, old: View, matcher: Matcher, allowed_at_new_s
         verdict.cause, verdict.grown = HIDDEN, grown
     elif not allowed_at_new_sites:  # lost blocks of no bytes, such as handles
         blocks = Metric(metric.blocks, "count", "lost blocks")
-        if empty := [
-            site for site in matcher.sites(old.samples(blocks), new.samples(blocks)) if not site.old
-        ]:
+        if empty := [site for site in matcher.sites(blocks) if not site.old]:
             verdict.cause, verdict.grown, verdict.unit = NEW_SITES, empty, blocks
 
 

@@ -5,7 +5,6 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from memlab.analysis.alignment import Alignment, Call, plain_pairs
@@ -15,13 +14,26 @@ from memlab.names import file_name
 Matching = tuple[list[int], list[int]]
 _AMOUNTS = ("allocated", "peak", "live", "retained")  # the first that both heaps have tells the calls apart
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,16}")
-_BLOCK_BITS = 80
 
 
 class Build(NamedTuple):
     frames: Sequence[Frame]
     functions: list[int]  # for each frame, a number that its function has in both builds
     heap: Heap
+    sites: list[int]  # for each stack of the heap, the frame that it is charged to
+
+
+class _Sizes(NamedTuple):
+    """For each stack of a heap."""
+
+    bytes: list[int]
+    blocks: list[int]
+
+    @classmethod
+    def of(cls, heap: Heap, column: str) -> "_Sizes":
+        nothing = [0] * len(heap.stacks)
+        blocks = "allocations" if column == "allocated" else ""
+        return cls(heap.columns.get(column, nothing), heap.columns.get(blocks, nothing))
 
 
 def place_of(frame: Frame) -> int:
@@ -45,10 +57,9 @@ def match_calls(old: Build, new: Build, *, is_one_process: bool) -> Matching:
     column = next(
         (name for name in _AMOUNTS if all(any(each.heap.columns.get(name, ())) for each in (old, new))), ""
     )
-    has_blocks = column == "allocated"
-    unsure = [sides for sides in both.values() if len(sides[0]) + len(sides[1]) > 2]
-    for side, build in enumerate((old, new) if column else ()):
-        _add_amounts(build, [call for sides in unsure for call in sides[side]], column, has_blocks)
+    sizes = [_Sizes.of(each.heap, column) for each in (old, new)]
+    for side, build in enumerate((old, new)):
+        _add_own_amounts(build, [call for sides in both.values() for call in sides[side]], sizes[side])
 
     settled = _settled_lines(old.frames, new.frames)
     plain = {
@@ -57,12 +68,14 @@ def match_calls(old: Build, new: Build, *, is_one_process: bool) -> Matching:
     }
     edited = [both[function] for function, pairs in plain.items() if pairs is None]
     for side, build in enumerate((old, new)):
-        _add_traits(build, [call for sides in edited for call in sides[side]])
+        _add_traits(build, [call for sides in edited for call in sides[side]], sizes[side])
 
     moved: dict[Hashable, Hashable] = {}  # from an old function and place to the new ones
     for function, (was, now) in both.items():
         pairs = plain[function]
         if pairs is None:
+            # The table also has frames that are on no stack of this heap.
+            was, now = ([call for call in calls if call.callees] for calls in (was, now))
             pairs = Alignment(was, now).pairs
         for index, call in enumerate(was):
             key = function, call.place
@@ -75,11 +88,10 @@ def match_calls(old: Build, new: Build, *, is_one_process: bool) -> Matching:
 
 
 def _calls(build: Build, functions: set[int]) -> dict[int, list[Call]]:
-    """In source order. The table also has frames that are on no stack of this heap."""
+    """In source order."""
     found: dict[int, dict[int, Call]] = defaultdict(dict)
-    for index in set(chain.from_iterable(build.heap.stacks)) if functions else ():
-        if (function := build.functions[index]) in functions:
-            frame = build.frames[index]
+    for index, (frame, function) in enumerate(zip(build.frames, build.functions, strict=True)):
+        if function in functions:
             place = place_of(frame)
             call = found[function].get(place) or found[function].setdefault(place, Call(place, [], set()))
             call.frames.append(index)
@@ -87,21 +99,16 @@ def _calls(build: Build, functions: set[int]) -> dict[int, list[Call]]:
     return {function: [calls[place] for place in sorted(calls)] for function, calls in found.items()}
 
 
-def _add_amounts(build: Build, calls: list[Call], column: str, has_blocks: bool) -> None:
-    # This loop sees every frame of every stack, so one number carries both the bytes and the blocks.
-    heap, sums = build.heap, [0] * len(build.frames)
-    counts = heap.columns.get("allocations") if has_blocks else None
-    for stack, size, blocks in zip(
-        heap.stacks if calls else (), heap.columns[column], counts or [0] * len(heap.stacks)
-    ):
-        amount = size << _BLOCK_BITS | blocks
-        for frame in stack:
-            sums[frame] += amount
-    for call in calls:
-        call.bytes, call.blocks = divmod(sum(map(sums.__getitem__, call.frames)), 1 << _BLOCK_BITS)
+def _add_own_amounts(build: Build, calls: list[Call], sizes: _Sizes) -> None:
+    """What each call allocated as a site. What its callees did would take a pass over every frame."""
+    call_of = {frame: call for call in calls for frame in call.frames}
+    for call, size, blocks in zip(map(call_of.get, build.sites), *sizes, strict=True):
+        if call:
+            call.bytes += size
+            call.blocks += blocks
 
 
-def _add_traits(build: Build, calls: list[Call]) -> None:
+def _add_traits(build: Build, calls: list[Call], sizes: _Sizes) -> None:
     heap = build.heap
     call_of = {frame: call for call in calls for frame in call.frames}
     wanted, nothing = set(call_of), [0] * len(heap.stacks)
@@ -112,6 +119,9 @@ def _add_traits(build: Build, calls: list[Call]) -> None:
         for frame in wanted.intersection(stack):
             call, depth = call_of[frame], stack.index(frame)
             call.callees.add(build.functions[stack[depth - 1]] if depth else heap.allocators[row])
+            if frame != build.sites[row]:
+                call.bytes += sizes.bytes[row]
+                call.blocks += sizes.blocks[row]
             call.leaked += leaked[row]
             if largest[row]:
                 call.sizes.update((smallest[row], largest[row]))

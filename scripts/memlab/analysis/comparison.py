@@ -48,14 +48,12 @@ def compare(old: View, new: View, chosen: Metric | None = None) -> Comparison:
     explained = [chosen] if chosen else shared("faults") or shared(*EXPLAINED)
     matcher = matcher_of(old, new)
     changes = {
-        metric: changed_holders(old, new, matcher)
-        if metric.of_holders
-        else matcher.sites(old.samples(metric), new.samples(metric))
+        metric: changed_holders(old, new, matcher) if metric.of_holders else matcher.sites(metric)
         for metric in explained
     }
     named = {site.call for sites in changes.values() for site in sites if site.growth > 0}
     for metric in [] if chosen or shared("faults") else shared(*_ALSO):
-        sites = matcher.sites(old.samples(metric), new.samples(metric), ignored=named)
+        sites = matcher.sites(metric, ignored=named)
         if grown := [site for site in sites if site.growth > 0]:
             changes[metric] = grown
             named.update(site.call for site in grown)

@@ -7,11 +7,12 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, S
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import compress
-from operator import itemgetter, ne
+from operator import ne
 
 from memlab.analysis.alignment import pair_by
 from memlab.analysis.call_matching import Build, Matching, match_calls
 from memlab.analysis.view import Samples, View
+from memlab.metrics import Metric
 from memlab.model import Frame, Heap, Stack
 from memlab.names import base_name, file_name, short_name
 
@@ -84,29 +85,14 @@ class _Side:
     functions: list[int]  # by frame
     calls: list[int]
 
-    @cached_property
-    def sites(self) -> list[int]:
-        return list(map(self.calls.__getitem__, map(itemgetter(0), self.samples.stacks)))
+    def site(self, member: int) -> int:
+        return self.calls[self.samples.stacks[member][0]]
 
-    def sums(self, count: int) -> list[int]:
-        sums = [0] * count
-        for site, value in zip(self.sites, self.samples.values, strict=True):
-            sums[site] += value
-        return sums
-
-    @cached_property
-    def at_site(self) -> dict[int, list[int]]:
-        """Indexes of the samples."""
-        found = defaultdict(list)
-        for sample, site in enumerate(self.sites):
-            found[site].append(sample)
-        return found
-
-    def by_stack(self, members: Iterable[int]) -> dict[Hashable, list[int]]:
-        stacks, call = self.samples.stacks, self.calls.__getitem__
+    def by_stack(self) -> dict[Hashable, list[int]]:
+        call = self.calls.__getitem__
         groups: dict[Hashable, list[int]] = {}
-        for member in members:
-            groups.setdefault(tuple(map(call, stacks[member])), []).append(member)
+        for member, stack in enumerate(self.samples.stacks):
+            groups.setdefault(tuple(map(call, stack)), []).append(member)
         return groups
 
     def value(self, members: Iterable[int]) -> int:
@@ -118,15 +104,15 @@ class _Side:
         return self.calls[stack[0]], *map(self.functions.__getitem__, stack)
 
 
-def _changes(old: _Side, was: Iterable[int], new: _Side, now: Iterable[int]) -> Iterator[Change]:
-    before, after = old.by_stack(was), new.by_stack(now)
+def _changes(old: _Side, new: _Side) -> Iterator[Change]:
+    before, after = old.by_stack(), new.by_stack()
     # A caller's line may have no partner although its stack has.
     added = {key: new.route(members[0]) for key, members in after.items() if key not in before}
-    sites = {new.sites[after[key][0]] for key in added}
+    sites = {new.site(after[key][0]) for key in added}
     gone = {
         key: old.route(members[0])
         for key, members in before.items()
-        if key not in after and old.sites[members[0]] in sites
+        if key not in after and old.site(members[0]) in sites
     }
     for old_key, new_key in pair_by(gone, added) if gone else ():
         before[new_key] = before.pop(old_key)
@@ -176,58 +162,77 @@ class SiteChange:
         return self._details.new_rows
 
 
-def _site_details(old: _Side, new: _Side, site: int) -> SiteDetails:
-    was, now = old.at_site[site], new.at_site[site]
-    rows = [old.samples.rows[each] for each in was], [new.samples.rows[each] for each in now]
-    return SiteDetails(list(_changes(old, was, new, now)), *rows)
+class _Sites:
+    """The rows that a view keeps, by the number of their site."""
+
+    def __init__(self, view: View, calls: list[int]) -> None:
+        self.view = view
+        self.calls = [calls[view.sites[row]] for row in view.rows]
+
+    def sums(self, metric: Metric, count: int) -> list[int]:
+        self.view.profile.require(self.view.heap, metric)
+        sums, values = [0] * count, self.view.values(metric.name)
+        for call, value in zip(compress(self.calls, values), filter(None, values), strict=True):
+            sums[call] += value
+        return sums
+
+    @cached_property
+    def _rows(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for row, call in zip(self.view.rows, self.calls, strict=True):
+            found[call].append(row)
+        return found
+
+    def samples(self, metric: Metric, call: int) -> Samples:
+        values = self.view.heap.columns[metric.name]
+        rows = [row for row in self._rows[call] if values[row]]
+        stacks = list(map(self.view.stack_of, rows))
+        return Samples(metric, self.view.frames, stacks, [values[row] for row in rows], rows)
 
 
 class Matcher:
-    """Compares the samples of any metric. A call has one partner, whichever metric is asked for."""
+    """Compares two views by any metric. A call has one partner, whichever metric is asked for."""
 
-    def __init__(
-        self,
-        old: Sequence[Frame],
-        new: Sequence[Frame],
-        heaps: tuple[Heap, Heap] | None = None,
-        *,
-        is_one_process: bool = False,
-    ) -> None:
+    def __init__(self, old: Sequence[Frame], new: Sequence[Frame], views: Sequence[View] = ()) -> None:
+        self._views = views
         self._functions = match_frames(old, new)
-        heaps = heaps or (_every_frame(old), _every_frame(new))
-        builds = map(Build, (old, new), self._functions, heaps)
+        evidence = [(each.heap, each.sites) for each in views] or map(_every_frame, (old, new))
+        builds = (
+            Build(frames, functions, *rest)
+            for frames, functions, rest in zip((old, new), self._functions, evidence)
+        )
+        processes = [each.profile.process for each in views]
+        is_one_process = bool(views and processes[0].started_ms) and processes[0] == processes[1]
         self.matching = match_calls(*builds, is_one_process=is_one_process)
-
-    def _sides(self, old: Samples, new: Samples) -> Iterator[_Side]:
-        return map(_Side, (old, new), self._functions, self.matching)
 
     def stacks(self, old: Samples, new: Samples) -> list[Change]:
         """Every stack of either side, unchanged ones included; the largest change first."""
-        before, after = self._sides(old, new)
-        changes = _changes(before, range(len(old.stacks)), after, range(len(new.stacks)))
+        changes = _changes(*map(_Side, (old, new), self._functions, self.matching))
         return sorted(changes, key=lambda change: -abs(change.growth))
 
-    def sites(self, old: Samples, new: Samples, ignored: Container[int | None] = ()) -> list[SiteChange]:
+    @cached_property
+    def _sites(self) -> list[_Sites]:
+        return list(map(_Sites, self._views, self.matching))
+
+    def sites(self, metric: Metric, ignored: Container[int | None] = ()) -> list[SiteChange]:
         """Those that grew or shrank, the largest change first. A renamed or added caller is no change."""
-        before, after = self._sides(old, new)
         count = sum(map(len, self.matching))
-        was, now = before.sums(count), after.sums(count)
-        changed = sorted(
-            compress(range(count), map(ne, was, now)),
-            key=lambda site: (-abs(now[site] - was[site]), was[site]),
-        )
+        was, now = (side.sums(metric, count) for side in self._sites)
+        changed = [call for call in compress(range(count), map(ne, was, now)) if call not in ignored]
+        changed.sort(key=lambda call: (-abs(now[call] - was[call]), was[call]))
         return [
-            SiteChange(was[site], now[site], partial(_site_details, before, after, site), site)
-            for site in changed
-            if site not in ignored
+            SiteChange(was[call], now[call], partial(self._details, metric, call), call) for call in changed
         ]
 
+    def _details(self, metric: Metric, call: int) -> SiteDetails:
+        old, new = (side.samples(metric, call) for side in self._sites)
+        return SiteDetails(self.stacks(old, new), old.rows, new.rows)
 
-def _every_frame(frames: Sequence[Frame]) -> Heap:
-    return Heap("", [(index,) for index in range(len(frames))], [""] * len(frames), {})
+
+def _every_frame(frames: Sequence[Frame]) -> tuple[Heap, list[int]]:
+    every = range(len(frames))
+    return Heap("", [(index,) for index in every], [""] * len(frames), {}), list(every)
 
 
 def matcher_of(old: View, new: View) -> Matcher:
-    process = new.profile.process
-    is_one_process = bool(process.started_ms) and process == old.profile.process
-    return Matcher(old.frames, new.frames, (old.heap, new.heap), is_one_process=is_one_process)
+    return Matcher(old.frames, new.frames, (old, new))

@@ -56,7 +56,7 @@ class Site:
     @property
     def stack(self) -> list[Frame]:
         """The heaviest stack, from the site outwards."""
-        return [self.view.frames[index] for index in self.view.stacks[self.heaviest_row]]
+        return [self.view.frames[index] for index in self.view.stack_of(self.heaviest_row)]
 
     @property
     def frame(self) -> Frame:
@@ -77,7 +77,7 @@ class Site:
         values = self.view.heap.columns[self.metric.name]
         by_path: dict[tuple[int, ...], int] = defaultdict(int)
         for row in self.counted_rows:
-            by_path[tuple(self.view.stacks[row][1:])] += values[row]
+            by_path[tuple(self.view.stack_of(row)[1:])] += values[row]
         return sorted(by_path.values(), reverse=True)
 
 
@@ -109,11 +109,11 @@ class Sites:
 
     def __init__(self, view: View, rows: Sequence[int] | None = None) -> None:
         self.view = view
-        stacks = view.stacks
+        sites = view.sites
         groups = group_frames(view.frames, by_line=True)
         by_site = defaultdict(list)
         for row in view.rows if rows is None else rows:
-            by_site[groups[stacks[row][0]]].append(row)
+            by_site[groups[sites[row]]].append(row)
         self._rows = list(by_site.values())
 
     def finding(self, title: str, metric: Metric, top: int) -> Finding:

@@ -118,7 +118,7 @@ def moment_of(view: View, *, with_inherited: bool = True) -> Moment:
     heaviest: dict[Hashable, int] = {}
     for row in compress(view.rows, view.values("live")):
         if row not in left_out:
-            site = frames[view.stack_of(row)[0]].site
+            site = frames[view.sites[row]].site
             sizes[site] += values[row]
             if values[row] > values[heaviest.setdefault(site, row)]:
                 heaviest[site] = row

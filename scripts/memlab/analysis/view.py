@@ -58,6 +58,15 @@ class View:
         """Every row's stack as reports show it: never empty, and starting at the allocation site."""
         return list(map(self.stack_of, range(len(self.heap.stacks))))
 
+    @cached_property
+    def sites(self) -> list[int]:
+        """The first frame of each of `stacks`, which is cheaper to find."""
+        no_stack = len(self.frames) - 1
+        if self.options.all_frames:
+            return [stack[0] if stack else no_stack for stack in self.heap.stacks]
+        depth = self.attribution.site_depth
+        return [stack[depth(stack)] if stack else no_stack for stack in self.heap.stacks]
+
     def stack_of(self, row: int) -> Stack:
         """One of `stacks`, for those who need only a few."""
         stack = self.whole_stack(row)
