@@ -5,6 +5,7 @@
 
 #include "analysis/attribution.h"
 #include "options.h"
+#include "platform/internals.h"
 #include "support/names.h"
 #include "support/word_map.h"
 
@@ -74,8 +75,39 @@ static Frame read_frame(DiEpoch epoch, Addr ip, const InlIPCursor* cursor)
       vector_push(&text, '/');
    frame.file = take_name(&text, append_element(&text, xml, "<file>"));
    const HChar* line = VG_(strstr)(xml, "<line>");
-   frame.line = line && frame.file ? (UInt)VG_(strtoull10)(line + VG_(strlen)("<line>"), NULL) : 0;
+   frame.line = line ? (UInt)VG_(strtoull10)(line + VG_(strlen)("<line>"), NULL) : 0;
    return frame;
+}
+
+static Bool is_cxx_header(const HChar* file)
+{
+   return file && VG_(strstr)(file, "/include/c++/");
+}
+
+// The file in which the function around the address starts.
+static const HChar* file_of_function(DiEpoch epoch, Addr ip)
+{
+   PtrdiffT offset;
+   Bool is_known = VG_(get_inst_offset_in_function)(epoch, ip, &offset);
+   return is_known ? read_frame(epoch, ip - offset, NULL).file : NULL;
+}
+
+// A function would pass for a library's in two cases. If the core has not read the inlined calls, as after
+// -gsplit-dwarf, the line is that of the innermost one. If it has read clang's DWARF 5, it lacks the name of
+// the file that was compiled.
+static void mend_file(Frame* frame)
+{
+   DiEpoch epoch = {frame->epoch};
+   if (!frame->is_inlined && frame->level == 0 && is_cxx_header(frame->file)) {
+      const HChar* own = file_of_function(epoch, frame->ip);
+      if (own && !is_cxx_header(own)) {
+         frame->file = own;
+         frame->line = 0;
+      }
+   } else if (!frame->file && frame->line > 0) {
+      const HChar* own = frame->is_inlined ? NULL : file_of_function(epoch, frame->ip);
+      frame->file = own ? own : name_intern("(unnamed file)");
+   }
 }
 
 static void add_frames(DiEpoch epoch, Addr ip)
@@ -86,6 +118,7 @@ static void add_frames(DiEpoch epoch, Addr ip)
       Frame frame = read_frame(epoch, ip, cursor);
       frame.level = level;
       frame.is_inlined = is_inlined = VG_(next_IIPC)(cursor);
+      mend_file(&frame);
       vector_push(&all_frames, frame);
    }
    VG_(delete_IIPC)(cursor);
