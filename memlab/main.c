@@ -3,7 +3,6 @@
 
 #include "capture/blocks.h"
 #include "capture/callees.h"
-#include "capture/frame_clearing.h"
 #include "capture/hooks.h"
 #include "capture/instrument.h"
 #include "capture/interception.h"
@@ -34,7 +33,6 @@ static void after_options(void)
    hooks_start();
    stack_calls_start();
    string_functions_start();
-   frame_clearing_start();
    mappings_start();
    features_start();
    interception_start();

@@ -7,6 +7,7 @@
 #include "capture/heap_calls.h"
 
 #include "capture/blocks.h"
+#include "capture/stale_slots.h"
 #include "capture/callees.h"
 #include "capture/interception.h"
 #include "capture/stacks.h"
@@ -119,6 +120,7 @@ static Addr allocate_through_pointer(const HeapCall* call)
    if (!block)
       return finish(call, VKI_ENOMEM);
    *(Addr*)call->out = block;
+   stale_slots_note_write(call->out, sizeof(Addr), cpu_current_frame(call->state).sp);
    return finish(call, 0);
 }
 

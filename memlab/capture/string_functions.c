@@ -10,6 +10,7 @@
 
 #include "capture/hooks.h"
 #include "capture/objects.h"
+#include "capture/stale_slots.h"
 #include "options.h"
 #include "platform/results.h"
 
@@ -185,6 +186,7 @@ static Addr move_memory(GuestState* state, const void* data)
    Addr to = *cpu_argument(state, 0);
    Addr from = *cpu_argument(state, 1);
    SizeT length = *cpu_argument(state, 2);
+   stale_slots_note_write(to, length, cpu_current_frame(state).sp);
    if (to == from)
       return cpu_return(state, to);
    if (UNLIKELY(length > room_above(to, from)))

@@ -48,7 +48,7 @@ void report_write_rss(Json* json, const Rss* rss)
 
 static void print_stack(Site* site)
 {
-   VG_(pp_ExeContext)(site_context(site));
+   site_context_print(site);
    VG_(umsg)("\n");
 }
 
