@@ -12,6 +12,7 @@ include memlab/analysis/local.am
 include memlab/backend/local.am
 include memlab/capture/local.am
 include memlab/control/local.am
+include memlab/files/local.am
 include memlab/heap/local.am
 include memlab/output/local.am
 include memlab/platform/local.am

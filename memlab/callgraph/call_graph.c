@@ -10,7 +10,7 @@
 #include "control/client_text.h"
 #include "feature.h"
 #include "output/closing.h"
-#include "output/files_written.h"
+#include "files/handover.h"
 #include "output/out_name.h"
 #include "output/profile.h"
 
@@ -84,14 +84,9 @@ static void zero(void)
 // The final file's name with a number after it, unless that is a stream.
 static OutFile* open_dump(void)
 {
-   HChar* path = out_expand(&settings.file);
-   if (!path)
-      return NULL;
-   if (!out_is_stream(path))
-      path = out_name_append(path, ".%u", files_written.call_graph_dumps + 1);
-   OutFile* file = out_open_path(path);
-   VG_(free)(path);
-   return file;
+   HChar number[sizeof ".4294967295"];
+   VG_(sprintf)(number, ".%u", handover.call_graph_dumps + 1);
+   return out_open_suffixed(&settings.file, number);
 }
 
 // Gives the file's path, to be freed. If it gives NULL, the costs stay for the next file.
@@ -105,7 +100,7 @@ static HChar* dump(const HChar* trigger)
    graph_free(&graph);
    HChar* path = out_close(file);
    if (path) {
-      files_written.call_graph_dumps++;
+      handover.call_graph_dumps++;
       counters_for_each(mark_dumped);
       origins_for_each_counter(mark_dumped);
    }
@@ -221,7 +216,7 @@ static void finish(const ProfileContents* contents)
       return;
    Graph graph = graph_build(SINCE_DUMP, contents->records);
    graph_write_callgrind(file, &graph, contents->records != NULL, "Program termination");
-   if (graph.rows.count == 0 && files_written.call_graph_dumps == 0 && VG_(clo_verbosity) > 0)
+   if (graph.rows.count == 0 && handover.call_graph_dumps == 0 && VG_(clo_verbosity) > 0)
       VG_(umsg)("Warning: the call graph is empty, because %s\n",
          settings.toggled.count > 0 ? "no function named by --toggle-collect ran"
                                     : "collection was never on");

@@ -5,7 +5,14 @@
 
 #include "platform/host.h"
 
-typedef enum { ENDING_EXIT, ENDING_SIGNAL, ENDING_CHECKPOINT, ENDING_HEAP_LIMIT } EndingKind;
+typedef enum {
+   ENDING_EXIT,
+   ENDING_SIGNAL,
+   ENDING_CHECKPOINT,
+   ENDING_HEAP_LIMIT,
+   ENDING_EXEC,
+   ENDING_UNFINISHED
+} EndingKind;
 
 typedef struct {
    EndingKind kind;

@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Checkpoints: their options, their monitor commands and their place in a run.
 
+#include "checkpoints/before_exec.h"
 #include "checkpoints/gperftools.h"
+#include "checkpoints/schedule.h"
+#include "checkpoints/unfinished.h"
+#include "files/deputy.h"
+#include "output/out_name.h"
+#include "platform/internals_process.h"
 #include "checkpoints/header_requests.h"
 #include "checkpoints/leak_scopes.h"
 #include "checkpoints/series.h"
 #include "checkpoints/start_up.h"
 #include "checkpoints/triggers.h"
 #include "feature.h"
-#include "output/files_written.h"
+#include "files/handover.h"
 #include "support/quantity.h"
+#include "support/plural.h"
 
 #include "pub_tool_gdbserver.h"
-#include "pub_tool_vkiscnums.h"
 
 static Bool profiles_at_start;
 
@@ -22,6 +28,14 @@ static const HChar* parse_interval(const HChar* text, void* ms)
    if (!quantity_parse_duration(text, &value))
       return "a time such as 500ms, 30s, 5m or 2h";
    *(ULong*)ms = value;
+   return NULL;
+}
+
+static const HChar* parse_first_refresh(const HChar* text, void* ms)
+{
+   if (!VG_STREQ(text, "never"))
+      return parse_interval(text, ms) ? "never, or a time such as 500ms, 30s or 5m" : NULL;
+   *(ULong*)ms = 0;
    return NULL;
 }
 
@@ -52,7 +66,10 @@ static const Option checkpoint_options[] = {
       "above this, write a last one and exit with status 87", "<size>", .dynamic = True, .parse = parse_bytes},
    {"--profile-at-start", OPTION_FLAG, &profiles_at_start, "yes",
       "no waits for MEMLAB_START_PROFILING()"},
-   {FILES_WRITTEN_OPTION, OPTION_CUSTOM, &files_written, .internal = True, .parse = files_written_parse},
+   {"--unfinished-after", OPTION_CUSTOM, &unfinished_after_ms, "10s",
+      "from then on, keep a recent profile in case of SIGKILL", "never|<time>", .parse = parse_first_refresh},
+   {"--file-list-fd", OPTION_NUMBER, &handover.file_list, .high = 1 << 30, .internal = True},
+   {HANDOVER_OPTION, OPTION_CUSTOM, .internal = True, .parse = handover_parse},
    {0},
 };
 // clang-format on
@@ -75,8 +92,8 @@ static void answer(const HChar* command, Checkpoint taken)
    }
    if (taken.number)
       VG_(gdb_printf)(" %u", taken.number);
-   VG_(gdb_printf)(": %llu bytes in %llu blocks, paused %llu ms\nfile: %s\n", taken.live.bytes,
-      taken.live.blocks, taken.paused_ms, taken.path);
+   VG_(gdb_printf)(": %llu bytes in %llu block%s, paused %llu ms\nfile: %s\n", taken.live.bytes,
+      COUNTED(taken.live.blocks), taken.paused_ms, taken.path);
    VG_(free)(taken.path);
 }
 
@@ -92,7 +109,7 @@ static void run_profile(MonitorCall* call)
    Int depth = word ? VG_(keyword_id)("full quick", word, kwd_report_none) : -1;
    const HChar* path = depth >= 0 ? rest_of(call) : NULL;
    if (path)
-      answer("profile", checkpoint_take_aside(call->tid, path, depth == FULL));
+      answer("profile", checkpoint_take_aside(call->tid, out_open_path(path), depth == FULL));
    else
       VG_(gdb_printf)("profile needs full or quick, and a file name\n");
 }
@@ -110,6 +127,8 @@ static Bool start(void)
    header_requests_set_profiling(profiles_at_start);
    series_start();
    gperftools_start();
+   schedule_start();
+   internals_before_exec = before_exec;
    return True;
 }
 
@@ -120,15 +139,18 @@ static void on_signal(ThreadId tid, Int signal, Bool uses_alternate_stack)
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
-   if (number == __NR_execve || number == __NR_execveat)
-      files_written_pass_on();
+   schedule_before_syscall(tid, number, arguments);
+   deputy_before_syscall(number, arguments);
 }
 
 static void in_forked_child(ThreadId tid)
 {
-   files_written_restart();
+   handover_restart();
+   out_names_restart();
    series_restart();
    triggers_restart();
+   unfinished_restart();
+   schedule_in_forked_child();
    gperftools_note_fork();
 }
 
@@ -138,7 +160,8 @@ const Feature checkpoint_feature = {
    .commands = commands,
    .start = start,
    .instrument = start_up_see_block,
-   .thread_resumed = triggers_poll,
+   .thread_resumed = schedule_thread_resumed,
+   .thread_ended = schedule_thread_ended,
    .signal_entered = on_signal,
    .before_syscall = before_syscall,
    .in_forked_child = in_forked_child,

@@ -13,7 +13,7 @@
 #include "capture/ticks.h"
 #include "checkpoints/pprof_heap.h"
 #include "control/client_text.h"
-#include "output/files_written.h"
+#include "files/handover.h"
 #include "output/out_name.h"
 #include "platform/internals.h"
 
@@ -69,9 +69,9 @@ static void dump(const HChar* reason)
       return;
    HChar* path = VG_(strdup)("memlab.path", profiler.prefix);
    if (profiler.is_forked)
-      path = out_name_append(path, "_%d", VG_(getpid)());
-   files_written.last_heap_dump = ++profiler.n_dumps;
-   path = out_name_append(path, ".%04u.heap", profiler.n_dumps);
+      path = path_append(path, "_%d", VG_(getpid)());
+   handover.last_heap_dump = ++profiler.n_dumps;
+   path = path_append(path, ".%04u.heap", profiler.n_dumps);
    if (VG_(clo_verbosity) > 0)
       VG_(umsg)("Dumping heap profile to %s (%s)\n", path, reason);
    OutFile* file = out_open_path(path);
@@ -203,7 +203,7 @@ static void on_object_loaded(const DebugInfo* object)
 
 void gperftools_start(void)
 {
-   profiler.n_dumps = files_written.last_heap_dump;
+   profiler.n_dumps = handover.last_heap_dump;
    // Now, as the program may overwrite its environment.
    profiler.signal = (Int)number_in("HEAPPROFILESIGNAL", 0);
    for (Measure measure = 0; measure < N_MEASURES; measure++)

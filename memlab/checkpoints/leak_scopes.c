@@ -8,6 +8,7 @@
 #include "control/leak_check.h"
 #include "heap/block_table.h"
 #include "heap/heap.h"
+#include "support/plural.h"
 
 #include "pub_tool_options.h"
 
@@ -76,7 +77,7 @@ static void print_headline(Amount lost, const HChar* label)
    VG_(umsg)("Leak scope%s", label ? " '" : "");
    for (const HChar* at = label; at && *at; at++)
       VG_(umsg)((UChar)*at < ' ' || *at == '\x7F' ? "\\x%02x" : "%c", (UChar)*at);
-   VG_(umsg)("%s lost %'llu bytes in %'llu blocks:\n", label ? "'" : "", lost.bytes, lost.blocks);
+   VG_(umsg)("%s lost %'llu bytes in %'llu block%s:\n", label ? "'" : "", lost.bytes, COUNTED(lost.blocks));
 }
 
 static ULong report(ThreadId tid, LossRecords* records, const HChar* label)

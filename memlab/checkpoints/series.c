@@ -4,108 +4,119 @@
 #include "checkpoints/series.h"
 
 #include "control/run_files.h"
-#include "output/files_written.h"
+#include "files/deputy.h"
+#include "files/handover.h"
 #include "output/out_name.h"
 
-#include "pub_tool_libcfile.h"
-#include "pub_tool_libcproc.h"
+typedef struct {
+   HChar text[sizeof ".4294967295"];
+} Suffix;
 
 UInt series_max_files;
 
-static struct {
-   HChar* stem;
-   UInt n_before;  // written by the programs that this one replaced, and never removed
-   UInt n_removed; // from the second on
-} series;
+static const OutputOption* stem = &options.profile_file;
 
-static HChar* copy(const HChar* path)
+// The numbers of this program's files. Those of the programs that it replaced are never removed.
+static VECTOR(UInt) kept;
+
+static Suffix suffix_of(UInt number)
 {
-   return VG_(strdup)("memlab.path", path);
+   Suffix suffix;
+   VG_(sprintf)(suffix.text, ".%04u", number);
+   return suffix;
 }
 
-static HChar* numbered(const HChar* stem, UInt number)
+static HChar* numbered(const HChar* path, UInt number)
 {
-   return out_name_append(copy(stem), ".%04u", number);
+   return path_append(VG_(strdup)("memlab.path", path), "%s", suffix_of(number).text);
 }
 
-// This program would write over the massif file that the one before it left with a checkpoint.
-static void set_massif_aside(void)
+static Bool is_stream(const OutputOption* output)
 {
-   Bool is_same_name = files_written.massif_checkpoint && !out_name_uses(&options.massif_file, 'n');
-   const HChar* path = is_same_name ? run_files_massif_path() : NULL;
-   if (path && !out_is_stream(path)) {
-      HChar* aside = numbered(path, files_written.massif_checkpoint);
-      out_rename(path, aside);
-      VG_(free)(aside);
-   }
-   files_written.massif_checkpoint = 0;
+   return out_path(output) && out_is_stream(out_path(output));
 }
 
 void series_start(void)
 {
-   series.n_before = files_written.checkpoints;
-   set_massif_aside();
+   static OutputOption default_name = {"--memlab-out-file", "memlab.out.%p"};
+   // Nobody wants /dev/null.0001.
+   if (is_stream(stem)) {
+      out_check(&default_name);
+      stem = &default_name;
+   }
 }
 
-static HChar* choose_stem(void)
+// Under a name without %p, a forked child's profile is NAME.PID, which looks like a checkpoint from 1000 on.
+static Bool may_be_a_childs(UInt number)
 {
-   const HChar* profile = run_files_profile_path();
-   if (!profile)
-      return NULL;
-   // Nobody wants /dev/null.0001.
-   if (out_is_stream(profile))
-      return out_expand(&(OutputOption){options.profile_file.option, "memlab.out.%p"});
-   HChar* stem = copy(profile);
-   return out_name_is_parents(&options.profile_file) ? out_name_append(stem, ".%d", VG_(getpid)()) : stem;
+   if (number < 1000 || out_name_uses(stem, 'p') || !out_path(stem))
+      return False;
+   HChar* path = numbered(out_path(stem), number);
+   Bool is_taken = name_has_files(path);
+   VG_(free)(path);
+   return is_taken;
 }
 
 UInt series_next_number(void)
 {
-   return files_written.checkpoints + 1;
+   while (may_be_a_childs(handover.checkpoints + 1))
+      handover.checkpoints++;
+   return handover.checkpoints + 1;
 }
 
 OutFile* series_open(void)
 {
-   series.stem = series.stem ? series.stem : choose_stem();
-   if (!series.stem)
-      return NULL;
-   HChar* path = numbered(series.stem, series_next_number());
-   OutFile* file = out_open_path(path);
-   VG_(free)(path);
-   return file;
+   return out_open_suffixed(stem, suffix_of(series_next_number()).text);
 }
 
 static void remove_surplus(void)
 {
-   UInt n_written = files_written.checkpoints - series.n_before;
-   while (series_max_files != KEEP_ALL_CHECKPOINTS && n_written - series.n_removed > series_max_files) {
-      HChar* path = numbered(series.stem, series.n_before + 2 + series.n_removed++);
-      VG_(unlink)(path);
+   if (series_max_files == KEEP_ALL_CHECKPOINTS || kept.count <= series_max_files)
+      return;
+   SizeT n_surplus = kept.count - series_max_files;
+   for (SizeT i = 1; i <= n_surplus; i++) {
+      HChar* path = numbered(out_path(stem), kept.items[i]);
+      file_remove(path);
       VG_(free)(path);
    }
+   kept.count = series_max_files;
+   VG_(memmove)(kept.items + 1, kept.items + 1 + n_surplus, (kept.count - 1) * sizeof(UInt));
 }
 
 HChar* series_close(OutFile* file)
 {
-   HChar* path = out_close(file);
+   HChar* path = run_files_close_profile(file);
    if (path) {
-      files_written.checkpoints++;
+      vector_push(&kept, ++handover.checkpoints);
       remove_surplus();
    }
    return path;
 }
 
+Bool series_has_files(void)
+{
+   return kept.count > 0;
+}
+
 void series_refresh_massif(void)
 {
-   const HChar* path = out_name_is_parents(&options.massif_file) ? NULL : run_files_massif_path();
-   HChar* written = path && !out_is_stream(path) ? run_files_write_massif() : NULL;
+   HChar* written = is_stream(&options.massif_file) ? NULL : run_files_write_massif();
    if (written)
-      files_written.massif_checkpoint = files_written.checkpoints;
+      handover.massif_checkpoint = handover.checkpoints;
    VG_(free)(written);
+}
+
+void series_set_massif_aside(void)
+{
+   if (handover.massif_checkpoint && !out_name_uses(&options.massif_file, 'n')) {
+      HChar* aside = numbered(out_path(&options.massif_file), handover.massif_checkpoint);
+      file_rename(out_path(&options.massif_file), aside);
+      VG_(free)(aside);
+   }
+   handover.massif_checkpoint = 0;
 }
 
 void series_restart(void)
 {
-   VG_(free)(series.stem);
-   VG_(memset)(&series, 0, sizeof series);
+   kept.count = 0;
 }

@@ -19,8 +19,14 @@ UInt series_next_number(void);
 OutFile* series_open(void);
 HChar* series_close(OutFile* file);
 
-// Writes the massif file anew, unless it is a stream or belongs to the parent.
+// Whether this program has written a checkpoint.
+Bool series_has_files(void);
+
+// Writes the massif file anew, unless it is a stream.
 void series_refresh_massif(void);
+
+// Before exec: the next program would write over the massif file that the last checkpoint left.
+void series_set_massif_aside(void);
 
 // In a forked child.
 void series_restart(void);

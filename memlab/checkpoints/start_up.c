@@ -6,10 +6,12 @@
 #include "heap/block_table.h"
 #include "heap/heap.h"
 
+#include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcproc.h"
 
 enum { AUXILIARY_END = 0, AUXILIARY_ENTRY = 9 };
 
+static Addr entry_point;
 static Bool is_loaded;
 
 // The auxiliary vector follows the environment, as long as the program has not run.
@@ -26,13 +28,19 @@ static Addr find_entry_point(void)
 
 IRSB* start_up_see_block(IRSB* block, Addr start)
 {
-   static Addr entry_point;
    static Bool has_looked;
    if (!has_looked)
       entry_point = find_entry_point();
    has_looked = True;
    is_loaded |= start == entry_point;
    return block;
+}
+
+const HChar* start_up_executable(void)
+{
+   const NSegment* segment = VG_(am_find_nsegment)(entry_point);
+   const HChar* path = segment ? VG_(am_get_filename)(segment) : NULL;
+   return path ? path : "";
 }
 
 static Bool has_had_blocks(const Heap* heap)

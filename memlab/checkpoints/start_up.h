@@ -11,3 +11,6 @@
 IRSB* start_up_see_block(IRSB* block, Addr start);
 
 Bool start_up_is_over(void);
+
+// The file that the program started in. For a script, that is its interpreter.
+const HChar* start_up_executable(void);

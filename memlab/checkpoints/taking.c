@@ -15,16 +15,16 @@
 
 #include "pub_tool_options.h"
 
-static Bool verdicts_are_wanted(void)
+Bool checkpoint_verdicts_are_wanted(void)
 {
    return options.leak_check != LEAK_CHECK_NO && (interception_saw_the_heap() || all_heaps.count > 1);
 }
 
-static void write_profile(ThreadId tid, OutFile* file, Ending ending, Bool searches)
+void checkpoint_write(ThreadId tid, OutFile* file, Ending ending, Bool searches)
 {
    LossRecords records = {{0}};
    ProfileContents contents = {ending};
-   if (searches && verdicts_are_wanted()) {
+   if (searches && checkpoint_verdicts_are_wanted()) {
       records = leak_check_silently(tid);
       contents.records = &records;
    }
@@ -45,7 +45,7 @@ Checkpoint checkpoint_take(ThreadId tid, const HChar* trigger, const HChar* labe
    Checkpoint taken = {.number = series_next_number(), .live = main_heap.now.live};
    OutFile* file = series_open();
    if (file) {
-      write_profile(tid, file, (Ending){ENDING_CHECKPOINT, (Int)taken.number, trigger, label}, True);
+      checkpoint_write(tid, file, (Ending){ENDING_CHECKPOINT, (Int)taken.number, trigger, label}, True);
       taken.path = series_close(file);
    }
    if (taken.path)
@@ -54,13 +54,12 @@ Checkpoint checkpoint_take(ThreadId tid, const HChar* trigger, const HChar* labe
    return taken;
 }
 
-Checkpoint checkpoint_take_aside(ThreadId tid, const HChar* path, Bool searches)
+Checkpoint checkpoint_take_aside(ThreadId tid, OutFile* file, Bool searches)
 {
    ULong started_ms = ms_now();
    Checkpoint taken = {.live = main_heap.now.live};
-   OutFile* file = out_open_path(path);
    if (file) {
-      write_profile(tid, file, (Ending){ENDING_CHECKPOINT, .trigger = "monitor"}, searches);
+      checkpoint_write(tid, file, (Ending){ENDING_CHECKPOINT, .trigger = "monitor"}, searches);
       taken.path = out_close(file);
    }
    taken.paused_ms = ms_now() - started_ms;

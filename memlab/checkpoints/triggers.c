@@ -7,8 +7,10 @@
 #include "checkpoints/alarms.h"
 #include "checkpoints/start_up.h"
 #include "heap/clock.h"
+#include "platform/idle_thread.h"
 #include "residency/malloc_calls.h"
 #include "support/quantity.h"
+#include "support/plural.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"
@@ -51,8 +53,8 @@ UInt triggers_fire_and_log(ThreadId tid, const HChar* trigger, const HChar* labe
    if (!taken.path)
       return 0;
    if (VG_(clo_verbosity) > 0)
-      VG_(umsg)("Checkpoint %u (%s): %s in %'llu blocks, paused %'llu ms: %s\n", taken.number, trigger,
-         quantity_size_text(taken.live.bytes).text, taken.live.blocks, taken.paused_ms,
+      VG_(umsg)("Checkpoint %u (%s): %s in %'llu block%s, paused %'llu ms: %s\n", taken.number, trigger,
+         quantity_size_text(taken.live.bytes).text, COUNTED(taken.live.blocks), taken.paused_ms,
          VG_(basename)(taken.path));
    VG_(free)(taken.path);
    return taken.number;
@@ -68,19 +70,26 @@ static void on_limit(ThreadId tid)
    checkpoint_end_at_limit(alarm_level(&limit_alarm), trigger_settings.limit);
 }
 
-static Bool time_is_up(void)
+ULong triggers_due_ms(void)
 {
    // The first checkpoint is kept as the baseline, so it should not be of an empty heap.
    if (UNLIKELY(!interval_has_started) && start_up_is_over()) {
       interval_has_started = True;
       interval_started_ms = clock_ms();
    }
-   return trigger_settings.interval_ms && interval_has_started &&
-      clock_ms() - interval_started_ms >= trigger_settings.interval_ms;
+   return trigger_settings.interval_ms && interval_has_started
+      ? interval_started_ms + trigger_settings.interval_ms
+      : NEVER_MS;
+}
+
+static Bool time_is_up(void)
+{
+   ULong due_ms = triggers_due_ms();
+   return due_ms != NEVER_MS && clock_ms() >= due_ms;
 }
 
 // A signal handler can keep a thread inside realloc for good, so the wait has an end.
-static Bool should_wait(void)
+Bool triggers_must_wait(void)
 {
    n_waits = n_waits < MAX_WAITS && malloc_calls_any_is_resizing() ? n_waits + 1 : 0;
    return n_waits > 0;
@@ -92,7 +101,7 @@ void triggers_poll(ThreadId tid)
       trigger_settings.has_changed = False;
       set_alarms();
    }
-   if (LIKELY(!alarms_are_due() && !time_is_up()) || process_is_exiting() || should_wait())
+   if (LIKELY(!alarms_are_due() && !time_is_up()) || process_is_exiting() || triggers_must_wait())
       return;
    alarms_ring(tid);
    if (time_is_up()) {

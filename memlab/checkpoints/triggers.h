@@ -15,6 +15,12 @@ typedef struct {
 
 extern TriggerSettings trigger_settings;
 
+// When the next timed checkpoint is due, on the clock of heap/clock.h; or NEVER_MS.
+ULong triggers_due_ms(void);
+
+// Whether a search now would miss pointers, as the program's own realloc is moving a block.
+Bool triggers_must_wait(void);
+
 // Between blocks.
 void triggers_poll(ThreadId tid);
 

@@ -6,6 +6,7 @@
 #include "control/leak_check.h"
 #include "control/run_files.h"
 #include "feature.h"
+#include "files/handover.h"
 #include "output/closing.h"
 #include "output/leak_report.h"
 #include "output/out_name.h"
@@ -18,6 +19,7 @@ enum { MAIN_THREAD = 1 };
 
 void exit_report_check_files(void)
 {
+   handover_start();
    out_check(&options.profile_file);
    out_check(&options.massif_file);
    if (VG_(clo_xtree_memory) != Vg_XTMemory_None)

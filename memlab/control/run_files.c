@@ -3,52 +3,60 @@
 
 #include "control/run_files.h"
 
+#include "files/file_list.h"
+#include "files/handover.h"
 #include "heap/heap.h"
 #include "output/massif.h"
 #include "output/out_name.h"
+#include "platform/internals_process.h"
 
-#include "pub_tool_libcproc.h"
+#include "pub_tool_clientstate.h"
+#include "pub_tool_libcfile.h"
+#include "pub_tool_options.h"
 
-typedef struct {
-   HChar* path;
-   Int pid;
-} ChosenName;
-
-static const HChar* choose(ChosenName* name, const OutputOption* output)
+// The value in the last argument that starts so, or `otherwise`.
+static const HChar* early_value(const HChar* start, const HChar* otherwise)
 {
-   if (!name->path || name->pid != VG_(getpid)()) {
-      VG_(free)(name->path);
-      *name = (ChosenName){out_expand(output), VG_(getpid)()};
+   SizeT length = VG_(strlen)(start);
+   for (Word i = VG_(sizeXA)(VG_(args_for_valgrind)); i-- > 0;) {
+      const HChar* argument = *(const HChar**)VG_(indexXA)(VG_(args_for_valgrind), i);
+      if (VG_STREQN(length, argument, start))
+         return argument + length;
    }
-   return name->path;
+   return otherwise;
 }
 
-const HChar* run_files_profile_path(void)
+// If this run writes nothing, as when its program is missing, an earlier run's profile must not pass for it.
+void tool_before_program(void)
 {
-   static ChosenName name;
-   return choose(&name, &options.profile_file);
+   OutputOption profile = {
+      "--memlab-out-file", early_value("--memlab-out-file=", early_value("--memlab:memlab-out-file=", ""))};
+   Bool is_fixed = *profile.pattern && !out_name_uses(&profile, 'p') && !out_name_uses(&profile, 'n');
+   if (is_fixed && VG_(args_the_exename) && VG_(get_startup_wd)() && !early_value(HANDOVER_OPTION, NULL))
+      claim_hide_earlier_profile(VG_(expand_file_name)(profile.option, profile.pattern));
 }
 
-const HChar* run_files_massif_path(void)
+HChar* run_files_close_profile(OutFile* file)
 {
-   static ChosenName name;
-   return choose(&name, &options.massif_file);
+   Bool can_be_read_back = file->is_draft;
+   HChar* path = out_close(file);
+   if (path && can_be_read_back)
+      file_list_note(FILE_IS_PROFILE, path);
+   return path;
 }
 
 HChar* run_files_write_profile(const ProfileContents* contents)
 {
-   const HChar* path = run_files_profile_path();
-   OutFile* file = path ? out_open_path(path) : NULL;
+   OutFile* file = out_open(&options.profile_file);
    if (!file)
       return NULL;
    profile_write(file, contents);
-   return out_close(file);
+   return run_files_close_profile(file);
 }
 
 HChar* run_files_write_massif(void)
 {
-   const HChar* path = run_files_massif_path();
-   OutFile* file = path ? out_open_path(path) : NULL;
+   OutFile* file = out_open(&options.massif_file);
    if (!file)
       return NULL;
    Snapshots history = heap_history(&main_heap);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The two files of every run. A process keeps the names that it first gave them, whatever %n says later.
+// The two files of every run: the native profile and the massif file.
 
 #pragma once
 
 #include "output/profile.h"
 
-// These give NULL, after saying why, if the file can have no name.
-const HChar* run_files_profile_path(void);
-const HChar* run_files_massif_path(void);
+// This is out_close for a profile that belongs in the run's report.
+HChar* run_files_close_profile(OutFile* file);
 
-// These give the path, to be freed with VG_(free); or NULL after saying what went wrong.
+// These give the file's path, to be freed with VG_(free); or NULL after saying why.
 HChar* run_files_write_profile(const ProfileContents* contents);
 HChar* run_files_write_massif(void);

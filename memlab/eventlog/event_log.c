@@ -4,8 +4,8 @@
 #include "capture/process.h"
 #include "capture/threads.h"
 #include "eventlog/lines.h"
-#include "eventlog/log_file.h"
 #include "feature.h"
+#include "files/handover.h"
 #include "heap/heap.h"
 #include "output/closing.h"
 #include "output/out_name.h"
@@ -33,14 +33,32 @@ static ULong flushed_ms;
 
 static void flush(void)
 {
-   if (file && !log_file_flush(file))
+   if (file)
+      out_flush(file);
+   if (file && file->error) {
+      out_close(file);
       file = NULL;
+   }
    flushed_ms = clock_now.ms;
+}
+
+static OutFile* open_for_this_program(const HChar* name)
+{
+   // The lines of two processes in one stream could not be told apart.
+   if (out_is_stream(name))
+      return handover.is_child ? NULL : out_open_growing(name);
+   HChar* path = VG_(strdup)("memlab.path", name);
+   if (handover.event_logs > 0)
+      path = path_append(path, ".exec%u", handover.event_logs);
+   OutFile* opened = out_open_growing(path);
+   handover.event_logs += opened != NULL;
+   VG_(free)(path);
+   return opened;
 }
 
 static void open_file(void)
 {
-   file = log_file_open(&output);
+   file = out_path(&output) ? open_for_this_program(out_path(&output)) : NULL;
    is_yet_to_open = False;
    if (file)
       lines_write_start(file, &filter);

@@ -4,10 +4,12 @@
 #include "output/closing.h"
 
 #include "capture/interception.h"
+#include "files/deputy.h"
+#include "files/handover.h"
 #include "heap/heap.h"
 #include "support/quantity.h"
+#include "support/plural.h"
 
-#include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"
 
 typedef struct {
@@ -19,14 +21,13 @@ static VECTOR(WrittenFile) files;
 
 void closing_note_file(HChar* path, const HChar* viewer)
 {
-   struct vg_stat status;
-   if (path && !sr_isError(VG_(stat)(path, &status)) && VKI_S_ISREG(status.mode))
+   if (path && file_kind(path) == FILE_IS_REGULAR)
       vector_push(&files, (WrittenFile){path, viewer});
 }
 
 static const HChar* relative_to_start(const HChar* path)
 {
-   const HChar* directory = VG_(get_startup_wd)();
+   const HChar* directory = handover_directory();
    SizeT length = directory ? VG_(strlen)(directory) : 0;
    Bool is_inside = length && VG_(strncmp)(path, directory, length) == 0 && path[length] == '/';
    return is_inside && path[length + 1] != '-' ? path + length + 1 : path;
@@ -61,7 +62,7 @@ static void print_peak(const Heap* heap)
       VG_(umsg)("Peak of %s: %'llu bytes", heap->name, peak->bytes);
    if (peak->bytes >= 1024)
       VG_(umsg)(" (%s)", quantity_size_text(peak->bytes).text);
-   VG_(umsg)(" in %'llu blocks\n", peak->blocks);
+   VG_(umsg)(" in %'llu block%s\n", COUNTED(peak->blocks));
 }
 
 void closing_print(void)

@@ -3,144 +3,139 @@
 
 #include "output/out_file.h"
 
-#include "platform/internals.h"
+#include "files/deputy.h"
+#include "files/file_list.h"
+#include "files/run_paths.h"
+#include "platform/kernel.h"
 #include "platform/system.h"
+#include "support/vector.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
 
-enum { MAX_LINKS = 40, PATH_CAPACITY = 4096, BROKEN_PIPE = 32 };
+enum { BROKEN_PIPE = 32, MAX_DRAFT_NAMES = 100 };
 
-static HChar* copy(const HChar* text)
-{
-   return VG_(strdup)("memlab.path", text);
-}
+typedef struct {
+   const HChar* path;
+   Int fd;
+} KeptDescriptor;
 
-static HChar* in_directory_of(const HChar* path, const HChar* name)
-{
-   const HChar* slash = VG_(strrchr)(path, '/');
-   SizeT length = name[0] == '/' || !slash ? 0 : slash + 1 - path;
-   HChar* result = VG_(malloc)("memlab.path", length + VG_(strlen)(name) + 1);
-   VG_(memcpy)(result, path, length);
-   VG_(strcpy)(result + length, name);
-   return result;
-}
+static VECTOR(KeptDescriptor) kept_descriptors;
+static HChar last_failure[PATH_CAPACITY];
 
-// Such as /dev/stdout, which may lead to a regular file that others are writing too.
-static Bool names_a_descriptor(const HChar* path)
+static Int kept_descriptor(const HChar* path)
 {
-   return VG_(strncmp)(path, "/proc/", 6) == 0 || VG_(strncmp)(path, "/dev/fd/", 8) == 0;
-}
-
-// Renaming must replace the file that a link points to, and not the link.
-static HChar* follow_links(const HChar* path)
-{
-   HChar* target = copy(path);
-   HChar link[PATH_CAPACITY];
-   for (UInt i = 0; i < MAX_LINKS && !names_a_descriptor(target); i++) {
-      SSizeT length = VG_(readlink)(target, link, sizeof link - 1);
-      if (length <= 0)
-         break;
-      link[length] = '\0';
-      HChar* next = in_directory_of(target, link);
-      VG_(free)(target);
-      target = next;
-   }
-   return target;
-}
-
-static Bool is_written_in_place(const HChar* target)
-{
-   struct vg_stat status;
-   return names_a_descriptor(target) ||
-      (!sr_isError(VG_(stat)(target, &status)) && !VKI_S_ISREG(status.mode));
+   vector_for_each (kept, &kept_descriptors)
+      if (VG_STREQ(kept->path, path))
+         return kept->fd;
+   return NO_DESCRIPTOR;
 }
 
 Bool out_is_stream(const HChar* path)
 {
-   HChar* target = follow_links(path);
-   Bool is_stream = is_written_in_place(target);
+   return file_kind(path) == FILE_IS_STREAM;
+}
+
+void out_keep_descriptor(const HChar* path)
+{
+   HChar* target = file_follow_links(path, False);
+   if (file_names_a_descriptor(target) && kept_descriptor(path) < 0)
+      vector_push(&kept_descriptors,
+         (KeptDescriptor){VG_(strdup)("memlab.path", path),
+            descriptor_hide(file_do(FILE_BEGIN, path, NULL, (DraftName){0}).fd)});
    VG_(free)(target);
-   return is_stream;
 }
 
-UWord out_open_descriptor(OutFile* file, const HChar* path, Int flags)
-{
-   SysRes opened = VG_(open)(path, VKI_O_WRONLY | SYSTEM_LARGE_FILE | flags, VKI_S_IRUSR | VKI_S_IWUSR);
-   file->fd = (Int)sr_Res(opened);
-   return sr_Err(opened);
-}
-
-// Gives 0 or an errno.
-static UWord open_temporary(OutFile* file)
-{
-   static UInt n_made;
-   HChar name[64];
-   UWord error = VKI_EEXIST;
-   for (UInt i = 0; i < 100 && error == VKI_EEXIST; i++) {
-      VG_(snprintf)(name, sizeof name, ".memlab-%d-%u.tmp", VG_(getpid)(), n_made++);
-      VG_(free)(file->temporary);
-      file->temporary = in_directory_of(file->target, name);
-      error = out_open_descriptor(file, file->temporary, VKI_O_CREAT | VKI_O_EXCL);
-   }
-   return error;
-}
-
-static OutFile* new_file(const HChar* path)
+OutFile* out_adopt(Int fd, const HChar* name)
 {
    OutFile* file = VG_(malloc)("memlab.out_file", sizeof(OutFile));
    file->n_buffered = file->error = 0;
-   file->path = copy(path);
-   file->target = follow_links(path);
-   file->temporary = NULL;
+   file->fd = fd;
+   file->path = VG_(strdup)("memlab.path", name);
+   file->is_draft = False;
    return file;
 }
 
 static void delete_file(OutFile* file)
 {
    VG_(free)(file->path);
-   VG_(free)(file->target);
-   VG_(free)(file->temporary);
    VG_(free)(file);
+}
+
+// The file's `error` tells whether that worked.
+static OutFile* begin(FileAction action, const HChar* path)
+{
+   static UInt n_drafts;
+   Int kept = kept_descriptor(path);
+   OutFile* file = out_adopt(kept >= 0 ? (Int)KERNEL(dup, kept) : NO_DESCRIPTOR, path);
+   file->error = file->fd >= 0 ? 0 : VKI_EEXIST;
+   for (UInt i = 0; i < MAX_DRAFT_NAMES && file->error == VKI_EEXIST; i++) {
+      file->draft = (DraftName){VG_(getpid)(), n_drafts++};
+      FileOutcome outcome = file_do(action, path, NULL, file->draft);
+      file->fd = outcome.fd;
+      file->error = outcome.error;
+      file->is_draft = action == FILE_BEGIN && outcome.kind != FILE_IS_STREAM;
+   }
+   return file;
+}
+
+static UWord try_draft(const HChar* path)
+{
+   OutFile* file = begin(FILE_BEGIN, path);
+   UWord error = file->error;
+   descriptor_close(&file->fd);
+   if (!error && file->is_draft)
+      file_do(FILE_ABANDON, path, NULL, file->draft);
+   delete_file(file);
+   return error;
 }
 
 // Opening a pipe to try it would wake its reader, so that is only asked about.
 UWord out_try_path(const HChar* path)
 {
-   OutFile* file = new_file(path);
    struct vg_stat status;
-   UWord error = sr_Err(VG_(stat)(file->target, &status));
-   if (!error && VKI_S_ISDIR(status.mode)) {
-      error = VKI_EISDIR;
-   } else if (is_written_in_place(file->target)) {
-      error = system_write_access(file->target);
-   } else if (!error || error == VKI_ENOENT) {
-      error = error ? 0 : system_write_access(file->target);
-      error = error ? error : open_temporary(file);
-      if (!error) {
-         VG_(close)(file->fd);
-         VG_(unlink)(file->temporary);
-      }
-   }
-   delete_file(file);
-   return error;
+   UWord error = sr_Err(VG_(stat)(path, &status));
+   if (!error)
+      error = VKI_S_ISDIR(status.mode) ? VKI_EISDIR : system_write_access(path);
+   if (out_is_stream(path) || (error && error != VKI_ENOENT))
+      return error;
+   return try_draft(path);
 }
 
-void out_report_failure(const OutFile* file)
+void out_report_failure(const HChar* path, const HChar* cause)
 {
-   VG_(umsg)("Warning: cannot write '%s': %s\n", file->path, system_error_text(file->error));
+   VG_(snprintf)(last_failure, sizeof last_failure, "cannot write '%s': %s", path, cause);
+   VG_(umsg)("Warning: cannot write '%s': %s\n", path, cause);
+   if (run_paths_include(path))
+      file_list_note(FILE_FAILED, path);
+}
+
+const HChar* out_last_failure(void)
+{
+   return last_failure;
+}
+
+static OutFile* unless_failed(OutFile* file)
+{
+   if (!file->error)
+      return file;
+   out_report_failure(file->path, system_error_text(file->error));
+   delete_file(file);
+   return NULL;
 }
 
 OutFile* out_open_path(const HChar* path)
 {
-   OutFile* file = new_file(path);
-   file->error = is_written_in_place(file->target) ? out_open_descriptor(file, file->target, VKI_O_APPEND)
-                                                   : open_temporary(file);
-   if (!file->error)
-      return file;
-   out_report_failure(file);
-   delete_file(file);
-   return NULL;
+   return unless_failed(begin(FILE_BEGIN, path));
+}
+
+OutFile* out_open_growing(const HChar* path)
+{
+   OutFile* file = begin(FILE_BEGIN_GROWING, path);
+   file->fd = descriptor_hide(file->fd);
+   if (!file->error && file->fd < 0)
+      file->error = -file->fd;
+   return unless_failed(file);
 }
 
 void out_flush(OutFile* file)
@@ -164,22 +159,16 @@ HChar* out_close(OutFile* file)
    // A network file system may report a full disk only now.
    UWord error = system_close(file->fd);
    file->error = file->error ? file->error : error;
-   if (file->temporary && !file->error)
-      file->error = system_rename(file->temporary, file->target);
-   if (file->temporary && file->error)
-      VG_(unlink)(file->temporary);
-   if (file->error)
-      out_report_failure(file);
-   HChar* path = file->error ? NULL : copy(file->path);
-   delete_file(file);
+   if (file->is_draft) {
+      error = file_do(file->error ? FILE_ABANDON : FILE_FINISH, file->path, NULL, file->draft).error;
+      file->error = file->error ? file->error : error;
+   }
+   if (!unless_failed(file))
+      return NULL;
+   HChar* path = file->path;
+   VG_(free)(file);
+   file_list_note(FILE_WRITTEN, path);
    return path;
-}
-
-void out_rename(const HChar* path, const HChar* new_path)
-{
-   HChar* target = follow_links(path);
-   system_rename(target, new_path);
-   VG_(free)(target);
 }
 
 void out_text(OutFile* file, const HChar* text)

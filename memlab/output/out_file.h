@@ -3,38 +3,45 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "files/operations.h"
 
 enum { OUT_BUFFER_SIZE = 64 << 10 };
 
 typedef struct {
    UInt n_buffered;
    Int fd;
-   UWord error;      // the first errno met
-   HChar* path;      // as the user knows it
-   HChar* target;    // after symbolic links
-   HChar* temporary; // NULL when writing in place
+   UWord error; // the first errno met
+   HChar* path;
+   Bool is_draft; // or else it is written in place
+   DraftName draft;
    HChar buffer[OUT_BUFFER_SIZE];
 } OutFile;
 
 // Whether the path leads to a pipe, a device or an open descriptor, which is written in place.
 Bool out_is_stream(const HChar* path);
 
+// A name such as /dev/stdout keeps the meaning that it has now, whatever the program does with its
+// descriptors.
+void out_keep_descriptor(const HChar* path);
+
 // Whether a file could be written there. Gives 0 or an errno.
 UWord out_try_path(const HChar* path);
 
-// Gives NULL after saying why, if the file cannot be made.
+// These give NULL after saying why, if the file cannot be made.
 OutFile* out_open_path(const HChar* path);
+OutFile* out_open_growing(const HChar* path); // it is emptied, and then written in place
+
+// For a file that is open already. `name` is for messages.
+OutFile* out_adopt(Int fd, const HChar* name);
 
 // Gives the file's path, to be freed with VG_(free); or NULL after saying what went wrong.
 HChar* out_close(OutFile* file);
 
-// Gives a file that was written earlier another name, if it is still there. A link to it stays a link.
-void out_rename(const HChar* path, const HChar* new_path);
+// Says so in the log, and to `memlab run` if the file is one of the run's.
+void out_report_failure(const HChar* path, const HChar* cause);
 
-// For a file that is kept open and grows in place. The first sets `fd`, and gives 0 or an errno.
-UWord out_open_descriptor(OutFile* file, const HChar* path, Int flags);
-void out_report_failure(const OutFile* file);
+// The words of the last such report.
+const HChar* out_last_failure(void);
 
 void out_flush(OutFile* file);
 

@@ -3,7 +3,8 @@
 
 #include "output/out_name.h"
 
-#include "output/files_written.h"
+#include "files/handover.h"
+#include "files/run_paths.h"
 #include "platform/system.h"
 #include "support/option_table.h"
 
@@ -11,26 +12,27 @@
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"
 
-enum { SUFFIX_SIZE = 32 };
-
 typedef VECTOR(HChar) Pattern;
 
-static UInt count_uses(const OutputOption* output, HChar letter)
+typedef struct {
+   const OutputOption* output;
+   HChar* first_path; // as it was checked, if the user named it
+   Claim claim;
+} RunFile;
+
+static VECTOR(RunFile) run_files;
+
+static UInt count_uses(const HChar* pattern, HChar letter)
 {
    UInt count = 0;
-   for (const HChar* at = output->pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
+   for (const HChar* at = pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
       count += at[1] == letter;
    return count;
 }
 
 Bool out_name_uses(const OutputOption* output, HChar letter)
 {
-   return count_uses(output, letter) > 0;
-}
-
-Bool out_name_is_parents(const OutputOption* output)
-{
-   return files_written.is_child && !out_name_uses(output, 'p');
+   return count_uses(output->pattern, letter) > 0;
 }
 
 static void push_text(Pattern* pattern, const HChar* text, Bool is_literal)
@@ -69,69 +71,136 @@ static HChar* with_variables_expanded(const HChar* pattern)
    return result.items;
 }
 
-void out_check(OutputOption* output)
+// A relative name is meant from where the run started, wherever the program has gone since.
+static HChar* made_absolute(const HChar* pattern)
 {
-   static VECTOR(OutputOption) checked;
-   if (!output->named_by_user)
-      return;
-   // The run is under way, and a refusal would fail a step of it that has another directory or environment.
-   if (files_written.is_after_exec) {
-      output->pattern = with_variables_expanded(output->pattern);
-      return;
+   Pattern result = {0};
+   if (pattern[0] != '/' && handover_directory()) {
+      push_text(&result, handover_directory(), True);
+      if (result.count > 1)
+         vector_push(&result, '/');
    }
-   // Expanding %n would use up a number.
-   HChar* pattern = VG_(strdup)("memlab.path", output->pattern);
-   for (HChar* at = pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
-      if (at[1] == 'n')
-         at[1] = 'p';
-   HChar* path = VG_(expand_file_name)(output->option, pattern);
-   output->pattern = with_variables_expanded(output->pattern);
-   UWord error = out_try_path(path);
-   if (error)
-      option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
-   vector_for_each (other, &checked)
-      if (VG_(strcmp)(other->pattern, path) == 0 && !out_name_uses(output, 'n') && !out_is_stream(path))
-         option_refuse(output->option, "'%s' is also the file of %s", path, other->option);
-   vector_push(&checked, (OutputOption){output->option, path});
-   VG_(free)(pattern);
+   push_text(&result, pattern, False);
+   vector_push(&result, '\0');
+   return result.items;
 }
 
 // The core's %n starts from 1 in each program.
 static void number_on_after_exec(void)
 {
    static Bool is_done;
-   for (UInt i = 0; !is_done && i < files_written.sequence_numbers; i++)
-      VG_(free)(VG_(expand_file_name)(FILES_WRITTEN_OPTION, "/%n"));
+   for (UInt i = 0; !is_done && i < handover.sequence_numbers; i++)
+      VG_(free)(VG_(expand_file_name)(HANDOVER_OPTION, "/%n"));
    is_done = True;
 }
 
-HChar* out_expand(const OutputOption* output)
+// Gives NULL if the name is relative to a folder that is gone, for which the core would exit.
+static HChar* expand(const OutputOption* output)
 {
-   // The core would exit.
-   if (!VG_(get_startup_wd)() && output->pattern[0] != '/') {
-      VG_(umsg)("Warning: cannot write '%s': the working directory is gone\n", output->pattern);
-      return NULL;
+   HChar* pattern = made_absolute(output->pattern);
+   HChar* path = NULL;
+   if (pattern[0] == '/') {
+      number_on_after_exec();
+      handover.sequence_numbers += count_uses(pattern, 'n');
+      path = VG_(expand_file_name)(output->option, pattern);
    }
-   number_on_after_exec();
-   files_written.sequence_numbers += count_uses(output, 'n');
-   return VG_(expand_file_name)(output->option, output->pattern);
-}
-
-HChar* out_name_append(HChar* path, const HChar* format, ...)
-{
-   SizeT length = VG_(strlen)(path);
-   path = VG_(realloc)("memlab.path", path, length + SUFFIX_SIZE);
-   va_list arguments;
-   va_start(arguments, format);
-   VG_(vsnprintf)(path + length, SUFFIX_SIZE, format, arguments);
-   va_end(arguments);
+   VG_(free)(pattern);
    return path;
 }
 
-OutFile* out_open(const OutputOption* output)
+// Gives the path that it tried.
+static HChar* refuse_if_unwritable(const OutputOption* output)
 {
-   HChar* path = out_expand(output);
-   OutFile* file = path ? out_open_path(path) : NULL;
+   // Expanding %n would use up a number.
+   HChar* pattern = VG_(strdup)("memlab.path", output->pattern);
+   for (HChar* at = pattern; (at = VG_(strchr)(at, '%')) && at[1]; at += 2)
+      if (at[1] == 'n')
+         at[1] = 'p';
+   HChar* path = VG_(expand_file_name)(output->option, pattern);
+   VG_(free)(pattern);
+   UWord error = out_try_path(path);
+   if (error)
+      option_refuse(output->option, "Cannot write '%s': %s", path, system_error_text(error));
+   vector_for_each (other, &run_files)
+      if (other->first_path && VG_STREQ(other->first_path, path) && !out_name_uses(output, 'n') &&
+         !out_is_stream(path))
+         option_refuse(output->option, "'%s' is also the file of %s", path, other->output->option);
+   return path;
+}
+
+static const HChar* path_of(RunFile* file)
+{
+   HChar* plain = file->claim.path ? NULL : expand(file->output);
+   if (plain && out_is_stream(plain)) {
+      file->claim = (Claim){plain, -1};
+   } else if (plain) {
+      UInt* choice = &handover.name_choices[file - run_files.items];
+      file->claim = claim_name(plain, out_name_uses(file->output, 'p'), choice);
+      if (*choice > 1 && !handover.is_child && !handover.is_after_exec)
+         VG_(umsg)("Warning: '%s' is another process's, so this one writes '%s'\n", plain,
+            VG_(basename)(file->claim.path));
+      VG_(free)(plain);
+   }
+   return file->claim.path;
+}
+
+void out_check(OutputOption* output)
+{
+   // After exec the run is under way, and a refusal would fail a step of it that has other rights or
+   // variables.
+   Bool is_checked = output->named_by_user && !handover.is_after_exec;
+   tl_assert(run_files.count < MAX_RUN_FILES);
+   RunFile file = {output, is_checked ? refuse_if_unwritable(output) : NULL};
+   vector_push(&run_files, file);
+   HChar* pattern = with_variables_expanded(output->pattern);
+   output->pattern = made_absolute(pattern);
+   VG_(free)(pattern);
+   run_paths_add(output->pattern);
+   const HChar* path = path_of(&run_files.items[run_files.count - 1]);
+   if (path)
+      out_keep_descriptor(path);
+}
+
+const HChar* out_path(const OutputOption* output)
+{
+   vector_for_each (file, &run_files)
+      if (file->output == output)
+         return path_of(file);
+   return NULL;
+}
+
+OutFile* out_open_suffixed(const OutputOption* output, const HChar* suffix)
+{
+   const HChar* own = out_path(output);
+   HChar* path = own ? VG_(strdup)("memlab.path", own) : expand(output);
+   if (!path) {
+      out_report_failure(output->pattern, "the working directory is gone");
+      return NULL;
+   }
+   if (*suffix && !out_is_stream(path))
+      path = path_append(path, "%s", suffix);
+   OutFile* file = out_open_path(path);
    VG_(free)(path);
    return file;
+}
+
+static HChar exec_suffix[sizeof ".exec4294967295"];
+
+OutFile* out_open(const OutputOption* output)
+{
+   // A reader of a stream expects one file in it, which is the last program's.
+   if (*exec_suffix && out_path(output) && out_is_stream(out_path(output)))
+      return NULL;
+   return out_open_suffixed(output, exec_suffix);
+}
+
+void out_names_leave_to_next_program(void)
+{
+   VG_(sprintf)(exec_suffix, ".exec%u", ++handover.exec_reports);
+}
+
+void out_names_restart(void)
+{
+   vector_for_each (file, &run_files)
+      claim_drop(&file->claim);
 }

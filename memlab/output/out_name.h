@@ -3,24 +3,26 @@
 
 #pragma once
 
+#include "files/claims.h"
 #include "options.h"
 #include "output/out_file.h"
 
-// Before the run's first program starts: refuses a file that the user named and that cannot be written.
-// Its %q{VAR} keep the values that they have now.
+// Before the program starts: makes this one of the run's files, and claims a name for it. A file that the
+// user named and that cannot be written is refused. Its %q{VAR} keep the values that they have now.
 void out_check(OutputOption* output);
 
 // Whether the name has a percent sign with this letter, such as 'p'.
 Bool out_name_uses(const OutputOption* output, HChar letter);
 
-// Whether this process descends from another under memlab, which gets the same name.
-Bool out_name_is_parents(const OutputOption* output);
+// This process's own name for one of the run's files. NULL if it is relative to a folder that is gone.
+const HChar* out_path(const OutputOption* output);
 
-// Expands %p and %n. Gives the name, to be freed with VG_(free); or NULL after saying why.
-HChar* out_expand(const OutputOption* output);
-
-// Puts more at the end of such a name, which may move.
-HChar* out_name_append(HChar* path, const HChar* format, ...) PRINTF_CHECK(2, 3);
-
-// Gives NULL after saying why, if the file cannot be made.
+// These give NULL after saying why, if the file cannot be made. A stream takes no suffix.
 OutFile* out_open(const OutputOption* output);
+OutFile* out_open_suffixed(const OutputOption* output, const HChar* suffix);
+
+// Before an exec that Valgrind follows. From now on, out_open adds ".exec1" or the like.
+void out_names_leave_to_next_program(void);
+
+// In a forked child, which claims its names when it first needs them.
+void out_names_restart(void);

@@ -54,7 +54,9 @@ static void write_ending(Json* json, const Ending* ending)
    static const HChar* const kinds[] = {[ENDING_EXIT] = "exit",
       [ENDING_SIGNAL] = "signal",
       [ENDING_CHECKPOINT] = "checkpoint",
-      [ENDING_HEAP_LIMIT] = "heap-limit"};
+      [ENDING_HEAP_LIMIT] = "heap-limit",
+      [ENDING_EXEC] = "exec",
+      [ENDING_UNFINISHED] = "unfinished"};
    json_open(json, "ending", '{');
    json_string(json, "kind", kinds[ending->kind]);
    if (ending->kind == ENDING_EXIT)
@@ -91,6 +93,8 @@ static void write_verdicts(Writer* writer, Site* site)
       json_count(&writer->json, keys[i][0], amounts[i].bytes);
       json_count(&writer->json, keys[i][1], amounts[i].blocks);
    }
+   if (amounts[LEAK_DEFINITE].blocks)
+      json_count(&writer->json, "behind", leak_search.by_site[site->id].led_bytes);
 }
 
 // Whether a forked child's own blocks peaked at another instant than its whole heap.

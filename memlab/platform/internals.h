@@ -57,9 +57,6 @@ SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
 const HChar* VG_(strerror)(UWord error);
 
-// Moves a descriptor to where the program can neither see nor close it, and closes it on exec.
-Int VG_(safe_fd)(Int fd);
-
 // The core lets the break grow by only 8 MB. The program's own malloc needs a new one, with room.
 extern Addr VG_(brk_base);
 extern Addr VG_(brk_limit);

@@ -3,9 +3,11 @@
 
 #pragma once
 
-#include "platform/cpu.h"
+#include "platform/internals_process.h"
 
 #include "libvex.h"
+
+extern CoreClone do_syscall_clone_amd64_linux;
 
 // For before and after each translation.
 #if defined(VGA_amd64)

@@ -28,6 +28,27 @@ PINNED_ELSEWHERE = {
     "LibVEX_UnChain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_evCheckSzB": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "emit_AMD64Instr": ("e2e/test_tight_code.py", "test_indirect_jumps_bypass_the_dispatcher"),
+    **{
+        name: (f"e2e/test_{file}.py", test)
+        for names, file, test in [
+            (
+                "acquire_BigLock_LL release_BigLock_LL release_BigLock",
+                "idle_programs",
+                "test_waits_are_not_cut_short",
+            ),
+            ("vg_yield", "idle_programs", "test_the_idle_thread_leaves_also_while_it_is_at_work"),
+            ("invoke_gdbserver kill", "idle_programs", "test_vgdb_and_the_idle_thread_take_turns"),
+            ("fd_soft_limit fd_hard_limit", "confined_programs", "test_results_arrive_where_the_user_asked"),
+            ("clo_vgdb", "command_live", "test_what_keeps_a_checkpoint_from_being_written_is_named"),
+            ("pre_exec_check", "exec_files", "test_each_earlier_program_leaves_its_own_final_files"),
+            ("split_up_argv", "file_names", "test_an_earlier_profile_never_passes_for_a_run_that_wrote_none"),
+        ]
+        for name in (f"vgPlain_{word}" for word in names.split())
+    },
+    **{
+        f"do_syscall_clone_{cpu}_linux": ("e2e/test_idle_programs.py", "test_waits_are_not_cut_short")
+        for cpu in ("amd64", "x86", "arm64", "arm")
+    },
 }
 # A compiler may call these of its own accord.
 COMPILER_SUPPORT = {"memcpy", "memmove", "memset"}

@@ -121,7 +121,7 @@ def test_the_profile_command_writes_outside_the_series(valgrind, scripted):
     assert full["ending"] == quick["ending"] == dict(kind="checkpoint", trigger="monitor")
     assert (total(full, "definite"), total(quick, "live")) == (333, 333)
     assert not quick["heaps"][0]["leak_checked"]
-    assert re.search(r"profile: 333 bytes in 1 blocks, paused \d+ ms\nfile: fast\n", run.stderr)
+    assert re.search(r"profile: 333 bytes in 1 block, paused \d+ ms\nfile: fast\n", run.stderr)
     assert run.stderr.count("profile needs full or quick, and a file name\n") == 2
     assert "no/x': No such file or directory\nprofile failed\n" in run.stderr
     assert run.stdout == "checkpoint 1\n"

@@ -55,9 +55,9 @@ def test_untraced_child_runs_natively_and_leaves_nothing(build, valgrind):
     assert run.log_of(int(run.stdout)).text == ""
 
 
-def test_traced_child_in_an_unwritable_folder_still_gives_verdicts(build, valgrind):
+def test_traced_child_in_another_folder_writes_where_the_run_started(build, valgrind):
     command = ["/usr/bin/env", "--chdir=/proc", build("e2e/leak_kinds.c")]
     run = valgrind.memlab(build("e2e/family.c"), "--trace-children=yes", args=command)
     child = int(run.stdout)
     assert run.log_of(child).leaks["definite"] == (1001, 1)
-    assert f"/proc/massif.out.{child}" in run.log_of(child).text
+    assert parse_massif(run.file("massif.out", child)).command.endswith("leak_kinds")

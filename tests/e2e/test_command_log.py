@@ -35,7 +35,7 @@ def test_errors_and_the_status_come_through_and_leaks_are_left_to_the_report(car
     "options, steps, shown",
     [
         (["-o", "/dev/null"], [], ["1,001"]),
-        (["-o", "for-both"], ["fork"], ["1,002"]),
+        (["-o", "for-both"], ["fork"], []),
         ([], ["search"], ["1,003"]),
         (["--show-reachable=yes"], [], ["1,001"]),
     ],
@@ -57,8 +57,8 @@ def test_a_leak_scope_is_shown_at_once(careless, valgrind):
         assert lost(process.finish().stderr) == []
 
 
-def test_a_traced_child_is_in_the_report_or_else_in_the_log(careless, run):
+def test_a_traced_child_is_in_the_report_wherever_it_starts(careless, run):
     script = 'mkdir away; "$0"; cd away; exec "$0" fork'
     skip = "--trace-children-skip=*/mkdir"
     done = run("--trace-children=yes", skip, "sh", "-c", script, careless)
-    assert lost(done.stderr) == ["1,002", "1,001"] and re.search(r"leaked +1,?001 B", done.stderr)
+    assert lost(done.stderr) == [] and re.search(r"leaked +2.9 KiB +in 3 blocks", done.stderr)

@@ -9,6 +9,7 @@ import pytest
 from support.checkpoints import checkpoints_in, checkpoints_of, total
 from support.massif import parse_massif
 from support.profiles import memlab
+from support.running import load_profile
 
 FOLLOW = "--trace-children=yes"
 LIVES = [100, 200, 300]
@@ -63,11 +64,13 @@ def test_a_massif_file_is_set_aside_under_its_checkpoints_number(run):
 
 @pytest.mark.parametrize("stem", ["callgrind.out", "xtleak.kcg"])
 def test_other_files_are_numbered_on(run, stem):
-    assert sorted(path.suffix for path in run.folder.glob(f"{stem}.{run.pid}.*")) == [".1", ".2", ".3"]
+    assert sorted(path.suffix for path in run.folder.glob(f"{stem}.{run.pid}.[0-9]*")) == [".1", ".2", ".3"]
 
 
-@pytest.mark.parametrize(("pattern", "live"), [("*", 300), (".000[13]", 100), (".000[46]", 200)])
-def test_a_report_is_of_the_latest_program_among_its_files(run, pattern, live):
+@pytest.mark.parametrize(
+    ("pattern", "live"), [("*", 600), (".0*", 300), (".000[13]", 100), (".000[46]", 200)]
+)
+def test_a_report_adds_up_the_finished_programs_or_else_shows_the_latest(run, pattern, live):
     report = memlab("report", *run.folder.glob(f"memlab.out.{run.pid}{pattern}"), "--json").json
     assert report["totals"]["live"] == live
 
@@ -97,16 +100,43 @@ def test_a_child_that_calls_exec_writes_nothing_to_its_parents_stream(valgrind, 
     assert (run.stdout.count('"event":"start"'), run.stdout.count('"event":"alloc"')) == (1, 1)
 
 
-def test_a_later_program_runs_although_it_cannot_write_its_file(valgrind, scripted, tmp_path):
+def test_a_later_program_writes_where_the_first_one_started(valgrind, scripted, tmp_path):
     (tmp_path / "only-here").mkdir()
     options = [FOLLOW, "--massif-out-file=only-here/massif", f"--memlab-out-file={tmp_path}/out"]
     run = valgrind.memlab(scripted, *options, args=["leave", "exec", "say 7"], folder=tmp_path)
     assert run.stdout == "7\n"
-    assert "/only-here/massif': No such file" in run.stderr
+    assert parse_massif(tmp_path / "only-here/massif").command.endswith("say 7")
 
 
 def test_a_variable_that_a_later_program_lacks_gives_its_pid(valgrind, scripted):
     options = [FOLLOW, "--memlab-out-file=out.%q{JOB}"]
     run = valgrind.memlab("/usr/bin/env", *options, args=["-u", "JOB", scripted, "say 7"], env={"JOB": "a"})
     assert run.stdout == "7\n"
-    assert [path.name for path in run.folder.glob("out.*")] == [f"out.{run.pid}"]
+    assert {path.name for path in run.folder.glob("out.*")} == {"out.a.exec1", f"out.{run.pid}"}
+
+
+def test_each_earlier_program_leaves_its_own_final_files(run):
+    suffixes = (".exec1", ".exec2", "")
+    profiles = [load_profile(run.folder / f"memlab.out.{run.pid}{suffix}") for suffix in suffixes]
+    assert [total(profile, "reachable") for profile in profiles] == LIVES
+    assert [profile["ending"]["kind"] for profile in profiles] == ["exec", "exec", "exit"]
+    assert parse_massif(run.folder / f"massif.out.{run.pid}.exec2").snapshots[-1].heap == LIVES[1]
+    assert (run.folder / f"callgrind.out.{run.pid}.exec1").exists()
+
+
+def test_a_leak_before_an_exec_that_is_not_followed_fails_the_gate(valgrind, scripted):
+    steps = ["fork 2", "leak 50", "exec /bin/true", "fork 1", "exec /bin/true", "leak 70", "exec /bin/true"]
+    run = valgrind.memlab(scripted, "--memlab-out-file=out", "--massif-out-file=/dev/null", args=steps)
+    leaky_child = run.stdout.split()[1]
+    assert sorted(os.listdir(run.folder)) == ["out", f"out.{leaky_child}"]
+    for name, lost in (("out", 70), (f"out.{leaky_child}", 50)):
+        profile = load_profile(run.folder / name)
+        assert (profile["ending"], total(profile, "definite")) == ({"kind": "exec"}, lost)
+    assert run.log.leaks["definite"] == (70, 1)
+    memlab("check", run.folder / "out", "--max-leaked", "0", status=1)
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_shell_that_forks_and_execs_leaves_no_files(valgrind, shell):
+    run = valgrind.memlab(shell, args=["-c", "/bin/true; /bin/echo a | /bin/cat; exec /bin/echo b"])
+    assert (run.stdout, os.listdir(run.folder)) == ("a\nb\n", [])

@@ -99,7 +99,7 @@ def test_a_scopes_leak_is_an_error_unless_it_is_suppressed(valgrind, build, tmp_
     program = build("checkpoints/scopes.c", "-O0")
     options = ["-q", "--leak-check=no", "--error-exitcode=3"]
     run = valgrind.memlab(program, *options, args=["one"], status=3)
-    assert "Leak scope 'line\\x0abreak %s' lost 101 bytes in 1 blocks:\n" in run.stderr
+    assert "Leak scope 'line\\x0abreak %s' lost 101 bytes in 1 block:\n" in run.stderr
     assert run.log.record(101).functions[:3] == ["malloc", "leak", "leak_one"]
     valgrind.memlab(program, *options, "--errors-for-leak-kinds=none", args=["one"], status=0)
 

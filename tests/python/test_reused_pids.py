@@ -3,8 +3,6 @@
 
 import os
 import re
-import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +10,7 @@ import pytest
 from memlab.analysis.view import ViewOptions
 from memlab.live import target
 from memlab.live.sampling import Sampler
-from memlab.running.written import Watch
+from memlab.readers import read_profile
 from support.profiles import memlab, stack, write_profile
 
 SECOND = 1_000_000
@@ -57,32 +55,11 @@ def test_names_that_only_look_like_a_series_add_up(tmp_path):
     assert memlab("report", *tmp_path.iterdir(), "--json").json["totals"]["live"] == 2
 
 
-def test_a_run_takes_only_its_own_files(tmp_path):
-    write(tmp_path / "p.500.0009", 500, SECOND, number=9)
-    watch = Watch(f"{tmp_path}/p.%p")
-    start = time.time_ns() // 1000
-
-    def ended(name, pid, born, end, **fields):
-        identity = write(tmp_path / f"p.{name}", pid, start + born * SECOND, **fields)
-        os.utime(tmp_path / f"p.{name}", ns=(0, 1000 * (start + end * SECOND)))
-        return identity
-
-    before_exec = ended("500.0001", 500, 0, 1, number=1)
-    ended("500", 500, 50, 900)
-    ended("20", 20, 1, 100, forked_from=before_exec, parent_pid=500)
-    ended("10", 10, 2, 3, parent_pid=20)
-    ended("11", 11, 200, 201, parent_pid=20)  # of a later process 20
-    ended("12", 12, -5, 5, parent_pid=500)  # of an earlier process 500
-    ended("13", 13, 5, 6, parent_pid=500, host="another host")
-    assert [Path(path).name for path in watch.written_by(500)] == ["p.10", "p.20", "p.500", "p.500.0001"]
-
-
 def test_a_watched_program_is_not_confused_with_the_next_owner_of_its_pid(monkeypatch):
-    monkeypatch.setattr(target, "runs_memlab", lambda pid: True)
-    monkeypatch.setattr(Path, "read_bytes", lambda path: b" /x/vgdb-pipe-shared-mem-vgdb-1-by-me-on-here")
+    monkeypatch.setattr(target.channel, "is_listening", lambda pid: True)
     watched = target.Target(os.getpid(), 1000)
     assert watched.is_running
-    monkeypatch.setattr(target, "_birth", lambda pid: ["later"])
+    monkeypatch.setattr(target.processes, "birth", lambda pid: ["later"])
     assert not watched.is_running
     with pytest.raises(target.GoneError):
         watched.checkpoint()
@@ -90,8 +67,8 @@ def test_a_watched_program_is_not_confused_with_the_next_owner_of_its_pid(monkey
 
 def test_top_starts_afresh_when_its_process_runs_another_program(tmp_path):
     path = tmp_path / "sample"
-    program = SimpleNamespace(pid=5, profile=lambda *_, **__: SimpleNamespace(paused_ms=0))
-    sampler = Sampler(program, str(path), ViewOptions(), with_holders=False)
+    program = SimpleNamespace(pid=5, profile=lambda **_: (read_profile(str(path)), 0))
+    sampler = Sampler(program, ViewOptions(), with_holders=False)
     for born, size in ((1, 900), (1, 950), (2, 7)):
         write(path, 5, born * SECOND, size)
         sample = sampler.take()

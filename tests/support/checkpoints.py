@@ -11,7 +11,9 @@ from support.running import load_profile
 def checkpoints_in(folder, stem):
     """The profiles STEM.0001, STEM.0002... by their number."""
     names = (re.fullmatch(re.escape(stem) + r"\.(\d{4})", path.name) for path in sorted(folder.iterdir()))
-    return {int(name[1]): load_profile(folder / name[0]) for name in names if name}
+    profiles = {int(name[1]): load_profile(folder / name[0]) for name in names if name}
+    # A forked child's profile is STEM.PID.
+    return {number: profile for number, profile in profiles.items() if "number" in profile["ending"]}
 
 
 def checkpoints_of(run, pid=None):

@@ -20,7 +20,7 @@ EXAMPLES = """\
   memlab checkpoint 1234 after warm-up
   memlab report "$(memlab checkpoint 1234)"
 """
-_LONGEST_LABEL = 200  # bytes; a monitor command has to fit one of vgdb's packets
+_LONGEST_LABEL = 200  # bytes; the tool takes requests of limited length
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

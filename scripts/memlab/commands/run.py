@@ -2,7 +2,8 @@
 """Run a program under memlab, then print a short report on standard error.
 
 Other options go to Valgrind and the tool, written as --name=value. Signals,
-standard input and output and the exit status are the program's own.
+standard input and output and the exit status are the program's own. If a file
+of the run could not be written, a status of 0 becomes 2.
 """
 
 import argparse
@@ -12,23 +13,25 @@ import os
 import shlex
 import shutil
 import sys
+from collections import Counter
 
 from memlab import installation
 from memlab.analysis.overview import Overview, overviews
 from memlab.analysis.view import View
 from memlab.commands import arguments
 from memlab.commands.loading import load
-from memlab.errors import MemlabError
+from memlab.errors import EXIT_BAD_INPUT, MemlabError
 from memlab.model import Profile
 from memlab.progress import progress
+from memlab.readers.heads import read_head
 from memlab.reports.frames import FrameStyle
 from memlab.reports.output import open_output, warn
 from memlab.reports.overview import print_overviews
 from memlab.reports.summary import print_title
 from memlab.running import advice, child
+from memlab.running.file_list import FileList
 from memlab.running.log import LogTap
 from memlab.running.options import OUTPUT, Options
-from memlab.running.written import Watch
 from memlab.units import parse_count
 
 EXAMPLES = """\
@@ -109,6 +112,14 @@ def _find_program(name: str) -> str:
     raise MemlabError(f"{name}: {'not an executable file' if os.path.exists(name) else 'no such program'}")
 
 
+def _hide_earlier_profile(name: str) -> None:
+    """The tool does this as it starts, so that a gate cannot pass on an earlier run's file."""
+    if os.path.isfile(name) and os.access(name, os.W_OK) and read_head(name):
+        folder, base = os.path.split(target := os.path.realpath(name))
+        with contextlib.suppress(OSError):
+            os.replace(target, os.path.join(folder, f".memlab-earlier-{base}"))
+
+
 def _quiet_options(given: Options) -> list[str]:
     """Leave out what the report repeats; a server can have a thousand records of possible leaks."""
     if given.redirect_log:
@@ -137,11 +148,13 @@ def _read(paths: list[str], top: int) -> list[Overview]:
 
 def _lost_blocks(processes: list[Profile]) -> dict[int, int]:
     """By pid, of those that have ended."""
-    return {
-        each.process.pid: sum(heap.total("definite_blocks") for heap in each.heaps if heap.leak_checked)
-        for each in processes
-        if each.ending.kind != "checkpoint"
-    }
+    lost: Counter[int] = Counter()
+    for each in processes:
+        if each.ending.kind not in ("checkpoint", "unfinished"):
+            lost[each.process.pid] += sum(
+                heap.total("definite_blocks") for heap in each.heaps if heap.leak_checked
+            )
+    return lost
 
 
 def _report(paths: list[str], top: int, log: LogTap | None) -> list[Profile]:
@@ -170,14 +183,18 @@ def _is_error_status(status: int, given: Options, pid: int, processes: list[Prof
 
 
 def run(args: argparse.Namespace) -> int:
-    valgrind, environment = _valgrind()
     if args.tool_help:
+        valgrind, environment = _valgrind()
         return child.end_like(child.run_to_end([valgrind, "--tool=memlab", "--help"], environment)[1])
 
-    program = _find_program(args.command[0])
     options = args.passed_on + ([f"{OUTPUT}={args.output}"] if args.output else [])
     given = Options(options)
-    watch = Watch(given.template)
+    try:
+        valgrind, environment = _valgrind()
+        program = _find_program(args.command[0])
+    except MemlabError:
+        _hide_earlier_profile(given.template)
+        raise
     obstacles = list(advice.before_run(program))
     for line in obstacles:
         warn(line)
@@ -186,21 +203,31 @@ def run(args: argparse.Namespace) -> int:
         holds_records = not args.no_report and not given.ask_for_records
         log = LogTap(holds_records=holds_records, follows_exec=given.follow_exec)
     quiet = [] if args.no_report else _quiet_options(given)
-    ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", *([log.option] if log else [])]
-    pid, status = child.run_to_end([valgrind, *ours, *options, *args.command], environment, log)
+    files = FileList()
+    ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", files.option, *([log.option] if log else [])]
+    pid, status = child.run_to_end([valgrind, *ours, *options, *args.command], environment, log, files)
 
     # Nothing that goes wrong from here on may hide how the program ended.
     with contextlib.suppress(OSError, KeyboardInterrupt):
-        paths = watch.written_by(pid)
+        paths = files.profiles
         # A program that could not start has leaked nothing, and that is no finding.
         wanted = not args.no_report and not (obstacles and status)
         processes = _report(paths if wanted else [], args.top, log)
         explanations = list(advice.after_run(valgrind, program, status, log.evidence if log else None))
+        if files.lost:
+            explanations.append(
+                f"the run's results are incomplete: could not write {_shell_words(files.lost)}"
+            )
         if not paths and not explanations and not given.template.startswith("/dev/"):
             hint = "; if the program replaces itself with exec, add --trace-children=yes"
             explanations.append(f"no profile was written{'' if status or given.follow_exec else hint}")
+        endings = {each.ending.kind for each in processes if each.process.pid == pid}
+        if endings == {"exec"} and not given.follow_exec:
+            explanations.append(
+                "the program replaced itself with exec; add --trace-children=yes to follow it"
+            )
         if _is_error_status(status, given, pid, processes):
             explanations.append(f"leaks or errors were found, so --error-exitcode makes the status {status}")
         for line in explanations:
             warn(line)
-    return child.end_like(status)
+    return child.end_like(status or (EXIT_BAD_INPUT if files.lost else 0))

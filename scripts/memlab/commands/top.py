@@ -11,7 +11,6 @@ import importlib.util
 import os
 import signal
 import sys
-import tempfile
 import time
 from itertools import count
 
@@ -115,20 +114,16 @@ def run(args: argparse.Namespace) -> int:
     is_terminal = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     is_interactive = is_terminal and not args.count and importlib.util.find_spec("rich")
     gc.enable()  # this command may run for days
-    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the terminal is restored and the folder removed
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the terminal is restored
         signal.signal(number, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="memlab-top-") as folder:
-        target.lend(folder)
-        sampler = Sampler(
-            target, f"{folder}/profile", arguments.view_options(args), with_holders=not args.no_holders
-        )
-        try:
-            (_show_frames if is_interactive else _print_frames)(sampler, args)
-        except GoneError:
-            if not sampler.last:
-                raise
-            if is_interactive:
-                out = open_output(sys.stdout)
-                _print_frame(out, sampler, Dashboard(arguments.frame_style(args), graphics=out.graphics), 5)
-            warn(f"process {target.pid} has ended")
+    sampler = Sampler(target, arguments.view_options(args), with_holders=not args.no_holders)
+    try:
+        (_show_frames if is_interactive else _print_frames)(sampler, args)
+    except GoneError:
+        if not sampler.last:
+            raise
+        if is_interactive:
+            out = open_output(sys.stdout)
+            _print_frame(out, sampler, Dashboard(arguments.frame_style(args), graphics=out.graphics), 5)
+        warn(f"process {target.pid} has ended")
     return EXIT_OK

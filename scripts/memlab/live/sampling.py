@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from memlab.analysis.growth import Growth, Moment, growth_over, moment_of
 from memlab.analysis.view import View, ViewOptions
 from memlab.live.target import Target
-from memlab.readers import read_profile
 
 _MOST_MOMENTS = 64
 _REST_PER_PAUSE = 9  # so the program stands still for at most a tenth of the time
@@ -43,8 +42,8 @@ class History:
 
 
 class Sampler:
-    def __init__(self, target: Target, path: str, options: ViewOptions, *, with_holders: bool) -> None:
-        self.target, self.path, self.options, self.with_holders = target, path, options, with_holders
+    def __init__(self, target: Target, options: ViewOptions, *, with_holders: bool) -> None:
+        self.target, self.options, self.with_holders = target, options, with_holders
         self.history = History()
         self.last: Sample | None = None
         self.rest_s = 0.0  # that the program is owed for the last pause
@@ -52,12 +51,12 @@ class Sampler:
 
     def take(self) -> Sample:
         with_search = self.with_holders and time.monotonic() >= self._next_search
-        paused_ms = self.target.profile(self.path, with_search=with_search).paused_ms
+        profile, paused_ms = self.target.profile(with_search=with_search)
         if with_search:
             self._next_search = time.monotonic() + _REST_PER_PAUSE * paused_ms / 1000
         else:
             self.rest_s = _REST_PER_PAUSE * paused_ms / 1000
-        view = View(replace(read_profile(self.path), path=f"process {self.target.pid}"), self.options)
+        view = View(profile, self.options)
         if self.last and self.last.view.profile.process.id != view.profile.process.id:  # after exec
             self.history, self.last = History(), None
         self.history.add(moment_of(view))

@@ -1,26 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A running program under memlab, reached through vgdb, which also wakes it when it is idle."""
+"""A running program under memlab. It answers by itself: nothing here stops it, signals it or traces it."""
 
 import contextlib
-import glob
 import os
-import re
-import shutil
-import subprocess
+import socket
 import time
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from memlab import installation
 from memlab.errors import MemlabError
-from memlab.names import file_name
+from memlab.live import channel, processes
+from memlab.model import Profile
+from memlab.readers import read_profile
+from memlab.units import format_duration
 
-_SHARED_MEMORY = re.compile(r" (/.*)-shared-mem-vgdb-\d+-by-(.*)-on-(.*)$", re.M)
-_REPLY = re.compile(
-    r"^(?:checkpoint (\d+)|profile): (\d+) bytes in (\d+) blocks, paused (\d+) ms\nfile: (.*)\n", re.M
-)
-_BUSY = "already speaks with"
-_BUSY_PAUSE_S = 0.1
+_LONGEST_ANSWER = 1 << 14
+_RETRY_S = 0.05
 
 
 class GoneError(MemlabError):
@@ -35,42 +31,15 @@ class Written(NamedTuple):
     path: str
 
 
-def _tool(pid: int) -> str:
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return file_name(os.readlink(f"/proc/{pid}/exe"))
-    return ""
-
-
-def runs_memlab(pid: int) -> bool:
-    return bool(re.match(r"memlab-\w+-linux", _tool(pid)))
-
-
-def _status(pid: int | str) -> list[str]:
-    """The fields of /proc/PID/stat from the state on; none if the process has gone."""
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
-    return []
-
-
-def _birth(pid: int) -> list[str]:
-    """What tells a process from a later one with its pid."""
-    return _status(pid)[19:20]
-
-
-def _profiled_children(pid: int) -> list[int]:
-    children = [
-        int(name) for name in glob.glob("[0-9]*", root_dir="/proc") if _status(name)[1:2] == [str(pid)]
-    ]
-    return list(filter(runs_memlab, children))
-
-
 def _resolve(pid: int) -> int:
     """The pid of `memlab run` stands for its program."""
-    if _status(pid)[:1] in ([], ["Z"]):
+    if not processes.live_thread(pid):
         raise GoneError(f"there is no process {pid}")
-    if runs_memlab(pid):
+    if channel.is_listening(pid):
         return pid
-    children = _profiled_children(pid)
+    if processes.runs_memlab(pid):
+        raise MemlabError(f"process {pid} takes no commands: it is still starting, or has --vgdb=no")
+    children = [each for each in processes.children(pid) if channel.is_listening(each)]
     if len(children) == 1:
         return children[0]
     hint = (
@@ -81,90 +50,76 @@ def _resolve(pid: int) -> int:
     raise MemlabError(f"process {pid} does not run under memlab; {hint}")
 
 
-def _find_vgdb() -> str:
-    """Valgrind's own, because the two must be of one version."""
-    valgrind = shutil.which(installation.current.valgrind) or ""
-    vgdb = shutil.which("vgdb", path=os.path.dirname(valgrind)) or shutil.which("vgdb")
-    if not vgdb:
-        raise MemlabError("cannot find vgdb, which comes with Valgrind")
-    return vgdb
-
-
 class Target:
     def __init__(self, pid: int, timeout_ms: int) -> None:
-        self.timeout_s = max(1, round(timeout_ms / 1000))
-        try:
-            self.pid = _resolve(pid)
-            self._birth = _birth(self.pid)
-            maps = os.fsdecode(Path(f"/proc/{self.pid}/maps").read_bytes())
-        except PermissionError:
-            raise MemlabError(f"process {pid} is another user's; run this command as that user") from None
-        # The channel's name has the process's own TMPDIR, user and host, which need not be ours.
-        if not (channel := _SHARED_MEMORY.search(maps)):
-            raise MemlabError(f"process {self.pid} takes no commands: it is still starting, or has --vgdb=no")
-        if channel[3].endswith(" (deleted)"):
-            raise MemlabError(f"process {self.pid} takes no commands: its files {channel[1]}-* were deleted")
-        self._command = [_find_vgdb(), f"--pid={self.pid}", f"--vgdb-prefix={channel[1]}"]
-        self._command.append(f"--cmd-time-out={self.timeout_s}")
-        self._environment = {**os.environ, "LOGNAME": channel[2], "HOST": channel[3]}
+        self.timeout_ms = timeout_ms
+        self.pid = _resolve(pid)
+        self._birth = processes.birth(self.pid)
 
     @property
     def is_running(self) -> bool:
-        return runs_memlab(self.pid) and _birth(self.pid) == self._birth
-
-    def lend(self, folder: str) -> None:
-        """Let it write there, also when root watches another user's server."""
-        owner = os.stat(f"/proc/{self.pid}").st_uid
-        if os.geteuid() == 0 and owner != 0:
-            os.chown(folder, owner, -1)
+        return processes.birth(self.pid) == self._birth and bool(processes.live_thread(self.pid))
 
     def checkpoint(self, label: str = "") -> Written:
-        return self._ask(f"checkpoint {label}".strip())
+        return self._ask(f"checkpoint {label}")
 
-    def profile(self, path: str, *, with_search: bool) -> Written:
-        return self._ask(f"profile {'full' if with_search else 'quick'} {path}")
+    def profile(self, *, with_search: bool) -> tuple[Profile, int]:
+        """With the milliseconds for which the program paused. It needs no right to write anywhere."""
+        with open(os.memfd_create("memlab-profile"), "rb") as file:
+            written = self._ask(f"profile {'full' if with_search else 'quick'}", [file.fileno()])
+            profile = read_profile(f"/proc/self/fd/{file.fileno()}")
+        return replace(profile, path=f"process {self.pid}"), written.paused_ms
 
-    def _ask(self, request: str) -> Written:
-        if _birth(self.pid) != self._birth:
-            raise GoneError(f"process {self.pid} ended before it could answer")
-        if _status(self.pid)[:1] == ["T"]:
-            raise MemlabError(f"process {self.pid} is stopped; let it go on with 'kill -CONT {self.pid}'")
-        deadline = time.monotonic() + self.timeout_s
-        while _BUSY in (answer := self._exchange(request)) and time.monotonic() < deadline:
-            time.sleep(_BUSY_PAUSE_S)
-        if reply := _REPLY.search(answer):
-            return Written(int(reply[1] or 0), int(reply[2]), int(reply[3]), int(reply[4]), reply[5])
+    def _ask(self, request: str, files: Sequence[int] = ()) -> Written:
+        deadline = time.monotonic() + self.timeout_ms / 1000
+        while not (answer := self._exchange(request, files, deadline)):
+            if time.monotonic() >= deadline:
+                raise MemlabError(
+                    f"process {self.pid} gave no answer in {format_duration(self.timeout_ms)}; see --timeout"
+                )
+            time.sleep(_RETRY_S)
+        verdict, _, rest = answer.partition(" ")
+        if verdict != "ok":
+            raise MemlabError(f"process {self.pid} wrote no profile: {rest}")
+        number, size, blocks, paused_ms, path = rest.split(" ", 4)
+        return Written(int(number), int(size), int(blocks), int(paused_ms), path)
+
+    def _exchange(self, request: str, files: Sequence[int], deadline: float) -> str:
+        """Empty if it is worth trying again, as while the process starts another program."""
         if not self.is_running:
             raise GoneError(f"process {self.pid} ended before it could answer")
-        raise MemlabError(f"process {self.pid} wrote no profile: {self._cause(answer)}")
+        if processes.is_stopped(self.pid):
+            raise MemlabError(f"process {self.pid} is stopped; let it go on with 'kill -CONT {self.pid}'")
+        with contextlib.suppress(BlockingIOError, TimeoutError):
+            if connection := self._connect():
+                with connection:
+                    connection.settimeout(max(deadline - time.monotonic(), _RETRY_S))
+                    # A refusal may come before the request has gone.
+                    with contextlib.suppress(ConnectionError):
+                        socket.send_fds(connection, [os.fsencode(request)], files)
+                    return _answer_on(connection)
+        return ""
 
-    def _exchange(self, request: str) -> str:
-        # In a session of its own, Ctrl-C cannot end vgdb while it has the program's registers changed.
-        process = subprocess.Popen(
-            [*self._command, request],
-            env=self._environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+    def _connect(self) -> socket.socket | None:
         try:
-            return os.fsdecode(process.communicate()[0])
-        except KeyboardInterrupt:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=self.timeout_s)
-            raise
+            connection = channel.connect(self.pid)
+        except PermissionError:
+            raise MemlabError(
+                f"process {self.pid} is in a container; run this command inside it, or as root"
+            ) from None
+        program = processes.executable(self.pid)
+        if (
+            not connection
+            and program
+            and not program.startswith(("memlab-", "valgrind", "sh", "dash", "bash"))
+        ):
+            raise GoneError(f"process {self.pid} has replaced its program with one that is not under memlab")
+        return connection
 
-    def _cause(self, answer: str) -> str:
-        if warning := re.search(r"Warning: (.*)", answer):
-            return warning[1]
-        if _BUSY in answer:
-            return "another vgdb or gdb is connected to it"
-        if re.search(r"ptrace|Operation not permitted", answer, re.I):
-            return "it is idle, and kernel.yama.ptrace_scope or a debugger keeps vgdb from waking it"
-        if "did not handle a command" in answer:
-            return f"no answer in {self.timeout_s} s; see --timeout"
-        lines = [
-            line for line in answer.splitlines() if line.strip() and not line.startswith("sending command")
-        ]
-        return lines[0] if lines else "vgdb gave no answer"
+
+def _answer_on(connection: socket.socket) -> str:
+    # If the process closed with our request unread, the first read reports just that.
+    for _ in range(2):
+        with contextlib.suppress(ConnectionError):
+            return os.fsdecode(connection.recv(_LONGEST_ANSWER))
+    return ""

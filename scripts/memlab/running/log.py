@@ -11,10 +11,10 @@ import subprocess
 import threading
 from collections.abc import Mapping
 
-from memlab.live.target import runs_memlab
+from memlab.live.processes import runs_memlab
 from memlab.running.records import HeldRecords
 
-_RESERVED_DESCRIPTORS = 12  # Valgrind raises the limit by as many, and keeps the program away from them
+_RESERVED_DESCRIPTORS = 24  # Valgrind and the tool raise the limit by as many, and keep them from the program
 _EVIDENCE = re.compile(
     rb"unhandled (dwarf2|instruction)|debuginfo reader|Valgrind: +\"|Unrecognised instr|create shared_mem"
 )

@@ -199,19 +199,13 @@ static void pin_address_space(void)
 
 static void pin_system_calls(void)
 {
-   enum { GET_FLAGS = 1, CLOSE_ON_EXEC = 1 };
    Int ends[2];
    VG_(pipe)(ends);
    PIN(
       vgPlain_do_syscall, sr_Res(VG_(do_syscall)(__NR_write, ends[1], (UWord) "abc", 3, 0, 0, 0, 0, 0)) == 3);
    PIN(vgPlain_do_syscall, sr_Err(VG_(do_syscall)(__NR_close, -1, 0, 0, 0, 0, 0, 0, 0)) == VKI_EBADF);
    PIN(vgPlain_strerror, VG_(strcmp)(VG_(strerror)(VKI_ENOENT), "No such file or directory") == 0);
-
-   HChar text[4] = "";
-   Int moved = VG_(safe_fd)(ends[0]);
-   PIN(vgPlain_safe_fd, moved > ends[1] && VG_(read)(ends[0], text, 3) < 0 && VG_(read)(moved, text, 3) == 3);
-   PIN(vgPlain_safe_fd,
-      sr_Res(VG_(do_syscall)(__NR_fcntl, moved, GET_FLAGS, 0, 0, 0, 0, 0, 0)) == CLOSE_ON_EXEC);
+   VG_(close)(ends[0]);
    VG_(close)(ends[1]);
 }
 
