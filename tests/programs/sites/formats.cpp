@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Loses a block of SIZE bytes, as a program or as a library. A program also loads the libraries that it is
-// given. lint-flags: -DSIZE=1
+// Loses a block of SIZE bytes, as a program or as a library. A program loads the libraries that it is given.
+// lint-flags: -DSIZE=1
 #include "sites/formats.h"
 
 #include <dlfcn.h>
