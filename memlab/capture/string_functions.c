@@ -13,12 +13,14 @@
 #include "capture/stale_slots.h"
 #include "options.h"
 #include "platform/results.h"
+#include "platform/vectors.h"
 
 #include "pub_tool_vki.h"
 
 typedef UWord __attribute__((aligned(1))) LooseWord;
+typedef UChar __attribute__((vector_size(32), aligned(1))) LooseVector;
 
-enum { WORD = sizeof(UWord), SHORT_LENGTH = 256 };
+enum { WORD = sizeof(UWord), VECTOR_SIZE = sizeof(LooseVector), SHORT_LENGTH = 4 * VECTOR_SIZE };
 
 // None of these functions has a fourth argument.
 enum { PROGRESS_ARGUMENT = 3 };
@@ -75,7 +77,8 @@ ALWAYS_INLINE Word first_difference(UWord a, UWord b)
 ALWAYS_INLINE Word compare_step(const UChar* a, const UChar* b, SizeT length)
 {
    SizeT at = 0;
-   for (; length - at >= WORD; at += WORD)
+#pragma GCC unroll 4
+   for (SizeT n_words = length / WORD; n_words > 0; n_words--, at += WORD)
       if (*(const LooseWord*)(a + at) != *(const LooseWord*)(b + at))
          return first_difference(*(const LooseWord*)(a + at), *(const LooseWord*)(b + at));
    while (at < length && a[at] == b[at])
@@ -124,7 +127,8 @@ static Addr measure_string(GuestState* state, const void* data)
    const UChar* start = (const UChar*)*cpu_argument(state, 0);
    for (SizeT at = bytes_done(state);; note_bytes_done(state, at)) {
       SizeT end = at + room_above((Addr)start + at, 0);
-      for (; at + WORD <= end; at += WORD) {
+#pragma GCC unroll 4
+      for (SizeT n_words = (end - at) / WORD; n_words > 0; n_words--, at += WORD) {
          UWord zeros = zero_bytes(*(const LooseWord*)(start + at));
          if (zeros)
             return cpu_return(state, at + __builtin_ctzl(zeros) / 8);
@@ -135,20 +139,35 @@ static Addr measure_string(GuestState* state, const void* data)
    }
 }
 
-static NEVER_INLINE void move_overlapping(Addr to, Addr from, SizeT length)
+ALWAYS_INLINE SizeT move_pieces(Addr to, Addr from, SizeT length, SizeT done, SizeT piece)
 {
-   SizeT n_words = length / WORD;
-   if (to < from) {
-      for (SizeT i = 0; i < n_words; i++)
-         ((LooseWord*)to)[i] = ((const volatile LooseWord*)from)[i];
-      for (SizeT at = n_words * WORD; at < length; at++)
-         ((UChar*)to)[at] = ((const volatile UChar*)from)[at];
-   } else {
-      for (SizeT at = length; at-- > n_words * WORD;)
-         ((UChar*)to)[at] = ((const volatile UChar*)from)[at];
-      for (SizeT i = n_words; i-- > 0;)
-         ((LooseWord*)to)[i] = ((const volatile LooseWord*)from)[i];
+   for (; length - done >= piece; done += piece) {
+      SizeT at = to < from ? done : length - done - piece;
+      if (piece == VECTOR_SIZE)
+         *(volatile LooseVector*)(to + at) = *(const volatile LooseVector*)(from + at);
+      else if (piece == WORD)
+         *(volatile LooseWord*)(to + at) = *(const volatile LooseWord*)(from + at);
+      else
+         *(volatile UChar*)(to + at) = *(const volatile UChar*)(from + at);
    }
+   return done;
+}
+
+static NEVER_INLINE CPU_WIDE_VECTORS void move_overlapping(Addr to, Addr from, SizeT length)
+{
+   SizeT done = move_pieces(to, from, length, 0, VECTOR_SIZE);
+   done = move_pieces(to, from, length, done, WORD);
+   move_pieces(to, from, length, done, 1);
+}
+
+// For at least one vector. A string instruction would take too long to start, for each page again.
+static NEVER_INLINE CPU_WIDE_VECTORS void copy_vectors(Addr to, Addr from, SizeT length)
+{
+   *(volatile LooseVector*)to = *(const volatile LooseVector*)from;
+#pragma GCC unroll 4
+   for (SizeT at = VECTOR_SIZE - to % VECTOR_SIZE; at < length - VECTOR_SIZE; at += VECTOR_SIZE)
+      *(volatile LooseVector*)(to + at) = *(const volatile LooseVector*)(from + at);
+   *(LooseVector*)(to + length - VECTOR_SIZE) = *(const LooseVector*)(from + length - VECTOR_SIZE);
 }
 
 ALWAYS_INLINE void move_step(Addr to, Addr from, SizeT length)
@@ -156,7 +175,7 @@ ALWAYS_INLINE void move_step(Addr to, Addr from, SizeT length)
    if (UNLIKELY(to - from < length || from - to < length)) {
       move_overlapping(to, from, length);
    } else if (length > SHORT_LENGTH) {
-      cpu_copy(to, from, length);
+      copy_vectors(to, from, length);
    } else if (length >= WORD) {
       for (SizeT at = 0; at + WORD < length; at += WORD)
          *(LooseWord*)(to + at) = *(const volatile LooseWord*)(from + at);

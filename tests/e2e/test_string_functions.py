@@ -37,7 +37,7 @@ def test_a_fault_is_reported_at_the_programs_call(valgrind, program):
 
 def test_each_function_goes_on_from_where_it_faulted(valgrind, build):
     run = valgrind.memlab(build("e2e/lazy_strings.c", "-fno-builtin"))
-    last_byte = 32 * 4096 - 200
+    last_vector = 32 * 4096 - 200 + 1 - 32
 
     # The result, the faults over 32 pages of which two stay open, and the address of the first.
     assert run.stdout.splitlines() == [
@@ -46,6 +46,6 @@ def test_each_function_goes_on_from_where_it_faulted(valgrind, build):
         "memcmp right 32 5",
         "memcpy right 32 7",
         "down right 32 100",
-        f"up right 32 {last_byte}",
+        f"up right 32 {last_vector}",
         "again right 32 0",
     ]
