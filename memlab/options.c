@@ -105,7 +105,7 @@ static const Option profile_options[] = {
    {"--memlab-out-file", OPTION_OUTPUT, &options.profile_file, "memlab.out.%p", "the profile for the memlab command"},
    {"--massif-out-file", OPTION_OUTPUT, &options.massif_file, "massif.out.%p", "the snapshots for ms_print"},
    {"--xtree-memory-file", OPTION_OUTPUT, &options.xtree_memory_file, "xtmemory.kcg.%p", NULL},
-   {"--depth", OPTION_NUMBER, &options.depth, "30", "frames to keep for each stack", .low = 1, .high = 200},
+   {"--depth", OPTION_NUMBER, &options.depth, "128", "frames to keep for each stack", .low = 1, .high = 200},
    {"--alloc-fn", OPTION_TEXTS, &options.alloc_fns, NULL,
       "charge its allocations to its caller; * and ? are wildcards", "<function>"},
    {"--ignore-fn", OPTION_TEXTS, &options.ignore_fns, NULL,

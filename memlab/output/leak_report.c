@@ -3,6 +3,7 @@
 
 #include "output/leak_report.h"
 
+#include "analysis/contexts.h"
 #include "analysis/heuristics.h"
 
 #include "pub_tool_options.h"
@@ -79,7 +80,10 @@ void leak_report_print_record(const LeakError* leak, Bool as_xml)
    } else {
       VG_(umsg)("%s\n", headline);
    }
-   VG_(pp_ExeContext)(record->where);
+   if (record->where == VG_(null_ExeContext)())
+      VG_(pp_ExeContext)(record->where);
+   else
+      site_context_print(record->site);
 }
 
 static Bool prints_text(void)

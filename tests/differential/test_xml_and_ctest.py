@@ -18,6 +18,8 @@ IDE_OPTIONS = ["--gen-suppressions=all", "--track-origins=yes", "--child-silent-
 def flatten(element, path=""):
     """One line for each element, without what differs from run to run."""
     path = f"{path}/{element.tag}"
+    if (element.text or "").startswith("Outer callers were cut"):
+        return []  # memcheck does not mark a cut stack
     if element.tag == "frame":
         fields = [element.findtext(name) for name in ("fn", "file", "line", "obj")]
         assert element.findtext("ip").startswith("0x")
