@@ -11,13 +11,15 @@
 #include "heap/allocator.h"
 #include "watch/arena_pointers.h"
 #include "watch/bindings.h"
+#include "watch/effects.h"
+#include "watch/rule_values.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_vki.h"
 
-// Beyond these a value was misread, as when the spec names the wrong argument.
-enum { MAX_COUNT = 1 << 24, UNCHECKED_SIZE = 1 << 20 };
+// Beyond these a size was misread, as when the spec names the wrong argument.
+enum { UNCHECKED_SIZE = 1 << 20 };
 #define MAX_SIZE (1ULL << 48)
 
 #define ALLOCATING_VERBS (SET_OF(VERB_ALLOC) | SET_OF(VERB_REALLOC))
@@ -67,39 +69,15 @@ ALWAYS_INLINE Target* targets_of(const WatchedCall* call)
    return (Target*)(UWord)call->notes[NOTE_TARGETS];
 }
 
-ALWAYS_INLINE ULong field(const Rule* rule, Field which, CallValues* values)
-{
-   return expression_value(rule->fields[which], values);
-}
-
-ALWAYS_INLINE BlockKey key_of(const Rule* rule, Field handle, CallValues* values)
-{
-   return (BlockKey){
-      field(rule, handle, values), field(rule, FIELD_SCOPE, values), field(rule, FIELD_TYPE, values)};
-}
-
-static ULong count_of(const Rule* rule, CallValues* values)
-{
-   Long count = rule->fields[FIELD_COUNT] ? (Long)field(rule, FIELD_COUNT, values) : 1;
-   values->has_failed |= count > MAX_COUNT;
-   return MAX_OF(count, 0);
-}
-
-// A status is an int, which leaves the rest of its register undefined.
-ALWAYS_INLINE Bool has_succeeded(const Rule* rule, CallValues* values)
-{
-   return !rule->fields[FIELD_SUCCESS] || (UInt)values->result == (UInt)field(rule, FIELD_SUCCESS, values);
-}
-
-ALWAYS_INLINE Bool applies(const Rule* rule, CallValues* values)
-{
-   return has_succeeded(rule, values) && (!rule->fields[FIELD_IF] || field(rule, FIELD_IF, values)) &&
-      !values->has_failed;
-}
-
 static Bool is_about_pools(const Rule* rule)
 {
    return rule->verb == VERB_RESET || rule->verb == VERB_DESTROY;
+}
+
+// As where a function looks an object up and gives its caller a reference.
+static Bool retains_result(const Rule* rule)
+{
+   return rule->verb == VERB_RETAIN && rule->fields[FIELD_PTR]->uses_result;
 }
 
 // A wrapper and the function that it calls, or a realloc and its free, give up a block once between them.
@@ -110,7 +88,8 @@ static Bool is_outer_target(const WatchedCall* outer, const Rule* rule, const Bl
       for (const Target* target = targets_of(outer); target; target = target->next) {
          Verb verb = target->rule->verb;
          Bool is_same_step = target->serial == 0 ||
-            (verb != VERB_FREE && (verb == rule->verb || verb == VERB_REALLOC || verb == VERB_DESTROY));
+            (verb != VERB_FREE && !target->rule->fields[FIELD_ONLY] &&
+               (verb == rule->verb || verb == VERB_REALLOC || verb == VERB_DESTROY));
          if (target->key.handle == key->handle && target->key.scope == key->scope &&
             target->key.type == key->type && is_about_pools(target->rule) == is_about_pools(rule) &&
             is_same_step)
@@ -190,7 +169,7 @@ static void begin_pool_rule(WatchedCall* call, const WatchedCall* outer, const R
    if (!pool)
       return;
    add_target(call, rule, &key, pool->serial);
-   if (key.handle && !rule->fields[FIELD_SUCCESS] && !rule->fields[FIELD_IF])
+   if (key.handle && !rule->fields[FIELD_SUCCESS] && !rule->fields[FIELD_IF] && !rule->fields[FIELD_ONLY])
       pool->closing_thread = running_thread;
 }
 
@@ -210,7 +189,7 @@ Bool actions_on_entry(WatchedCall* call, const WatchedCall* outer)
       CallValues values = {call->arguments, .thread = running_thread};
       if (is_about_pools(rule))
          begin_pool_rule(call, outer, rule, &values);
-      else if (rule->verb >= VERB_REALLOC && rule->verb <= VERB_RELEASE)
+      else if (rule->verb >= VERB_REALLOC && rule->verb <= VERB_RELEASE && !retains_result(rule))
          begin_block_rule(call, outer, rule, &values);
       rule->n_misread += values.has_failed;
    }
@@ -220,8 +199,7 @@ Bool actions_on_entry(WatchedCall* call, const WatchedCall* outer)
 // The target's block, unless it has gone since the entry.
 static ResourceBlock* block_of(const Resource* resource, const Target* target)
 {
-   ResourceBlock* block = target->serial ? resource_find(resource, &target->key) : NULL;
-   return block && block->serial == target->serial ? block : NULL;
+   return resource_find_serial(resource, target->key.handle, target->serial);
 }
 
 static Bool is_plausible(const Resource* resource, UWord start, ULong size)
@@ -288,6 +266,18 @@ static void finish_realloc(const WatchedCall* call, const Rule* rule, CallValues
       change_block(resource, target, block_of(resource, target));
 }
 
+static void empty_pool(Resource* resource, BlockPool* pool, const Rule* rule, PoolContents contents)
+{
+   if (rule->verb == VERB_DESTROY)
+      resource_destroy_pool(resource, pool);
+   else if (contents == CONTENTS_BLOCKS)
+      resource_free_blocks_of(resource, pool);
+   else if (contents == CONTENTS_POOLS)
+      resource_destroy_pools_in(resource, pool);
+   else
+      resource_reset_pool(resource, pool);
+}
+
 static void finish_target(const WatchedCall* call, Target* target, CallValues* values)
 {
    Resource* resource = binding_of(call)->resource;
@@ -303,59 +293,41 @@ static void finish_target(const WatchedCall* call, Target* target, CallValues* v
    if (!rule->fields[FIELD_POOL])
       resource_free_all(resource, call->notes[NOTE_SERIAL]);
    else if (pool && pool->serial == target->serial)
-      (rule->verb == VERB_RESET ? resource_reset_pool : resource_destroy_pool)(resource, pool);
+      empty_pool(resource, pool, rule, field(rule, FIELD_ONLY, values));
 }
 
-static void finish_create(const WatchedCall* call, const Rule* rule, CallValues* values)
+static void finish_targets(const WatchedCall* call, const Rule* rule, CallValues* values)
 {
-   Resource* resource = binding_of(call)->resource;
-   UWord pool = field(rule, FIELD_POOL, values);
-   UWord parent = pool ? field(rule, FIELD_PARENT, values) : 0;
-   if (pool && !values->has_failed)
-      resource_create_pool(resource, pool, parent, running_thread, call->notes[NOTE_SERIAL]);
-}
-
-static void finish_lookup(const WatchedCall* call, const Rule* rule, CallValues* values)
-{
-   Addr function = field(rule, FIELD_PTR, values);
-   Addr name = field(rule, FIELD_NAME, values);
-   if (function && name && expression_string_length(name, values) > 0 && !values->has_failed)
-      bindings_note_lookup(binding_of(call)->resource, (const HChar*)name, function);
+   for (Target* target = targets_of(call); target; target = target->next)
+      if (target->rule == rule && !target->is_done)
+         finish_target(call, target, values);
 }
 
 // A dispatching library and the driver behind it may both have the function.
-static void finish_set(const WatchedCall* call, const Rule* rule, CallValues* values)
+static Bool is_inside_same_rule(const WatchedCall* call, const Rule* rule)
 {
    for (const WatchedCall* outer = call; (outer = watched_call_outer(outer));)
       vector_for_each (other, &binding_of(outer)->rules)
          if (*other == rule)
-            return;
-   vector_for_each (assignment, &rule->assignments)
-      expression_assign(assignment->entry, expression_value(assignment->value, values), values);
+            return True;
+   return False;
 }
 
 static NEVER_INLINE void finish_rule(const WatchedCall* call, const Rule* rule, CallValues* values)
 {
-   switch (rule->verb) {
-   case VERB_ALLOC:
+   Resource* resource = binding_of(call)->resource;
+   if (rule->verb == VERB_ALLOC) {
       if (!is_inside_allocation(call))
          finish_alloc(call, rule, values);
-      break;
-   case VERB_REALLOC:
+   } else if (rule->verb == VERB_REALLOC) {
       finish_realloc(call, rule, values);
-      break;
-   case VERB_CREATE:
-   case VERB_LOOKUP:
-   case VERB_SET:
-      if (applies(rule, values))
-         (rule->verb == VERB_CREATE     ? finish_create
-               : rule->verb == VERB_SET ? finish_set
-                                        : finish_lookup)(call, rule, values);
-      break;
-   default:
-      for (Target* target = targets_of(call); target; target = target->next)
-         if (target->rule == rule && !target->is_done)
-            finish_target(call, target, values);
+   } else if (rule->verb == VERB_SET || retains_result(rule)) {
+      if (!is_inside_same_rule(call, rule))
+         effects_apply(resource, rule, values, call->notes[NOTE_SERIAL]);
+   } else if (rule->verb == VERB_CREATE || rule->verb == VERB_MOVE || rule->verb == VERB_LOOKUP) {
+      effects_apply(resource, rule, values, call->notes[NOTE_SERIAL]);
+   } else {
+      finish_targets(call, rule, values);
    }
 }
 

@@ -23,11 +23,16 @@ static Bool is_first_miss(const Resource* resource, const Rule* rule, const Func
    return is_missed(rule);
 }
 
-static void print_subject(const Rule* rule, const FunctionPattern* pattern)
+static void print_place(const SpecText* position)
 {
    VG_(umsg)("Warning: ");
-   if (rule->position.path)
-      VG_(umsg)("%s:%u: ", rule->position.path, text_line_number(&rule->position));
+   if (position->path)
+      VG_(umsg)("%s:%u: ", position->path, text_line_number(position));
+}
+
+static void print_subject(const Rule* rule, const FunctionPattern* pattern)
+{
+   print_place(&rule->position);
    VG_(umsg)("%s %s: ", spec_verb_name(rule->verb), pattern->text);
 }
 
@@ -129,4 +134,16 @@ void advice_write_fields(Json* json, const Resource* resource)
          if (is_first_miss(resource, *rule, pattern))
             json_string(json, NULL, pattern->text);
    json_close(json, ']');
+}
+
+void advice_print_missing_variables(void)
+{
+   vector_for_each (item, &spec_variables) {
+      const SpecVariable* variable = *item;
+      if (variable->was_found)
+         continue;
+      print_place(&variable->first_use);
+      VG_(umsg)("no variable has the name %s.\n", variable->name);
+      VG_(umsg)("   A stripped variable has no symbol, and a library's thread-local one cannot be read.\n\n");
+   }
 }

@@ -8,3 +8,5 @@
 
 void advice_print(const Resource* resource);
 void advice_write_fields(Json* json, const Resource* resource);
+
+void advice_print_missing_variables(void);

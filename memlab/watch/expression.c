@@ -69,6 +69,13 @@ static ULong read_memory(Addr address, SizeT width, CallValues* call)
    return value;
 }
 
+static Addr address_of(const SpecVariable* variable, CallValues* call)
+{
+   Addr address = variable_address(variable);
+   call->has_failed |= !address;
+   return address;
+}
+
 SizeT expression_string_length(Addr string, CallValues* call)
 {
    for (Addr at = string;; at++) {
@@ -157,6 +164,8 @@ ULong expression_compute(const Expression* expression, CallValues* call)
       return call->index;
    case OP_THREAD:
       return call->thread;
+   case OP_VARIABLE:
+      return address_of(expression->variable, call);
    case OP_TABLE:
       return look_up(expression, call);
    default:

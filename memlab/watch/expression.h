@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "watch/spec_text.h"
+#include "watch/variables.h"
 
 typedef enum {
    // Leaves. `value` is the number, or the argument's index.
@@ -12,6 +12,7 @@ typedef enum {
    OP_RESULT,
    OP_INDEX,
    OP_THREAD,
+   OP_VARIABLE, // its address
 
    OP_TABLE, // its operands are the keys
 
@@ -58,6 +59,7 @@ typedef struct Expression {
    ULong value;
    const struct Expression* operands[MAX_OPERANDS];
    SpecTable* table;
+   const SpecVariable* variable;
 
    // Over the whole of it.
    UInt n_arguments; // the highest argument's number

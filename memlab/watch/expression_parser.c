@@ -26,6 +26,8 @@ typedef struct {
    UInt n_open_brackets;
 } Parser;
 
+SpecVariables spec_variables;
+
 // A token comes before those that it starts with.
 static const struct {
    const HChar* token;
@@ -126,6 +128,11 @@ static const Expression* word_at(const Expression* address)
    return make((Expression){OP_READ, sizeof(Addr), {address}});
 }
 
+const Expression* expression_of_number(ULong value)
+{
+   return number(value);
+}
+
 const Expression* expression_of_result(void)
 {
    return make((Expression){OP_RESULT});
@@ -196,6 +203,25 @@ static const Expression* parse_argument(const SpecText* position, const HChar* w
    if (ordinal < 1 || ordinal > MAX_WATCHED_ARGUMENTS)
       text_refuse(position, "arguments go from arg1, the first, to arg%d", MAX_WATCHED_ARGUMENTS);
    return make((Expression){OP_ARGUMENT, ordinal - 1});
+}
+
+// A name such as engine::Arena::current. Gives the variable's address.
+static const Expression* parse_variable(SpecText* text)
+{
+   text_peek(text);
+   SpecText position = *text;
+   do {
+      if (VG_(isdigit)(text_peek(text)) || !text_take_word(text, ""))
+         text_refuse(text, "expected the name of one of the program's variables");
+   } while (text->at[0] == ':' && text_take(text, "::"));
+   const HChar* name = text_between(position.at, text->at);
+   vector_for_each (known, &spec_variables)
+      if ((*known)->name == name)
+         return make((Expression){OP_VARIABLE, .variable = *known});
+   SpecVariable* variable = VG_(malloc)("memlab.spec_variable", sizeof(SpecVariable));
+   *variable = (SpecVariable){name, position};
+   vector_push(&spec_variables, variable);
+   return make((Expression){OP_VARIABLE, .variable = variable});
 }
 
 // Inside brackets an expression may go on in the next line.
@@ -269,9 +295,17 @@ static const Expression* parse_primary(Parser* parser)
    const Expression* defined = (const Expression*)word_map_get(&parser->names->definitions, (UWord)word);
    if (defined)
       return defined;
+   // A spec may use these two words as names of its own.
+   if (VG_STREQ(word, "global") && text_take(parser->text, "(")) {
+      const Expression* address = parse_variable(parser->text);
+      text_expect(parser->text, ")", "after the variable's name");
+      return word_at(address);
+   }
+   if (VG_STREQ(word, "arm64") && text_peek(parser->text) != '[')
+      return number(CPU_HAS_LINK_REGISTER && sizeof(Addr) == 8);
    if (!text_take(parser->text, "["))
       text_refuse(
-         &position, "unknown name '%s'. The arguments are arg1, arg2..., and the result is result", word);
+         &position, "unknown name '%s'. The arguments are arg1, arg2..., the result is result, and a variable is global(NAME)", word);
    return parse_keys(parser, &position, word);
 }
 
@@ -283,6 +317,8 @@ static const Expression* parse_operand(Parser* parser)
    const Expression* operand;
    if (text_take(parser->text, "*")) {
       operand = word_at(parse_operand(parser));
+   } else if (text_take(parser->text, "&")) {
+      operand = parse_variable(parser->text);
    } else if (text_take(parser->text, "-")) {
       operand = binary(OP_SUBTRACT, number(0), parse_operand(parser));
    } else if (text_take(parser->text, "not")) {

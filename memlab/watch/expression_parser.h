@@ -13,6 +13,10 @@ typedef struct {
    VECTOR(SpecTable*) tables;
 } SpecNames;
 
+// The program's variables that any spec reads.
+typedef VECTOR(SpecVariable*) SpecVariables;
+extern SpecVariables spec_variables;
+
 const Expression* expression_parse(SpecText* text, SpecNames* names);
 
 // A table's name, which need not have been seen yet, and then its keys in brackets.
@@ -25,4 +29,5 @@ const HChar* expression_take_new_name(SpecText* text, const SpecNames* names, Bo
 const Expression* expression_of_entry(
    const SpecText* position, SpecNames* names, const HChar* name, const Expression* key);
 
+const Expression* expression_of_number(ULong value);
 const Expression* expression_of_result(void);

@@ -32,6 +32,14 @@ ResourceBlock* resource_find(const Resource* resource, const BlockKey* key)
    return find_part(resource, key, ANY_PART);
 }
 
+ResourceBlock* resource_find_serial(const Resource* resource, UWord handle, ULong serial)
+{
+   TableBlock* found = block_table_find(&resource->table, handle);
+   while (found && ((ResourceBlock*)found)->serial != serial)
+      found = block_table_match(found->same_bucket, handle);
+   return (ResourceBlock*)found;
+}
+
 // Leaves the accounts to the caller.
 ALWAYS_INLINE void forget(Resource* resource, ResourceBlock* block)
 {
@@ -79,12 +87,26 @@ void resource_free(Resource* resource, ResourceBlock* block)
    }
 }
 
+// No rule has this type, so the block stays live, and only a free that has already begun can find it.
+#define ORPHAN_TYPE (~0U)
+
+static void orphan(Resource* resource, const BlockKey* key, UWord scope)
+{
+   for (ResourceBlock* part; (part = resource_find(resource, key));) {
+      part->type = ORPHAN_TYPE;
+      part->scope = scope;
+   }
+}
+
 void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old)
 {
    ResourceBlock* stale = find_part(resource, &fresh->key, fresh->part);
    if (UNLIKELY(stale && stale != old)) {
       resource->n_reissued += resource->n_open_frees == 0;
-      remove_block(resource, stale);
+      if (resource->spec->reissue_is_leak)
+         orphan(resource, &fresh->key, stale->serial);
+      else
+         remove_block(resource, stale);
    }
    BlockAccount account = block_account(fresh->site, fresh->key.handle, fresh->size);
    UInt n_references = old ? old->n_references : 1;
@@ -127,33 +149,59 @@ BlockPool* resource_find_pool(const Resource* resource, UWord handle)
    return handle ? (BlockPool*)word_map_get(&resource->pools, handle) : (BlockPool*)&resource->no_pool;
 }
 
-static void free_blocks_of(Resource* resource, const BlockPool* pool)
+void resource_free_blocks_of(Resource* resource, const BlockPool* pool)
 {
    while (pool->blocks)
       resource_free(resource, pool->blocks);
 }
 
-static void drop_pool(Resource* resource, BlockPool* pool)
+static void detach(BlockPool* pool)
 {
    if (pool->link)
       *pool->link = pool->sibling;
    if (pool->sibling)
       pool->sibling->link = pool->link;
+   pool->parent = pool->sibling = NULL;
+   pool->link = NULL;
+}
+
+// A pool never ends up inside itself.
+static void attach(BlockPool* pool, BlockPool* outer)
+{
+   for (const BlockPool* above = outer; above; above = above->parent)
+      if (above == pool)
+         return;
+   pool->parent = outer;
+   pool->sibling = outer->children;
+   pool->link = &outer->children;
+   if (pool->sibling)
+      pool->sibling->link = &pool->sibling;
+   outer->children = pool;
+}
+
+static void drop_pool(Resource* resource, BlockPool* pool)
+{
+   detach(pool);
    word_map_remove(&resource->pools, pool->handle);
    VG_(free)(pool);
 }
 
-void resource_reset_pool(Resource* resource, BlockPool* pool)
+void resource_destroy_pools_in(Resource* resource, BlockPool* pool)
 {
    for (BlockPool* inner = pool; pool->children;) {
       while (inner->children)
          inner = inner->children;
       BlockPool* parent = inner->parent;
-      free_blocks_of(resource, inner);
+      resource_free_blocks_of(resource, inner);
       drop_pool(resource, inner);
       inner = parent;
    }
-   free_blocks_of(resource, pool);
+}
+
+void resource_reset_pool(Resource* resource, BlockPool* pool)
+{
+   resource_destroy_pools_in(resource, pool);
+   resource_free_blocks_of(resource, pool);
    pool->closing_thread = 0;
    pool->serial = ++resource->serial;
 }
@@ -189,17 +237,17 @@ void resource_create_pool(Resource* resource, UWord handle, UWord parent, ULong 
    BlockPool* outer = parent ? resource_use_pool(resource, parent, thread) : NULL;
    pool = resource_use_pool(resource, handle, thread);
    former_blocks_forget(&resource->table.former, handle, POOL_HEADER_SIZE);
-   if (!outer || pool->parent)
-      return;
-   for (const BlockPool* above = outer; above; above = above->parent)
-      if (above == pool)
-         return;
-   pool->parent = outer;
-   pool->sibling = outer->children;
-   pool->link = &outer->children;
-   if (pool->sibling)
-      pool->sibling->link = &pool->sibling;
-   outer->children = pool;
+   if (outer && !pool->parent)
+      attach(pool, outer);
+}
+
+void resource_move_pool(Resource* resource, UWord handle, UWord parent, ULong thread)
+{
+   BlockPool* outer = parent ? resource_use_pool(resource, parent, thread) : NULL;
+   BlockPool* pool = resource_use_pool(resource, handle, thread);
+   detach(pool);
+   if (outer)
+      attach(pool, outer);
 }
 
 // A pool has its newest block first.

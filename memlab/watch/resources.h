@@ -64,7 +64,10 @@ typedef struct {
 // Any one part of the block.
 ResourceBlock* resource_find(const Resource* resource, const BlockKey* key);
 
-// It takes the place of a live block with the same key and part. `old`, if given, is a block that was
+// The block with this serial number, even if its handle has been given out again.
+ResourceBlock* resource_find_serial(const Resource* resource, UWord handle, ULong serial);
+
+// It takes the identity of a live block with the same key and part. `old`, if given, is a block that was
 // resized.
 void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old);
 
@@ -81,6 +84,13 @@ BlockPool* resource_use_pool(Resource* resource, UWord handle, ULong thread);
 
 // Ends any pool with this handle that is not newer than `since`, a serial number.
 void resource_create_pool(Resource* resource, UWord handle, UWord parent, ULong thread, ULong since);
+
+// A parent of 0 is none.
+void resource_move_pool(Resource* resource, UWord handle, UWord parent, ULong thread);
+
+// A pool's own blocks, and the pools inside it with theirs.
+void resource_free_blocks_of(Resource* resource, const BlockPool* pool);
+void resource_destroy_pools_in(Resource* resource, BlockPool* pool);
 
 // These free the pool's blocks and destroy the pools inside it.
 void resource_reset_pool(Resource* resource, BlockPool* pool);

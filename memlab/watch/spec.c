@@ -27,17 +27,18 @@ static const struct {
    {"realloc", IDENTITY | CONDITIONS | F(SIZE) | F(POOL) | F(OLD), F(SIZE) | F(OLD), F(OLD) | F(SCOPE),
       "old=arg2,size=arg3"},
    {"free", IDENTITY | CONDITIONS | F(COUNT), F(PTR), IDENTITY | F(COUNT), "ptr=arg2"},
-   {"retain", IDENTITY | CONDITIONS | F(COUNT), F(PTR), IDENTITY | F(COUNT), "ptr=arg1"},
+   {"retain", IDENTITY | CONDITIONS | F(COUNT), F(PTR), F(SCOPE) | F(COUNT), "ptr=arg1"},
    {"release", IDENTITY | CONDITIONS | F(COUNT), F(PTR), IDENTITY | F(COUNT), "ptr=arg1"},
    {"create", CONDITIONS | F(POOL) | F(PARENT), F(POOL), 0, "pool=result,parent=arg1"},
-   {"reset", CONDITIONS | F(POOL), 0, F(POOL)},
+   {"move", CONDITIONS | F(POOL) | F(PARENT), F(POOL) | F(PARENT), 0, "pool=arg1,parent=arg2"},
+   {"reset", CONDITIONS | F(POOL) | F(ONLY), 0, F(POOL)},
    {"destroy", CONDITIONS | F(POOL), 0, F(POOL)},
    {"lookup", CONDITIONS | F(PTR) | F(NAME), F(NAME), 0, "name=arg2"},
-   {"set", CONDITIONS, 0, 0, "bound[thread]=arg1"},
+   {"set", CONDITIONS | F(COUNT), 0, 0, "bound[thread]=arg1"},
 };
 
 static const HChar* const field_names[N_FIELDS] = {"size", "ptr", "old", "pool", "parent", "name", "success",
-   "if", "count", "type", "scope", "part", "holds"};
+   "if", "count", "type", "scope", "part", "holds", "only"};
 
 const HChar* spec_verb_name(Verb verb)
 {
@@ -106,8 +107,10 @@ static void parse_heap(SpecParser* parser, SpecText* text)
          if (heap->rules.count > 0 && has_handles != heap->has_handles)
             text_refuse(&position, "the heap '%s' already has rules, and another kind", name);
          heap->has_handles = has_handles;
+      } else if (text_take(text, "reissued")) {
+         heap->reissue_is_leak = parse_choice(text, "replaced", "leaked");
       } else {
-         text_refuse(text, "a heap's fields are kind and names");
+         text_refuse(text, "a heap's fields are kind, names and reissued");
       }
    }
 }
@@ -200,9 +203,16 @@ static const Expression* parse_type(SpecText* text)
    const HChar* word = text_take_word(text, "-");
    if (!word)
       text_refuse(text, "expected a word, such as texture");
-   Expression* type = VG_(malloc)("memlab.expression", sizeof(Expression));
-   *type = (Expression){OP_NUMBER, name_number(word)};
-   return type;
+   return expression_of_number(name_number(word));
+}
+
+// From the field's name on.
+static const Expression* parse_value(SpecParser* parser, Field field, SpecText* text)
+{
+   if (field == FIELD_ONLY)
+      return expression_of_number(parse_choice(text, "blocks", "pools") ? CONTENTS_POOLS : CONTENTS_BLOCKS);
+   text_expect(text, "=", "after the field's name");
+   return field == FIELD_TYPE ? parse_type(text) : expression_parse(text, &parser->names);
 }
 
 static void note_use(
@@ -217,6 +227,10 @@ static void parse_field(SpecParser* parser, Rule* rule, SpecText* text, SpecText
 {
    SpecText position = *text;
    Field field = 0;
+   // A table may have the name of a field, as in set's count[0]=1.
+   SpecText after_name = *text;
+   if (text_take_word(&after_name, "") && text_peek(&after_name) == '[')
+      field = N_FIELDS;
    while (
       field < N_FIELDS && !(SET_HAS(verbs[rule->verb].fields, field) && text_take(text, field_names[field])))
       field++;
@@ -234,8 +248,7 @@ static void parse_field(SpecParser* parser, Rule* rule, SpecText* text, SpecText
       refuse_field(&position, rule->verb);
    if (rule->fields[field])
       text_refuse(&position, "%s is given twice", field_names[field]);
-   text_expect(text, "=", "after the field's name");
-   const Expression* value = field == FIELD_TYPE ? parse_type(text) : expression_parse(text, &parser->names);
+   const Expression* value = parse_value(parser, field, text);
    if (value->uses_result && SET_HAS(verbs[rule->verb].read_at_entry, field))
       text_refuse(
          &position, "%s is read before the function runs, so it cannot use result", field_names[field]);
@@ -310,8 +323,8 @@ static void parse_statement(SpecParser* parser, SpecText* text)
       parse_table(parser, text);
    else
       text_refuse(&position,
-         "expected heap, alloc, realloc, free, retain, release, create, reset, destroy, lookup, set, let or "
-         "table");
+         "expected heap, alloc, realloc, free, retain, release, create, move, reset, destroy, lookup, set, "
+         "let or table");
 }
 
 void spec_parse(SpecParser* parser, SpecText text)
@@ -339,7 +352,11 @@ static void check_heap(const HeapSpec* heap)
       has_pools |= rule->verb <= VERB_REALLOC && rule->fields[FIELD_POOL];
       if (rule->fields[FIELD_PART] && !heap->has_handles)
          text_refuse(&rule->position, "only a heap with kind=handles has blocks in parts");
+      if (rule->fields[FIELD_ONLY] && !rule->fields[FIELD_POOL])
+         text_refuse(&rule->position, "only needs the field pool");
    }
+   if (heap->reissue_is_leak && !heap->has_handles)
+      text_refuse(&heap->position, "reissued=leaked needs kind=handles");
    if (!allocates)
       text_refuse(&heap->position, "the heap '%s' has no alloc rule, so it would stay empty", heap->name);
    vector_for_each (rule, &heap->rules)

@@ -13,6 +13,7 @@ typedef enum {
    VERB_RETAIN,
    VERB_RELEASE,
    VERB_CREATE,
+   VERB_MOVE,
    VERB_RESET,
    VERB_DESTROY,
    VERB_LOOKUP,
@@ -34,8 +35,11 @@ typedef enum {
    FIELD_SCOPE,
    FIELD_PART,
    FIELD_HOLDS,
+   FIELD_ONLY, // a PoolContents
    N_FIELDS
 } Field;
+
+typedef enum { CONTENTS_ALL, CONTENTS_BLOCKS, CONTENTS_POOLS } PoolContents;
 
 typedef struct {
    const HChar* text;
@@ -68,6 +72,7 @@ typedef struct {
 typedef struct {
    const HChar* name;
    Bool has_handles;
+   Bool reissue_is_leak; // a live block whose handle is given out again was never released
    VECTOR(Rule*) rules;
    SpecText position;
 } HeapSpec;

@@ -49,6 +49,7 @@ static const Option watch_options[] = {
    STATEMENT("retain", "<fn>:ptr=arg1", "it adds a reference to one"),
    STATEMENT("release", "<fn>:ptr=arg1", "it drops a reference, and frees with the last"),
    STATEMENT("create", "<fn>:pool=result:parent=arg1", "it makes a pool inside another"),
+   STATEMENT("move", "<fn>:pool=arg1:parent=arg2", "it puts a pool inside another"),
    STATEMENT("reset", "<fn>[:pool=arg1]", "it frees all blocks of a pool"),
    STATEMENT("destroy", "<fn>[:pool=arg1]", "it frees them and ends the pool"),
    STATEMENT("lookup", "<fn>:name=arg2", "it gives the address of the function of that name"),
@@ -134,6 +135,7 @@ static Bool start(void)
    read_specs();
    if (heap_specs.count > 0)
       bindings_start();
+   variables_start();
    vector_for_each (spec, &heap_specs) {
       if (!(*spec)->has_handles) {
          heaps_listen(on_block_event);
@@ -161,6 +163,7 @@ static void finish(const ProfileContents* contents)
          leak_report_print_table_usage(&(*resource)->table, True);
    vector_for_each (resource, &all_resources)
       advice_print(*resource);
+   advice_print_missing_variables();
 }
 
 const Feature watch_feature = {

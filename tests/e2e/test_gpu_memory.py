@@ -24,13 +24,22 @@ def assert_names_the_leak(run, name, source):
     assert "left out" not in run.stderr
 
 
+def stacks_under(run, name, function):
+    frames = run.profile["frames"]
+    return [
+        stack
+        for stack in heap_of(run, name)["stacks"]
+        if any(frames[index].get("function") == function for index in stack["frames"])
+    ]
+
+
 def test_opencl_on_pocl(build, valgrind, tmp_path):
     source = "watch/opencl_frames.c"
     env = {"POCL_CACHE_DIR": str(tmp_path), "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
     run = valgrind.memlab(build(source, "-lOpenCL"), "--track=opencl", env=env)
     assert_names_the_leak(run, "opencl", source)
     drivers_sizes = sorted(map(int, run.stdout.split()))
-    assert len(drivers_sizes) == 12
+    assert len(drivers_sizes) == 13
     assert live_sizes(heap_of(run, "opencl")) == [0, *drivers_sizes, LEAKED]
     assert total(heap_of(run, "opencl"), "peak") == LEAKED + FRAME // 2
 
@@ -45,7 +54,8 @@ def test_vulkan_on_lavapipe_through_the_loader_and_past_it(build, valgrind):
 
 def test_opengl_es_on_mesa(build, valgrind):
     source = "watch/gl_frames.c"
-    env = {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_SHADER_CACHE_DISABLE": "true"}
+    # Without drawing, Mesa still checks each call and keeps each image, but compiles no shaders for mipmaps.
+    env = {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_SHADER_CACHE_DISABLE": "true", "GALLIUM_NOOP": "1"}
     run = valgrind.memlab(build(source, "-lEGL", "-lGLESv2"), "--track=gl", env=env)
     assert_names_the_leak(run, "gl", source)
     expected = {
@@ -81,7 +91,10 @@ def test_opengl_es_on_mesa(build, valgrind):
         "an array with 2 levels": (14 * 14 + 7 * 7) * 3,
         "the frames": LEAKED,
     }
-    assert live_sizes(heap_of(run, "gl")) == sorted(expected.values())
+    random = stacks_under(run, "gl", "make_random_calls")
+    others = [stack for stack in heap_of(run, "gl")["stacks"] if stack not in random]
+    assert live_sizes({"stacks": others}) == sorted(expected.values())
+    assert total({"stacks": random}, "live") == int(run.stdout) > 100_000
 
 
 # The names under a default stream for each thread, and those that a program looks up.
@@ -117,6 +130,29 @@ def test_each_kind_of_cuda_memory_can_be_freed(cuda_program, valgrind):
     assert live_sizes(heap_of(run, "cuda-host")) == []
     assert "unknown_frees" not in heap_of(run, "cuda")
     assert "no leaks are possible" not in run.stderr
+
+
+def test_sizes_and_lifetimes_that_cudas_headers_describe(build, valgrind):
+    library = build("watch/cuda_stand_in.c", "-shared", "-fPIC", name="libcudart-usual.so")
+    run = valgrind.memlab(build("watch/cuda_lifetimes.c", library), "--track=cuda")
+    expected = {
+        "still_mapped": 2 << 20,
+        "unmapped_together": 6 << 20,
+        "mapped_twice_and_unmapped": 0,
+        "retained_by_address": 8 << 20,
+        "compressed": 256 * 256 * 8,
+        "video": 64 * 32 * 3 // 2 + 64 * 32 * 3,
+        "sparse": 0,
+        "mipmapped_layers": (8 * 4 + 4 * 2 + 2 + 1) * 20 * 4,
+        "mipmapped_volume": (4 * 4 + 2 + 1) * 16,
+        "leaked_before_each_reset": 2000,
+        "freed_after_shutdown": 0,
+    }
+    stacks = {function: stacks_under(run, "cuda", function) for function in expected}
+    assert all(stacks.values())
+    assert {function: total({"stacks": each}, "definite") for function, each in stacks.items()} == expected
+    assert live_sizes(heap_of(run, "cuda-host")) == [1000]
+    assert "unknown_frees" not in heap_of(run, "cuda")
 
 
 def test_an_api_that_the_program_never_loads_is_named(cuda_program, valgrind):

@@ -89,6 +89,40 @@ def test_the_values_of_expressions(program, valgrind, tmp_path):
     assert found == {text: [value] for text, value in values.items()}
 
 
+POOLS = """\
+heap global: kind=handles
+alloc take: pool=global(current_pool), size=arg1
+create pool_create: pool=arg1, parent=arg2
+move pool_move: pool=arg1, parent=arg2
+reset pool_free_blocks: pool=arg1, only=blocks
+reset pool_free_children: pool=arg1, only=pools
+destroy pool_destroy: pool=arg1
+heap member: kind=handles
+alloc take: size=read32(&engine::settings + 4)
+heap local: kind=handles
+alloc take: size=global(threads_pool)
+heap library: kind=handles
+alloc take: size=read32(&opterr)
+heap missing: kind=handles
+alloc take: size=global(curent_pool)
+heap older: kind=handles
+set take: count[0]=count[0] + 1, global[0]=5, arm64[0]=1
+alloc take: size=count[0] * global[0] * arm64[0]
+"""
+
+
+def test_variables_and_pools_that_move_or_are_emptied_in_part(build, valgrind, tmp_path):
+    (tmp_path / "pools.spec").write_text(POOLS)
+    run = valgrind.memlab(build("watch/current_pool.cpp", "-pthread"), "--track-spec=pools.spec", folder=tmp_path)
+    assert live_sizes(heap_of(run, "global")) == [20, 40, 50]
+    assert live_sizes(heap_of(run, "member")) == [3] * 7
+    assert live_sizes(heap_of(run, "local")) == [7, *[8] * 6]
+    assert live_sizes(heap_of(run, "library")) == [1] * 7
+    assert live_sizes(heap_of(run, "missing")) == []
+    assert "pools.spec:15: no variable has the name curent_pool" in run.stderr
+    assert live_sizes(heap_of(run, "older")) == list(range(5, 40, 5))
+
+
 # The mark ¦ is where the refusal must point.
 @pytest.mark.parametrize(
     ("marked", "cause"),
@@ -127,6 +161,9 @@ def test_the_values_of_expressions(program, valgrind, tmp_path):
         ("heap pool: ¦kind=handles", "another kind"),
         ("let ¦result = 1", "is taken"),
         ("table t: 1=¦arg1", "takes constants"),
+        ("alloc f: size=global(¦7)", "one of the program's variables"),
+        ("alloc f: size=global(a¦.b)", "expected ')'"),
+        ("¦reset f: only=blocks", "only needs the field pool"),
         ("set f: if=1¦", "something to set"),
     ],
     ids=lambda value: value[:30],
@@ -171,4 +208,4 @@ def test_every_shipped_spec_is_beside_the_tool_and_can_be_copied(valgrind):
     by_word = valgrind.memlab("/bin/true", "--track=" + ",".join(path.stem for path in shipped))
     by_file = valgrind.memlab("/bin/true", *(f"--track-spec={path}" for path in shipped))
     names = [{heap["name"] for heap in run.profile["heaps"]} for run in (by_word, by_file)]
-    assert names == [{"malloc", "apr", "opencl", "vulkan", "gl", "cuda", "cuda-host"}] * 2
+    assert names == [{"malloc", "apr", "postgres", "opencl", "vulkan", "gl", "cuda", "cuda-host"}] * 2

@@ -18,6 +18,11 @@ Bool system_is_readable(Addr start, SizeT length)
    return start >= (Addr)memory && start - (Addr)memory <= sizeof memory - length;
 }
 
+Addr variable_address(const SpecVariable* variable)
+{
+   return variable->name[1] ? (Addr)memory : 0;
+}
+
 static void parse(const HChar* text)
 {
    SpecParser parser = {0};
@@ -55,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, SizeT size)
 {
    for (UInt i = 0; i < 16; i++)
       memory[i] = (UWord)&memory[i + 1];
-   heap_specs.count = 0;
+   heap_specs.count = spec_variables.count = 0;
    Bool accepted = fuzz_accepts(parse, fuzz_text(data, size));
    fuzz_count(accepted);
    if (accepted)

@@ -1,17 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# OpenCL's buffers, images, pipes and shared virtual memory, on a 64-bit CPU: --track=opencl
+# OpenCL's buffers, images, pipes, and shared and unified memory, on a 64-bit CPU: --track=opencl
 
 heap opencl: kind=handles, names=optional
+
+# An extension's functions are reached only through these.
+lookup clGetExtensionFunctionAddressForPlatform: name=arg2
+lookup clGetExtensionFunctionAddress: name=arg1
 
 retain clRetainMemObject: ptr=arg1
 release clReleaseMemObject: ptr=arg1
 
 alloc clCreateBuffer: size=arg3
-alloc clCreateBufferWithProperties: size=arg4
+alloc clCreateBufferWithProperties | clCreateBufferWithPropertiesINTEL: size=arg4
 alloc clCreatePipe: size=u32(arg3) * u32(arg4)
 
 # A sub-buffer has no memory of its own, and keeps its parent's alive.
 alloc clCreateSubBuffer: size=0, holds=arg1
+
+# Nor have these, which keep memory of another API alive.
+alloc clCreateFromGLBuffer | clCreateFromGLTexture | clCreateFromGLTexture2D | clCreateFromGLTexture3D |
+   clCreateFromGLRenderbuffer | clCreateFromEGLImageKHR | clCreateFromVA_APIMediaSurfaceINTEL |
+   clImportMemoryARM: size=0
 
 # A cl_image_format has two 32-bit fields: the order of the channels, and their type.
 table channels:
@@ -27,6 +36,10 @@ table channel_bytes:
 table packed_bytes:
    0x10D4=2, 0x10D5=2, 0x10D6=4, 0x10E0=4                      # SHORT_565, SHORT_555, INT_101010, INT_101010_2
 
+table video_bits:
+   0x4076=16, 0x4077=16, 0x4078=16, 0x4079=16,                 # YUYV, UYVY, YVYU, VYUY
+   0x410E=12, 0x40D0=12, 0x40D1=12                             # NV12, NV21, YV12
+
 # Which of a cl_image_desc's extents count, by the image's type.
 table has_height: 0x10F1=1, 0x10F2=1, 0x10F3=1                 # 2D, 3D, 2D_ARRAY
 table has_depth: 0x10F2=1                                      # 3D
@@ -38,18 +51,29 @@ set clCreateImageWithProperties: formats[thread]=arg4, descriptions[thread]=arg5
 let format = formats[thread]
 let description = descriptions[thread]
 
+let order = read32(format)
 let channel_type = read32(format + 4)
-let pixel_bytes = packed_bytes[channel_type] or channels[read32(format)] * channel_bytes[channel_type]
+let pixel_bits = video_bits[order] or 8 * (packed_bytes[channel_type] or channels[order] * channel_bytes[channel_type])
+
+# Each level of a mipmap is a part of its own, and `i` runs through them.
 let image_type = read32(description)
-let pixels = (description[1] * (has_height[image_type] and description[2] or 1)
-   * (has_depth[image_type] and description[3] or 1) * (has_layers[image_type] and description[4] or 1))
+let n_levels = max(read32(description + 56), 1)
+let pixels = (max(description[1] >> i, 1) * max(has_height[image_type] and description[2] >> i, 1)
+   * max(has_depth[image_type] and description[3] >> i, 1) * (has_layers[image_type] and description[4] or 1))
 
 # An image may be a view of a buffer or of another image.
 let viewed = description[8]
-alloc clCreateImage | clCreateImageWithProperties: size=not viewed and pixels * pixel_bytes, holds=viewed
-alloc clCreateImage2D: size=arg4 * arg5 * pixel_bytes
-alloc clCreateImage3D: size=arg4 * arg5 * arg6 * pixel_bytes
+alloc clCreateImage | clCreateImageWithProperties: count=result and (viewed and 1 or n_levels), part=i,
+   size=not viewed and pixels * pixel_bits / 8, holds=viewed
+alloc clCreateImage2D: size=arg4 * arg5 * pixel_bits / 8
+alloc clCreateImage3D: size=arg4 * arg5 * arg6 * pixel_bits / 8
 
-alloc clSVMAlloc: type=svm, size=arg3
-free clSVMFree: type=svm, ptr=arg2
-free clEnqueueSVMFree: success=0, if=not arg4, type=svm, count=u32(arg2), ptr=arg3[i]
+# A queued free that names a callback leaves the freeing to it.
+alloc clSVMAlloc | clSVMAllocARM: type=svm, size=arg3
+free clSVMFree | clSVMFreeARM: type=svm, ptr=arg2
+free clEnqueueSVMFree | clEnqueueSVMFreeARM: success=0, if=not arg4, type=svm, count=arg3 and u32(arg2), ptr=arg3[i]
+
+# Intel's unified shared memory, which SYCL uses.
+alloc clHostMemAllocINTEL: type=svm, size=arg3
+alloc clDeviceMemAllocINTEL | clSharedMemAllocINTEL: type=svm, size=arg4
+free clMemFreeINTEL | clMemBlockingFreeINTEL: success=0, type=svm, ptr=arg2

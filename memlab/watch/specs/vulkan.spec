@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Vulkan's device memory, on a 64-bit CPU: --track=vulkan
 
-heap vulkan: kind=handles, names=optional
+heap vulkan: kind=handles, names=optional, reissued=leaked
 
 lookup vkGetInstanceProcAddr | vkGetDeviceProcAddr: name=arg2
 

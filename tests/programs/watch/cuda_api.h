@@ -16,6 +16,7 @@ typedef int cudaError_t, CUresult, CUdriverProcAddressQueryResult;
 typedef unsigned long long CUdeviceptr, CUmemGenericAllocationHandle;
 typedef uint64_t cuuint64_t;
 typedef struct Opaque *cudaStream_t, *cudaMemPool_t, *cudaArray_t, *CUstream, *CUmemoryPool, *CUarray;
+typedef struct Opaque *cudaMipmappedArray_t, *CUmipmappedArray;
 typedef struct Opaque CUmemAllocationProp;
 
 struct cudaExtent {
@@ -33,7 +34,10 @@ struct cudaChannelFormatDesc {
 
 enum cudaDriverEntryPointQueryResult { cudaDriverEntryPointSuccess };
 
+enum { cudaChannelFormatKindNV12 = 4, cudaChannelFormatKindUnsignedBlockCompressed1 = 17 };
+enum { cudaArrayLayered = 0x01, cudaArraySparse = 0x40, CUDA_ARRAY3D_DEFERRED_MAPPING = 0x80 };
 enum { CU_AD_FORMAT_HALF = 0x10, CU_AD_FORMAT_UNORM_INT16X2 = 0xC4 };
+enum { CU_AD_FORMAT_BC7_UNORM = 0x9D, CU_AD_FORMAT_P010 = 0x9F };
 
 typedef struct {
    size_t Width, Height;
@@ -88,3 +92,17 @@ CUresult cuArrayDestroy(CUarray array);
 CUresult cuMemFreeHost(void* pointer);
 CUresult cuGetProcAddress_v2(
    const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* status);
+
+cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* array, const struct cudaChannelFormatDesc* format, struct cudaExtent extent, unsigned levels, unsigned flags);
+cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array);
+cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags);
+cudaError_t cudaHostUnregister(void* pointer);
+cudaError_t cudaDeviceReset(void);
+CUresult cuMipmappedArrayCreate(CUmipmappedArray* array, const CUDA_ARRAY3D_DESCRIPTOR* description, unsigned levels);
+CUresult cuMipmappedArrayDestroy(CUmipmappedArray array);
+CUresult cuMemMap(CUdeviceptr at, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags);
+CUresult cuMemUnmap(CUdeviceptr at, size_t size);
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address);
+
+// As CUDA does before the last destructors run.
+void stand_in_shut_down(void);

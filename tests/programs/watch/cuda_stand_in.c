@@ -6,11 +6,15 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { OUT_OF_MEMORY = 2, NOT_FOUND = 500, PITCH = 512 };
+enum { OUT_OF_MEMORY = 2, SHUTTING_DOWN = 4, NOT_FOUND = 500, PITCH = 512 };
+#define AFTER_RESET 0x8000000000000ULL
+
+static uint64_t next = 0x7000000000000ULL;
+static CUmemGenericAllocationHandle last_mapped;
+static int free_status;
 
 static int give(void* handle, size_t size)
 {
-   static uint64_t next = 0x7000000000000ULL;
    next += 1 << 24;
    memcpy(handle, &next, sizeof next);
    return size > 1 << 24 ? OUT_OF_MEMORY : 0;
@@ -184,7 +188,7 @@ CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags)
 
 CUresult cuMemFree_v2(CUdeviceptr pointer)
 {
-   return 0;
+   return free_status;
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream)
@@ -211,4 +215,62 @@ CUresult cuGetProcAddress_v2(
    const char* name, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* status)
 {
    return look_up(name, function, "cuMemAlloc", (void*)unnamed_alloc);
+}
+
+cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* array, const struct cudaChannelFormatDesc* format, struct cudaExtent extent, unsigned levels, unsigned flags)
+{
+   return give(array, 1);
+}
+
+cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array)
+{
+   return 0;
+}
+
+cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags)
+{
+   return 0;
+}
+
+cudaError_t cudaHostUnregister(void* pointer)
+{
+   return 0;
+}
+
+cudaError_t cudaDeviceReset(void)
+{
+   next = AFTER_RESET;
+   return 0;
+}
+
+CUresult cuMipmappedArrayCreate(CUmipmappedArray* array, const CUDA_ARRAY3D_DESCRIPTOR* description, unsigned levels)
+{
+   return give(array, 1);
+}
+
+CUresult cuMipmappedArrayDestroy(CUmipmappedArray array)
+{
+   return 0;
+}
+
+CUresult cuMemMap(CUdeviceptr at, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)
+{
+   last_mapped = handle;
+   return 0;
+}
+
+CUresult cuMemUnmap(CUdeviceptr at, size_t size)
+{
+   return 0;
+}
+
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address)
+{
+   *handle = last_mapped;
+   return 0;
+}
+
+void stand_in_shut_down(void)
+{
+   free_status = SHUTTING_DOWN;
 }

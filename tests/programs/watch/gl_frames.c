@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // An OpenGL ES pipeline that leaks each frame's texture, and then one object of each other kind.
 #include "watch/check.h"
+#include "watch/gl_random_calls.h"
 
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
@@ -186,6 +187,7 @@ int main(void)
    leak_bound_buffers();
    leak_render_targets();
    leak_other_textures();
+   printf("%ld\n", make_random_calls());
    use_other_contexts(context);
    eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
    eglTerminate(display);

@@ -4,7 +4,8 @@
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #include "watch/check.h"
 
-#include <CL/cl.h>
+#include <CL/cl_ext.h>
+#include <string.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -17,6 +18,35 @@ __attribute__((noinline)) cl_mem clCreatePipe(cl_context owner, cl_mem_flags fla
 {
    static char pipe;
    return (cl_mem)&pipe;
+}
+
+// Nor has it Intel's extension, whose functions are known only by what a look-up gives.
+static void* on_device(cl_context owner, cl_device_id device, const cl_mem_properties_intel* properties,
+   size_t size, cl_uint alignment, cl_int* status)
+{
+   static char blocks[2];
+   return &blocks[size % 2];
+}
+
+static cl_int give_back(cl_context owner, void* block)
+{
+   return CL_SUCCESS;
+}
+
+__attribute__((noinline)) void* clGetExtensionFunctionAddress(const char* name)
+{
+   clDeviceMemAllocINTEL_fn allocate = on_device;
+   clMemFreeINTEL_fn release = give_back;
+   return strcmp(name, "clDeviceMemAllocINTEL") == 0 ? (void*)allocate : (void*)release;
+}
+
+static void leak_unified_memory(void)
+{
+   clDeviceMemAllocINTEL_fn allocate = clGetExtensionFunctionAddress("clDeviceMemAllocINTEL");
+   clMemFreeINTEL_fn release = clGetExtensionFunctionAddress("clMemFreeINTEL");
+   CHECK(allocate(context, NULL, NULL, 3001, 0, NULL));
+   printf("3001\n");
+   release(context, allocate(context, NULL, NULL, 3002, 0, NULL));
 }
 
 static void process_frame(cl_command_queue queue)
@@ -129,6 +159,7 @@ int main(void)
       process_frame(queue);
    leak_other_kinds();
    leak_every_format();
+   leak_unified_memory();
    release_other_kinds(queue);
    clReleaseCommandQueue(queue);
    clReleaseContext(context);
