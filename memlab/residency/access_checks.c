@@ -5,6 +5,7 @@
 
 #include "residency/access_checks.h"
 
+#include "capture/frame_watch.h"
 #include "capture/ir.h"
 #include "capture/ticks.h"
 #include "residency/faults.h"
@@ -126,7 +127,8 @@ IRSB* access_checks_add(const IRSB* original)
 {
    Copy copy = {deepCopyIRSBExceptStmts(original)};
    for (Int i = 0; i < original->stmts_used; i++) {
-      check_statement(&copy, original->stmts[i]);
+      if (!frame_watch_has_added(original->stmts[i]))
+         check_statement(&copy, original->stmts[i]);
       addStmtToIRSB(copy.block, original->stmts[i]);
    }
    return copy.block;

@@ -4,6 +4,7 @@
 #include "residency/faults.h"
 
 #include "capture/site_lookup.h"
+#include "capture/stale_slots.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_tooliface.h"
@@ -70,6 +71,8 @@ static void touch_in_kernel(ThreadId tid, Addr start, Addr end)
 
 static void on_written_by_kernel(CorePart part, ThreadId tid, Addr start, SizeT length)
 {
+   // The core has room for one such function, and this one takes the place of that in threads.c.
+   stale_slots_note_kernel_write(part, tid, start, length);
    if (length > 0 && (part == Vg_CoreSysCall || part == Vg_CoreSignal))
       touch_in_kernel(tid, start, start + length);
 }

@@ -22,7 +22,7 @@ static MappingChange on_pages(PageAction action, Addr start, SizeT length)
 
 static MappingChange decode_break(Addr now)
 {
-   Addr before = last_break ? last_break : VG_(brk_base);
+   Addr before = MAX_OF(last_break, VG_(brk_base));
    last_break = now;
    return (MappingChange){now > before ? PAGES_MAPPED : PAGES_UNMAPPED, MIN_OF(before, now),
       MAX_OF(before, now), .is_break = True};

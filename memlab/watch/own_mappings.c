@@ -111,7 +111,7 @@ static Bool is_static_data(const MappingChange* change)
 
 static void follow_break(ThreadId tid, Addr new_break)
 {
-   Addr old_break = program_break ? program_break : VG_(brk_base);
+   Addr old_break = MAX_OF(program_break, VG_(brk_base));
    program_break = new_break;
    forget(VG_PGROUNDUP(new_break), VG_PGROUNDUP(old_break));
    add(tid, &by_break, VG_PGROUNDUP(old_break), VG_PGROUNDUP(new_break));

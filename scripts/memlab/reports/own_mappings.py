@@ -13,7 +13,7 @@ from memlab.reports.output import Output
 from memlab.units import format_size
 
 
-def _at_peak_and_now(view: View, top: int) -> list[Finding]:
+def at_peak_and_now(view: View, top: int) -> list[Finding]:
     """Of one process. Empty unless the view is of malloc's heap and its stacks have such mappings."""
     if not view.profile.own_mappings or view.heap.name != "malloc":
         return []
@@ -24,7 +24,7 @@ def _at_peak_and_now(view: View, top: int) -> list[Finding]:
 
 
 def print_own_mappings(out: Output, view: View, whose: str, style: FrameStyle, top: int) -> None:
-    if not (found := _at_peak_and_now(view, top)):
+    if not (found := at_peak_and_now(view, top)):
         return
     peak, now = found
     sizes = f"{format_size(peak.total)} in memory at their peak, {format_size(now.total)} at the end"
@@ -34,5 +34,5 @@ def print_own_mappings(out: Output, view: View, whose: str, style: FrameStyle, t
 
 
 def own_mappings_json(view: View, top: int) -> Json:
-    found = _at_peak_and_now(view, top)
+    found = at_peak_and_now(view, top)
     return {"own_mappings": {each.metric.name: finding_json(each) for each in found}} if found else {}
