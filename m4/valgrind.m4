@@ -66,7 +66,7 @@ AC_DEFUN([MEMLAB_FIND_VALGRIND], [
    AC_DEFINE_UNQUOTED([VALGRIND_TOOL_DIR], ["$TARGET_TOOL_DIR"],
       [The folder of the library that memcheck's suppressions may name as the allocator's object.])
    valgrind_release=`echo "$valgrind_version" | awk -F. '{ print $[]1 * 100 + $[]2 }'`
-   AC_DEFINE_UNQUOTED([VALGRIND_RELEASE], [$valgrind_release], [319 for Valgrind 3.19. Only for memcheck's wording.])
+   AC_DEFINE_UNQUOTED([VALGRIND_RELEASE], [$valgrind_release], [319 for Valgrind 3.19. For memcheck's wording, and for 3.19's DWARF reader.])
    AC_DEFINE_UNQUOTED([MEMLAB_CREATOR], ["memlab $PACKAGE_VERSION, Valgrind $valgrind_version"], [What wrote a file.])
 ])
 
@@ -141,13 +141,14 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
 
 dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/platform/internals*
 dnl declares or wraps, and sets PREFIX_INTERNALS and PREFIX_WRAPS.
-dnl A file named internals_CPU counts only for that CPU.
+dnl A file named internals_CPU counts only for that CPU, and internals_debug_info.c only for Valgrind 3.19.
 AC_DEFUN([MEMLAB_PROBE_INTERNALS], [
    AC_CHECK_TOOL([NM], [nm], [nm])
    AC_MSG_CHECKING([for the internal symbols of the $2 core])
    $NM "$valgrind_libdir/libcoregrind-$2-linux.a" "$valgrind_libdir/libvex-$2-linux.a" >conftest.symbols 2>/dev/null
    for file in "$srcdir"/memlab/platform/internals*.[[ch]]; do
       AS_CASE([$file], [*/internals_$2.?], [],
+         [*/internals_debug_info.c], [test "$valgrind_release" -lt 320 || continue],
          [*/internals_amd64.? | */internals_x86.? | */internals_arm64.? | */internals_arm.?], [continue])
       sed 's|//.*||' "$file"
    done >conftest.uses

@@ -24,6 +24,19 @@ PINNED_ELSEWHERE = {
         "differential/test_suppression_files.py",
         "test_entries_that_name_memchecks_own_library",
     ),
+    **dict.fromkeys(
+        [
+            f"vgModuleLocal_{name}"
+            for name in (
+                "read_debuginfo_dwarf3",
+                "new_dwarf3_reader",
+                "img_from_local_file",
+                "img_get",
+                "img_done",
+            )
+        ],
+        ("e2e/test_debug_formats.py", "test_each_leak_has_its_callers_and_their_lines"),
+    ),
     "LibVEX_Chain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_UnChain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_evCheckSzB": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),

@@ -4,11 +4,10 @@
 import os
 import re
 import signal
-import subprocess
 
 import pytest
 
-from support.paths import MEMLAB_COMMAND, VALGRIND, line_of
+from support.paths import MEMLAB_COMMAND, line_of
 from support.running import environment
 from support.terminal import Terminal
 
@@ -171,26 +170,11 @@ def test_a_failure_to_make_vgdbs_files_is_explained(obedient, run):
     assert "set TMPDIR to a folder of your own" in run("--vgdb-prefix=missing/x", obedient, status=1).stderr
 
 
-def test_dwarf_5_is_explained_in_a_library_that_is_loaded_later(build, run):
-    done = run(build("command/host.c"), library(build, "-gdwarf-5", compiler="clang"), status=None)
-    assert bool(re.search("^memlab: .*DWARF 5 in .*-gdwarf-4", done.stderr, re.M)) == is_too_old_for_dwarf_5()
-
-
-def is_too_old_for_dwarf_5():
-    return subprocess.check_output([VALGRIND, "--version"], text=True).startswith("valgrind-3.19")
-
-
 def test_a_sanitizer_build_is_explained(build, obedient, run):
     done = run(build("command/obedient.c", "-fsanitize=address"), status=None)
     assert re.match("memlab: .* was built with -fsanitize=address", done.stderr)
     assert "More: memlab report" not in done.stderr
     assert "memlab: " not in run(obedient).stderr
-
-
-def test_dwarf_5_is_explained_where_valgrind_cannot_read_it(build, run):
-    done = run(build("command/obedient.c", "-gdwarf-5", compiler="clang"), status=None)
-    assert ("rebuild with -gdwarf-4" in done.stderr) == is_too_old_for_dwarf_5()
-    assert "-gdwarf-4" not in run(build("command/obedient.c", "-gdwarf-5")).stderr
 
 
 def test_exec_is_explained(obedient, run):

@@ -213,7 +213,7 @@ def run(args: argparse.Namespace) -> int:
         # A program that could not start has leaked nothing, and that is no finding.
         wanted = not args.no_report and not (obstacles and status)
         processes = _report(paths if wanted else [], args.top, log)
-        explanations = list(advice.after_run(valgrind, program, status, log.evidence if log else None))
+        explanations = list(advice.after_run(status, log.evidence if log else None))
         if files.lost:
             explanations.append(
                 f"the run's results are incomplete: could not write {_shell_words(files.lost)}"

@@ -3,7 +3,6 @@
 
 import re
 import signal
-import subprocess
 from collections.abc import Iterator
 
 from memlab.names import file_name
@@ -19,8 +18,6 @@ _SANITIZERS = {
     "liblsan.so": "leak",
 }
 _SANITIZER_RUNTIME = re.compile(r"lib([alt]|hwa)san\.so|libclang_rt\.")
-_FIRST_WITH_DWARF_5 = (3, 20)
-_IMAGE = re.compile(r'Valgrind: +"(.*)"')
 _INSTRUCTION = re.compile(r"unhandled instruction(?: bytes:)? *(.*)")
 _PLACE = re.compile(r" at 0x[0-9A-F]+: (.*)")
 # The EVEX prefix, or an instruction on the mask registers.
@@ -40,7 +37,7 @@ def before_run(program: str) -> Iterator[str]:
             return
 
 
-def after_run(valgrind: str, program: str, status: int, log: str | None) -> Iterator[str]:
+def after_run(status: int, log: str | None) -> Iterator[str]:
     """`log` has Valgrind's lines about failures, or is None if they went elsewhere."""
     if status == -signal.SIGKILL:
         yield "the program was killed by SIGKILL, often for lack of memory, so it wrote no final profile"
@@ -53,8 +50,6 @@ def after_run(valgrind: str, program: str, status: int, log: str | None) -> Iter
             )
     elif status == -signal.SIGILL:
         yield f"the program died of an illegal instruction; if its bytes start with 0x62, it is {_AVX_512}"
-    if log is None or "unhandled dwarf2" in log:
-        yield from _explain_dwarf(valgrind, program, log)
 
 
 def _explain_instruction(log: str) -> Iterator[str]:
@@ -69,21 +64,3 @@ def _explain_instruction(log: str) -> Iterator[str]:
             f"{where} has an instruction that this Valgrind does not know; rebuild without -march=native, "
             "or use a newer Valgrind"
         )
-
-
-def _explain_dwarf(valgrind: str, program: str, log: str | None) -> Iterator[str]:
-    # GCC's DWARF 5 is readable; clang's has this section and the forms that refer to it.
-    culprits = _IMAGE.findall(log or "") or [
-        path for path in with_libraries(program) if ".debug_str_offsets" in read_traits(path, ()).sections
-    ]
-    if log is not None or (culprits and _version(valgrind) < _FIRST_WITH_DWARF_5):
-        yield (
-            f"this Valgrind cannot read all of the DWARF 5 in {', '.join(culprits) or 'a library'}; "
-            "rebuild with -gdwarf-4, or use Valgrind 3.20 or later"
-        )
-
-
-def _version(valgrind: str) -> tuple[int, ...]:
-    text = subprocess.run([valgrind, "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
-    match = re.search(rb"(\d+)\.(\d+)", text)
-    return (int(match[1]), int(match[2])) if match else _FIRST_WITH_DWARF_5

@@ -15,9 +15,7 @@ from memlab.live.processes import runs_memlab
 from memlab.running.records import HeldRecords
 
 _RESERVED_DESCRIPTORS = 24  # Valgrind and the tool raise the limit by as many, and keep them from the program
-_EVIDENCE = re.compile(
-    rb"unhandled (dwarf2|instruction)|debuginfo reader|Valgrind: +\"|Unrecognised instr|create shared_mem"
-)
+_EVIDENCE = re.compile(rb"unhandled instruction|Unrecognised instr|create shared_mem")
 _FRAME = re.compile(rb"==\d+== +at 0x")
 _MOST_EVIDENCE = 64
 _LONGEST_LINE = 4096
