@@ -63,7 +63,8 @@ def parse_duration(text: str) -> int:
 
 class Rate(NamedTuple):
     size: float  # bytes a second, or for each `unit`
-    unit: str = ""  # of work, such as "allocation"
+    unit: str  # of work, such as "allocation"; empty for time
+    text: str  # as it was typed
 
 
 def parse_rate(text: str) -> Rate:
@@ -72,14 +73,14 @@ def parse_rate(text: str) -> Rate:
     match = re.fullmatch(r"(?P<count>[0-9.,_]{0,20})\s*(?P<unit>[^\W\d_]+)", per)
     if not match:
         if text.strip() == "0":
-            return Rate(0)
+            return Rate(0, "", "0")
         raise MemlabError(f"'{text}' is not a rate such as 10K/s, 1M/h, 100/request or 0")
     count, unit = match["count"] or "1", singular(match["unit"])
     unit = {"second": "s", "minute": "min", "hour": "h", "hr": "h", "day": "d"}.get(unit, unit)
     is_time = unit in _UNIT_MS
     if not (divisor := parse_duration(count + unit) / 1000 if is_time else parse_count(count)):
         raise MemlabError(f"'{text}' divides by zero")
-    return Rate(parse_size(size) / divisor, "" if is_time else unit)
+    return Rate(parse_size(size) / divisor, "" if is_time else unit, text.strip())
 
 
 def format_size(size: int) -> str:

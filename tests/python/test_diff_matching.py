@@ -88,6 +88,16 @@ def test_one_stripped_binary_is_compared_by_address():
     assert changes({a: 5, b: 7}, {a: 5, b: 9}, rebuilt=True) == [(0, 7, 9)]
 
 
+def test_buffers_that_double_are_not_calls_that_moved():
+    old, new = ({f"f @/a.c:{line}": size << line for line in (1, 2, 3)} for size in (1, 2))
+    assert changes(old, new, rebuilt=False) == [(3, 8, 16), (2, 4, 8), (1, 2, 4)]
+
+
+def test_what_cannot_be_paired_is_new_or_gone():
+    old, new = {"f @/a.c:1": 1000, "f @/a.c:2": 30}, {"f @/a.c:1": 7, "f @/a.c:2": 2000, "f @/a.c:3": 60}
+    assert all(not was or not now for _, was, now in changes(old, new))
+
+
 def test_a_renamed_caller_is_no_change():
     assert changes({"f @/a.c:1 < old @/a.c:5": 9}, {"f @/a.c:1 < new @/a.c:5": 9}) == []
 

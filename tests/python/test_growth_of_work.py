@@ -185,7 +185,7 @@ def test_two_growing_branches_each_get_their_own_share(tmp_path):
     paths = write_series(tmp_path, moments)
     assert [each["bytes_per_second"] for each in steady(growth(paths)["holders"])] == [30 * KIB, 12 * KIB]
     gate = memlab("check", *paths, "--max-steady", "1M/h", status=1).stdout
-    assert "over the budget of 17.1 KiB/min, most in global 'server'" in gate and "in .logs" in gate
+    assert "over the budget of 1M/h, most in global 'server'" in gate and "in .logs" in gate
 
 
 def test_a_branch_that_vanished_does_not_hide_one_that_grew(tmp_path):
@@ -214,7 +214,7 @@ def test_a_soak_test_fails_on_steady_growth(tmp_path):
 
 
 def test_rates_as_typed_and_as_shown():
-    assert [parse_rate(each) for each in ("1 MiB/10 minutes", "2K/Queries")] == [
+    assert [parse_rate(each)[:2] for each in ("1 MiB/10 minutes", "2K/Queries")] == [
         (MIB / 600, ""),
         (2 * KIB, "query"),
     ]

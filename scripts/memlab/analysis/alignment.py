@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Pairs the calls of one function in two builds, by what they allocated and where they stand."""
 
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TypeVar
 
 _Old = TypeVar("_Old")
 _New = TypeVar("_New")
 _Pairs = dict[int, int]  # from an index among the old calls to one among the new
+_SIMILAR = 1.25  # two sizes that differ by less than this factor
 
 
 @dataclass(slots=True)
@@ -28,6 +31,11 @@ class Call:
     @property
     def amount(self) -> Hashable:
         return (self.bytes, self.blocks) if self.bytes or self.blocks else None
+
+    @property
+    def mean_size(self) -> float | None:
+        """More work changes a call's amount, but seldom this."""
+        return self.bytes / self.blocks if self.blocks else None
 
 
 def pair_by(old: Mapping[_Old, Hashable], new: Mapping[_New, Hashable]) -> list[tuple[_Old, _New]]:
@@ -52,7 +60,8 @@ def plain_pairs(old: Sequence[Call], new: Sequence[Call], is_settled: bool) -> _
         pairs = {index: index for index in range(len(old))}
     else:
         return None
-    return None if _amounts_moved(old, new, pairs) else pairs
+    has_moved = any(_figures_moved(old, new, pairs, attrgetter(name)) for name in ("amount", "mean_size"))
+    return None if has_moved else pairs
 
 
 def _is_same_code(old: Sequence[Call], new: Sequence[Call], in_place: _Pairs) -> bool:
@@ -62,22 +71,24 @@ def _is_same_code(old: Sequence[Call], new: Sequence[Call], in_place: _Pairs) ->
     ) and all(not old[was].addresses.isdisjoint(new[now].addresses) for was, now in in_place.items())
 
 
-def _amounts_moved(old: Sequence[Call], new: Sequence[Call], pairs: _Pairs) -> bool:
-    """Calls that were swapped leave the same lines behind. Equal amounts by chance explain only a few."""
-    same = {was: now for was, now in pairs.items() if old[was].amount == new[now].amount}
-    left = len(old) - len(same), len(new) - len(same)
-    if min(left) < 2:
+def _figures_moved(
+    old: Sequence[Call], new: Sequence[Call], pairs: _Pairs, figure: Callable[[Call], Hashable]
+) -> bool:
+    """Calls that were swapped leave the same lines behind. Equal figures by chance explain only a few."""
+    same = {was: now for was, now in pairs.items() if figure(old[was]) == figure(new[now])}
+    left = min(len(old), len(new)) - len(same)
+    if left < 2:
+        return False
+    # When the input doubles, a buffer may get the size that another had.
+    factors = [new[now].bytes / (old[was].bytes or 1) for was, now in pairs.items() if was not in same]
+    if len(factors) == left and max(factors) < _SIMILAR * min(factors):
         return False
     kept = set(same.values())
     moved = pair_by(
-        {was: call.amount for was, call in enumerate(old) if was not in same},
-        {now: call.amount for now, call in enumerate(new) if now not in kept},
+        {was: figure(call) for was, call in enumerate(old) if was not in same},
+        {now: figure(call) for now, call in enumerate(new) if now not in kept},
     )
-    return len(moved) >= 2 and 2 * len(moved) >= min(left)
-
-
-def _size_class(call: Call) -> Hashable:
-    return (call.bytes // call.blocks).bit_length() if call.blocks else None
+    return len(moved) >= 2 and 2 * len(moved) >= left
 
 
 def _with_callees(key: Callable[[Call], Hashable]) -> Callable[[Call], Hashable]:
@@ -101,7 +112,10 @@ class Alignment:
         self._pair(_SAME_AMOUNT)
         self._pair_equals()
         self._pair(_SAME_SIZES, anywhere=True)
-        for key in (_SAME_SIZES, _SAME_COUNT, _with_callees(_size_class), _with_callees(lambda call: 0)):
+        self._pair(_SAME_SIZES)
+        if not self.pairs:  # where sizes repeat exactly, a similar one is no evidence
+            self._pair_similar_sizes()
+        for key in (_with_callees(lambda call: 0), _SAME_COUNT):
             self._pair(key)
         self._pair_by_spacing()
         self._pair_unmoved()
@@ -141,6 +155,20 @@ class Alignment:
             for now in new:
                 if self.new[now].amount and (equals := waiting[key(self.new[now])]):
                     self.pairs[equals.pop()] = now
+
+    def _pair_similar_sizes(self) -> None:
+        """Only where neither call has another candidate."""
+        old, new = (
+            sorted((size, index) for index in left if (size := calls[index].mean_size))
+            for calls, left in zip((self.old, self.new), self._left(), strict=True)
+        )
+        found = {}
+        for size, was in old:
+            low, high = (bisect_left(new, (bound, 0)) for bound in (size / _SIMILAR, size * _SIMILAR))
+            if high == low + 1 and self.old[was].callees == self.new[new[low][1]].callees:
+                found[was] = new[low][1]
+        claims = Counter(found.values())
+        self.pairs.update((was, now) for was, now in found.items() if claims[now] == 1)
 
     def _pair_by_spacing(self) -> None:
         """Pairs a call if only one new call is as far from the neighbours, or one of them, as it was."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from memlab.analysis.call_matching import place_of
 from memlab.analysis.diff import Change, Matcher, SiteChange, SiteDetails, matcher_of
 from memlab.analysis.holder_identity import Identities, Identity, Tree
 from memlab.analysis.holder_labels import with_renamed_holders
@@ -21,7 +22,7 @@ def _trees(view: View, numbers: list[int]) -> list[Tree]:
     """A label names a call by its line, which `numbers` follows from one build to the other."""
     # Where a line has several functions, as with a lambda, both builds must choose the same one.
     by_name = sorted(zip(view.frames, numbers, strict=True), key=lambda each: base_name(each[0].function))
-    calls = {(file_name(frame.file), frame.line): number for frame, number in by_name if frame.file}
+    calls = {(file_name(frame.file), place_of(frame)): number for frame, number in by_name if place_of(frame)}
 
     def call(file: str, line: int) -> Hashable:
         return calls.get((file, line))

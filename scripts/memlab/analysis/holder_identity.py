@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from memlab.model import Holder, Holders
 
 _PLACE = re.compile(r" \(([^()]+):(\d{1,9})\)")
 _THREAD_NAME = re.compile(r'(?<=\d) ".*"')
+_NAMELESS_CALL = re.compile(r"(?<! at )\b0x[0-9A-Fa-f]{1,16}\b")
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 
 
@@ -28,13 +29,15 @@ class Tree(NamedTuple):
 class _Name(NamedTuple):
     text: str  # the label without what a rebuild or a run may change
     file: str
-    line: int
+    line: int  # or the address of a call that has no symbol
 
 
 @cache
 def _name(label: str) -> _Name:
     places = _PLACE.findall(label)
     file, line = places[-1] if places else ("", 0)
+    if not places and (call := _NAMELESS_CALL.search(label)):
+        label, line = label.replace(call[0], ""), int(call[0], 16)
     return _Name(_THREAD_NAME.sub("", _PLACE.sub("", label)).removesuffix(" and others"), file, int(line))
 
 
@@ -172,7 +175,10 @@ class Identities:
         node = self.node(number, index)
         identity.members[number].append(index)
         if (number, node.retained) >= (identity.latest, identity.node.retained):
-            identity.node, identity.latest = node, number
+            # While it is shared, a node has no member's name.
+            has_lost_member = identity.sometimes_shared and not node.member
+            identity.node = replace(node, member=identity.node.member) if has_lost_member else node
+            identity.latest = number
 
     def _add_below(self, number: int, index: int, identity: Identity) -> None:
         waiting = [(index, identity)]

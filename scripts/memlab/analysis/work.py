@@ -42,6 +42,7 @@ class Measures:
 
         def axis(points: Sequence[int], counts: list[int]) -> WorkAxis | None:
             is_rising = counts and counts[0] < counts[-1] and all(a <= b for a, b in pairwise(counts))
+            counts = [count - counts[0] for count in counts]  # a float cannot tell huge ones apart
             return WorkAxis(points, counts, [instructions[at] for at in points]) if is_rising else None
 
         every = range(len(series))

@@ -19,14 +19,10 @@ _ALL = "all processes"
 _TEXT = Column("", numeric=False)
 
 
-def _rate(verdict: SteadyVerdict, size: float) -> str:
-    unit = verdict.limit.unit
-    return format_work_rate(size, unit) if unit else format_rate(size)
-
-
 def _value(verdict: AnyVerdict) -> str:
     if isinstance(verdict, SteadyVerdict):
-        return _rate(verdict, verdict.value) if verdict.value else "none"
+        rate, unit = verdict.value, verdict.limit.unit
+        return "none" if not rate else format_work_rate(rate, unit) if unit else format_rate(rate)
     return verdict.metric.format(verdict.value)
 
 
@@ -57,10 +53,9 @@ def _outcome(verdict: AnyVerdict) -> str:
     if isinstance(verdict, GrowthVerdict):
         return _growth_outcome(verdict)
     if isinstance(verdict, SteadyVerdict):
-        limit = _rate(verdict, verdict.limit.size).lstrip("+") if verdict.limit.size else "0"
         holders = [] if verdict.passed else verdict.growth.steady_holders
         where = f", most in {holder_label(holders[0])}" if holders else ""
-        return f"{'within' if verdict.passed else 'over'} the budget of {limit}{where}"
+        return f"{'within' if verdict.passed else 'over'} the budget of {verdict.limit.text}{where}"
     if verdict.empty_leaks:
         return f"in {plural(verdict.empty_leaks, 'block')}, and a budget of 0 allows none"
     return _against(verdict, verdict.limit)
