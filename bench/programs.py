@@ -37,6 +37,17 @@ WORKLOADS = {
         setup="seq 1 1500000 > numbers.txt",
         result_file="numbers.txt.gz",
     ),
+    "cc1": Workload(
+        ["./cc1", "-quiet", "-O1", "pools.i", "-o", "pools.s"],
+        setup='ln -s "$(gcc -print-prog-name=cc1)" cc1 && gcc -E pools.c -o pools.i',
+        result_file="pools.s",
+    ),
+    "git": Workload(["git", "--git-dir=history", "log", "--stat", "--patch"], setup="sh history.sh"),
+    "dot": Workload(
+        ["dot", "-Tplain", "edges.dot"],
+        setup="seq 300 | awk 'BEGIN { print \"digraph {\" } { print int($1 * 7 / 11) \"->\" $1 } "
+        "END { print \"}\" }' > edges.dot",
+    ),
     "pools": Workload(["./pools"], setup="gcc -O2 -g pools.c -o pools"),
     "list-0": linked_list(0),
     "list-1M": linked_list(1_000_000),

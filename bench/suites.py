@@ -24,17 +24,25 @@ class Suite:
     runs_per_round: int = 1  # more for runs so short that one is mostly noise
 
 
+PEERS = ["native", "heaptrack", "none", "memlab", "massif", "memcheck", "memlab-call-graph", "callgrind"]
+PEER_TABLES = [
+    time_relative_to("none"),
+    time_ratios(("memcheck", "memlab"), ("massif", "memlab"), ("callgrind", "memlab-call-graph")),
+    wall_time,
+    peak_rss,
+]
+
 SUITES = {
     "programs": Suite(
         "Six programs",
         ["sqlite", "python", "lua", "jq", "carts", "gzip"],
-        ["native", "heaptrack", "none", "memlab", "massif", "memcheck", "memlab-call-graph", "callgrind"],
-        [
-            time_relative_to("none"),
-            time_ratios(("memcheck", "memlab"), ("massif", "memlab"), ("callgrind", "memlab-call-graph")),
-            wall_time,
-            peak_rss,
-        ],
+        PEERS,
+        PEER_TABLES,
+    ),
+    "short": Suite(
+"Three short runs, in which most of the time goes into translating code",
+["cc1", "git", "dot"],
+PEERS, PEER_TABLES, runs_per_round=2,
     ),
     "residency": Suite(
         "The program's allocator, mappings, page faults and the event log",

@@ -11,6 +11,7 @@
 #include "pub_tool_vki.h"
 
 DECLARE_WRAPPER(LibVEX_Translate);
+DECLARE_WRAPPER(isFlatIRSB);
 DECLARE_WRAPPER(sanityCheckIRSB);
 DECLARE_WRAPPER(vgPlain_disp_run_translations);
 DECLARE_WRAPPER(vgPlain_gdbserver_report_signal);
@@ -76,6 +77,12 @@ void __wrap_sanityCheckIRSB(const IRSB* block, const HChar* stage, Bool must_be_
 {
    if (VG_(clo_sanity_level) > 1)
       __real_sanityCheckIRSB(block, stage, must_be_flat, word);
+}
+
+// VEX asks this only in assertions.
+Bool __wrap_isFlatIRSB(const IRSB* block)
+{
+   return VG_(clo_sanity_level) <= 1 || __real_isFlatIRSB(block);
 }
 
 // The core asks this to match a suppression's "obj:" line, but not to print a stack. The tool's only frames

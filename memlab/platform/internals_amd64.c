@@ -7,6 +7,7 @@
 
 #include "backend/dead_stores.h"
 #include "backend/jumps.h"
+#include "backend/narrowing.h"
 #include "options.h"
 #include "platform/internals.h"
 #include "support/vector.h"
@@ -17,9 +18,14 @@
 Int __real_emit_AMD64Instr(UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord);
 Int __wrap_emit_AMD64Instr(
    UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g, UWord h, UWord i, UWord j);
+IRSB* cprop_BB(IRSB* block);
+void do_deadcode_BB(IRSB* block);
+DECLARE_WRAPPER(cprop_BB);
+DECLARE_WRAPPER(do_deadcode_BB);
 DECLARE_WRAPPER(LibVEX_Chain);
 DECLARE_WRAPPER(LibVEX_UnChain);
 DECLARE_WRAPPER(LibVEX_evCheckSzB);
+DECLARE_WRAPPER(vgPlain_memset);
 
 // Rewritten blocks rely on each other, so the first translation decides for all.
 static enum { UNDECIDED, REWRITING, LEAVING_ALONE } mode;
@@ -33,6 +39,22 @@ Int __wrap_emit_AMD64Instr(
    Int length = __real_emit_AMD64Instr(a, b, c, d, e, f, g, h, i, j);
    vector_push(&instruction_lengths, (UChar)length);
    return length;
+}
+
+// The optimiser's own calls of these two are within one file, so only those after instrumentation come here.
+IRSB* __wrap_cprop_BB(IRSB* block)
+{
+   if (mode == LEAVING_ALONE)
+      return __real_cprop_BB(block);
+   narrowing_fold(block);
+   return block;
+}
+
+// VEX drops unused values again when it builds trees.
+void __wrap_do_deadcode_BB(IRSB* block)
+{
+   if (mode == LEAVING_ALONE)
+      __real_do_deadcode_BB(block);
 }
 
 Int __wrap_LibVEX_evCheckSzB(VexArch arch)
@@ -52,6 +74,16 @@ VexInvalRange __wrap_LibVEX_UnChain(
 {
    jumps_unlink(exit);
    return __real_LibVEX_UnChain(arch, endness, exit, target, chain_me);
+}
+
+// The core clears a hash table for each unit of debug information that it reads, four bytes at a time.
+void* __wrap_vgPlain_memset(void* start, Int byte, SizeT length)
+{
+   enum { SHORTEST_WORTH_IT = 256 };
+   if (length < SHORTEST_WORTH_IT)
+      return __real_vgPlain_memset(start, byte, length);
+   cpu_fill((Addr)start, (UChar)byte, length);
+   return start;
 }
 
 static IRSB* tidy(IRSB* block)

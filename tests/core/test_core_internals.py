@@ -37,6 +37,10 @@ PINNED_ELSEWHERE = {
         ],
         ("e2e/test_debug_formats.py", "test_each_leak_has_its_callers_and_their_lines"),
     ),
+    **dict.fromkeys(
+        ["cprop_BB", "do_deadcode_BB", "isFlatIRSB", "vgPlain_memset"],
+        ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
+    ),
     "LibVEX_Chain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_UnChain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_evCheckSzB": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
