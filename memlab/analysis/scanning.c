@@ -9,6 +9,7 @@
 #include "heap/block_table.h"
 #include "heap/hidden.h"
 #include "platform/page_map.h"
+#include "residency/malloc_blocks.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
@@ -208,7 +209,7 @@ static void scan_visible(Addr start, Addr end, void* scan)
 
 void scan_block_carefully(const Block* block, RangeVisitor visit, void* context)
 {
-   Addr end = block->start + block->size;
+   Addr end = block->start + block->size + malloc_blocks_spare(block->start, block->site);
    RangeVisitor scan_part = scan_whole_words;
    if (block->id >= block_index.n_slot_ids || range_map_overlaps(&tampered_memory, block->start, end))
       scan_part = scan_foreign_block;
