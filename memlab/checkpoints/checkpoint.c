@@ -2,7 +2,6 @@
 // Checkpoints: their options, their monitor commands and their place in a run.
 
 #include "checkpoints/before_exec.h"
-#include "checkpoints/gperftools.h"
 #include "checkpoints/schedule.h"
 #include "checkpoints/unfinished.h"
 #include "files/deputy.h"
@@ -126,15 +125,9 @@ static Bool start(void)
 {
    header_requests_set_profiling(profiles_at_start);
    series_start();
-   gperftools_start();
    schedule_start();
    internals_before_exec = before_exec;
    return True;
-}
-
-static void on_signal(ThreadId tid, Int signal, Bool uses_alternate_stack)
-{
-   gperftools_note_signal(signal);
 }
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
@@ -151,7 +144,6 @@ static void in_forked_child(ThreadId tid)
    triggers_restart();
    unfinished_restart();
    schedule_in_forked_child();
-   gperftools_note_fork();
 }
 
 const Feature checkpoint_feature = {
@@ -162,7 +154,6 @@ const Feature checkpoint_feature = {
    .instrument = start_up_see_block,
    .thread_resumed = schedule_thread_resumed,
    .thread_ended = schedule_thread_ended,
-   .signal_entered = on_signal,
    .before_syscall = before_syscall,
    .in_forked_child = in_forked_child,
    .block_moved = leak_scopes_note_move,

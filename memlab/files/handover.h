@@ -16,7 +16,6 @@ typedef struct {
    UInt massif_checkpoint; // the number of the one that refreshed the massif file last, or 0
    UInt event_logs;
    UInt call_graph_dumps;
-   UInt last_heap_dump;              // its number, or 0
    UInt sequence_numbers;            // given to a %n
    UInt exec_reports;                // of the programs that this one replaced
    UInt name_choices[MAX_RUN_FILES]; // see claims.h

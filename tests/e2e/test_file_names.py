@@ -98,7 +98,7 @@ def test_an_earlier_profile_never_passes_for_a_run_that_wrote_none(valgrind, dae
 
 def test_a_checkpoint_does_not_take_the_name_of_a_childs_profile(valgrind, daemon, tmp_path):
     # The option makes the series start at 999, and the child gets pid 1000.
-    counts = ",".join(["998"] + ["0"] * 16 + [str(2**32 - 1)] * 2)
+    counts = ",".join(["998"] + ["0"] * 15 + [str(2**32 - 1)] * 2)
     options = [*FIXED, "--keep-checkpoints=2", f"--files-before-exec={counts},"]
     steps = ["next-pid 1000", "fork 1", "leak 50", "leak 70", *["checkpoint"] * 3]
     flags = ["--map-root-user", "--pid", "--fork", "--mount-proc"]
