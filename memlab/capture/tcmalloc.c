@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// tcmalloc's own start-up, which still runs while memlab stands in for its allocator.
+// tcmalloc's oddities: its start-up, which runs even while memlab stands in for it, and its central cache.
 //
 // Up to 2.15 it leaks a placeholder object, whatever the program does. In 2.16 and 2.17,
 // MallocExtension::instance() calls tc_malloc until that has set the library up, so those calls must be real.
@@ -8,8 +8,15 @@
 
 #include "capture/heap_calls.h"
 #include "capture/hooks.h"
-#include "support/range_map.h"
+#include "platform/system.h"
 
+// tcmalloc sets its cache up before it maps memory for the first block. It has some 90 size classes.
+enum { MAX_LOOKS = 8, MIN_CLASSES = 32, MIN_CLASS_SIZE = 64 * sizeof(Addr) };
+
+typedef VECTOR(Addr) Addresses;
+
+static Range zeroed_data;
+static UInt n_looks_left;
 static RangeMap leaking_code;
 static RangeMap waiting_code;
 static Replacement usual_malloc;
@@ -71,10 +78,49 @@ void tcmalloc_start(void)
 void tcmalloc_prepare(const DebugInfo* object, Bool is_replaced, Bool break_has_room)
 {
    objects_for_each_function(object, note_leaking_code, NULL);
+   zeroed_data.start = VG_(DebugInfo_get_bss_avma)(object);
+   zeroed_data.end = zeroed_data.start + VG_(DebugInfo_get_bss_size)(object);
+   n_looks_left = is_replaced ? 0 : MAX_LOOKS;
    if (!break_has_room)
       objects_for_each_function(object, keep_off_break, NULL);
    if (is_replaced)
       objects_for_each_function(object, let_start_up_run, NULL);
+}
+
+// A list's head is a span, whose third and fourth words point at the head itself while the list is empty.
+static void find_empty_lists(Addr start, Addr end, void* context)
+{
+   Addresses* heads = context;
+   UChar is_resident;
+   for (Addr page = VG_PGROUNDDN(start); page < end; page += VKI_PAGE_SIZE) {
+      if (system_residency(page, VKI_PAGE_SIZE, &is_resident) && !(is_resident & 1))
+         continue;
+      for (const Addr* link = (const Addr*)page; (Addr)link < page + VKI_PAGE_SIZE; link++)
+         if ((Addr)(link + 2) <= end && link[0] == (Addr)(link - 2) && link[1] == link[0])
+            vector_push(heads, link[0]);
+   }
+}
+
+// The cache has no public name. It is an array by size class, whose elements begin with two lists.
+void tcmalloc_look_for_cache(RangeMap* state)
+{
+   if (n_looks_left == 0)
+      return;
+   n_looks_left--;
+   Addresses heads = {0};
+   system_for_each_readable(zeroed_data.start, zeroed_data.end, find_empty_lists, &heads);
+   for (SizeT first = 0; first + 2 < heads.count && n_looks_left > 0; first++) {
+      Addr start = heads.items[first];
+      SizeT size = heads.items[first + 2] - start;
+      SizeT count = 1;
+      while (first + 2 * count < heads.count && heads.items[first + 2 * count] == start + count * size)
+         count++;
+      if (size >= MIN_CLASS_SIZE && count >= MIN_CLASSES) {
+         range_map_add(state, start, start + count * size);
+         n_looks_left = 0;
+      }
+   }
+   vector_free(&heads);
 }
 
 Bool tcmalloc_owns(const Site* site)

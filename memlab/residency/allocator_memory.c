@@ -5,6 +5,7 @@
 
 #include "analysis/scanning.h"
 #include "capture/interception.h"
+#include "capture/tcmalloc.h"
 #include "capture/unwind.h"
 #include "platform/internals.h"
 
@@ -50,7 +51,8 @@ static Bool is_allocators_code(UnwindRegs caller)
          return True;
    return interception.has_vendor_allocator &&
       VG_(get_fnname)(VG_(current_DiEpoch)(), caller.ip, &name) &&
-         (VG_(strstr)(name, "pages_map") || VG_(strstr)(name, "SysAllocator::Alloc"));
+         (VG_(strstr)(name, "pages_map") ||
+            VG_(strstr)(name, "unix_mmap") || VG_(strstr)(name, "SysAllocator::Alloc"));
 }
 
 // An empty bin's two links point at where its own chunk header would be.
@@ -106,8 +108,10 @@ Bool allocator_memory_apply(ThreadId tid, const MappingChange* change, Bool is_i
       UnwindRegs caller = mapping_calls_caller(tid).frame;
       // Mapping over its own pages is one way for an allocator to release them.
       is_allocators = is_in_call || is_allocators_code(caller) || range_map_find(pages, change->start);
-      if (is_allocators)
+      if (is_allocators) {
          look_for_state(caller.ip);
+         tcmalloc_look_for_cache(&program_allocator.state);
+      }
    } else if (change->action != PAGES_MAPPED && change->action != PAGES_UNMAPPED) {
       return False;
    }

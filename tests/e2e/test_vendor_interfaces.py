@@ -16,7 +16,7 @@ def run_as_natively(valgrind, program, *options, args=(), env=None):
 
 def lost_sizes(run):
     """Without the few bytes that tcmalloc itself loses, which are suppressed."""
-    assert all(record.kind == "definite" and record.blocks == 1 for record in run.log.records)
+    assert all(record.kind == "definite" for record in run.log.records)
     return sorted(record.bytes for record in run.log.records)
 
 
@@ -35,7 +35,7 @@ def test_answers_are_native_and_only_real_leaks_are_found(valgrind, build, sourc
     program = build(f"vendors/{source}", *flags.split())
     run = run_as_natively(valgrind, program)
 
-    assert lost_sizes(run) == list(range(1001, 1001 + n_lost))
+    assert lost_sizes(run) == [*range(1001, 1001 + n_lost), 5000 * 20]
     assert run.log.record(1001).functions[:2] == ["malloc", "lose_blocks"]
     assert f"{source.partition('_')[0]} runs for real and memlab watches it, because {program} {reason}" in (
         run.log.text

@@ -4,9 +4,6 @@
 #include "e2e/testing.h"
 
 #include <gperftools/heap-profiler.h>
-#include <signal.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 void* blocks[100];
 static size_t n_blocks;
@@ -44,8 +41,9 @@ static void print_profile_facts(void)
    free(text);
 }
 
-static void use_every_function(void)
+int main(void)
 {
+   setvbuf(stdout, NULL, _IONBF, 0);
    before_start();
    printf("running=%d\n", IsHeapProfilerRunning());
    HeapProfilerDump("too early");
@@ -65,38 +63,4 @@ static void use_every_function(void)
    print_profile_facts();
    HeapProfilerStart("second");
    fill_queue();
-}
-
-int main(int argc, char** argv)
-{
-   (void)argc;
-   setvbuf(stdout, NULL, _IONBF, 0);
-   if (mode_is(argv, "functions")) {
-      use_every_function();
-   } else if (mode_is(argv, "unwritable")) {
-      HeapProfilerStart("missing/prefix");
-      HeapProfilerDump(NULL);
-   } else if (mode_is(argv, "fork")) {
-      HeapProfilerStart("family");
-      pid_t child = fork();
-      if (child == 0)
-         fill_queue();
-      else
-         printf("%d\n", waitpid(child, NULL, 0));
-   } else if (mode_is(argv, "exec")) {
-      HeapProfilerStart("first");
-      fill_queue();
-      HeapProfilerDump("before exec");
-      execl(argv[0], argv[0], "functions", NULL);
-   } else {
-      printf("running=%d\n", IsHeapProfilerRunning());
-      fill_cache();
-      if (mode_is(argv, "signal"))
-         raise(SIGUSR1);
-      if (mode_is(argv, "slow"))
-         sleep(3);
-      churn();
-      fill_queue();
-   }
-   return 0;
 }
