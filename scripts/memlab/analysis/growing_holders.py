@@ -44,7 +44,8 @@ class _Holders:
         for each in reversed(list(identities.walk())):
             sizes = self.own[each] = [0] * len(identities.trees)
             for number, indexes in each.members.items():
-                sizes[number] = sum(identities.node(number, index).bytes for index in indexes)
+                for index in indexes:
+                    sizes[number] += identities.trees[number].holders.nodes[index].bytes
             for child in each.children:
                 sizes = list(map(add, sizes, self.retained[child]))
             self.retained[each] = sizes

@@ -50,7 +50,6 @@ class Identity:
     parent: Identity | None
     children: list[Identity] = field(default_factory=list)
     members: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))  # by tree, its nodes
-    ids: set[tuple[str, str]] = field(default_factory=set)  # process and id
     latest: int = 0  # the tree of `node`
     sometimes_shared: bool = False
 
@@ -112,7 +111,9 @@ class Identities:
         self.trees = trees
         self.roots: list[Identity] = []
         self._by_call: dict[Hashable, list[Identity]] = defaultdict(list)
-        self._calls = [[self._call(tree, node) for node in tree.holders.nodes] for tree in trees]
+        self._by_id: dict[tuple[Identity | None, str], dict[str, Identity]] = defaultdict(
+            dict
+        )  # in a parent and process
         tops = [
             [index for index, node in enumerate(tree.holders.nodes) if node.parent is None] for tree in trees
         ]
@@ -131,45 +132,52 @@ class Identities:
     def walk(self) -> Iterator[Identity]:
         return (each for root in self.roots for each in root.walk())
 
-    @staticmethod
-    def _call(tree: Tree, node: Holder) -> Hashable:
+    def _call(self, number: int, index: int) -> Hashable:
+        node = self.node(number, index)
         name = _name(node.label)
-        return name.text, name.file, tree.call(name.file, name.line) if node.parent is not None else 0
+        return (
+            name.text,
+            name.file,
+            self.trees[number].call(name.file, name.line) if node.parent is not None else 0,
+        )
 
     def _identify(
         self, number: int, indexes: list[int], parent: Identity | None
     ) -> list[tuple[int, Identity]]:
         """Finds or makes the identities of some siblings, among the children of `parent`."""
-        known = parent.children if parent else self.roots
-        process, nodes, calls = (
-            self.trees[number].process,
-            self.trees[number].holders.nodes,
-            self._calls[number],
-        )
-        by_id = {key: each for each in known for key in each.ids if key[0] == process and key[1]}
-        found = {index: by_id[key] for index in indexes if (key := (process, nodes[index].id)) in by_id}
+        nodes, by_id = self.trees[number].holders.nodes, self._by_id[parent, self.trees[number].process]
+        found = {index: identity for index in indexes if (identity := by_id.get(nodes[index].id))}
         if len(found) < len(indexes):
-            taken = set(found.values())
-            old = {each: _Candidate(each.node, each.call) for each in known if each not in taken}
-            new = {index: _Candidate(nodes[index], calls[index]) for index in indexes if index not in found}
-            for key_of in _BLOCK_KEYS if parent else _ROOT_KEYS:
-                keyed_old = {
-                    each: key_of(old[each]) for each in sorted(old, key=lambda each: old[each].order)
-                }
-                keyed_new = {
-                    each: key_of(new[each]) for each in sorted(new, key=lambda each: new[each].order)
-                }
-                for identity, index in pair_by(keyed_old, keyed_new):
-                    found[index] = identity
-                    del old[identity], new[index]
-            for index, (node, call) in new.items():
-                found[index] = Identity(node, call, parent)
-                known.append(found[index])
-                self._by_call[call].append(found[index])
+            new = {
+                index: _Candidate(nodes[index], self._call(number, index))
+                for index in indexes
+                if index not in found
+            }
+            found |= self._pair(new, parent, set(found.values()))
+            by_id.update((nodes[index].id, each) for index, each in found.items() if nodes[index].id)
         for index, identity in found.items():
-            identity.ids.add((process, nodes[index].id))
             self._join(number, index, identity)
         return list(found.items())
+
+    def _pair(
+        self, new: dict[int, _Candidate], parent: Identity | None, taken: set[Identity]
+    ) -> dict[int, Identity]:
+        known = parent.children if parent else self.roots
+        old = {each: _Candidate(each.node, each.call) for each in known if each not in taken}
+        old = dict(sorted(old.items(), key=lambda each: each[1].order))
+        new = dict(sorted(new.items(), key=lambda each: each[1].order))
+        found = {}
+        for key in _BLOCK_KEYS if parent else _ROOT_KEYS:
+            for identity, index in pair_by(
+                {at: key(old[at]) for at in old}, {at: key(new[at]) for at in new}
+            ):
+                found[index] = identity
+                del old[identity], new[index]
+        for index, (node, call) in new.items():
+            found[index] = Identity(node, call, parent)
+            known.append(found[index])
+            self._by_call[call].append(found[index])
+        return found
 
     def _join(self, number: int, index: int, identity: Identity) -> None:
         node = self.node(number, index)
@@ -192,13 +200,13 @@ class Identities:
         presence = Counter(
             (root, call)
             for number, index, root in shared
-            for call in {self._calls[number][child] for child in self.node(number, index).children}
+            for call in {self._call(number, child) for child in self.node(number, index).children}
         )
         shared.sort(key=lambda each: (len(each[2].node.shared_by) + each[2].node.shared_by_more, each[0]))
         for number, index, root in shared:
             staying = []
             for child in self.node(number, index).children:
-                is_always_there = presence[root, self._calls[number][child]] == len(self.trees)
+                is_always_there = presence[root, self._call(number, child)] == len(self.trees)
                 if not is_always_there and (home := self._home(number, child, root)):
                     home.sometimes_shared = True
                     self._join(number, child, home)
@@ -212,7 +220,7 @@ class Identities:
         """The same blocks under one of the roots that share them now, or under other sharers of those."""
         sharers, node = _sharers(root.node), self.node(number, index)
         homes = {}
-        for each in self._by_call.get(self._calls[number][index], ()) if node.kind == "blocks" else ():
+        for each in self._by_call.get(self._call(number, index), ()) if node.kind == "blocks" else ():
             top = each.path[0]
             is_named = not sharers.isdisjoint(_sharers(top.node))
             # Only three sharers are named. An unnamed one is believed if its blocks have gone from it.
