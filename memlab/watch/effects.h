@@ -5,5 +5,6 @@
 
 #include "watch/resources.h"
 
-// For create, move, lookup, set and retain. `entry_serial` is the resource's serial number at the call's entry.
+// For create, move, lookup, set and retain. `entry_serial` is the resource's serial number at the call's
+// entry.
 void effects_apply(Resource* resource, const Rule* rule, CallValues* values, ULong entry_serial);

@@ -304,8 +304,10 @@ static const Expression* parse_primary(Parser* parser)
    if (VG_STREQ(word, "arm64") && text_peek(parser->text) != '[')
       return number(CPU_HAS_LINK_REGISTER && sizeof(Addr) == 8);
    if (!text_take(parser->text, "["))
-      text_refuse(
-         &position, "unknown name '%s'. The arguments are arg1, arg2..., the result is result, and a variable is global(NAME)", word);
+      text_refuse(&position,
+         "unknown name '%s'. The arguments are arg1, arg2..., the result is result, and a variable is "
+         "global(NAME)",
+         word);
    return parse_keys(parser, &position, word);
 }
 

@@ -42,7 +42,9 @@ def run(valgrind):
         valgrind.native(programs / "initdb", "--no-sync", "-A", "trust", "data", folder=folder, **how)
         words = ["--single", "-F", "-D", "data", "-c", "shared_buffers=1MB", "-c", "jit=off", "postgres"]
         options = ["--track=postgres", "--leak-check=no"]
-        done = valgrind.memlab(programs / "postgres", *options, args=words, stdin=STATEMENTS, folder=folder, **how)
+        done = valgrind.memlab(
+            programs / "postgres", *options, args=words, stdin=STATEMENTS, folder=folder, **how
+        )
         done.profile = load_profile(done.file("memlab.out"))
     return done
 

@@ -113,7 +113,9 @@ alloc take: size=count[0] * global[0] * arm64[0]
 
 def test_variables_and_pools_that_move_or_are_emptied_in_part(build, valgrind, tmp_path):
     (tmp_path / "pools.spec").write_text(POOLS)
-    run = valgrind.memlab(build("watch/current_pool.cpp", "-pthread"), "--track-spec=pools.spec", folder=tmp_path)
+    run = valgrind.memlab(
+        build("watch/current_pool.cpp", "-pthread"), "--track-spec=pools.spec", folder=tmp_path
+    )
     assert live_sizes(heap_of(run, "global")) == [20, 40, 50]
     assert live_sizes(heap_of(run, "member")) == [3] * 7
     assert live_sizes(heap_of(run, "local")) == [7, *[8] * 6]

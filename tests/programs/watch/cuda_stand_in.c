@@ -217,7 +217,8 @@ CUresult cuGetProcAddress_v2(
    return look_up(name, function, "cuMemAlloc", (void*)unnamed_alloc);
 }
 
-cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* array, const struct cudaChannelFormatDesc* format, struct cudaExtent extent, unsigned levels, unsigned flags)
+cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* array, const struct cudaChannelFormatDesc* format,
+   struct cudaExtent extent, unsigned levels, unsigned flags)
 {
    return give(array, 1);
 }
@@ -243,7 +244,8 @@ cudaError_t cudaDeviceReset(void)
    return 0;
 }
 
-CUresult cuMipmappedArrayCreate(CUmipmappedArray* array, const CUDA_ARRAY3D_DESCRIPTOR* description, unsigned levels)
+CUresult cuMipmappedArrayCreate(
+   CUmipmappedArray* array, const CUDA_ARRAY3D_DESCRIPTOR* description, unsigned levels)
 {
    return give(array, 1);
 }
@@ -253,7 +255,8 @@ CUresult cuMipmappedArrayDestroy(CUmipmappedArray array)
    return 0;
 }
 
-CUresult cuMemMap(CUdeviceptr at, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)
+CUresult cuMemMap(
+   CUdeviceptr at, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
    last_mapped = handle;
    return 0;

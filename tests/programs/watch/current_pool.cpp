@@ -27,13 +27,15 @@ POOL_FUNCTION(pool_free_children)
 POOL_FUNCTION(pool_destroy)
 }
 
-namespace engine {
-namespace {
+namespace engine
+{
+namespace
+{
 volatile struct {
    int version, unit;
 } settings = {1, 3};
-}
-}
+} // namespace
+} // namespace engine
 
 static void take_in(long pool, size_t size)
 {

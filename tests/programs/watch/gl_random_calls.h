@@ -33,14 +33,14 @@ static inline void give_image(GLenum target, GLuint name, int level)
    else if (target != GL_TEXTURE_CUBE_MAP)
       glTexImage3D(target, level, GL_RGBA8, side, side, depth, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
    for (GLenum face = 0; target == GL_TEXTURE_CUBE_MAP && face < 6; face++)
-      glTexImage2D(
-         GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, level, GL_RGBA8, side, side, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+      glTexImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, level, GL_RGBA8, side, side, 0, GL_RGBA,
+         GL_UNSIGNED_BYTE, NULL);
 }
 
 static inline void change_bound_texture(GLenum target, int choice)
 {
-   static const GLenum bindings[] = {GL_TEXTURE_BINDING_2D, GL_TEXTURE_BINDING_CUBE_MAP, GL_TEXTURE_BINDING_3D,
-      GL_TEXTURE_BINDING_2D_ARRAY};
+   static const GLenum bindings[] = {
+      GL_TEXTURE_BINDING_2D, GL_TEXTURE_BINDING_CUBE_MAP, GL_TEXTURE_BINDING_3D, GL_TEXTURE_BINDING_2D_ARRAY};
    GLint name = 0;
    for (GLuint i = 0; i < 4; i++)
       if (target_of(i) == target)
