@@ -75,7 +75,8 @@ static void before_profile(const ProfileContents* contents)
 {
    holders_free(&latest);
    latest = contents->records ? holders_analyse(contents->records) : (Holders){0};
-   if (contents->ending.kind == ENDING_EXIT || contents->ending.kind == ENDING_SIGNAL)
+   if (contents->ending.kind == ENDING_EXIT || contents->ending.kind == ENDING_SIGNAL ||
+      contents->ending.kind == ENDING_EXEC)
       peak_swap_in(&latest.tree);
    is_for_this_profile = contents->records || latest.tree.is_near_peak;
 }
