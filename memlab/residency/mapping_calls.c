@@ -7,9 +7,9 @@
 #include "platform/internals.h"
 
 // These hold on every CPU that memlab supports.
-enum { MAP_TO_GROW_DOWN = 0x100 };
-enum { MAP_AND_LOCK = 0x2000, MAP_AND_POPULATE = 0x8000, MAP_FOR_STACK = 0x20000, MAP_IF_FREE = 0x100000 };
-enum { ADVICE_DONT_NEED = 4, ADVICE_REMOVE = 9, ADVICE_POPULATE_READ = 22, ADVICE_POPULATE_WRITE = 23 };
+enum { MAP_TO_GROW_DOWN = 0x100, MAP_AND_LOCK = 0x2000, MAP_AND_POPULATE = 0x8000, MAP_AT_ONCE = 0x10000 };
+enum { MAP_FOR_STACK = 0x20000, MAP_IF_FREE = 0x100000 };
+enum { ADVICE_DONT_NEED = 4, ADVICE_REMOVE = 9, ADVICE_DONT_NEED_LOCKED = 24, ADVICE_INSTALL_GUARD = 102 };
 enum { REMAP_TO_ADDRESS = 2 };
 
 static Addr last_break;
@@ -28,23 +28,21 @@ static MappingChange decode_break(Addr now)
       MAX_OF(before, now), .is_break = True};
 }
 
-static MappingChange decode_advice(const UWord* arguments)
+static Bool discards_pages(UWord advice)
 {
-   switch (arguments[2]) {
-   case ADVICE_DONT_NEED:
-   case ADVICE_REMOVE:
-      return on_pages(PAGES_DISCARDED, arguments[0], arguments[1]);
-   case ADVICE_POPULATE_READ:
-   case ADVICE_POPULATE_WRITE:
-      return on_pages(PAGES_POPULATED, arguments[0], arguments[1]);
-   default:
-      return (MappingChange){0};
-   }
+   return advice == ADVICE_DONT_NEED || advice == ADVICE_REMOVE || advice == ADVICE_DONT_NEED_LOCKED ||
+      advice == ADVICE_INSTALL_GUARD;
+}
+
+// madvise does its work on what is mapped, even if it then fails for a hole in the range.
+static Bool had_no_effect(UInt number, SysRes result)
+{
+   return sr_isError(result) && !(number == __NR_madvise && sr_Err(result) == VKI_ENOMEM);
 }
 
 Bool mapping_calls_decode_pages(UInt number, const UWord* arguments, SysRes result, MappingChange* change)
 {
-   if (sr_isError(result))
+   if (had_no_effect(number, result))
       return False;
    switch (number) {
    case MMAP_NUMBER:
@@ -52,7 +50,9 @@ Bool mapping_calls_decode_pages(UInt number, const UWord* arguments, SysRes resu
       change->is_file = !(arguments[3] & VKI_MAP_ANONYMOUS);
       change->is_fixed = (arguments[3] & (VKI_MAP_FIXED | MAP_IF_FREE)) != 0;
       change->is_stack = (arguments[3] & (MAP_FOR_STACK | MAP_TO_GROW_DOWN)) != 0;
-      change->is_populated = (arguments[3] & (MAP_AND_POPULATE | MAP_AND_LOCK)) != 0;
+      change->is_shared = (arguments[3] & VKI_MAP_SHARED) != 0;
+      change->is_populated = (arguments[3] & MAP_AND_LOCK) ||
+         (arguments[3] & (MAP_AND_POPULATE | MAP_AT_ONCE)) == MAP_AND_POPULATE;
       break;
    case __NR_munmap:
       *change = on_pages(PAGES_UNMAPPED, arguments[0], arguments[1]);
@@ -65,10 +65,9 @@ Bool mapping_calls_decode_pages(UInt number, const UWord* arguments, SysRes resu
       change->is_fixed = (arguments[3] & REMAP_TO_ADDRESS) != 0;
       break;
    case __NR_madvise:
-      *change = decode_advice(arguments);
-      break;
-   case __NR_mlock:
-      *change = on_pages(PAGES_POPULATED, arguments[0], arguments[1]);
+      if (!discards_pages(arguments[2]))
+         return False;
+      *change = on_pages(PAGES_DISCARDED, arguments[0], arguments[1]);
       break;
    default:
       return False;
@@ -78,7 +77,7 @@ Bool mapping_calls_decode_pages(UInt number, const UWord* arguments, SysRes resu
 
 Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, MappingChange* change)
 {
-   if (sr_isError(result))
+   if (had_no_effect(number, result))
       return False;
    switch (number) {
 #ifdef __NR_shmat

@@ -20,7 +20,6 @@ typedef enum {
    PAGES_UNMAPPED,
    PAGES_MOVED,     // or resized where they are
    PAGES_DISCARDED, // still mapped, but no longer in memory
-   PAGES_POPULATED,
 } PageAction;
 
 typedef struct {
@@ -31,6 +30,7 @@ typedef struct {
    Bool is_file;
    Bool is_fixed;
    Bool is_stack;
+   Bool is_shared;
    Bool is_populated;
 } MappingChange;
 
