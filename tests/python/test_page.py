@@ -178,7 +178,7 @@ def test_a_renamed_caller_changes_no_line_of_the_page_as_in_a_diff(show, tmp_pat
         stack("extra @/b.c:1", peak=3),
     )
     page = show(new, "--base", old)
-    assert page.texts("[class*=change-] summary") == ["+3 B extra b.c:1"]
+    assert page.texts(".change summary") == ["+3 B extra b.c:1 new"]
     page.click("#tab-tables")
     assert [row[:3] for row in page.rows()] == [["extra b.c:1", "3 B", "+3 B"], ["lose a.c:8", "70 B", ""]]
 
@@ -202,7 +202,10 @@ def test_tables_sort_group_filter_and_open(show, sample):
     page.click("th button", "Allocations")
     assert [row[5] for row in page.rows()] == ["3", "97"]
     page.click("td.text", "grow")
-    assert page.texts(".opened summary") == ["2 via load load.c:20 ← main", "1 via walk walk.c:3 ← main"]
+    assert page.texts(".opened summary") == [
+        "2 via load load.c:20 ← main through std::vector<>::reserve",
+        "1 via walk walk.c:3 ← main",
+    ]
 
     page.click(".choice label", "Functions with callees")
     peaks = {row[0].split()[0]: row[1] for row in page.rows()}

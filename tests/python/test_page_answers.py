@@ -73,7 +73,7 @@ def test_the_inverted_graph_agrees_with_the_table_and_the_terminal(show, profile
 
 def test_a_cut_stack_is_marked_wherever_it_shows(show, profile, engine):
     page = show(profile, tab="flame")
-    assert {name for depth, name, _ in page.flame() if depth == 1} == {"main", "(cut at --depth)"}
+    assert {name for depth, name, _ in page.flame() if depth == 1} == {"main", "(outer callers cut)"}
     assert page.texts("#zoomed summary:has(.tag)") == ["50 B walk walk.c:3 cut"]
     page.click("#tab-tables")
     page.click(".choice label", "Stacks")
@@ -100,7 +100,7 @@ def test_a_row_opens_to_exact_figures_that_it_has(show, profile, engine):
 def test_a_filter_does_not_pass_for_a_clean_heap(show, profile, engine):
     page = show(profile, "--focus", "churn", tab="leaks", **SCREENS[engine])
     assert page.text("#view-leaks > div > .note").endswith(
-        "other stacks have 70 B in 1 block, and leaked 70 B."
+        "Other stacks have 70 B in 1 block, 70 B of it leaked."
     )
     for tab in page.all("#tabs a"):
         tab.click()

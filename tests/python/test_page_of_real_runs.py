@@ -108,7 +108,7 @@ def test_retained_bytes_nest_in_the_flame_graph_and_can_be_compared(show, series
     page.click("#tab-holders")
     assert page.texts(".outline .grew") == ["+600.0 KiB", "+600.0 KiB", "+590.6 KiB"]
     page.click("#tab-overview")
-    assert page.texts(".change-live summary")[0] == f"+590.6 KiB open_session {at('// the history')}"
+    assert page.texts(".grew-live summary")[0] == f"+590.6 KiB open_session {at('// the history')}"
 
 
 def test_holders_are_paired_across_a_rebuild(show, series, tmp_path):
@@ -116,7 +116,10 @@ def test_holders_are_paired_across_a_rebuild(show, series, tmp_path):
     old["process"]["id"] = "another"
     for node in old["holders"]["nodes"]:
         node["id"] += "0"
-        node["label"] = re.sub(r"server\.c:(\d+)", r"server.c:1\1", node["label"])
+        node["label"] = re.sub(r"server\.c:(\d+)", lambda at: f"server.c:{int(at[1]) + 1000}", node["label"])
+    for frame in old["frames"]:
+        if frame.get("file", "").endswith("server.c"):
+            frame["line"] += 1000
     (tmp_path / "old").write_text(json.dumps(old))
     page = show(series[12], "--base", tmp_path / "old", tab="holders")
     assert page.texts(".outline .grew") == ["+600.0 KiB", "+600.0 KiB", "+590.6 KiB"]

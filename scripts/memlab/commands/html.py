@@ -8,8 +8,8 @@ metric, sortable tables, leak records with their source, and block sizes.
 import argparse
 import os
 
-from memlab.commands.arguments import add_view_arguments, view_options
-from memlab.commands.loading import load
+from memlab.commands.arguments import add_base_argument, add_view_arguments, view_options
+from memlab.commands.loading import load, sides
 from memlab.errors import EXIT_OK, MemlabError
 from memlab.files import write_output
 from memlab.names import printable
@@ -24,17 +24,11 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", metavar="FILE", nargs="+", help="profiles, merged as by report")
+    parser.add_argument("files", metavar="FILE", nargs="*", help="profiles, merged as by report")
     parser.add_argument(
         "-o", "--output", metavar="OUT", help="the page to write; - is standard output [memlab-out-PID.html]"
     )
-    parser.add_argument(
-        "--base",
-        metavar="OLD",
-        action="append",
-        default=[],
-        help="show what changed since this profile; repeat it for a run of several processes",
-    )
+    add_base_argument(parser)
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--source-dir",
@@ -58,11 +52,12 @@ def run(args: argparse.Namespace) -> int:
     for folder in args.source_dir:
         if not os.path.isdir(folder):
             raise MemlabError(f"--source-dir: {folder} is not a directory")
-    output = _name_after(args.files[0]) if args.output is None else args.output
-    inputs = args.files + args.base
+    files, base_files = sides(args)
+    output = _name_after(files[0]) if args.output is None else args.output
+    inputs = files + base_files
     with progress(inputs) as step:
-        profile = load(args.files, step)
-        base = load(args.base, step) if args.base else None
+        profile = load(files, step)
+        base = load(base_files, step) if base_files else None
         step("Making the page")
         sources = None if args.no_source else Sources(args.source_dir)
         page = render_page(profile, base, view_options(args), sources)

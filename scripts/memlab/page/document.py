@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import jinja2
 
+from memlab.analysis.suites import base_parts
 from memlab.analysis.view import View, ViewOptions
 from memlab.model import Profile
 from memlab.names import file_name, printable
 from memlab.page.heaps import heap_data
 from memlab.page.payload import Json, Payload
 from memlab.page.sources import Sources
+from memlab.page.warnings import page_caveats
 from memlab.reports.breakdowns import process_name
 from memlab.units import format_duration, plural
 
@@ -24,20 +26,26 @@ _FOLDER = Path(__file__).parent
 
 
 class _Scope(NamedTuple):
-    """A process, all of them, or a moment of one. Two may have one name, as a rank may fork."""
+    """A process, all of them, or a moment of one, with its counterpart in the base."""
 
-    number: int
     name: str
+    profile: Profile
+    base: Profile | None
 
 
 def render_page(profile: Profile, base: Profile | None, options: ViewOptions, sources: Sources | None) -> str:
     payload = Payload()
-    views = list(_views(profile, base, options))
-    scopes = list(dict.fromkeys(scope for scope, _, _ in views))
+    names = [profile.heap(options.heap).name] if options.heap else [heap.name for heap in profile.heaps]
+    if base:
+        base.heap(names[0])  # refuses a base that would leave the first view without a comparison
+    scopes = [scope for scope in _scopes(profile, base) if any(map(scope.profile.has_heap, names))]
     heaps = [
-        heap_data(view, base_view, sources, payload) | {"scope": scopes.index(scope)}
-        for scope, view, base_view in views
+        heap_data(view, base_view, sources, payload)
+        | {"scope": number, "caveats": list(map(printable, page_caveats(view, base_view, bool(base))))}
+        for number, scope in enumerate(scopes)
+        for view, base_view in _views(scope, names, options)
     ]
+    titles = list(map(_titles, scopes))
     runs = [_run(part, "") for part in profile.processes]
     if base:
         runs += [_run(part, "Base: ") for part in base.processes]
@@ -51,11 +59,8 @@ def render_page(profile: Profile, base: Profile | None, options: ViewOptions, so
         loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined
     ).get_template("page.html.j2")
     return template.render(
-        command=printable(profile.process.command_line or file_name(profile.path)),
-        subtitle=printable(_subtitle(profile, base)),
-        payload=payload.pack(
-            {"heaps": heaps, "runs": runs, "scopes": [printable(scope.name) for scope in scopes]}
-        ),
+        **titles[0],
+        payload=payload.pack({"heaps": heaps, "runs": runs, "scopes": titles}),
         script=script,
         script_hash=_policy_hash(script),
         style=style,
@@ -63,33 +68,41 @@ def render_page(profile: Profile, base: Profile | None, options: ViewOptions, so
     )
 
 
-def _views(
-    profile: Profile, base: Profile | None, options: ViewOptions
-) -> Iterator[tuple[_Scope, View, View | None]]:
-    """Each heap that the page offers, with its scope and its counterpart in the base."""
-    heaps = [profile.heap(options.heap)] if options.heap else profile.heaps
-    for number, (name, shown) in enumerate(_scopes(profile)):
-        scope = _Scope(number, name)
-        for heap in heaps:
-            chosen = replace(options, heap=heap.name)
-            # The first heap must be in the base, or --base would do nothing without a word.
-            compared = base and shown is profile and (heap is heaps[0] or base.has_heap(heap.name))
-            if shown.has_heap(heap.name):
-                yield scope, View(shown, chosen), View(base, chosen) if base and compared else None
+def _views(scope: _Scope, heaps: list[str], options: ViewOptions) -> Iterator[tuple[View, View | None]]:
+    for name in filter(scope.profile.has_heap, heaps):
+        chosen = replace(options, heap=name)
+        base = View(scope.base, chosen) if scope.base and scope.base.has_heap(name) else None
+        yield View(scope.profile, chosen), base
 
 
-def _scopes(profile: Profile) -> Iterator[tuple[str, Profile]]:
+def _scopes(profile: Profile, base: Profile | None) -> Iterator[_Scope]:
     if profile.parts:
-        yield "all processes", profile
+        yield _Scope("all processes", profile, base)
         is_mixed = len({part.process.command[:1] for part in profile.parts}) > 1
-        yield from (((process_name if is_mixed else _process_name)(part), part) for part in profile.parts)
-    elif profile.earlier and profile.ending.kind == "exit":
+        olds = base_parts(profile, base) if base else [None] * len(profile.parts)
+        for part, old in zip(profile.parts, olds, strict=True):
+            yield _Scope((process_name if is_mixed else _process_name)(part), part, old)
+    elif profile.ending.kind == "exit" and (last := _last_checkpoint(profile)):
         # By its exit, a program may have freed what the series was recorded to find.
-        *earlier, last = profile.earlier
-        yield "at exit", profile
-        yield f"at {last.ending.describe()}", replace(last, earlier=earlier)
+        yield _Scope("at exit", profile, base)
+        yield _Scope(f"at {last.ending.describe()}", last, base and _last_checkpoint(base))
     else:
-        yield "", profile
+        yield _Scope("", profile, base)
+
+
+def _last_checkpoint(profile: Profile) -> Profile | None:
+    if not profile.ending.is_final:
+        return profile
+    return replace(profile.earlier[-1], earlier=profile.earlier[:-1]) if profile.earlier else None
+
+
+def _titles(scope: _Scope) -> dict[str, str]:
+    texts = {
+        "name": scope.name,
+        "command": scope.profile.process.command_line or file_name(scope.profile.path),
+        "subtitle": _subtitle(scope.profile, scope.base),
+    }
+    return {key: printable(text) for key, text in texts.items()}
 
 
 def _process_name(profile: Profile) -> str:

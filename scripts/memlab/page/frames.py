@@ -4,18 +4,15 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from memlab.analysis.attribution import LIBRARY, OWN_BINARY, RUNTIME
+from memlab.analysis.attribution import CUT, OWN_BINARY, RUNTIME
 from memlab.analysis.diff import match_frames, same_lines
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
-from memlab.model import Frame
 from memlab.names import frame_name, printable
 from memlab.page.labels import holder_name
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
 from memlab.page.sources import Sources
-
-_CUT = Frame("(cut at --depth)")
 
 
 def _functions(rows: Rows) -> list[Hashable]:
@@ -50,7 +47,6 @@ def frame_table(rows: Rows, sites: Iterable[int], sources: Sources | None) -> Js
     frames, ranks = view.frames, view.attribution.ranks
     if base:
         frames, ranks = frames + base.frames, ranks + base.attribution.ranks
-    frames, ranks, groups = [*frames, _CUT], [*ranks, LIBRARY], [*groups, _CUT]
 
     of_holders = "retained" in view.heap.columns
     if of_holders:
@@ -76,13 +72,15 @@ def frame_table(rows: Rows, sites: Iterable[int], sources: Sources | None) -> Js
         "fullNames": full_names,
         "paths": [printable(path) for path, _ in paths],
         "functions": [functions[group] for group in groups],
-        "sourceLines": [*_source_lines(rows), rows.cut_frame],
-        "cut": rows.cut_frame,
+        "sourceLines": _source_lines(rows),
+        "cut": view.frames.index(CUT),
         "files": files,
         "lines": [frame.line if frame.file else 0 for frame in frames],
         "inlined": [int(frame.inlined) for frame in frames],
         "own": [int(rank <= OWN_BINARY) for rank in ranks],
-        "outsideRuntime": [int(rank < RUNTIME) for rank in ranks],
+        "outsideRuntime": [
+            int(rank < RUNTIME or frame == CUT) for frame, rank in zip(frames, ranks, strict=True)
+        ],
         "sources": _excerpts(view, sites, files, sources) if sources else {},
     }
 

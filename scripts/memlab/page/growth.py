@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
-from memlab.analysis.growth import HolderSeries, SiteSeries, checkpoints, growth_of
+from memlab.analysis.growth import Growth, HolderSeries, SiteSeries, growth_of
 from memlab.analysis.trends import FLUCTUATING, LEVELLED, STEADY, Trend
 from memlab.analysis.view import View
-from memlab.model import Profile
 from memlab.names import frame_location, frame_name, printable
 from memlab.page.labels import label
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
-from memlab.units import format_rate
+from memlab.units import format_rate, format_work_rate
 
 _MOST_OF_A_SHAPE = 100
 _Series = TypeVar("_Series", SiteSeries, HolderSeries)
@@ -23,23 +22,22 @@ def growth_data(view: View, rows: Rows) -> Json | None:
     growth = growth_of(view)
     if not growth:
         return None
-    series = checkpoints(view.profile)
     at_site = defaultdict(list)
     for row, site in enumerate(rows.sites[: len(view.rows)]):
         at_site[view.frames[site].site].append(row)
-    # A checkpoint without holders of its own moment has no place in a holder's series.
-    with_holders = [each for each in series if each.holders and not each.holders.at_peak]
     return {
-        "total": _trend(growth.totals, growth.trend),
-        "exited": series[-1] is not view.profile,
+        "headline": growth.headline.partition(": ")[0],
+        "total": _figures(growth, growth.totals, growth.trend, growth.work_rate),
+        "processes": growth.processes,
+        "exited": any(part.ending.kind == "exit" for part in view.profile.processes),
         "steadySites": len(growth.steady_sites),
         "sites": {
-            "moments": list(map(_moment, series)),
-            "series": [_site(each, at_site[each.stack[0].site]) for each in _changing(growth.sites)],
+            "moments": _moments(growth.times_ms, growth.names),
+            "series": [_site(growth, each, at_site[each.stack[0].site]) for each in _changing(growth.sites)],
         },
         "holders": {
-            "moments": list(map(_moment, with_holders)),
-            "series": list(map(_holder, _changing(growth.holders))),
+            "moments": _moments(growth.holder_times_ms, growth.holder_names),
+            "series": [_holder(growth, each) for each in _changing(growth.holders)],
         },
     }
 
@@ -54,27 +52,36 @@ def _changing(series: Sequence[_Series]) -> list[_Series]:
     ]
 
 
-def _moment(profile: Profile) -> Json:
-    return {"ms": profile.elapsed_ms, "name": printable(profile.ending.describe())}
+def _moments(times_ms: list[int], names: list[str]) -> list[Json]:
+    return [{"ms": ms, "name": printable(name)} for ms, name in zip(times_ms, names, strict=True)]
 
 
-def _trend(values: list[int], trend: Trend) -> Json:
-    return {"values": values, "shape": trend.shape, "rate": format_rate(trend.rate)}
+def _figures(growth: Growth, values: list[int], trend: Trend, work_rate: float) -> Json:
+    return {
+        "values": values,
+        "shape": trend.shape,
+        "rate": format_rate(trend.rate),
+        "workRate": printable(format_work_rate(work_rate, growth.unit)) if work_rate else "",
+    }
 
 
-def _site(series: SiteSeries, stacks: list[int]) -> Json:
+def _site(growth: Growth, series: SiteSeries, stacks: list[int]) -> Json:
     site, *callers = series.stack
     texts = {"name": frame_name(site), "place": frame_location(site), "full": site.function}
-    return _trend(series.values, series.trend) | {
+    return _figures(growth, series.values, series.trend, series.work_rate) | {
+        "processes": series.processes,
         "label": {key: printable(text) for key, text in texts.items()},
         "callers": [printable(frame_name(frame)) for frame in callers[:6]],
         "stacks": stacks,
     }
 
 
-def _holder(series: HolderSeries) -> Json:
-    return _trend(series.values, series.trend) | {
+def _holder(growth: Growth, series: HolderSeries) -> Json:
+    return _figures(growth, series.values, series.trend, series.work_rate) | {
+        "processes": series.processes,
         "label": label(series.path[-1].label),
+        "isRest": series.is_rest,
+        "sometimesShared": series.sometimes_shared,
         "id": series.path[-1].id,
         "deepestId": (series.below or series.path)[-1].id,
         "above": [label(node.label) for node in series.path[:-1]],

@@ -1,19 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What the page shows of one heap: its rows, totals, findings and timeline."""
 
-from memlab.analysis.findings import Finding, findings
-from memlab.analysis.view import View
+from dataclasses import replace
+
+from memlab.analysis.caveats import no_blocks_notice
+from memlab.analysis.findings import Finding, Site, findings
+from memlab.analysis.holders import retained_profile
+from memlab.analysis.view import View, ViewOptions
 from memlab.errors import MemlabError
 from memlab.metrics import METRICS
 from memlab.names import printable
+from memlab.page.changes import changes_data
 from memlab.page.frames import frame_table
 from memlab.page.growth import growth_data
-from memlab.page.holders import holders_data
+from memlab.page.holders import ShownHolders, holders_data
 from memlab.page.metrics import metrics_data
 from memlab.page.payload import Json, Payload
 from memlab.page.rows import Rows
 from memlab.page.sources import Sources
-from memlab.page.warnings import page_caveats, remarks
+from memlab.page.warnings import remarks
+from memlab.reports.own_mappings import at_peak_and_now
 from memlab.units import plural
 
 _SITES_IN_A_FINDING = 4
@@ -28,14 +34,14 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
     if view.profile.time_unit != "i" and any(point.instructions for point in heap.timeline):
         clocks.insert(0 if 0 < view.profile.elapsed_ms < _SHORT_RUN_MS else 1, _CLOCKS["i"])
     of_holders = [node.frame for node in view.holders.nodes if node.frame is not None] if view.holders else []
+    holders = ShownHolders(view.holders, rows) if view.holders else None
     return {
         "name": printable(heap.name),
         "leakChecked": heap.observed and heap.leak_checked,
         "handles": heap.handles,
         "allFrames": view.options.all_frames,
-        "caveats": list(map(printable, page_caveats(view, base))),
         "remarks": list(map(printable, remarks(view))),
-        "filteredOut": _filtered_out(view),
+        "noBlocks": no_blocks_notice(view) if heap.leak_checked else "",
         "metrics": metrics_data(view, rows),
         "findings": [_finding(each, rows) for each in findings(view, _SITES_IN_A_FINDING)],
         "clocks": [{"key": key, "label": label} for key, label in clocks],
@@ -44,35 +50,52 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "threads": [thread._replace(name=printable(thread.name))._asdict() for thread in heap.threads],
         "frames": frame_table(rows, rows.sites + of_holders, sources),
         "rows": rows.pack(payload),
-        "holders": holders_data(view, base, rows),
-        "retained": _retained(view, base, payload),
+        "holders": holders and holders_data(holders, rows),
+        "retained": _retained(view, holders, payload),
+        "changeFindings": changes_data(view, rows, holders),
+        "ownMappings": _own_mappings(view, sources, payload),
         "growth": growth_data(view, rows),
         "rss": _rss(view, rows),
         "outstanding": _outstanding(view, rows, payload),
     }
 
 
-def _filtered_out(view: View) -> Json | None:
-    """What the stacks that --focus and --ignore drop still have."""
-    if not view.is_filtered or not view.heap.leak_checked:
-        return None
-    columns = {"bytes": "live", "blocks": "live_blocks", "leaked": "leaked"}
-    return {key: view.heap.total(column) - view.total(column) for key, column in columns.items()}
-
-
-def _retained(view: View, base: View | None, payload: Payload) -> Json | None:
-    """A heap of its own, whose stacks are holder paths."""
-    paths, base_paths = _holder_paths(view), base and _holder_paths(base)
-    if not paths:
-        return None
-    rows = Rows(paths, base_paths)
+def _small_heap(rows: Rows, sources: Sources | None, payload: Payload) -> Json:
+    """Stacks that are shown beside a heap's own, and have no tabs."""
     return {
-        "ofHolders": True,
-        "allFrames": True,
-        "metrics": metrics_data(paths, rows),
-        "frames": frame_table(rows, (), None),
+        "allFrames": rows.view.options.all_frames,
+        "metrics": metrics_data(rows.view, rows),
+        "frames": frame_table(rows, rows.sites, sources),
         "rows": rows.pack(payload),
     }
+
+
+def _own_mappings(view: View, sources: Sources | None, payload: Payload) -> Json | None:
+    if not (found := at_peak_and_now(view, _SITES_IN_A_FINDING)):
+        return None
+    peak, now = found
+    rows = Rows(peak.sites[0].view, None)
+    finding = _finding(replace(peak, title="Anonymous mappings"), rows)
+    return _small_heap(rows, sources, payload) | {"finding": finding, "now": now.total}
+
+
+def _retained(view: View, holders: ShownHolders | None, payload: Payload) -> Json | None:
+    """A heap whose stacks are holder paths. Its changes are those of the holders tab."""
+    if holders and holders.before is not None:
+        paths = View(
+            retained_profile(replace(view.profile, holders=holders.whole)), ViewOptions(all_frames=True)
+        )
+        rows = Rows(paths, None)
+        own_before = dict(enumerate(holders.before))
+        for node, before in zip(holders.nodes, holders.before, strict=True):
+            if node.parent is not None:
+                own_before[node.parent] -= before
+        rows.changes["retained"] = own_before, dict(enumerate(paths.values("retained")))
+    elif found := _holder_paths(view):
+        rows = Rows(found, None)
+    else:
+        return None
+    return _small_heap(rows, None, payload) | {"ofHolders": True}
 
 
 def _holder_paths(view: View) -> View | None:
@@ -115,8 +138,17 @@ def _finding(finding: Finding, rows: Rows) -> Json:
         "title": finding.title,
         "summary": f"{metric.format(finding.total)} from {plural(finding.site_count, 'line')}",
         "unit": metric.unit,
-        "total": finding.total,
-        "sites": [[rows.of_heap_row[row] for row in site.counted_rows] for site in finding.sites],
+        "whole": finding.whole,
+        "sites": [_site(site, rows) for site in finding.sites],
+    }
+
+
+def _site(site: Site, rows: Rows) -> Json:
+    return {
+        "amount": site.amount,
+        "behind": site.behind,
+        "isCountedAbove": site.is_counted_above,
+        "stacks": [rows.of_heap_row[row] for row in site.counted_rows],
     }
 
 

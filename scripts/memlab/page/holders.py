@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What the page shows of the holder tree, of lost cycles and of interior pointers."""
 
-from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
+from memlab.analysis.holder_changes import pair_holders
 from memlab.analysis.holders import label_frame, main_holders
-from memlab.analysis.view import View
-from memlab.model import Holder, Holders
+from memlab.model import Frame, Holder, Holders
 from memlab.names import printable
-from memlab.page.labels import holder_name, label
+from memlab.page.labels import label
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
 from memlab.units import format_duration
@@ -16,19 +17,51 @@ from memlab.units import format_duration
 _MAIN_HOLDERS = 4
 
 
-def holders_data(view: View, base: View | None, rows: Rows) -> Json | None:
-    holders = view.holders
-    if not holders or not (holders.nodes or holders.cycles or holders.interior):
+class ShownHolders:
+    """The profile's holders, then those that only the base has, which now retain nothing."""
+
+    def __init__(self, holders: Holders, rows: Rows) -> None:
+        self.own = holders
+        pairs = pair_holders(rows.base, rows.view, rows.matcher) if rows.base else None
+        gone = pairs.gone if pairs else []
+        self.nodes = holders.nodes + [
+            Holder(
+                "", each.node.kind, each.node.label, 0, 0, 0, 0, member=each.node.member, parent=each.parent
+            )
+            for each in gone
+        ]
+        # What each node retained in the base.
+        self.before = pairs.before + [each.before for each in gone] if pairs else None
+
+    @property
+    def whole(self) -> Holders:
+        return replace(self.own, nodes=self.nodes)
+
+    @cached_property
+    def _by_path(self) -> dict[tuple[Frame, ...], int]:
+        paths: list[tuple[Frame, ...]] = []
+        for node in self.nodes:
+            paths.append((*(() if node.parent is None else paths[node.parent]), label_frame(node.label)))
+        return {path: index for index, path in reversed(list(enumerate(paths)))}
+
+    def index_of(self, path: Sequence[Frame]) -> int | None:
+        """The node at the end of a path from a root, or the last one of the path that is shown."""
+        starts = (tuple(path[:length]) for length in range(len(path), 0, -1))
+        return next((self._by_path[start] for start in starts if start in self._by_path), None)
+
+
+def holders_data(shown: ShownHolders, rows: Rows) -> Json | None:
+    holders, before = shown.own, shown.before
+    if not (shown.nodes or holders.cycles or holders.interior):
         return None
-    before = _retained_before(view, base) if base else None
     index_of = {id(node): index for index, node in enumerate(holders.nodes)}
     return {
         "total": holders.total,
         "peakTime": format_duration(holders.ms) if holders.at_peak else None,
         "compared": before is not None,
         "nodes": [
-            _node(node, rows) | {"base": before[index] if before else 0}
-            for index, node in enumerate(holders.nodes)
+            _node(node, rows) | {"base": before[index] if before else 0, "gone": index >= len(holders.nodes)}
+            for index, node in enumerate(shown.nodes)
         ],
         "main": [
             {
@@ -69,32 +102,3 @@ def _node(node: Holder, rows: Rows) -> Json:
         "sharedByMore": node.shared_by_more,
         "referrers": node.referrers,
     }
-
-
-def _retained_before(view: View, base: View) -> list[int] | None:
-    """What each node retained in the base: found by its id in one process, else by its path."""
-    if not view.holders or not base.holders:
-        return None
-    process = view.profile.process.id
-    keys = _ids if process and process == base.profile.process.id else _paths
-    old = dict(zip(keys(base.holders), (node.retained for node in base.holders.nodes), strict=True))
-    return [old.get(key, 0) for key in keys(view.holders)]
-
-
-def _ids(holders: Holders) -> list[Hashable]:
-    return [node.id for node in holders.nodes]
-
-
-def _paths(holders: Holders) -> list[Hashable]:
-    """Lines move in a rebuild, so siblings of one name are told apart by the order of theirs."""
-    frames = [label_frame(node.label) for node in holders.nodes]
-    seen: Counter[Hashable] = Counter()
-    steps = {}
-    for index in sorted(range(len(frames)), key=lambda i: (frames[i].line, holders.nodes[i].offset or 0)):
-        name = holder_name(frames[index].function), frames[index].file
-        steps[index] = name, seen[holders.nodes[index].parent, name]
-        seen[holders.nodes[index].parent, name] += 1
-    paths: list[tuple[Hashable, ...]] = []
-    for index, node in enumerate(holders.nodes):
-        paths.append((*(() if node.parent is None else paths[node.parent]), steps[index]))
-    return list(paths)

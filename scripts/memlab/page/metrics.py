@@ -32,7 +32,7 @@ def metrics_data(view: View, rows: Rows) -> list[Json]:
 
 
 def _metric(view: View, metric: Metric, rows: Rows, headline: bool) -> Json:
-    label, meaning = _words(view, metric)
+    label, meaning = metric_words(view, metric)
     borrowed = metric.name == "resident" and not view.profile.own_allocator
     return {
         "key": metric.name,
@@ -47,7 +47,7 @@ def _metric(view: View, metric: Metric, rows: Rows, headline: bool) -> Json:
     }
 
 
-def _words(view: View, metric: Metric) -> tuple[str, str]:
+def metric_words(view: View, metric: Metric) -> tuple[str, str]:
     if "faults" in view.heap.columns:
         return _OF_FAULTS[metric.name]
     if metric.name == "leaked" and view.heap.handles:

@@ -4,7 +4,7 @@
 from collections import defaultdict
 from itertools import accumulate, chain
 
-from memlab.analysis.diff import Matcher
+from memlab.analysis.diff import Matcher, matcher_of
 from memlab.analysis.view import View
 from memlab.metrics import Metric
 from memlab.model import Stack
@@ -18,28 +18,24 @@ class Rows:
         self.stacks: list[Stack] = []
         self.site_depths: list[int] = []
         self.allocators: list[str] = []
-        # One more frame, after those of both profiles, ends each stack that was cut at --depth.
-        self.cut_frame = len(view.frames) + len(base.frames if base else ())
         for row in view.rows:
             self._add(view, row, 0)
         # For each metric of both profiles, the value of each row before and after.
         self.changes: dict[str, tuple[dict[int, int], dict[int, int]]] = {}
-        self._of_gone_stack: dict[int, int] = {}
-        self.base = base
-        self.matcher = Matcher(base.frames, view.frames) if base else Matcher([], [])
-        if base and base.heap.observed and view.heap.observed:
-            self._compare(base)
+        self.of_gone_row: dict[int, int] = {}
+        self.base = base if base and base.heap.observed and view.heap.observed else None
+        self.matcher = matcher_of(self.base, view) if self.base else Matcher([], [])
+        if self.base:
+            self._compare(self.base)
 
     @property
     def sites(self) -> list[int]:
         return [stack[depth] for stack, depth in zip(self.stacks, self.site_depths, strict=True)]
 
     def _add(self, view: View, row: int, first_frame: int) -> None:
-        stack = view.heap.stacks[row] or view.stacks[row]
+        stack = view.whole_stack(row)
         self.site_depths.append(len(stack) - len(view.stacks[row]))
-        if first_frame:
-            stack = [first_frame + frame for frame in stack]
-        self.stacks.append([*stack, self.cut_frame] if row in view.heap.truncated else stack)
+        self.stacks.append([first_frame + frame for frame in stack] if first_frame else stack)
         self.allocators.append(view.heap.allocators[row])
 
     def _compare(self, base: View) -> None:
@@ -62,15 +58,15 @@ class Rows:
         return [metric for metric in self.view.heap.metrics if metric.name in base.heap.columns]
 
     def _gone_row(self, base: View, row: int) -> int:
-        if row not in self._of_gone_stack:
-            self._of_gone_stack[row] = len(self.stacks)
+        if row not in self.of_gone_row:
+            self.of_gone_row[row] = len(self.stacks)
             self._add(base, row, len(self.view.frames))
-        return self._of_gone_stack[row]
+        return self.of_gone_row[row]
 
     def pack(self, payload: Payload) -> Json:
         view, count = self.view, len(self.stacks)
         columns = {name: view.values(name) for name in view.heap.columns}
-        gone = [0] * len(self._of_gone_stack)
+        gone = [0] * len(self.of_gone_row)
         allocators = {name: index for index, name in enumerate(dict.fromkeys(self.allocators))}
         return {
             "starts": payload.indexes(accumulate(map(len, self.stacks), initial=0)),

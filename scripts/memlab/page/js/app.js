@@ -8,7 +8,7 @@ class App {
     this.tabs = document.getElementById("tabs");
     this.heapChoice = el("div");
     const onchange = ({ target }) => this.go(address.linkToSubject({ scope: target.selectedIndex }));
-    const scopes = profile.scopes.map((name) => el("option", {}, name));
+    const scopes = profile.scopes.map(({ name }) => el("option", {}, name));
     this.scopeChoice = el("select", { "aria-label": "Process or moment", onchange }, scopes);
     this.tabs.after(el("div", { class: "choosers" }, this.heapChoice, scopes.length > 1 && this.scopeChoice));
     onKeys(this.tabs, {
@@ -60,6 +60,10 @@ class App {
     }
     for (const radio of this.heapChoice.querySelectorAll("input")) radio.checked = radio.value === heap.name;
     this.scopeChoice.selectedIndex = heap.scope;
+    const { command, subtitle } = this.profile.scopes[heap.scope];
+    const title = document.querySelector("h1");
+    title.textContent = title.title = command;
+    title.nextElementSibling.textContent = subtitle;
     this.heap = heap;
     this.views = views.filter((view) => view.applies?.(heap, this.profile) ?? true);
     this.rendered = new Map();
@@ -81,8 +85,6 @@ class App {
       );
     // A click on the tab that is open already starts it afresh.
     this.tabOf(view).href = address.linkTo(view.id);
-    const { offsetLeft, offsetWidth } = this.tabOf(view);
-    this.tabs.scrollLeft = offsetLeft + (offsetWidth - this.tabs.clientWidth) / 2;
   }
 
   render(view) {

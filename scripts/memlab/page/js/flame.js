@@ -143,7 +143,7 @@ class FlameGraph {
       const strength = change ? Math.round(25 + 75 * Math.abs(change)) : 0;
       return `color-mix(in srgb, var(${change > 0 ? "--flame-grew" : "--flame-shrank"}) ${strength}%, var(--flame-plain))`;
     }
-    if (!node.parent || node.frame === frames.cut) return "var(--flame-plain)";
+    if (!node.parent || frames.isCut(node.frame)) return "var(--flame-plain)";
     let hash = 0;
     for (const character of frames.name(node.frame).slice(0, 40))
       hash = (hash * 31 + character.charCodeAt(0)) % 9973;

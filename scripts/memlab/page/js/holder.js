@@ -7,7 +7,9 @@ const FEWEST_GROUPED = 4;
 class Holders {
   constructor(data, growth) {
     Object.assign(this, data);
-    const steady = (growth?.holders.series ?? []).filter(({ shape }) => shape === "steady");
+    const steady = (growth?.holders.series ?? []).filter(
+      ({ shape, isRest }) => shape === "steady" && !isRest,
+    );
     const rates = new Map(steady.map(({ id, rate }) => [id, rate]));
     this.roots = [];
     for (const [index, node] of this.nodes.entries()) {
@@ -40,7 +42,7 @@ class Holders {
     return below
       .sort((a, b) => b.bytes - a.bytes)
       .slice(0, count)
-      .filter(({ bytes }) => bytes >= node.retained / 100);
+      .filter(({ bytes }) => bytes > 0 && bytes >= node.retained / 100);
   }
 
   /** The address of the node with this id, if the tree has one. */
@@ -52,8 +54,8 @@ class Holders {
 
 /** A long tail of small siblings goes behind one row, or it would bury the next large holder. */
 function withSmallOnesGrouped(siblings, parent, whole) {
-  const isSmall = ({ kind, rate, retained }) =>
-    kind !== "lost" && !rate && retained < SMALL_HOLDER_SHARE * whole;
+  const isSmall = ({ kind, rate, retained, base }) =>
+    kind !== "lost" && !rate && Math.max(retained, base) < SMALL_HOLDER_SHARE * whole;
   const children = siblings.filter(isSmall);
   if (children.length < FEWEST_GROUPED || children.length === siblings.length) return siblings;
   const sum = (field) => children.reduce((total, child) => total + child[field], 0);

@@ -6,8 +6,8 @@ const MOST_DOTS = 40;
 
 class LineChart {
   /** A moment is {ms, name}; a line is {label, values, colour, dashed}. */
-  constructor(moments, lines) {
-    Object.assign(this, { moments, lines, at: moments.length - 1 });
+  constructor(moments, lines, format) {
+    Object.assign(this, { moments, lines, format, at: moments.length - 1 });
     this.node = el("div", {
       class: "timeline lines",
       tabindex: 0,
@@ -85,13 +85,7 @@ class LineChart {
     const title = `${this.moments[at].name}, after ${formatTime(this.moments[at].ms, "ms")}`;
     const sizes = this.lines.map(({ label, values }) => `${label.name} ${formatBytes(values[at])}`);
     const entry = ({ label, values, colour }) =>
-      el(
-        "div",
-        { class: "entry" },
-        swatch(colour),
-        holderLabel(label),
-        el("b", {}, formatInFull(values[at])),
-      );
+      el("div", { class: "entry" }, swatch(colour), holderLabel(label), el("b", {}, this.format(values[at])));
     fill(this.guide, { x1: this.xs[at], x2: this.xs[at], visibility: "visible" }, []);
     fill(this.node, { "aria-valuenow": at, "aria-valuetext": `${title}: ${sizes.join(", ")}` }, []);
     tooltip.show(

@@ -43,6 +43,11 @@ class Frames {
     return path.slice(path.lastIndexOf("/") + 1) + (this.lines[frame] ? `:${this.lines[frame]}` : "");
   }
 
+  /** Whether it stands for the callers that --depth cut off. */
+  isCut(frame) {
+    return this.functions[frame] === this.functions[this.cut];
+  }
+
   /** 1 for each frame whose function or place passes the test. */
   matching(test) {
     const byName = this.names.map((name, i) => test(name) || (this.fullNames[i] && test(this.fullNames[i])));
@@ -132,6 +137,7 @@ class Heap {
       values: column(after),
     }));
     this.retained &&= new Heap(this.retained, column);
+    this.ownMappings &&= new Heap(this.ownMappings, column);
     this.holders &&= new Holders(this.holders, this.growth);
     if (this.outstanding) Object.assign(this.outstanding, mapped(this.outstanding.columns, column));
     this.simplified = new Map();
@@ -175,11 +181,17 @@ class Heap {
   }
 
   isCut(stack) {
-    return this.stacks.frames[this.stacks.starts[stack + 1] - 1] === this.frames.cut;
+    return this.frames.isCut(this.stacks.frames[this.stacks.starts[stack + 1] - 1]);
   }
 
   metric(key) {
     return this.metrics.find((metric) => metric.key === key);
+  }
+
+  /** Each stack's change from the base. */
+  differences(metric) {
+    const { base, values } = this.changes[metric];
+    return (this.changes[metric].differences ??= values.map((now, stack) => now - base[stack]));
   }
 
   value(field, stack) {

@@ -38,7 +38,7 @@ function sourceExcerpt(frames, frame) {
 /** Library frames and recursion come in runs, which fold so that the program's own frames stand out. */
 function frameList(key, heap, stack) {
   const { frames } = heap;
-  const all = heap.stacks.of(stack).filter((frame) => frame !== frames.cut);
+  const all = heap.stacks.of(stack).filter((frame) => !frames.isCut(frame));
   const item = (frame) =>
     el(
       "li",
@@ -100,12 +100,14 @@ function disclosure(key, summary, body, byDefault = false) {
 
 /** The exact sums of these stacks, for each metric that they have or had in the base. */
 function metricFacts(heap, stacks) {
-  return heap.metrics.flatMap(({ key, label, caveat, unit }) => {
+  const behind = heap.values.behind ? sumOf(heap.values.behind, stacks) : 0;
+  const facts = heap.metrics.flatMap(({ key, label, caveat, unit }) => {
     const [sum, paired] = [sumOf(heap.values[key], stacks), heap.changes[key]];
     const change = paired ? sumOf(paired.values, stacks) - sumOf(paired.base, stacks) : 0;
     const text = [formatInFull(sum, unit), change !== 0 && [", ", changeBadge(change, unit, formatExact)]];
     return sum || change ? [[caveat ? `${label} ${caveat}` : label, text]] : [];
   });
+  return behind ? [["Lost indirectly through it", formatInFull(behind)], ...facts] : facts;
 }
 
 function stackFacts(heap, stack) {
@@ -155,7 +157,7 @@ function partingDepth(heap, stack, others) {
 function pathLabel(heap, stack, depth = 0) {
   const { frames } = heap;
   const [first, ...callers] = pathFromSite(heap, stack).slice(depth);
-  const trail = callers.filter((frame) => frame !== frames.cut).slice(0, 6);
+  const trail = callers.filter((frame) => !frames.isCut(frame)).slice(0, 6);
   return [
     frameLabel(frames, first),
     heap.isCut(stack) && el("span", { class: "tag", title: CUT_HELP }, "cut"),
@@ -167,10 +169,25 @@ function pathLabel(heap, stack, depth = 0) {
   ];
 }
 
+function aside(...text) {
+  return el("span", { class: "aside" }, text);
+}
+
+/** The library function that the site called. Often nothing else tells two stacks of one line apart. */
+function throughAside(heap, stack) {
+  const depth = heap.siteDepths[stack];
+  return depth > 0 && aside(`through ${heap.frames.name(heap.stacks.of(stack)[depth - 1])}`);
+}
+
 /** One line with an amount, a bar and the stack's site and callers; it opens to the whole stack. */
 function stackRecord(listKey, heap, stack, look) {
   const key = `${listKey}.${stack}`;
-  return record(key, pathLabel(heap, stack), () => stackDetails(key, heap, stack), look);
+  return record(
+    key,
+    [pathLabel(heap, stack), look.aside ?? throughAside(heap, stack)],
+    () => stackDetails(key, heap, stack),
+    look,
+  );
 }
 
 /**
@@ -188,7 +205,11 @@ function stackGroup(key, heap, stacks, values, { unit = "bytes", measure, signed
     const amount = (signed ? changeBadge : amountText)(values[stack], unit);
     return record(
       `${key}.${stack}`,
-      [depth > 0 && el("span", { class: "via" }, "via"), pathLabel(heap, stack, depth)],
+      [
+        depth > 0 && el("span", { class: "via" }, "via"),
+        pathLabel(heap, stack, depth),
+        throughAside(heap, stack),
+      ],
       () => stackDetails(`${key}.${stack}`, heap, stack),
       { amount, share: size(stack) / total },
     );

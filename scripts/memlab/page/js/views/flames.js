@@ -111,7 +111,7 @@ class FlameView {
     setChildren(
       this.caption,
       `${metric.label}: ${metric.help}. `,
-      this.hasBase && !heap.changes[metric.key] && "The base profile does not have this metric. ",
+      this.hasBase && !heap.changes[metric.key] && "This metric is not compared with the base. ",
       empty && el("b", {}, changesOnly ? "No stack changed." : "It is zero for every stack."),
       !empty && heap.ofHolders && `Holders are ${side} the blocks that they keep alive. `,
       !empty && !heap.ofHolders && `Callers are ${side} the functions that they call. `,

@@ -16,7 +16,7 @@ addView({
   order: 15,
   applies: (heap) => Boolean(heap.growth),
   render(heap) {
-    const { total, steadySites, sites, holders } = heap.growth;
+    const { headline, total, processes, steadySites, sites, holders } = heap.growth;
     const { moments } = sites;
     const [first, last] = [total.values[0], total.values.at(-1)];
     const alarm = (raised) => ({ class: raised ? "card alarm" : "card" });
@@ -25,9 +25,9 @@ addView({
         "div",
         { class: "cards" },
         card(
-          "The heap",
-          SHAPES.find(({ key }) => key === total.shape).label,
-          isSteady(total) ? total.rate : "as a whole",
+          processes > 1 ? `The heaps of ${formatCount(processes)} processes` : "The heap",
+          headline,
+          isSteady(total) ? bothRates(total) : "nothing grows steadily",
           alarm(isSteady(total)),
         ),
         card("Sites that grow steadily", formatCount(steadySites), "after start-up", alarm(steadySites > 0)),
@@ -36,8 +36,8 @@ addView({
           " from the first",
         ]),
         card(
-          "Checkpoints",
-          formatCount(moments.length),
+          processes > 1 ? "Processes" : "Checkpoints",
+          formatCount(processes > 1 ? processes : moments.length),
           `over ${formatTime(moments.at(-1).ms - moments[0].ms, "ms")}`,
         ),
       ),
@@ -45,8 +45,12 @@ addView({
         "div",
         { class: "halves" },
         holders.series.length > 0 &&
-          growthPanel("holder", holders, null, (key, series, look) => growingHolder(key, heap, series, look)),
-        growthPanel("site", sites, total, (key, series, look) => growingSite(key, heap, series, look)),
+          growthPanel(heap.growth, "holder", holders, null, (key, series, look) =>
+            growingHolder(key, heap, series, look),
+          ),
+        growthPanel(heap.growth, "site", sites, total, (key, series, look) =>
+          growingSite(key, heap, series, look),
+        ),
       ),
     ];
   },
@@ -58,15 +62,18 @@ addView({
         .slice(0, 2)
         .map((each) =>
           linkRecord(
-            [el("span", { class: "via" }, noun), holderLabel(each.above?.[0] ?? each.label)],
+            [el("span", { class: "via" }, noun), each.above ? holderWay(each) : holderLabel(each.label)],
             address.linkTo("growth"),
             growthLook(moments, each, "var(--bad)"),
           ),
         );
     const found = [...entries("in", growth.holders), ...entries("from", growth.sites)];
-    const summary = `over ${plural(growth.sites.moments.length, "checkpoint")}`;
-    return found.length > 0
-      ? findingSection("growing", "Steady growth", summary, found)
+    const summary =
+      growth.processes > 1
+        ? `in ${formatCount(growth.processes)} processes`
+        : `over ${plural(growth.sites.moments.length, "checkpoint")}`;
+    return isSteady(growth.total)
+      ? findingSection("growing", "Steady growth", summary, note(bothRates(growth.total), " in all"), found)
       : findingSection(
           "level",
           el("a", { href: address.linkTo("growth") }, "Nothing grows steadily"),
@@ -79,15 +86,44 @@ function isSteady({ shape }) {
   return shape === "steady";
 }
 
+/** Processes have their checkpoints at different times, so a sum over them is interpolated and not exact. */
+function sizeFormat({ processes }) {
+  return processes > 1 ? formatBytes : formatInFull;
+}
+
+function bothRates({ rate, workRate }) {
+  return workRate ? `${rate}, ${workRate}` : rate;
+}
+
+/** The root, and where the path from it ends, which tells two branches of one root apart. */
+function holderWay({ above, label, below, isRest, sometimesShared }) {
+  const [root, ...path] = [...above, label, ...below];
+  const tag = (text) => el("span", { class: "tag" }, text);
+  return [
+    holderLabel(root),
+    holderTrail(path),
+    isRest && tag("the rest"),
+    sometimesShared && tag("shared at times"),
+  ];
+}
+
+function workAside({ workRate }) {
+  return workRate && el("span", { class: "aside always" }, workRate);
+}
+
 function growthLook(moments, series, colour) {
   return {
-    amount: isSteady(series) ? series.rate : formatBytes(series.values.at(-1)),
+    amount: {
+      steady: series.rate,
+      levelled: formatBytes(series.values.at(-1)),
+      fluctuating: `up to ${formatBytes(Math.max(...series.values))}`,
+    }[series.shape],
     picture: sparkline(moments, series.values, colour),
   };
 }
 
 /** The first few series of each kind are in the chart, and share their colour with their record. */
-function growthPanel(noun, { moments, series }, total, entry) {
+function growthPanel(growth, noun, { moments, series }, total, entry) {
   const colours = new Map();
   const paint = (some, palette) =>
     some.slice(0, palette.length).forEach((each, i) => colours.set(each, palette[i]));
@@ -118,19 +154,24 @@ function growthPanel(noun, { moments, series }, total, entry) {
   };
   const hint = total && note("The dashed line is the whole heap");
   return fill(
-    panel(`By ${noun}`, hint, new LineChart(moments, lines).node, SHAPES.map(section)),
+    panel(`By ${noun}`, hint, new LineChart(moments, lines, sizeFormat(growth)).node, SHAPES.map(section)),
     { id: `growth-${noun}s` },
     [],
   );
 }
 
-function growthFacts({ values }) {
+function growthFacts({ growth }, series) {
+  const { values, processes } = series;
+  const format = sizeFormat(growth);
   const [first, last] = [values[0], values.at(-1)];
   return factList([
-    ["First", formatInFull(first)],
-    ["Last", formatInFull(last)],
+    ...(isSteady(series) && growth.processes > 1
+      ? [["Steady in", `${processes} of ${growth.processes} processes`]]
+      : []),
+    ["First", format(first)],
+    ["Last", format(last)],
     ["Change", changeBadge(last - first, "bytes")],
-    ["Highest", formatInFull(Math.max(...values))],
+    ["Highest", format(Math.max(...values))],
   ]);
 }
 
@@ -153,11 +194,11 @@ function growingSite(key, heap, series, look) {
     return el(
       "div",
       { class: "trend" },
-      growthFacts(series),
+      growthFacts(heap, series),
       field && stackGroup(key, heap, series.stacks, heap.values[field], { measure }),
     );
   };
-  return record(key, [holderLabel(series.label), trail], body, look);
+  return record(key, [holderLabel(series.label), trail, workAside(series)], body, look);
 }
 
 function growingHolder(key, heap, series, look) {
@@ -175,9 +216,9 @@ function growingHolder(key, heap, series, look) {
     el(
       "div",
       { class: "trend" },
-      growthFacts(series),
+      growthFacts(heap, series),
       el("ol", { class: "frames" }, [root, ...path].map(step)),
       href && el("a", { href }, "Show it among the holders"),
     );
-  return record(key, [holderLabel(root), holderTrail(path)], body, look);
+  return record(key, [holderWay(series), workAside(series)], body, look);
 }

@@ -99,7 +99,9 @@ class HoldersView {
   /** Without a word in the address, the tree opens on the way to the most bytes. */
   restore() {
     const { holders, outline } = this;
-    const main = holders.main[0]?.path.map((index) => holders.nodes[index]) ?? [holders.roots[0]];
+    const main =
+      holders.main[0]?.path.map((index) => holders.nodes[index]) ??
+      present([holders.roots[0], holders.roots[0].children[0]]);
     const linked = holders.all[address.numbers("holder")[0]];
     outline.openAbove(main.slice(0, LEVELS_AT_FIRST).at(-1));
     const first = this.filter();
@@ -144,6 +146,7 @@ class HoldersView {
       (node.member || node.offset > 0) &&
         el("span", { class: "place offset" }, node.member ? `.${node.member}` : `+${node.offset}`),
       holderLabel(node.label),
+      node.gone && tag("gone"),
       node.folded && tag("linked"),
       node.rate && tag(node.rate, "grew"),
     ];
@@ -169,6 +172,10 @@ class HoldersView {
     const inBlocks = (bytes, blocks) => `${formatInFull(bytes)} in ${plural(blocks, "block")}`;
     const facts = [
       ["Retained", inBlocks(node.retained, node.retainedBlocks)],
+      holders.compared && [
+        "In the base",
+        [formatInFull(node.base), ", ", changeBadge(node.retained - node.base, "bytes")],
+      ],
       ["Of all live bytes", formatShare(node.retained, holders.total)],
       node.blocks > 0 && ["Own", inBlocks(node.bytes, node.blocks)],
       node.member && ["Member", node.member],
@@ -205,6 +212,7 @@ class HoldersView {
       panel(
         holderLabel(node.label),
         null,
+        node.gone && note("Only the base has this holder."),
         Object.hasOwn(HOLDER_KINDS, node.kind) && note(HOLDER_KINDS[node.kind]),
         node.folded && note("These blocks hold others of their kind, as in a list or a tree."),
         factList(facts.filter(Boolean)),

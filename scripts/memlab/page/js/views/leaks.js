@@ -50,7 +50,7 @@ addView({
       ]);
       setChildren(
         records,
-        present(panels).length > 0 ? panels : note(found.length > 0 ? "Nothing matches." : nothingLive(heap)),
+        present(panels).length > 0 ? panels : note(found.length > 0 ? "Nothing matches." : heap.noBlocks),
       );
     };
     const filter = searchBox("Filter by function or file, or /regex/", show);
@@ -63,26 +63,32 @@ addView({
   },
 });
 
-function nothingLive({ filteredOut }) {
-  if (!filteredOut?.blocks) return "No block is live.";
-  const { bytes, blocks, leaked } = filteredOut;
-  return [
-    "The stacks that pass --focus and --ignore have no live block. The other stacks have ",
-    bytesInBlocks(bytes, blocks),
-    leaked > 0 ? [", and leaked ", amountText(leaked), "."] : ".",
-  ];
+function directAndIndirect(direct, behind) {
+  return el(
+    "span",
+    { class: "aside always" },
+    amountText(direct),
+    " direct + ",
+    amountText(behind),
+    " indirect",
+  );
 }
 
-function verdictPanel(heap, { key, label, help, bytes }, first, matches) {
-  // Ranked by blocks first, as a lost block of no bytes is a leak too.
-  const stacks = heap
-    .ranked(`${key}_blocks`)
-    .filter((stack) => matches?.inStack(stack) ?? true)
-    .sort((a, b) => heap.value(key, b) - heap.value(key, a));
+function verdictPanel(heap, { key, label, help }, first, matches) {
+  // A lost head counts with all that is lost behind it, since freeing it is the fix.
+  const behind = (stack) => (key === "definite" ? heap.value("behind", stack) : 0);
+  const size = (stack) => heap.value(key, stack) + behind(stack);
+  // A lost block of no bytes is a leak too, so the blocks decide what is listed.
+  const all = heap.ranked(`${key}_blocks`);
+  const whole = all.reduce((sum, stack) => sum + size(stack), 0);
+  const stacks = all.filter((stack) => matches?.inStack(stack) ?? true).sort((a, b) => size(b) - size(a));
   const entry = (stack, rank) =>
     stackRecord(key, heap, stack, {
-      amount: bytesInBlocks(heap.value(key, stack), heap.value(`${key}_blocks`, stack)),
-      share: heap.value(key, stack) / (bytes || 1),
+      amount: behind(stack)
+        ? amountText(size(stack))
+        : bytesInBlocks(size(stack), heap.value(`${key}_blocks`, stack)),
+      aside: behind(stack) ? directAndIndirect(heap.value(key, stack), behind(stack)) : undefined,
+      share: size(stack) / (whole || 1),
       colour: key === "definite" || key === "indirect" ? "var(--bad)" : "var(--accent)",
       open: first && rank < 3,
     });

@@ -65,7 +65,7 @@ function outstandingRecord(heap, { stack, bytes, blocks }, total) {
   ];
   return record(
     key,
-    [pathLabel(heap, stack), el("span", { class: "aside" }, `oldest ${formatTime(ages[blocks[0]], "ms")}`)],
+    [pathLabel(heap, stack), aside(`oldest ${formatTime(ages[blocks[0]], "ms")}`)],
     () =>
       el(
         "div",

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The first tab: totals, the timeline with the stacks of a chosen moment, and the findings.
 
-const COMPARED = ["leaked", "peak", "live", "faults"];
-const CHANGES_IN_A_FINDING = 4;
+const CHANGES_AT_FIRST = 3;
 
 addView({
   id: "overview",
@@ -10,7 +9,12 @@ addView({
   order: 10,
   render: (heap) => [
     heap.remarks.map(warning),
-    el("div", { class: "cards" }, heap.metrics.filter((metric) => metric.headline).map(totalCard)),
+    el(
+      "div",
+      { class: "cards" },
+      heap.metrics.filter((metric) => metric.headline).map(totalCard),
+      heap.ownMappings && mappingsCard(heap.ownMappings),
+    ),
     el(
       "div",
       { class: "overview" },
@@ -40,6 +44,14 @@ function totalCard({ key, label, unit, help, total, baseTotal, detail }) {
       title: help,
     },
   );
+}
+
+function mappingsCard({ finding, now }) {
+  return card("Anonymous mappings", amountText(finding.whole), [
+    "in memory at their peak, ",
+    amountText(now),
+    " at the end",
+  ]);
 }
 
 /** So that a leak in another heap is not missed. There is no sum, as one heap's blocks may lie in another's. */
@@ -81,66 +93,85 @@ function heapsPanel(shown) {
   );
 }
 
-/** With a base: the source lines that changed the most. */
-function changeFinding(heap, key) {
-  const [change, metric] = [heap.changes[key], heap.metric(key)];
-  if (!change || !metric) return null;
-  const changes = change.values.map((now, stack) => now - change.base[stack]);
-  const sites = heap.bySite(changes).filter(({ sum }) => sum);
-  const look = (amount, most) => ({
-    amount: changeBadge(amount, metric.unit),
-    share: Math.abs(amount / most),
-    colour: amount > 0 ? "var(--bad)" : "var(--good)",
-  });
-  const site = ({ frame, stacks, sum }, rank) =>
-    record(
-      `change-${key}.${rank}`,
-      frameLabel(heap.frames, frame),
-      () => stackGroup(`change-${key}.${rank}`, heap, stacks, changes, { unit: metric.unit, signed: true }),
-      look(sum, sites[0].sum),
-    );
-  const summary = [
-    changeBadge(metric.total - metric.baseTotal, metric.unit),
-    ` in all, from ${plural(sites.length, "line")}`,
-  ];
-  return (
-    sites.length > 0 &&
-    findingSection(
-      `change-${key}`,
-      `${metric.label}: changes`,
-      summary,
-      sites.slice(0, CHANGES_IN_A_FINDING).map(site),
-    )
+/** The lines or holders that grew in one metric, or those that shrank. */
+function changeFinding(heap, { metric, label, unit, verb, total, count, sites }) {
+  const key = `${verb}-${metric}`;
+  const entry = (site, rank) => {
+    const look = {
+      amount: changeBadge(site.new - site.old, unit),
+      share: (site.new - site.old) / total,
+      colour: verb === "grew" ? "var(--bad)" : "var(--good)",
+    };
+    const tag = (!site.old || !site.new) && el("span", { class: "tag" }, site.old ? "gone" : "new");
+    if (site.path) {
+      const [root, ...below] = site.path;
+      const href = address.linkTo("holders", site.holder === null ? {} : { holder: site.holder });
+      return linkRecord([holderLabel(root), holderTrail(below), tag], href, look);
+    }
+    const stacks = () =>
+      stackGroup(`${key}.${rank}`, heap, site.stacks, heap.differences(metric), { unit, signed: true });
+    return record(`${key}.${rank}`, [holderLabel(site.label), tag], stacks, look);
+  };
+  const noun = metric === "retained" ? "holder" : "line";
+  const listed = count > sites.length && `, the largest ${sites.length} listed`;
+  return findingSection(
+    `change ${key}`,
+    `${label} ${verb}`,
+    [changeBadge(total, unit), ` at ${plural(count, noun)}`, listed],
+    batchedList(key, sites, CHANGES_AT_FIRST, entry),
   );
 }
 
-function findingsPanel(heap) {
-  const finding = ({ metric, title, summary, unit, total, sites }) => {
-    const values = heap.values[metric];
-    const site = (stacks, rank) => {
-      const sum = sumOf(values, stacks);
-      const look = {
-        amount: amountText(sum, unit),
-        share: sum / (total || 1),
-        colour: metric === "leaked" ? "var(--bad)" : undefined,
-      };
-      return record(
-        `${metric}.${rank}`,
+function siteFinding(heap, { metric, title, summary, unit, whole, sites }, name = metric, ...more) {
+  const entry = ({ amount, behind, isCountedAbove, stacks }, rank) =>
+    record(
+      `${name}.${rank}`,
+      [
         frameLabel(heap.frames, heap.sites[stacks[0]]),
-        () => stackGroup(`${metric}.${rank}`, heap, stacks, values, { unit, measure: title }),
-        look,
-      );
-    };
-    return findingSection(metric, title, summary, sites.map(site));
-  };
+        behind > 0 && directAndIndirect(sumOf(heap.values.definite, stacks), behind),
+        isCountedAbove && el("span", { class: "aside always" }, "counted above"),
+      ],
+      () =>
+        stackGroup(`${name}.${rank}`, heap, stacks, heap.values[metric], {
+          unit,
+          measure: heap.metric(metric).label,
+        }),
+      {
+        amount: amountText(amount, unit),
+        share: amount / (whole || 1),
+        colour: isCountedAbove ? "var(--band-rest)" : metric === "leaked" ? "var(--bad)" : undefined,
+      },
+    );
+  return findingSection(name, title, summary, sites.map(entry), more);
+}
+
+/** With a base, the changes have a panel of their own, which comes first. */
+function findingsPanel(heap) {
+  const { changeFindings: changes, ownMappings: mappings } = heap;
+  const finding = (each) => siteFinding(heap, each);
   const isLeak = ({ metric }) => metric === "leaked";
   const sections = present([
-    COMPARED.map((key) => changeFinding(heap, key)),
     heap.findings.filter(isLeak).map(finding),
     views.map((view) => view.finding?.(heap)),
+    mappings &&
+      siteFinding(
+        mappings,
+        mappings.finding,
+        "mappings",
+        note("The heap's figures do not include these. --track=mmap profiles them."),
+      ),
     heap.findings.filter((each) => !isLeak(each)).map(finding),
   ]);
-  return sections.length > 0 && panel("Findings", null, sections);
+  const panels = present([
+    changes &&
+      panel(
+        "Changes from the base",
+        null,
+        changes.length > 0 ? changes.map((each) => changeFinding(heap, each)) : note("No line changed."),
+      ),
+    sections.length > 0 && panel(changes ? "Findings of this profile" : "Findings", null, sections),
+  ]);
+  return panels.length > 0 && el("div", { class: "findings" }, panels);
 }
 
 function timelinePanels(heap) {

@@ -84,12 +84,12 @@ function pinningPanel(heap) {
   );
 }
 
-/** A record for each source line that has some of `values`, with `aside(stacks)` at its right. */
-function siteList(id, heap, values, total, aside, colour) {
+/** A record for each source line that has some of `values`, with `remark(stacks)` at its right. */
+function siteList(id, heap, values, total, remark, colour) {
   const entry = ({ frame, stacks, sum }, rank) =>
     record(
       `${id}.${rank}`,
-      [frameLabel(heap.frames, frame), el("span", { class: "aside" }, aside(stacks))],
+      [frameLabel(heap.frames, frame), aside(remark(stacks))],
       () => stackGroup(`${id}.${rank}`, heap, stacks, values),
       { amount: amountText(sum), share: sum / (total || 1), colour, open: rank === 0 },
     );

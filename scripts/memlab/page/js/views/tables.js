@@ -47,7 +47,7 @@ function rowDetails(key, heap, stacks, sorted) {
   const ofColumn = ({ metric, isChange }) => {
     const paired = isChange && heap.changes[metric.key];
     return {
-      values: paired ? paired.values.map((now, stack) => now - paired.base[stack]) : heap.values[metric.key],
+      values: paired ? heap.differences(metric.key) : heap.values[metric.key],
       look: {
         unit: metric.unit,
         measure: metric.label + (paired ? ": changes" : ""),
