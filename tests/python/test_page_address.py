@@ -114,6 +114,16 @@ def test_the_process_stays_chosen_on_every_tab(show, profile, tmp_path, engine):
     assert page.text("#matches") == "Matches: 11 B, 100.0%"
 
 
+def test_a_link_opens_at_the_top_and_back_returns_to_the_place(show, profile, engine):
+    page = show(profile, **SCREENS[engine], height=300)
+    page.run("scrollTo(0, 150)")
+    page.run("document.querySelector('a.card').click()")
+    page.settle()
+    assert page.all("#view-flame") and page.run("return scrollY") == 0
+    page.back()
+    assert page.run("return scrollY") == 150
+
+
 def test_an_address_from_another_page_opens_what_it_can(show, profile, engine):
     words = (
         "scope=9&heap=x&metric=__proto__&zoom=7.x.99999&at=77&range=9-1&holder=99&unfolded=99&sort-line=99up"

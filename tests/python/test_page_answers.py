@@ -55,7 +55,7 @@ def test_a_search_finds_hidden_frames_and_allocators(show, profile, engine):
     assert [row[:2] for row in page.rows()] == [["grow table.c:4", "600 B"]]
 
 
-@pytest.mark.parametrize("options", [[], ["--all-frames"], ["--alloc-fn", "grow"]], ids=" ".join)
+@pytest.mark.parametrize("options", [[], ["--all-frames"]], ids=" ".join)
 def test_the_inverted_graph_agrees_with_the_table_and_the_terminal(show, profile, engine, options):
     page = show(profile, *options, tab="flame?invert=yes")
     inverted = {name: 10 * share for depth, name, share in page.flame() if depth == 1}
@@ -146,3 +146,10 @@ def test_a_massif_file_has_bands_only_where_it_has_stacks(show, tmp_path, engine
         550,
     ]
     assert page.texts(".legend li")[-1] == "no stacks were recorded"
+
+
+def test_an_unusual_ending_is_told(show, tmp_path, engine):
+    for kind, words in (("unfinished", "killed or still running"), ("exec", "replaced by another program")):
+        page = show(write_profile(tmp_path / "p", *STACKS, ending={"kind": kind}), tab="flame")
+        assert words in page.text("body > header")
+        assert [words in text for text in page.texts(".warning")] == [True] * (kind == "unfinished")

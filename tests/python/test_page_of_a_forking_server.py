@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.browser import SCREENS
-from support.profiles import memlab, stack, write_profile
+from support.profiles import memlab
 
 pytestmark = pytest.mark.parametrize("engine", SCREENS)
 
@@ -99,13 +99,3 @@ def test_each_moment_is_compared_with_its_like_or_says_why_not(show, old, new, e
     assert page.texts(".warning")[-1].startswith("Not compared") and "compared" not in page.text(
         "body > header"
     )
-
-
-@pytest.mark.parametrize(
-    ("kind", "words"), [("unfinished", "killed or still running"), ("exec", "replaced by another program")]
-)
-def test_an_unusual_ending_is_told(show, tmp_path, engine, kind, words):
-    path = write_profile(tmp_path / "p", stack("f @/f.c:1", peak=1), ending={"kind": kind})
-    page = show(path, tab="flame", **SCREENS[engine])
-    assert words in page.text("body > header")
-    assert [words in text for text in page.texts(".warning")] == [True] * (kind == "unfinished")

@@ -17,7 +17,7 @@ from memlab.page.sources import Sources
 
 def _functions(rows: Rows) -> list[Hashable]:
     view, base = rows.view, rows.base
-    if not base:
+    if not base or not rows.matcher:
         return list(group_frames(view.frames))
     old, new = match_frames(base.frames, view.frames)
     calls = rows.matcher.matching[1] + rows.matcher.matching[0]
@@ -32,7 +32,7 @@ def _source_lines(rows: Rows) -> list[int]:
     """For each frame, the first of its line. The base's calls join the lines that they have moved to."""
     view, base = rows.view, rows.base
     lines = group_frames(view.frames, by_line=True)
-    if not base:
+    if not base or not rows.matcher:
         return lines
     moved = same_lines(base.frames, view.frames, rows.matcher.matching)
     gone = group_frames(base.frames, by_line=True)

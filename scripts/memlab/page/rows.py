@@ -24,9 +24,9 @@ class Rows:
         self.changes: dict[str, tuple[dict[int, int], dict[int, int]]] = {}
         self.of_gone_row: dict[int, int] = {}
         self.base = base if base and base.heap.observed and view.heap.observed else None
-        self.matcher = matcher_of(self.base, view) if self.base else Matcher([], [])
-        if self.base:
-            self._compare(self.base)
+        self.matcher = matcher_of(self.base, view) if self.base else None
+        if self.base and self.matcher:
+            self._compare(self.base, self.matcher)
 
     @property
     def sites(self) -> list[int]:
@@ -38,14 +38,14 @@ class Rows:
         self.stacks.append([first_frame + frame for frame in stack] if first_frame else stack)
         self.allocators.append(view.heap.allocators[row])
 
-    def _compare(self, base: View) -> None:
+    def _compare(self, base: View, matcher: Matcher) -> None:
         # A change names its stack by the very object that the view holds.
         new_row = {id(self.view.stacks[row]): index for row, index in self.of_heap_row.items()}
         base_row = {id(base.stacks[row]): row for row in base.rows}
         for metric in self._shared_metrics(base):
             before: dict[int, int] = defaultdict(int)
             after: dict[int, int] = defaultdict(int)
-            for change in self.matcher.stacks(base.samples(metric), self.view.samples(metric)):
+            for change in matcher.stacks(base.samples(metric), self.view.samples(metric)):
                 if change.frames is self.view.frames:
                     row = new_row[id(change.indexes)]
                 else:

@@ -16,7 +16,12 @@ class App {
       ArrowRight: () => this.stepTab(1),
     });
     addEventListener("popstate", () => this.followAddress());
-    addEventListener("click", () => address.flush(), { capture: true });
+    addEventListener("click", (event) => {
+      const link = event.target.closest("a[href]");
+      if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      this.go(link.hash);
+    });
     addEventListener("keydown", (event) => this.shortcut(event));
     this.followAddress();
   }
@@ -25,6 +30,7 @@ class App {
     address.flush();
     location.hash = link;
     this.followAddress(); // at once, for the next key may come before the browser's event
+    scrollTo(0, 0);
   }
 
   followAddress() {
