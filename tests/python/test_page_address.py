@@ -4,10 +4,9 @@
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from support.browser import SCREENS
+from support.browser import SCREENS, in_both_browsers
 from support.profiles import stack, write_profile
 
-pytestmark = pytest.mark.parametrize("engine", SCREENS)
 
 MAIN = "main @/src/main.c:9"
 # All that a reader sees: the text, the controls' states, and where the boxes and marks are.
@@ -65,6 +64,7 @@ def walk(page, *steps):
     assert page.run(PICTURE) == pictures[1]
 
 
+@in_both_browsers
 def test_the_flame_graph(show, profile, engine):
     page = show(profile, tab="flame", **SCREENS[engine])
     walk(
@@ -107,6 +107,7 @@ def test_the_timeline_and_the_holders(show, profile, engine):
     )
 
 
+@in_both_browsers
 def test_the_process_stays_chosen_on_every_tab(show, profile, tmp_path, engine):
     other = write_profile(tmp_path / "b", stack("g @/g.c:1", peak=11), process={"id": "b", "pid": 101})
     page = show(profile, other, tab="flame?search=g", **SCREENS[engine])
@@ -114,6 +115,7 @@ def test_the_process_stays_chosen_on_every_tab(show, profile, tmp_path, engine):
     assert page.text("#matches") == "Matches: 11 B, 100.0%"
 
 
+@in_both_browsers
 def test_a_link_opens_at_the_top_and_back_returns_to_the_place(show, profile, engine):
     page = show(profile, **SCREENS[engine], height=300)
     page.run("scrollTo(0, 150)")

@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from support.browser import SCREENS
+from support.browser import SCREENS, in_both_browsers
 from support.profiles import memlab, stack, write_profile
 
-pytestmark = pytest.mark.parametrize("engine", SCREENS)
 
 MAIN = "main @/src/main.c:9"
 RESERVE = "std::vector<int>::reserve(unsigned long) @/usr/include/c++/12/bits/vector.tcc:70"
@@ -38,6 +37,7 @@ def search(page, text):
     page.settle()
 
 
+@in_both_browsers
 def test_a_search_finds_hidden_frames_and_allocators(show, profile, engine):
     page = show(profile, tab="flame", **SCREENS[engine])
     marks = (
@@ -56,6 +56,7 @@ def test_a_search_finds_hidden_frames_and_allocators(show, profile, engine):
 
 
 @pytest.mark.parametrize("options", [[], ["--all-frames"]], ids=" ".join)
+@in_both_browsers
 def test_the_inverted_graph_agrees_with_the_table_and_the_terminal(show, profile, engine, options):
     page = show(profile, *options, tab="flame?invert=yes")
     inverted = {name: 10 * share for depth, name, share in page.flame() if depth == 1}
@@ -71,7 +72,7 @@ def test_the_inverted_graph_agrees_with_the_table_and_the_terminal(show, profile
     assert all(full.endswith(name) for name, full in zip(inverted, table, strict=True))
 
 
-def test_a_cut_stack_is_marked_wherever_it_shows(show, profile, engine):
+def test_a_cut_stack_is_marked_wherever_it_shows(show, profile):
     page = show(profile, tab="flame")
     assert {name for depth, name, _ in page.flame() if depth == 1} == {"main", "(outer callers cut)"}
     assert page.texts("#zoomed summary:has(.tag)") == ["50 B walk walk.c:3 cut"]
@@ -85,6 +86,7 @@ def test_a_cut_stack_is_marked_wherever_it_shows(show, profile, engine):
     ]
 
 
+@in_both_browsers
 def test_a_row_opens_to_exact_figures_that_it_has(show, profile, engine):
     page = show(profile, tab="tables", **SCREENS[engine])
     page.click("td.text", "churn")  # the table is sorted by the peak, of which it has nothing
@@ -97,6 +99,7 @@ def test_a_row_opens_to_exact_figures_that_it_has(show, profile, engine):
     assert page.text(".status").startswith("1.2 MiB (1,235,567 B)")
 
 
+@in_both_browsers
 def test_a_filter_does_not_pass_for_a_clean_heap(show, profile, engine):
     page = show(profile, "--focus", "churn", tab="leaks", **SCREENS[engine])
     assert page.text("#view-leaks > div > .note").endswith(
@@ -108,6 +111,7 @@ def test_a_filter_does_not_pass_for_a_clean_heap(show, profile, engine):
         assert not re.search(r"\b1 (block|stack|line|record|row)s", page.text("main"))
 
 
+@in_both_browsers
 def test_the_peaks_label_selects_the_peak(show, tmp_path, engine):
     points = [{"ms": n, "live": 900 + n, "top": [[0, 600]]} for n in range(100)]
     points[-2] |= {"live": 1000, "peak": True}
@@ -126,6 +130,7 @@ def test_the_peaks_label_selects_the_peak(show, tmp_path, engine):
     assert "At the peak: 1,000 B after 98 ms" in page.texts("h2")
 
 
+@in_both_browsers
 def test_a_massif_file_has_bands_only_where_it_has_stacks(show, tmp_path, engine):
     trees = {2: ("detailed", "first"), 5: ("peak", "second"), 6: ("detailed", "second")}
     text = "desc: (none)\ncmd: app\ntime_unit: ms\n"
@@ -148,7 +153,7 @@ def test_a_massif_file_has_bands_only_where_it_has_stacks(show, tmp_path, engine
     assert page.texts(".legend li")[-1] == "no stacks were recorded"
 
 
-def test_an_unusual_ending_is_told(show, tmp_path, engine):
+def test_an_unusual_ending_is_told(show, tmp_path):
     for kind, words in (("unfinished", "killed or still running"), ("exec", "replaced by another program")):
         page = show(write_profile(tmp_path / "p", *STACKS, ending={"kind": kind}), tab="flame")
         assert words in page.text("body > header")

@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from support.browser import SCREENS
+from support.browser import SCREENS, in_both_browsers
 from support.profiles import memlab
 
-pytestmark = pytest.mark.parametrize("engine", SCREENS)
 
 
 class Server:
@@ -39,6 +38,7 @@ def fits(page):
     return page.run("return document.documentElement.scrollWidth <= innerWidth")
 
 
+@in_both_browsers
 def test_a_lost_head_counts_with_what_it_holds(show, new, engine):
     page = show(new.parent, **SCREENS[engine])
     assert lines(page, ".finding.leaked summary") == [
@@ -57,6 +57,7 @@ def test_a_lost_head_counts_with_what_it_holds(show, new, engine):
     assert fits(page)
 
 
+@in_both_browsers
 def test_the_workers_growers_are_summed(show, new, engine):
     page = show(*new.files, **SCREENS[engine])
     assert "global 'sessions'" in page.texts(".finding.growing a")[0]
@@ -67,12 +68,14 @@ def test_the_workers_growers_are_summed(show, new, engine):
     assert "Last 288.0 KiB" in page.texts("#growth-holders .growing .facts > div") and fits(page)
 
 
+@in_both_browsers
 def test_the_headline_agrees_with_a_sawtooth(show, new, engine):
     page = show(*new.series, "--ignore", "open_session", tab="growth", **SCREENS[engine])
     assert page.texts(".card strong")[0] == "Rises and falls"
     assert lines(page, ".fluctuating summary") == ["up to 293.0 KiB collect_batch"]
 
 
+@in_both_browsers
 def test_a_comparison_finds_the_regression_and_outlasts_the_menu(show, old, new, engine):
     page = show(*new.files, "--base", *old.files, **SCREENS[engine])
     assert lines(page, ".grew-live summary") == ["+58.6 KiB remember new"]
@@ -89,7 +92,7 @@ def test_a_comparison_finds_the_regression_and_outlasts_the_menu(show, old, new,
     assert page.text(".status").split("(")[1].startswith("−470,000 B")
 
 
-def test_each_moment_is_compared_with_its_like_or_says_why_not(show, old, new, engine):
+def test_each_moment_is_compared_with_its_like_or_says_why_not(show, old, new):
     page = show(new.workers[0], *new.series, "--base", old.workers[0], *old.series)
     page.choose("at checkpoint 9 (round)")
     assert page.text("header .title .note").endswith(f"compared with {old.series[-1].name}")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Headless Chromium or Firefox with no network, and the steps that a reader takes on a memlab page."""
 
+import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.wait import WebDriverWait
@@ -20,8 +21,9 @@ _FLAGS = (
     "--disable-smooth-scrolling",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 )
-# For the tests that run in both browsers. The others have a wide, light screen.
+# The narrow screen of a test that asks for one.
 SCREENS = {"chromium": {"width": 400, "dark": False}, "firefox": {"width": 400, "dark": True}}
+in_both_browsers = pytest.mark.parametrize("engine", SCREENS)
 _AFTER_DRAWING = (
     "requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(arguments[0])))"
 )
