@@ -109,7 +109,5 @@ def test_the_report_names_the_dict_of_python_and_not_its_bounded_cache(valgrind,
     assert values["bytes"] > (n_entries - 50) * VALUE_SIZE
     assert f"{values['blocks']:,} blocks from {values['label']}" in holder
 
-    stack = profile["heaps"][0]["stacks"][values["stacks"][0][0]]
-    frame = profile["frames"][stack["frames"][0]]
-    assert site.startswith(frame.get("function", frame["address"]))
+    assert site.split()[0] == values["label"].split()[0], "the site and the holder name one call"
     assert total(profile, "definite") == 0

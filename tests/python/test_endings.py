@@ -45,6 +45,13 @@ def test_an_unfinished_profile_takes_its_place_in_a_series(tmp_path, ms, latest)
     memlab("check", *series, "--max-peak", "1M")
 
 
+def test_an_unfinished_profile_shows_growth_but_is_not_called_a_checkpoint(tmp_path):
+    for n in (1, 2, 3, 4):
+        write(tmp_path / f"p.000{n}", "checkpoint", number=n, ms=n * 1000, live=n << 20)
+    write(tmp_path / "p", "unfinished", ms=5000, live=5 << 20)
+    assert "from 1.0 MiB to 5.0 MiB over 4 checkpoints in 4.0 s" in memlab("report", tmp_path).stdout
+
+
 def test_a_gate_refuses_an_unfinished_run_on_either_side(tmp_path):
     killed, whole = write(tmp_path / "a", "unfinished"), write(tmp_path / "b", "exit", pid=8)
     for new, base in ((killed, whole), (whole, killed)):

@@ -13,7 +13,7 @@ from memlab.analysis.alignment import pair_by
 from memlab.analysis.call_matching import Build, Matching, match_calls
 from memlab.analysis.view import Samples, View
 from memlab.metrics import Metric
-from memlab.model import Frame, Heap, Stack
+from memlab.model import Frame, Stack
 from memlab.names import base_name, file_name, short_name
 
 _UNSTABLE = re.compile(r"<>|#\d+")  # inlined templates have no brackets, and lambdas are renumbered
@@ -193,17 +193,8 @@ class _Sites:
 class Matcher:
     """Compares two views by any metric. A call has one partner, whichever metric is asked for."""
 
-    def __init__(self, old: Sequence[Frame], new: Sequence[Frame], views: Sequence[View] = ()) -> None:
-        self._views = views
-        self._functions = match_frames(old, new)
-        evidence = [(each.heap, each.sites) for each in views] or map(_every_frame, (old, new))
-        builds = (
-            Build(frames, functions, *rest)
-            for frames, functions, rest in zip((old, new), self._functions, evidence)
-        )
-        processes = [each.profile.process for each in views]
-        is_one_process = bool(views and processes[0].started_ms) and processes[0] == processes[1]
-        self.matching = match_calls(*builds, is_one_process=is_one_process)
+    def __init__(self, views: tuple[View, View], functions: Matching, matching: Matching) -> None:
+        self._views, self._functions, self.matching = views, functions, matching
 
     def stacks(self, old: Samples, new: Samples) -> list[Change]:
         """Every stack of either side, unchanged ones included; the largest change first."""
@@ -229,10 +220,11 @@ class Matcher:
         return SiteDetails(self.stacks(old, new), old.rows, new.rows)
 
 
-def _every_frame(frames: Sequence[Frame]) -> tuple[Heap, list[int]]:
-    every = range(len(frames))
-    return Heap("", [(index,) for index in every], [""] * len(frames), {}), list(every)
-
-
 def matcher_of(old: View, new: View) -> Matcher:
-    return Matcher(old.frames, new.frames, (old, new))
+    functions = match_frames(old.frames, new.frames)
+    builds = (
+        Build(view.frames, each, view.heap, view.sites)
+        for view, each in zip((old, new), functions, strict=True)
+    )
+    is_one_process = bool(new.profile.process.started_ms) and old.profile.process == new.profile.process
+    return Matcher((old, new), functions, match_calls(*builds, is_one_process=is_one_process))

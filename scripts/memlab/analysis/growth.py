@@ -20,7 +20,7 @@ from memlab.units import format_duration, format_rate, format_work_rate
 
 _LONGEST_CLEAN_UP = 0.25  # of a series
 _NOTABLE = 0.05  # of the heap's highest size
-_SAME_RATE = 1.25  # rates of the same growth differ by less than this factor, through noise
+SAME_RATE = 1.25  # rates of the same growth differ by less than this factor, through noise
 
 
 @dataclass
@@ -245,17 +245,13 @@ def _holders(processes: Sequence[_Process], unit: str) -> tuple[list[HolderSerie
 
 
 def _headline(growth: Growth, heap: Judged) -> tuple[Trend, float]:
-    """The steady sites' summed rates, unless the holders or the whole heap show clearly more."""
-    rate, work_rate = 0.0, 0.0
-    whole = [heap] if heap.trend.shape == STEADY else []
-    ways: list[Sequence[SiteSeries | HolderSeries | Judged]] = [
-        growth.steady_sites,
-        growth.steady_holders,
-        whole,
-    ]
-    for rows in ways:
-        if (summed := sum(each.trend.rate for each in rows)) > _SAME_RATE * rate:
-            rate, work_rate = summed, sum(each.work_rate for each in rows)
+    """The summed rates of the steady sites or holders, unless the whole heap shows clearly more."""
+    ways: list[Sequence[SiteSeries | HolderSeries]] = [growth.steady_sites, growth.steady_holders]
+    rate, work_rate = max(
+        (sum(each.trend.rate for each in rows), sum(each.work_rate for each in rows)) for rows in ways
+    )
+    if heap.trend.shape == STEADY and heap.trend.rate > SAME_RATE * rate:
+        return heap.trend, heap.work_rate
     if rate:
         return Trend(STEADY, rate), work_rate
     shapes = {each.trend.shape for each in growth.notable_sites}

@@ -3,7 +3,7 @@
 
 from collections.abc import Sequence
 
-from memlab.analysis.growth import Growth, HolderSeries, Series, SiteSeries
+from memlab.analysis.growth import SAME_RATE, Growth, HolderSeries, Series, SiteSeries, checkpoints
 from memlab.analysis.trends import FLUCTUATING, LEVELLED, STEADY
 from memlab.model import Profile
 from memlab.reports.charts import history
@@ -56,7 +56,8 @@ def print_growth(
     if growth.processes > 1:
         whose, what = f" in {plural(growth.processes, 'process')}", "their heaps"
     else:
-        span, what = f"{len(growth.totals):,} checkpoints in {span}", "the heap"
+        count = sum(each.ending.kind != "unfinished" for each in checkpoints(profile))
+        span, what = f"{plural(count, 'checkpoint')} in {span}", "the heap"
     change = (
         f"{what} went from {format_size(growth.totals[0])} to {format_size(growth.totals[-1])} over {span}"
     )
@@ -90,8 +91,9 @@ def print_growers(out: Output, growth: Growth, profile: Profile, style: FrameSty
         print_source(out, indent, site.stack[0], profile)
         style.print_callers(out, indent, site.stack)
     _print_rest(out, sites[len(shown_sites) :], "site", width)
-    # The headline is above the sites' sum only if many sites that are not steady make a steady whole.
-    if sites and (spread := growth.trend.rate - sum(each.trend.rate for each in sites)) > 0:
+    at_sites = sum(each.trend.rate for each in sites)
+    if sites and growth.trend.rate > SAME_RATE * at_sites:
+        spread = growth.trend.rate - at_sites
         out.line((f"  {format_rate(spread):>{width}}  spread over sites that are not steady", "dim"))
 
 
