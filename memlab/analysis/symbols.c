@@ -6,6 +6,7 @@
 #include "analysis/attribution.h"
 #include "options.h"
 #include "platform/internals.h"
+#include "platform/internals_archive.h"
 #include "support/names.h"
 #include "support/word_map.h"
 
@@ -14,9 +15,7 @@
 #include "pub_tool_seqmatch.h"
 
 // One address in one loaded object. Another library may later be loaded at the same place.
-typedef struct Resolved {
-   struct Resolved* other;
-   const DebugInfo* object;
+typedef struct {
    UInt epoch; // the last one asked for
    FrameId first;
    Vg_FnNameKind kind;
@@ -26,7 +25,9 @@ typedef VECTOR(HChar) Text;
 
 Frames all_frames;
 
-static WordMap resolved_by_ip;
+static PairMap resolved_by_ip_and_load;
+static WordMap latest_by_ip;
+static WordMap load_by_object; // the core reuses the memory of an object that it has not kept
 
 // Appends the content of the element, if it is there.
 static Bool append_element(Text* text, const HChar* xml, const HChar* opening_tag)
@@ -127,24 +128,23 @@ static void add_frames(DiEpoch epoch, Addr ip)
 static const Resolved* resolve(UInt epoch_number, Addr ip)
 {
    UWord key = ip ? ip : 1;
-   Resolved* first = (Resolved*)word_map_get(&resolved_by_ip, key);
-   if (LIKELY(first && first->epoch == epoch_number))
-      return first;
+   Resolved* latest = (Resolved*)word_map_get(&latest_by_ip, key);
+   if (LIKELY(latest && latest->epoch == epoch_number))
+      return latest;
 
    DiEpoch epoch = {epoch_number};
+   archive_recall(epoch);
    const DebugInfo* object = VG_(find_DebugInfo)(epoch, ip);
-   for (Resolved* known = first; known; known = known->other) {
-      if (known->object == object) {
-         known->epoch = epoch_number;
-         return known;
-      }
+   UWord load = object ? word_map_get(&load_by_object, (UWord)object) : 0;
+   Resolved** resolved = (Resolved**)pair_map_slot(&resolved_by_ip_and_load, ip, load);
+   if (!*resolved) {
+      *resolved = VG_(perm_malloc)(sizeof(Resolved), sizeof(UInt));
+      **resolved = (Resolved){.first = all_frames.count, .kind = VG_(get_fnname_kind_from_IP)(epoch, ip)};
+      add_frames(epoch, ip);
    }
-   Resolved* resolved = VG_(perm_malloc)(sizeof(Resolved), sizeof(Addr));
-   *resolved =
-      (Resolved){first, object, epoch_number, all_frames.count, VG_(get_fnname_kind_from_IP)(epoch, ip)};
-   *word_map_slot(&resolved_by_ip, key) = (UWord)resolved;
-   add_frames(epoch, ip);
-   return resolved;
+   (*resolved)->epoch = epoch_number;
+   *word_map_slot(&latest_by_ip, key) = (UWord)*resolved;
+   return *resolved;
 }
 
 FrameId symbols_resolve(UInt epoch, Addr ip)
@@ -303,6 +303,7 @@ const HChar* symbols_describe(FrameId id)
 {
    const Frame* frame = &all_frames.items[id];
    DiEpoch epoch = {frame->epoch};
+   archive_recall(epoch);
    InlIPCursor* cursor = VG_(new_IIPC)(epoch, frame->ip);
    for (UInt level = 0; level < frame->level; level++)
       VG_(next_IIPC)(cursor);
@@ -314,9 +315,8 @@ const HChar* symbols_describe(FrameId id)
    return description;
 }
 
-void symbols_note_unloaded(Addr start, Addr end)
+void symbols_note_loaded(const DebugInfo* object)
 {
-   // Otherwise the core starts a new epoch, which tells the old code from the new.
-   if (!VG_(clo_keep_debuginfo))
-      word_map_remove_range(&resolved_by_ip, start, end);
+   static UWord n_loads;
+   *word_map_slot(&load_by_object, (UWord)object) = ++n_loads;
 }

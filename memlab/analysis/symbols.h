@@ -5,6 +5,8 @@
 
 #include "heap/sites.h"
 
+#include "pub_tool_debuginfo.h"
+
 // The strings are interned, and NULL where unknown.
 typedef struct {
    Addr ip;
@@ -48,4 +50,4 @@ Bool symbols_site_is_ignored(const Site* site);
 // The frame as the core prints it, such as "0x10916E: main (app.c:12)". Lasts until the next call.
 const HChar* symbols_describe(FrameId id);
 
-void symbols_note_unloaded(Addr start, Addr end);
+void symbols_note_loaded(const DebugInfo* object);

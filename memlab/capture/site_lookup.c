@@ -5,6 +5,7 @@
 
 #include "analysis/symbols.h"
 #include "capture/callees.h"
+#include "capture/unloading.h"
 
 #include "pub_tool_debuginfo.h"
 #include "pub_tool_machine.h"
@@ -63,7 +64,8 @@ Site* site_ignored_twin(Site* site)
       return site;
    if (!site->ignored_twin) {
       Bool is_new;
-      SiteKey key = {&ignored_heap, site->callee, site->ips, site->n_ips, site->is_truncated, site->epoch};
+      SiteKey key = {
+         &ignored_heap, site->callee, site->ips, site->n_ips, site->is_truncated, site->epoch, site->tenants};
       site->ignored_twin = sites_intern(&key, &is_new);
       site->ignored_twin->is_ignored = site->is_ignored;
    }
@@ -80,6 +82,7 @@ static Site* site_of_walk(Heap* heap, const Callee* callee, const Walk* walk)
       const Callee* array_wrapper = callees_array_wrapper_called_from(key.ips[0]);
       key.callee = array_wrapper ? array_wrapper : wrapper;
    }
+   key.tenants = unloading_tenants_of(key.ips, key.n_ips);
    Bool is_new;
    Site* site = sites_intern(&key, &is_new);
    if (is_new && heap == &main_heap && options.ignore_fns.count > 0)

@@ -6,3 +6,6 @@
 #include "platform/host.h"
 
 void unloading_start(void);
+
+// A number that tells apart the files that have had these addresses, one after another. 0 for the first ones.
+ULong unloading_tenants_of(const Addr* ips, UInt n_ips);

@@ -14,7 +14,7 @@ static SizeT n_listed;
 
 static UInt hash_key(const SiteKey* key)
 {
-   ULong hash = (Addr)key->callee;
+   ULong hash = hash_step(key->tenants, (Addr)key->callee);
    for (UInt i = 0; i < key->n_ips; i++)
       hash = hash_step(hash, key->ips[i]);
    return hash_word(hash);
@@ -23,7 +23,7 @@ static UInt hash_key(const SiteKey* key)
 static Bool matches(const Site* site, const SiteKey* key, UInt hash)
 {
    if (site->hash != hash || site->callee != key->callee || site->heap != key->heap ||
-      site->n_ips != key->n_ips)
+      site->n_ips != key->n_ips || site->tenants != key->tenants)
       return False;
    for (UInt i = 0; i < key->n_ips; i++)
       if (site->ips[i] != key->ips[i])
@@ -64,6 +64,7 @@ static Site* new_site(const SiteKey* key, UInt hash)
       .family = key->callee->family,
       .is_truncated = key->is_truncated,
       .callee = key->callee,
+      .tenants = key->tenants,
       .epoch = key->epoch,
       .hash = hash,
       .n_ips = key->n_ips};
@@ -97,20 +98,6 @@ Bool site_has_frame_in(const Site* site, Addr start, Addr end)
       if (site->ips[i] >= start && site->ips[i] < end)
          return True;
    return False;
-}
-
-void sites_retire_range(Addr start, Addr end)
-{
-   for (SizeT i = 0; i < n_buckets; i++) {
-      for (Site** link = &buckets[i]; *link;) {
-         if (site_has_frame_in(*link, start, end)) {
-            *link = (*link)->same_bucket;
-            n_listed--;
-         } else {
-            link = &(*link)->same_bucket;
-         }
-      }
-   }
 }
 
 void sites_inherit_all(void)

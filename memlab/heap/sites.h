@@ -43,7 +43,8 @@ typedef struct Site {
    Amount freed_here;  // by this stack, under --xtree-memory=full
 
    const Callee* callee;
-   UInt epoch; // the core's debug-information epoch in which the addresses hold
+   ULong tenants; // which files the addresses are in: see capture/unloading.h
+   UInt epoch;    // the core's debug-information epoch in which the addresses hold
    UInt hash;
    struct Site* same_bucket;
    struct Site* ignored_twin;   // the same stack in the heap of ignored blocks
@@ -64,15 +65,13 @@ typedef struct {
    UInt n_ips;
    Bool is_truncated;
    UInt epoch;
+   ULong tenants;
 } SiteKey;
 
 // Finds or makes the site. `is_new` tells which.
 Site* sites_intern(const SiteKey* key, Bool* is_new);
 
 Bool site_has_frame_in(const Site* site, Addr start, Addr end);
-
-// Makes sure that no later stack shares a site that has a frame in the range, where other code now is.
-void sites_retire_range(Addr start, Addr end);
 
 // In a forked child: marks all sites as inherited, so that the child's own blocks get new ones.
 void sites_inherit_all(void);
