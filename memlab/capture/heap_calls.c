@@ -137,7 +137,7 @@ static Addr allocate(const HeapCall* call, const Callee* callee)
 // A vendor's start-up code may allocate for real, and must get those blocks back.
 static Bool may_be_vendors_block(Addr address)
 {
-   const NSegment* segment = interception.has_vendor_allocator ? VG_(am_find_nsegment)(address) : NULL;
+   const NSegment* segment = interception.stands_in_for_vendor ? VG_(am_find_nsegment)(address) : NULL;
    return segment && segment->kind == SkAnonC && segment->hasW && !range_map_find(regions_all(), address) &&
       !stacks_is_on_any_stack(address) && VG_(DebugInfo_sect_kind)(NULL, address) == Vg_SectUnknown;
 }

@@ -122,6 +122,7 @@ static void hook_functions(Survey* survey, Bool vendor_runs)
    }
    if (SET_HAS(survey->vendors, VENDOR_TCMALLOC))
       tcmalloc_prepare(survey->object, !vendor_runs, interception.watches_all);
+   interception.stands_in_for_vendor |= !vendor_runs;
    interception.realloc_keeps_empty |= survey->malloc_vendor == VENDOR_MIMALLOC && !vendor_runs;
    vector_free(&survey->functions);
 }

@@ -12,6 +12,7 @@ typedef struct {
    Bool found_allocator;
    Bool is_static;
    Bool has_vendor_allocator; // whose unknown functions may hand out blocks and free them
+   Bool stands_in_for_vendor;
    Bool families_are_known;   // false where new may really be malloc, so that no mismatch can be judged
    Bool realloc_keeps_empty;  // as in musl and mimalloc, where realloc(p, 0) gives a block
    UInt choice;               // AllocatorChoice
