@@ -8,6 +8,7 @@
 #include "residency/address_space.h"
 #include "residency/allocator_memory.h"
 #include "residency/faults.h"
+#include "residency/kernel_touches.h"
 #include "residency/malloc_calls.h"
 #include "residency/mmap_heap.h"
 #include "residency/report.h"
@@ -70,6 +71,7 @@ static Bool start(void)
    if (tracks_faults) {
       string_functions_keep_real();
       faults_start();
+      kernel_touches_start();
    }
    if (tracks_mappings && !options.pages_as_heap)
       address_space_prefer_high();
@@ -87,7 +89,7 @@ static void thread_created(ThreadId parent, ThreadId child)
       malloc_calls_start_thread(child);
 }
 
-static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
+static void follow_mappings(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
 {
    MappingChange change;
    if (!mapping_calls_decode(number, arguments, result, &change))
@@ -97,6 +99,13 @@ static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, Sys
       mmap_heap_apply(tid, &change, is_allocators);
    if (tracks_faults)
       faults_apply(tid, &change);
+}
+
+static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
+{
+   follow_mappings(tid, number, arguments, result);
+   if (tracks_faults)
+      kernel_touches_after_syscall(tid, number, arguments, result);
 }
 
 static void before_profile(const struct ProfileContents* contents)
