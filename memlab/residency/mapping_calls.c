@@ -99,7 +99,7 @@ Bool mapping_calls_decode(UInt number, const UWord* arguments, SysRes result, Ma
    return change->start < change->end;
 }
 
-static Bool is_wrapper(Addr ip)
+static Bool has_wrappers_name(Addr ip)
 {
    static const HChar* const names[] = {"mmap", "mmap64", "mremap", "brk", "sbrk", "syscall"};
    const HChar* name;
@@ -110,6 +110,17 @@ static Bool is_wrapper(Addr ip)
       if (VG_STREQ(name, names[i]))
          return True;
    return False;
+}
+
+// A look-up of the name would cost more than the system call.
+static Bool is_wrapper(Addr ip)
+{
+   enum { YES = 1, NO };
+   static WordMap answers;
+   UWord* answer = word_map_slot(&answers, ip);
+   if (!*answer)
+      *answer = has_wrappers_name(ip) ? YES : NO;
+   return *answer == YES;
 }
 
 MappingCaller mapping_calls_caller(ThreadId tid)

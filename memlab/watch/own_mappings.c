@@ -24,6 +24,9 @@ enum { NOTABLE_BYTES = 4 << 20, NOTABLE_PART_OF_HEAP = 4 };
 // A census is repeated only if the peak may have grown by this part. That bounds both its cost and its error.
 enum { PEAK_STEP_PART = 16 };
 
+// While censuses find no new peak, it takes twice as many faults each time to cause the next, up to a limit.
+enum { MAX_DOUBLINGS = 8 };
+
 enum { STACKS_IN_LOG = 3, SMALLEST_PART_IN_LOG = 50 };
 
 static Heap heap; // only for its sites: no report lists it
@@ -34,6 +37,8 @@ static Addr program_break;
 
 static MappingCensus now, peak;
 static struct vki_rusage usage_at_census;
+static UInt n_doublings;
+static ULong released_unchecked; // since the kernel was last asked for its counts
 
 static struct vki_rusage kernel_usage(void)
 {
@@ -47,6 +52,8 @@ static void take_census(void)
    vector_free(&now.sites);
    now = mapping_census_take(&mappings);
    usage_at_census = kernel_usage();
+   Bool has_grown = now.resident > peak.resident + peak.resident / PEAK_STEP_PART / 2;
+   n_doublings = has_grown ? 0 : MIN_OF(n_doublings + 1, MAX_DOUBLINGS);
    if (now.resident < peak.resident)
       return;
    peak.resident = now.resident;
@@ -55,31 +62,37 @@ static void take_census(void)
       vector_push(&peak.sites, *share);
 }
 
-static Bool may_be_at_new_peak(void)
+static Bool may_be_at_new_peak(SizeT released)
 {
-   ULong wanted = MAX_OF(peak.resident + peak.resident / PEAK_STEP_PART, NOTABLE_BYTES);
-   if (mapped_bytes < wanted)
+   ULong step = MAX_OF(peak.resident, NOTABLE_BYTES) / PEAK_STEP_PART;
+   ULong wanted = MAX_OF(peak.resident + step, NOTABLE_BYTES);
+   released_unchecked += released;
+   if (mapped_bytes < wanted || released_unchecked < step / 4)
       return False;
+   released_unchecked = 0;
    // A huge page takes only one fault, but it shows in the process's highest RSS.
    struct vki_rusage usage = kernel_usage();
-   ULong by_faults = (ULong)(usage.ru_minflt - usage_at_census.ru_minflt) * VKI_PAGE_SIZE;
-   ULong by_rss = (ULong)(usage.ru_maxrss - usage_at_census.ru_maxrss) * 1024;
-   return now.resident + MAX_OF(by_faults, by_rss) >= wanted;
+   ULong faulted = (ULong)(usage.ru_minflt - usage_at_census.ru_minflt) * VKI_PAGE_SIZE;
+   return now.resident + (faulted >> n_doublings) >= wanted ||
+      (ULong)(usage.ru_maxrss - usage_at_census.ru_maxrss) * 1024 >= step;
 }
 
-static Bool may_release_pages(UInt number, const UWord* arguments)
+// The most that the call can take out of memory.
+static SizeT bytes_released(UInt number, const UWord* arguments)
 {
    if (number == __NR_brk)
-      return arguments[0] && arguments[0] < program_break;
+      return arguments[0] && arguments[0] < program_break ? program_break - arguments[0] : 0;
    Bool releases = number == __NR_munmap || number == __NR_madvise ||
       (number == __NR_mremap && arguments[2] < arguments[1]) ||
       (number == MMAP_NUMBER && (arguments[3] & VKI_MAP_FIXED));
-   return releases && range_map_overlaps(&mappings, arguments[0], arguments[0] + arguments[1]);
+   return releases && range_map_overlaps(&mappings, arguments[0], arguments[0] + arguments[1]) ? arguments[1]
+                                                                                               : 0;
 }
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
-   if (may_release_pages(number, arguments) && may_be_at_new_peak())
+   SizeT released = bytes_released(number, arguments);
+   if (released > 0 && may_be_at_new_peak(released))
       take_census();
 }
 
@@ -140,7 +153,7 @@ static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, Sys
 
 static void in_forked_child(ThreadId tid)
 {
-   peak.resident = peak.sites.count = 0;
+   peak.resident = peak.sites.count = n_doublings = 0;
    usage_at_census = (struct vki_rusage){0};
 }
 
