@@ -79,7 +79,7 @@ static const Option leak_options[] = {
    {"--show-possibly-lost", OPTION_CUSTOM, NULL, NULL, "show possibly lost blocks?",
       "no|yes", .dynamic = True, .parse = parse_show_possible},
    {"--leak-check-heuristics", OPTION_SET, &options.heuristics, "all",
-      "which interior pointers keep a block reachable", HEURISTIC_WORDS, .dynamic = True},
+      "what keeps a block reachable besides a pointer to its start", HEURISTIC_WORDS, .dynamic = True},
    {"--leak-resolution", OPTION_CHOICE, &options.leak_resolution, "high",
       "merge loss records on 2, 4 or all frames", "low,med,high"},
    {"--keep-stacktraces", OPTION_CHOICE, &options.keep_stacktraces, "alloc",

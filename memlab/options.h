@@ -23,9 +23,16 @@ typedef enum {
    HEURISTIC_LENGTH_64,
    HEURISTIC_NEW_ARRAY,
    HEURISTIC_MULTIPLE_INHERITANCE,
+   HEURISTIC_TLS, // from here on they are memlab's own
+   HEURISTIC_CONTROL_BYTES,
+   HEURISTIC_TAGGED,
+   HEURISTIC_INTRUSIVE,
+   HEURISTIC_KERNEL,
+   HEURISTIC_FORKED,
    N_HEURISTICS
 } Heuristic;
-#define HEURISTIC_WORDS "-,stdstring,length64,newarray,multipleinheritance"
+#define HEURISTIC_WORDS \
+   "-,stdstring,length64,newarray,multipleinheritance,tls,controlbytes,tagged,intrusive,kernel,forked"
 
 typedef enum {
    REMEDY_DEAD_STACK,

@@ -5,8 +5,15 @@
 
 #include "analysis/block_index.h"
 
-// The first heuristic in the set that explains the pointer, or HEURISTIC_NONE.
-Heuristic heuristic_for(const Block* block, Addr pointer, UInt heuristics);
+// A pointer into a block.
+typedef struct {
+   const Block* block;
+   SizeT offset;
+   Addr source; // where the pointer is kept, or 0 for a register
+} Reference;
+
+// The first heuristic in the set that explains the pointer, or HEURISTIC_NONE. The pointer may have a tag.
+Heuristic heuristic_for(const Block* block, UWord pointer, Addr source, UInt heuristics);
 
 const HChar* heuristic_name(Heuristic heuristic);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Gives every live block its verdict, by memcheck's rules.
+// Gives every live block its verdict, by memcheck's rules and a few more.
 
 #pragma once
 
@@ -11,8 +11,9 @@ typedef struct {
 } SiteVerdicts;
 
 typedef struct {
-   UInt number;     // counts the searches
-   UInt heuristics; // the set that was used
+   UInt number;       // counts the searches
+   UInt heuristics;   // the set that was used
+   Addr address_bits; // of a word. The rest is a tag
    ULong n_blocks;
    UChar* marks;          // by block id
    BlockId* claimed_by;   // by block id: the lost block through which an indirectly lost one was found
@@ -27,6 +28,12 @@ typedef struct {
 extern LeakSearch leak_search;
 
 void leak_search_run(UInt heuristics);
+
+// The block that the word points at or into, as that search saw it. `site` is left unset.
+ALWAYS_INLINE Bool leak_search_find(UWord word, Block* block)
+{
+   return block_index_find(word & leak_search.address_bits, block);
+}
 
 // Whether its blocks are all still there, under the same ids.
 Bool leak_search_is_current(void);

@@ -3,27 +3,25 @@
 
 #include "analysis/scanning.h"
 
+#include "analysis/used_pages.h"
 #include "capture/stacks.h"
 #include "capture/stale_slots.h"
 #include "capture/threads.h"
 #include "heap/block_table.h"
 #include "heap/hidden.h"
-#include "platform/page_map.h"
+#include "kernel/held.h"
 #include "residency/malloc_blocks.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
+#include "pub_tool_debuginfo.h"
 #include "pub_tool_machine.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_vki.h"
 
-// From this size, a block's untouched pages are skipped. Reading them would be slow, and would map them.
-enum { SPARSE_BLOCK_SIZE = 64 << 10, PAGES_AT_ONCE = 1024 };
-
 typedef struct {
    RangeVisitor visit;
    void* context;
-   RangeVisitor scan_part; // for the pieces of a range that are worth reading
 } Scan;
 
 SizeT scan_plain_block_limit;
@@ -31,8 +29,8 @@ ProgramAllocator program_allocator;
 
 static RangeMap skipped;
 static RangeMap heap_memory; // no part of it is a root
-static Bool absent_pages_are_zero;
-static Addr plain_page; // the latest that was found readable
+static Addr plain_page;      // the latest that was found fit to scan
+static Addr readable_page;   // the latest that was found fit to look at
 
 static void add_all(RangeMap* set, const RangeMap* ranges)
 {
@@ -85,10 +83,11 @@ static void skip_stale_slots(void)
    range_map_free(&stale);
 }
 
-void scanning_prepare(void)
+void scanning_prepare(UInt heuristics)
 {
    list_heap_memory();
-   plain_page = 1;
+   used_pages_reset();
+   plain_page = readable_page = 1;
    range_map_free(&skipped);
    if (SET_HAS(options.remedies, REMEDY_DEAD_STACK))
       stacks_collect_dead(&skipped);
@@ -98,14 +97,14 @@ void scanning_prepare(void)
          range_map_add(&skipped, range->start, range->end);
    add_all(&skipped, &unchecked_memory);
    add_all(&skipped, &options.ignored_ranges);
-   absent_pages_are_zero = system_nothing_swapped();
+   held_collect_spent(heuristics, &skipped);
    if (SET_HAS(options.remedies, REMEDY_CLEAR_FRAMES))
       skip_stale_slots();
 
    Bool heap_is_plain = tampered_memory.count == 0;
    range_map_for_each (region, regions_all())
       heap_is_plain &= !range_map_overlaps(&skipped, region->start, region->end);
-   scan_plain_block_limit = heap_is_plain ? SPARSE_BLOCK_SIZE : 0;
+   scan_plain_block_limit = heap_is_plain ? VKI_PAGE_SIZE : 0;
 }
 
 static void for_each_gap(const RangeMap* ranges, Addr start, Addr end, RangeVisitor visit, void* context)
@@ -134,19 +133,12 @@ static void scan_readable(Addr start, Addr end, void* scan)
    system_for_each_readable(start, end, scan_whole_words, scan);
 }
 
-static void scan_resident(Addr start, Addr end, void* context)
+// Another process may shorten the file between the test of a page and its scan.
+static void scan_in_file(Addr start, Addr end, void* scan)
 {
-   const Scan* scan = context;
-   UChar is_resident[PAGES_AT_ONCE];
-   SizeT length;
-   for (Addr chunk = VG_PGROUNDDN(start); chunk < end; chunk += length) {
-      length = MIN_OF(VG_PGROUNDUP(end) - chunk, PAGES_AT_ONCE * VKI_PAGE_SIZE);
-      Bool is_known = system_residency(chunk, length, is_resident);
-      for (SizeT page = 0; page < length / VKI_PAGE_SIZE; page++) {
-         Addr at = chunk + page * VKI_PAGE_SIZE;
-         if (!is_known || (is_resident[page] & 1))
-            scan->scan_part(MAX_OF(at, start), MIN_OF(at + VKI_PAGE_SIZE, end), context);
-      }
+   for (Addr next; start < end; start = next) {
+      next = MIN_OF(end, VG_PGROUNDDN(start) + VKI_PAGE_SIZE);
+      system_visit_until_fault(start, next, scan_readable, scan);
    }
 }
 
@@ -157,21 +149,9 @@ static Bool is_device(const NSegment* segment)
       !VG_STREQ(VG_(am_get_filename)(segment), "/dev/zero");
 }
 
-static void scan_in_segment(const NSegment* segment, Addr start, Addr end, Scan* scan)
-{
-   if (segment->kind == SkAnonC && end - start >= SPARSE_BLOCK_SIZE && absent_pages_are_zero)
-      scan_resident(start, end, scan);
-   else if (segment->kind != SkAnonC && end - start > VKI_PAGE_SIZE && program_allocator.is_running)
-      page_map_read_without_trace(start, end, scan_readable, scan);
-   else
-      scan_readable(start, end, scan);
-}
-
 // For memory that is not memlab's own, and so may be anything.
-static void scan_foreign(Addr start, Addr end, void* context)
+static void scan_foreign(Addr start, Addr end, void* scan)
 {
-   Scan scan = *(const Scan*)context;
-   scan.scan_part = scan_readable;
    while (start < end) {
       const NSegment* segment = VG_(am_find_nsegment)(start);
       Addr last = segment ? segment->end : start | (VKI_PAGE_SIZE - 1);
@@ -180,7 +160,8 @@ static void scan_foreign(Addr start, Addr end, void* context)
          (segment->kind != SkFileC ||
             ((segment->hasW || range_map_find(&sealed_memory, last)) && !is_device(segment)));
       if (is_plain)
-         scan_in_segment(segment, start, next, &scan);
+         used_pages_for_each(
+            segment, start, next, segment->kind == SkFileC ? scan_in_file : scan_readable, scan);
       start = next;
    }
 }
@@ -207,15 +188,24 @@ static void scan_visible(Addr start, Addr end, void* scan)
    for_each_gap(&skipped, start, end, scan_foreign, scan);
 }
 
+static void scan_own_pages(Addr start, Addr end, void* scan)
+{
+   for (Addr next; start < end; start = next) {
+      const NSegment* segment = VG_(am_find_nsegment)(start);
+      next = MIN_OF(segment->end, end - 1) + 1;
+      used_pages_for_each(segment, start, next, scan_whole_words, scan);
+   }
+}
+
 void scan_block_carefully(const Block* block, RangeVisitor visit, void* context)
 {
    Addr end = block->start + block->size + malloc_blocks_spare(block->start, block->site);
    RangeVisitor scan_part = scan_whole_words;
    if (block->id >= block_index.n_slot_ids || range_map_overlaps(&tampered_memory, block->start, end))
       scan_part = scan_foreign_block;
-   else if (block->size >= SPARSE_BLOCK_SIZE && absent_pages_are_zero)
-      scan_part = scan_resident;
-   for_each_gap(&skipped, block->start, end, scan_part, &(Scan){visit, context, scan_whole_words});
+   else if (block->size >= VKI_PAGE_SIZE)
+      scan_part = scan_own_pages;
+   for_each_gap(&skipped, block->start, end, scan_part, &(Scan){visit, context});
 }
 
 static Bool is_root(const NSegment* segment)
@@ -237,6 +227,21 @@ void scan_root_memory(RangeVisitor visit, void* context)
    VG_(free)(starts);
 }
 
+static void scan_unless_stale(Addr start, Addr end, void* context)
+{
+   const Scan* scan = context;
+   for (Addr slot = start; slot < end; slot += sizeof(Addr))
+      if (*(const UWord*)slot && !stale_slots_is_stale((const UWord*)slot))
+         scan->visit(slot, slot + sizeof(Addr), scan->context);
+}
+
+void scan_thread_stack(ThreadId tid, RangeVisitor visit, void* context)
+{
+   Range live = stacks_live_part(tid);
+   used_pages_reset();
+   scan_foreign(live.start, live.end, &(Scan){scan_unless_stale, &(Scan){visit, context}});
+}
+
 static void scan_vector_registers(ThreadId tid, RegisterVisitor visit)
 {
    UWord words[CPU_VECTORS_SIZE / sizeof(UWord)];
@@ -256,20 +261,30 @@ void scan_root_registers(RegisterVisitor visit)
    }
 }
 
-static void note_found(Addr start, Addr end, void* found)
+// Tables of virtual functions and the names of classes are there, whether or not the program has read them.
+static Bool is_constants_of_object(const NSegment* segment)
 {
-   *(Bool*)found = True;
+   const HChar* path = segment->kind == SkFileC && !segment->hasW ? VG_(am_get_filename)(segment) : NULL;
+   for (const DebugInfo* object = NULL; path && (object = VG_(next_DebugInfo)(object));)
+      if (VG_STREQ(path, VG_(DebugInfo_get_filename)(object)))
+         return True;
+   return False;
 }
 
 Bool scan_can_read(Addr word)
 {
-   if (word % sizeof(Addr) != 0)
+   Addr page = VG_PGROUNDDN(word);
+   Bool is_own = scan_plain_block_limit && regions_run_at(word);
+   if (word % sizeof(Addr) != 0 || (!is_own && range_map_overlaps(&skipped, word, word + sizeof(Addr))))
       return False;
-   if (scan_plain_block_limit && regions_run_at(word))
+   if (page == readable_page)
       return True;
-   Bool found = False;
-   // Read-only memory too, which is no root: tables of virtual functions are there.
-   if (!range_map_overlaps(&skipped, word, word + sizeof(Addr)))
-      system_for_each_readable(word, word + sizeof(Addr), note_found, &found);
-   return found;
+   // Read-only memory too, which is no root.
+   const NSegment* segment = VG_(am_find_nsegment)(word);
+   if (!segment || !system_is_readable(word, sizeof(Addr)) || is_device(segment) ||
+      !(used_pages_has(segment, word) || is_constants_of_object(segment)) ||
+      !(is_own || system_page_is_readable(page)))
+      return False;
+   readable_page = page;
+   return True;
 }

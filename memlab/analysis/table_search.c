@@ -10,6 +10,7 @@
 #include "analysis/leak_search.h"
 #include "analysis/scanning.h"
 #include "capture/stacks.h"
+#include "kernel/held.h"
 
 #include "pub_tool_aspacemgr.h"
 
@@ -63,11 +64,11 @@ static void set_mark(BlockId id, Mark mark)
    vector_push(&search.to_scan, id);
 }
 
-static Mark mark_through(const Block* block, Addr pointer, Bool holds_anywhere)
+static Mark mark_through(const Block* block, Addr pointer, Addr source, Bool holds_anywhere)
 {
    Bool holds = search.source == REACHABLE &&
       (holds_anywhere || pointer == block->start || search.marks[block->id] == REACHABLE ||
-         heuristic_for(block, pointer, leak_search.heuristics) != HEURISTIC_NONE);
+         heuristic_for(block, pointer, source, leak_search.heuristics) != HEURISTIC_NONE);
    Mark mark = holds ? REACHABLE : POSSIBLE;
    if (mark > search.marks[block->id])
       set_mark(block->id, mark);
@@ -75,14 +76,14 @@ static Mark mark_through(const Block* block, Addr pointer, Bool holds_anywhere)
 }
 
 // A pointer to a block leads to the arena around it too, whose header may be all that points to others.
-static void follow(Addr pointer)
+static void follow(Addr pointer, Addr source, Bool is_held)
 {
    Block block;
    Bool holds_a_block = find_own(pointer, &block) &&
-      mark_through(&block, pointer, search.table->kind == TABLE_OF_MAPPINGS) == REACHABLE;
+      mark_through(&block, pointer, source, is_held || search.table->kind == TABLE_OF_MAPPINGS) == REACHABLE;
    Bool is_start = holds_a_block && pointer == block.start;
    if (block_index_find(pointer, &block))
-      mark_through(&block, pointer, is_start);
+      mark_through(&block, pointer, source, is_held || is_start);
 }
 
 static void claim(Addr pointer)
@@ -112,10 +113,14 @@ static void scan_words(Addr start, Addr end, void* context)
       Block arena;
       if (!*word)
          continue;
-      if (!is_arena_pointer(word))
-         (search.leader == NO_BLOCK ? follow : claim)(*word);
-      else if (search.leader == NO_BLOCK && block_index_find(*word, &arena))
-         mark_through(&arena, *word, False);
+      if (is_arena_pointer(word)) {
+         if (search.leader == NO_BLOCK && block_index_find(*word, &arena))
+            mark_through(&arena, *word, (Addr)word, False);
+      } else if (search.leader == NO_BLOCK) {
+         follow(*word & leak_search.address_bits, (Addr)word, False);
+      } else {
+         claim(*word & leak_search.address_bits);
+      }
    }
 }
 
@@ -181,7 +186,12 @@ static void scan_all_found(void)
 
 static void follow_register(ThreadId tid, const HChar* name, UWord value)
 {
-   follow(value);
+   follow(value & leak_search.address_bits, 0, False);
+}
+
+static void follow_held(const Keeper* keeper, UWord value)
+{
+   follow(value & leak_search.address_bits, 0, True);
 }
 
 static void count_block(const TableBlock* block, LeakKind kind, ULong led_bytes)
@@ -204,6 +214,7 @@ static void judge_blocks(void)
 
    scan_root_memory(scan_between_blocks, NULL);
    scan_root_registers(follow_register);
+   held_for_each(leak_search.heuristics, follow_held);
    scan_all_found();
    for (search.leader = block_index.n_ids; search.leader < n_nodes; search.leader++) {
       if (search.marks[search.leader] == UNREACHED) {

@@ -11,6 +11,7 @@
 #include "capture/ticks.h"
 #include "heap/hidden.h"
 #include "heap/page_heap.h"
+#include "platform/page_map.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_threadstate.h"
@@ -119,6 +120,7 @@ static void on_stack_registered(Addr lowest, Addr highest)
 
 void mappings_start(void)
 {
+   page_map_start();
    VG_(track_new_mem_startup)(on_mapped_at_startup);
    VG_(track_new_mem_mmap)(on_mapped);
    VG_(track_die_mem_munmap)(on_unmapped);

@@ -121,6 +121,12 @@ static Stack* stack_of(ThreadId tid, Addr sp)
    return is_on_context ? context : own;
 }
 
+// The core does not know of guard regions that were made with madvise.
+static Bool is_safe_to_read(Addr word)
+{
+   return system_is_readable(word, sizeof(Addr)) && system_page_is_readable(word);
+}
+
 // On x86 the core writes over the word at sp itself, to pass an argument to libc's clean-up at exit.
 static const UWord* word_to_watch(Addr sp)
 {
@@ -151,6 +157,7 @@ static void guess_thread_stack(Addr sp)
 
 void stacks_thread_started(ThreadId tid)
 {
+   thread_of(tid)->first_sp = VG_(get_SP)(tid);
    Addr top = VG_(get_SP)(tid) - 1;
    if (range_map_find(&borrowed_arrays, top)) {
       thread_of(tid)->context_sp = top;
@@ -215,9 +222,10 @@ void stacks_thread_ended(ThreadId tid, Addr sp)
       // It is left like any other stack from here on.
       stacks_add_for_context(thread->alternate_stack.start, thread->alternate_stack.end);
       leave(stack_in(&context_stacks, sp), lowest_live(tid, sp));
-      leave(stack_of(tid, thread->interrupted_at), thread->interrupted_at);
+      if (is_safe_to_read(thread->interrupted_at))
+         leave(stack_of(tid, thread->interrupted_at), thread->interrupted_at);
       thread->alternate_stack = (Range){0};
-   } else {
+   } else if (is_safe_to_read(lowest_live(tid, sp))) {
       leave(stack_of(tid, sp), lowest_live(tid, sp));
    }
 }
@@ -248,7 +256,8 @@ static Addr lowest_written(const Stack* stack, Addr sp)
    Addr lowest = VG_ROUNDDN(sp, sizeof(UWord));
    for (Addr at = lowest - sizeof(UWord); at >= stack->start && lowest - at < UNTOUCHED_BYTES;
         at -= sizeof(UWord)) {
-      if (VG_IS_PAGE_ALIGNED(at + sizeof(UWord)) && !system_is_readable(at, sizeof(UWord)))
+      if ((at + sizeof(UWord) == VG_ROUNDDN(sp, sizeof(UWord)) || VG_IS_PAGE_ALIGNED(at + sizeof(UWord))) &&
+         !is_safe_to_read(at))
          break;
       if (*(const UWord*)at)
          lowest = at;
@@ -272,9 +281,23 @@ static void mark_thread(ThreadId tid, Addr sp, WordMap* occupied, RangeMap* dead
    }
 }
 
+Range stacks_live_part(ThreadId tid)
+{
+   const Thread* thread = thread_of(tid);
+   Addr sp = VG_(get_SP)(tid);
+   const Stack* own = stack_in(&thread_stacks, (thread->is_alive ? thread->first_sp : sp) - 1);
+   if (!own)
+      return (Range){0};
+   Addr from = stacks_is_on_alternate(tid, sp) ? thread->interrupted_at : lowest_live(tid, sp);
+   if (from < own->start || from >= own->end) // it is running a coroutine
+      from = own->left_at ? own->left_at : own->start;
+   return (Range){from, own->end};
+}
+
 static Bool is_still_as_left(const Stack* stack)
 {
-   const UWord* word = stack->left_at ? word_to_watch(stack->left_at) : NULL;
+   const UWord* word =
+      stack->left_at && is_safe_to_read(stack->left_at) ? word_to_watch(stack->left_at) : NULL;
    return word && *word == stack->word_there;
 }
 

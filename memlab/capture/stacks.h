@@ -41,6 +41,9 @@ Bool stacks_overlap(Addr start, Addr end);
 // The lowest address that a frame below `sp` may safely be taken to reach, or 0 if no bound is known.
 Addr stacks_floor(Addr sp);
 
+// Of the stack that the thread was started on, up to its top. Empty if its bounds are not known.
+Range stacks_live_part(ThreadId tid);
+
 // Adds every dead part to the set.
 void stacks_collect_dead(RangeMap* dead);
 

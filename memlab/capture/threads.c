@@ -98,8 +98,9 @@ static void on_signal_frame(Addr start, SizeT length, ThreadId tid)
    enum { MAX_PADDING = 32 };
    // Above the frame are padding and the red zone, of which the interrupted function uses a part at most.
    Addr sp = VG_(get_SP)(tid);
-   stale_slots_note_frame(
-      sp - VG_STACK_REDZONE_SZB - MAX_PADDING, sp - frame_watch_red_zone_in_use(VG_(get_IP)(tid)), 0);
+   Addr lowest = sp - VG_STACK_REDZONE_SZB - MAX_PADDING;
+   if (lowest - start < 2 * length) // else the frame is on another stack, and this one may have overflowed
+      stale_slots_note_frame(lowest, sp - frame_watch_red_zone_in_use(VG_(get_IP)(tid)), 0);
    stale_slots_note_signal_frame(tid, start + VG_STACK_REDZONE_SZB, start + length + VG_STACK_REDZONE_SZB);
    if (options.stacks)
       heap_change_stacks(&main_heap, (Long)length);

@@ -14,6 +14,7 @@ typedef struct {
    Bool is_in_syscall;
    Bool is_in_request;
    Bool is_exiting; // by a call of its own
+   Addr first_sp;
    Range alternate_stack;
    Addr interrupted_at; // the lowest live address of the stack that it left for the alternate one
    Addr context_sp;     // in the context that it last switched to

@@ -6,6 +6,7 @@
 #include "analysis/heuristics.h"
 #include "analysis/scanning.h"
 #include "control/leak_check.h"
+#include "holders/root_names.h"
 #include "output/leak_report.h"
 
 // Lost blocks as a forest. Links are block ids plus 1.
@@ -104,13 +105,14 @@ void block_list_print(UInt first_record, UInt last_record, UInt max_blocks, UInt
 static Addr searched;
 static SizeT searched_length;
 
-static void print_heuristics_for(Addr pointer)
+static void print_heuristics_for(Addr pointer, Addr source)
 {
    Block block;
    if (!block_index_find(pointer, &block))
       return;
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
-      if (heuristic_for(&block, pointer, SET_OF(heuristic)) == heuristic)
+      if (pointer != block.start && (heuristic < HEURISTIC_TLS || SET_HAS(options.heuristics, heuristic)) &&
+         heuristic_for(&block, pointer, source, SET_OF(heuristic)) == heuristic)
          VG_(umsg)("block at %#lx considered reachable by ptr %#lx using %s heuristic\n", block.start,
             pointer, heuristic_name(heuristic));
 }
@@ -127,7 +129,7 @@ static void search_memory(Addr start, Addr end, void* context)
          VG_(umsg)("*%#lx interior points at %lu bytes inside %#lx\n", word, offset, searched);
       errors_describe_address(word);
       if (offset != 0)
-         print_heuristics_for(searched + offset);
+         print_heuristics_for(searched + offset, word);
    }
 }
 
@@ -140,6 +142,12 @@ static void search_register(ThreadId tid, const HChar* name, UWord value)
          searched);
 }
 
+static void search_held(const Keeper* keeper, UWord value)
+{
+   if (value - searched < searched_length)
+      VG_(umsg)("%#lx is held by %s\n", value, keeper_label(keeper));
+}
+
 void who_points_at_print(Addr target, SizeT length)
 {
    searched = target;
@@ -150,11 +158,12 @@ void who_points_at_print(Addr target, SizeT length)
       VG_(umsg)("Searching for pointers pointing in %lu bytes from %#lx\n", length, target);
 
    block_index_build();
-   scanning_prepare();
+   scanning_prepare(options.heuristics);
    scan_root_memory(search_memory, NULL);
    Block block;
    for (BlockId id = 0; id < block_index.n_ids; id++)
       if (block_index_get(id, &block))
          scan_block(&block, search_memory, NULL);
    scan_root_registers(search_register);
+   held_for_each(options.heuristics, search_held);
 }

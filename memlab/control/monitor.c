@@ -80,6 +80,8 @@ static void run_leak_check(MonitorCall* call)
 {
    LeakCheckRequest request = {.shows_records = True,
       .shown_kinds = SET_OF(LEAK_DEFINITE) | SET_OF(LEAK_POSSIBLE),
+      .heuristics =
+         options.heuristics & ~(SET_OF(HEURISTIC_TLS) - 1), // memcheck's are off here, as in memcheck
       .delta = DELTA_INCREASED,
       .max_records = ~0U,
       .is_from_monitor = True};

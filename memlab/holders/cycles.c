@@ -55,7 +55,7 @@ static void follow_words(Addr start, Addr end, void* context)
    Search* search = context;
    for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++) {
       Block block;
-      if (!block_index_find(*word, &block))
+      if (!leak_search_find(*word, &block))
          continue;
       Visit visit = {block.id, search->current, (Addr)word - search->scanned.start};
       if (block.id == search->visits.items[0].block) {

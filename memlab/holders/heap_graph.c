@@ -13,7 +13,7 @@ static void link_words(Addr start, Addr end, void* context)
    FlowGraph* flow = context;
    Block block;
    for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++)
-      if (block_index_find(*word, &block))
+      if (leak_search_find(*word, &block))
          flow_graph_link(flow, flow->n_vertices - 1, block.id);
 }
 

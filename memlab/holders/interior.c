@@ -64,12 +64,12 @@ static void search_words(Addr start, Addr end, void* context)
    const BlockType* type = type_of_block(&search->scanned);
    for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++) {
       Block block;
-      if (!block_index_find(*word, &block) || *word == block.start)
+      if (!leak_search_find(*word, &block) || *word == block.start)
          continue;
       InteriorPointers found = {.source = type->label,
          .has_source_offset = True,
          .source_offset = (Addr)word - search->scanned.start,
-         .offset = *word - block.start};
+         .offset = (*word & leak_search.address_bits) - block.start};
       note_pointer(search, block.id, type->number, (Finding){found});
    }
 }

@@ -23,6 +23,14 @@ static const HChar* global_label(const RootName* name)
    return label_in_object(label_format("global '%s'", variable), name->path);
 }
 
+const HChar* keeper_label(const Keeper* keeper)
+{
+   if (!keeper->what)
+      return label_format("%s, which the fork left behind", thread_label(keeper->thread));
+   return keeper->thread ? label_format("the kernel, as %s of %s", keeper->what, thread_label(keeper->thread))
+                         : label_format("the kernel, as %s", keeper->what);
+}
+
 const HChar* root_label(const RootName* name)
 {
    const HChar* thread = name->thread ? thread_label(name->thread) : "";
@@ -43,6 +51,9 @@ const HChar* root_label(const RootName* name)
                           : label_format("stack of %s", thread);
    case HOLDER_REGISTERS:
       return label_format("registers of %s", thread);
+   case HOLDER_KERNEL:
+   case HOLDER_FORKED:
+      return keeper_label(&(Keeper){.what = name->symbol, .thread = name->thread});
    default:
       return label_format("nothing (lost)");
    }

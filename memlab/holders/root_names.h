@@ -4,6 +4,7 @@
 #pragma once
 
 #include "holders/origins.h"
+#include "kernel/held.h"
 
 #include "pub_tool_debuginfo.h"
 
@@ -15,6 +16,8 @@ typedef enum {
    HOLDER_MAPPING,
    HOLDER_STACK,
    HOLDER_REGISTERS,
+   HOLDER_KERNEL,
+   HOLDER_FORKED, // a thread that a fork left behind
    HOLDER_LOST,
    HOLDER_SHARED,
    HOLDER_BLOCKS,
@@ -27,7 +30,7 @@ typedef struct {
    UInt thread; // from 1
    FrameId frame;
    Addr address;            // from which its offsets count, or 0
-   const HChar* symbol;     // of a variable, mangled; or of a frame's function
+   const HChar* symbol;     // of a variable, mangled; of a frame's function; or what the kernel keeps
    const HChar* path;       // of the object or the mapped file
    const DebugInfo* object; // holds only until the program runs again
    ULong identity;
@@ -38,6 +41,8 @@ static inline Bool root_has_offsets(const RootName* name)
 {
    return name->kind == HOLDER_DATA || name->address != 0;
 }
+
+const HChar* keeper_label(const Keeper* keeper);
 
 // With the place of its declaration, if that has been looked up.
 const HChar* root_label(const RootName* name);

@@ -3,6 +3,7 @@
 
 #include "holders/roots.h"
 
+#include "analysis/leak_search.h"
 #include "analysis/scanning.h"
 #include "capture/threads.h"
 #include "holders/data_symbols.h"
@@ -43,8 +44,9 @@ static UInt root_for(RootName name)
 // glibc keeps a thread's argument after its function, in the descriptor. It is as borrowed as any argument.
 static Bool is_thread_argument(Addr address)
 {
-   Addr before = address - sizeof(Addr);
-   const NSegment* code = scan_can_read(before) ? VG_(am_find_nsegment)(*(const Addr*)before) : NULL;
+   Addr before;
+   const NSegment* code =
+      scan_read_word(address - sizeof(Addr), &before) ? VG_(am_find_nsegment)(before) : NULL;
    return code && code->hasX;
 }
 
@@ -102,7 +104,8 @@ static void add_pointer(UInt index, Addr address, Addr value, const Block* block
    Root* root = &finder.roots.items[index];
    root->highest = address;
    vector_push(&root->pointers,
-      (RootPointer){address - root->name.address, block->id, MIN_OF(value - block->start, ~0U)});
+      (RootPointer){address - root->name.address, block->id,
+         MIN_OF((value & leak_search.address_bits) - block->start, ~0U)});
 }
 
 static void visit_memory(Addr start, Addr end, void* context)
@@ -110,7 +113,7 @@ static void visit_memory(Addr start, Addr end, void* context)
    for (Addr address = start; address < end; address += sizeof(Addr)) {
       Addr value = *(const Addr*)address;
       Block block;
-      if (!block_index_find(value, &block))
+      if (!leak_search_find(value, &block))
          continue;
       if (address >= finder.latest_end)
          finder.latest = root_for(name_at(address, &finder.latest_end));
@@ -121,11 +124,21 @@ static void visit_memory(Addr start, Addr end, void* context)
 static void visit_register(ThreadId tid, const HChar* register_name, UWord value)
 {
    Block block;
-   if (!block_index_find(value, &block))
+   if (!leak_search_find(value, &block))
       return;
    UInt index =
       root_for((RootName){HOLDER_REGISTERS, .thread = thread_of(tid)->number + 1, .frame = NO_FRAME});
    add_pointer(index, 0, value, &block);
+}
+
+static void visit_held(const Keeper* keeper, UWord value)
+{
+   Block block;
+   if (!leak_search_find(value, &block))
+      return;
+   RootName name = {keeper->rule == HEURISTIC_FORKED ? HOLDER_FORKED : HOLDER_KERNEL,
+      .thread = keeper->thread, .frame = NO_FRAME, .symbol = keeper->what ? name_intern(keeper->what) : NULL};
+   add_pointer(root_for(name), 0, value, &block);
 }
 
 static Int compare_precedence(const void* left, const void* right)
@@ -145,6 +158,7 @@ Roots roots_find(void)
    finder = (Finder){.threads = thread_memory_find()};
    scan_root_memory(visit_memory, NULL);
    scan_root_registers(visit_register);
+   held_for_each(leak_search.heuristics, visit_held);
    root_for((RootName){HOLDER_LOST, .frame = NO_FRAME});
    vector_sort(&finder.roots, compare_precedence);
    vector_for_each (root, &finder.roots)

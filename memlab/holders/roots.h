@@ -20,7 +20,8 @@ typedef struct {
 
 typedef VECTOR(Root) Roots;
 
-// In order of precedence: lasting memory; each thread's frames from the outermost; registers; and last a
+// In order of precedence: lasting memory; each thread's frames from the outermost; registers; what the
+// kernel keeps; what a fork left behind; and last a
 // root for the lost blocks, which has no pointers. The globals' declarations are looked up too.
 Roots roots_find(void);
 void roots_free(Roots* roots);

@@ -7,42 +7,91 @@
 #include "platform/internals.h"
 
 #include "pub_tool_libcfile.h"
+#include "pub_tool_libcproc.h"
+#include "pub_tool_threadstate.h"
 #include "pub_tool_vkiscnums.h"
 
 #define PAGE_PRESENT (1ULL << 63)
 #define PAGE_SWAPPED (1ULL << 62)
 #define PAGE_OF_FILE (1ULL << 61)
+#define PAGE_GUARD (1ULL << 58)
+#define PAGE_WATCHED (1ULL << 57) // write-protected for a userfaultfd
 #define PAGE_EXCLUSIVE (1ULL << 56)
 
 #define WINDOW_BYTES (PAGE_MAP_WINDOW * VKI_PAGE_SIZE)
 
-enum { ADVICE_DONT_NEED = 4 };
+static Int fd = -1;
+
+// The core stops if its few descriptors run out, so this one is kept only while several are free.
+static Bool has_spare_descriptors(void)
+{
+   enum { SPARE = 3 };
+   struct vki_rlimit limit;
+   return VG_(getrlimit)(VKI_RLIMIT_NOFILE, &limit) == 0 &&
+      sr_isError(VG_(do_syscall)(__NR_fcntl, limit.rlim_cur - SPARE, VKI_F_GETFD, 0, 0, 0, 0, 0, 0));
+}
+
+// A forked child's descriptor would tell about its parent.
+static void open_anew(ThreadId tid)
+{
+   if (fd >= 0)
+      VG_(close)(fd);
+   fd =
+      has_spare_descriptors() ? VG_(fd_open)("/proc/self/pagemap", VKI_O_RDONLY | SYSTEM_LARGE_FILE, 0) : -1;
+   if (fd >= 0)
+      fd = VG_(safe_fd)(fd);
+}
+
+void page_map_start(void)
+{
+   open_anew(VG_INVALID_THREADID);
+   VG_(atfork)(NULL, NULL, open_anew);
+}
+
+static Bool read_entries(Addr start, SizeT n_pages, ULong* entries)
+{
+   Off64T offset = (Off64T)(start / VKI_PAGE_SIZE) * (Off64T)sizeof(ULong);
+   Int size = (Int)(n_pages * sizeof(ULong));
+   return fd >= 0 && VG_(lseek)(fd, offset, VKI_SEEK_SET) == offset && VG_(read)(fd, entries, size) == size;
+}
+
+// Under an emulator such as qemu-user, the file is about the emulator's addresses.
+static Bool is_about_this_process(void)
+{
+   static enum { UNTESTED, YES, NO } verdict;
+   if (verdict == UNTESTED) {
+      ULong before;
+      ULong after;
+      volatile UChar* page = host_map(1);
+      Bool was_absent = read_entries((Addr)page, 1, &before) && !(before & PAGE_PRESENT);
+      *page = 1;
+      verdict = was_absent && read_entries((Addr)page, 1, &after) && (after & PAGE_PRESENT) ? YES : NO;
+      host_unmap((void*)page, 1);
+   }
+   return verdict == YES;
+}
 
 void page_map_open(PageMap* map)
 {
-   map->fd = VG_(fd_open)("/proc/self/pagemap", VKI_O_RDONLY, 0);
    map->start = map->end = 0;
 }
 
 void page_map_close(PageMap* map)
 {
-   if (map->fd >= 0)
-      VG_(close)(map->fd);
+   map->start = map->end = 0;
 }
 
 static Bool read_window(PageMap* map, Addr address)
 {
    map->start = VG_ROUNDDN(address, WINDOW_BYTES);
    map->end = map->start + WINDOW_BYTES;
-   Off64T offset = (Off64T)(map->start / VKI_PAGE_SIZE) * (Off64T)sizeof(ULong);
-   return map->fd >= 0 &&
-      VG_(lseek)(map->fd, offset, VKI_SEEK_SET) == offset &&
-         VG_(read)(map->fd, map->entries, sizeof map->entries) == sizeof map->entries;
+   return is_about_this_process() && read_entries(map->start, PAGE_MAP_WINDOW, map->entries);
 }
 
 static Bool is_all_zero(Addr page)
 {
-   if (!system_is_readable(page, VKI_PAGE_SIZE) || VG_(am_find_nsegment)(page)->kind != SkAnonC)
+   if (!system_is_readable(page, VKI_PAGE_SIZE) ||
+      VG_(am_find_nsegment)(page)->kind != SkAnonC || !system_page_is_readable(page))
       return False;
    for (const UWord* word = (const UWord*)page; word < (const UWord*)(page + VKI_PAGE_SIZE); word++)
       if (*word)
@@ -78,31 +127,15 @@ SizeT page_map_resident_bytes(PageMap* map, Addr start, Addr end)
    return bytes;
 }
 
-// A page that was neither in memory nor in swap holds nothing that the file does not.
-static void drop_absent_pages(const PageMap* before, Addr start, Addr end)
+Bool page_map_states(Addr start, SizeT n_pages, PageState* states)
 {
-   Addr run = VG_PGROUNDDN(start);
-   for (Addr page = run; run < end; page += VKI_PAGE_SIZE) {
-      if (page < end &&
-         !(before->entries[(page - before->start) / VKI_PAGE_SIZE] & (PAGE_PRESENT | PAGE_SWAPPED)))
-         continue;
-      if (run < page)
-         VG_(do_syscall)(__NR_madvise, run, page - run, ADVICE_DONT_NEED, 0, 0, 0, 0, 0);
-      run = page + VKI_PAGE_SIZE;
+   static ULong entries[PAGE_MAP_WINDOW];
+   if (!is_about_this_process() || !read_entries(start, n_pages, entries))
+      return False;
+   for (SizeT i = 0; i < n_pages; i++) {
+      states[i] = entries[i] & PAGE_PRESENT ? PAGE_MAPPED : PAGE_ABSENT;
+      if (entries[i] & PAGE_SWAPPED)
+         states[i] = entries[i] & (PAGE_GUARD | PAGE_WATCHED) ? PAGE_MARKED : PAGE_IN_SWAP;
    }
-}
-
-void page_map_read_without_trace(Addr start, Addr end, RangeVisitor visit, void* context)
-{
-   PageMap map;
-   page_map_open(&map);
-   while (start < end) {
-      Bool is_known = read_window(&map, start);
-      Addr next = start + MIN_OF(end - start, map.end - start);
-      visit(start, next, context);
-      if (is_known)
-         drop_absent_pages(&map, start, next);
-      start = next;
-   }
-   page_map_close(&map);
+   return True;
 }

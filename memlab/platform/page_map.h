@@ -7,9 +7,11 @@
 
 enum { PAGE_MAP_WINDOW = 512 };
 
+// Opens the kernel's file, which the program may later put out of reach with chroot or setuid.
+void page_map_start(void);
+
 // It knows one aligned stretch of pages at a time, so ask in order of address.
 typedef struct {
-   Int fd;
    Addr start, end;
    ULong entries[PAGE_MAP_WINDOW];
 } PageMap;
@@ -20,5 +22,8 @@ void page_map_close(PageMap* map);
 // How many bytes of the range are in resident pages.
 SizeT page_map_resident_bytes(PageMap* map, Addr start, Addr end);
 
-// Lets `visit` read a mapped file, and then takes the pages that this brought in out of the resident set.
-void page_map_read_without_trace(Addr start, Addr end, RangeVisitor visit, void* context);
+// A marked page has no contents, only a note for the kernel, such as that it is a guard.
+typedef enum { PAGE_ABSENT, PAGE_MAPPED, PAGE_IN_SWAP, PAGE_MARKED } PageState;
+
+// For up to PAGE_MAP_WINDOW pages. False if the kernel does not tell.
+Bool page_map_states(Addr start, SizeT n_pages, PageState* states);

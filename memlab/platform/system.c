@@ -101,6 +101,9 @@ Bool system_read_text(const HChar* path, HChar* text, Int capacity)
 
 Bool system_nothing_swapped(void)
 {
+   struct vki_sysinfo machine;
+   if (!sr_isError(system_call(__NR_sysinfo, (UWord)&machine, 0, 0)) && machine.freeswap == machine.totalswap)
+      return True;
    HChar status[4096];
    if (!system_read_text("/proc/self/status", status, sizeof status))
       return False;
@@ -108,7 +111,11 @@ Bool system_nothing_swapped(void)
    return field && VG_(strtoull10)(field + VG_(strlen)("VmSwap:"), NULL) == 0;
 }
 
-static VG_MINIMAL_JMP_BUF(after_fault);
+typedef struct {
+   VG_MINIMAL_JMP_BUF(place);
+} Escape;
+
+static Escape* after_fault;
 
 static void on_fault(Int signal, Addr address)
 {
@@ -119,26 +126,34 @@ static void on_fault(Int signal, Addr address)
    VG_(sigprocmask)(VKI_SIG_SETMASK, NULL, &blocked);
    VG_(sigdelset)(&blocked, signal);
    VG_(sigprocmask)(VKI_SIG_SETMASK, &blocked, NULL);
-   VG_MINIMAL_LONGJMP(after_fault);
+   VG_MINIMAL_LONGJMP(after_fault->place);
 }
 
-// A readable mapping can still fault, as past the end of its file.
-static NEVER_INLINE Bool reads_without_fault(Addr address)
+static NEVER_INLINE void visit_or_escape(Addr start, Addr end, RangeVisitor visit, void* context)
 {
-   if (VG_MINIMAL_SETJMP(after_fault) != 0)
-      return False;
-   (void)*(volatile const UChar*)address;
-   return True;
+   if (VG_MINIMAL_SETJMP(after_fault->place) == 0)
+      visit(start, end, context);
 }
 
-static Bool page_is_readable(Addr address)
+void system_visit_until_fault(Addr start, Addr end, RangeVisitor visit, void* context)
 {
-   if (!VG_(am_is_valid_for_client)(address, 1, VKI_PROT_READ))
-      return False;
+   Escape escape;
+   Escape* outer = after_fault;
+   after_fault = &escape;
    fault_catcher_t previous = VG_(set_fault_catcher)(on_fault);
-   Bool readable = reads_without_fault(address);
+   visit_or_escape(start, end, visit, context);
    VG_(set_fault_catcher)(previous);
-   return readable;
+   after_fault = outer;
+}
+
+// The core cannot catch a fault in a helper, from where a search may run. So the kernel reads the page: this
+// call fetches a signal mask first, and only then refuses the operation.
+Bool system_page_is_readable(Addr address)
+{
+   enum { NO_OPERATION = 99 };
+   Addr mask = VG_PGROUNDDN(address) + sizeof(vki_sigset_t); // NULL would mean that there is none
+   return sr_Err(VG_(do_syscall)(__NR_rt_sigprocmask, NO_OPERATION, mask, 0, sizeof(vki_sigset_t), 0, 0, 0,
+                    0)) != VKI_EFAULT;
 }
 
 void system_for_each_readable(Addr start, Addr end, RangeVisitor visit, void* context)
@@ -146,7 +161,7 @@ void system_for_each_readable(Addr start, Addr end, RangeVisitor visit, void* co
    Addr run = start;
    for (Addr at = start; at < end;) {
       Addr next = at + MIN_OF(end - at, VKI_PAGE_SIZE - at % VKI_PAGE_SIZE);
-      if (!page_is_readable(at)) {
+      if (!system_is_readable(at, 1) || !system_page_is_readable(at)) {
          if (run < at)
             visit(run, at, context);
          run = next;
@@ -189,6 +204,13 @@ void system_drop_pending_signal(Int signal)
    only.sig[(signal - 1) / _VKI_NSIG_BPW] = 1UL << (signal - 1) % _VKI_NSIG_BPW;
    struct vki_timespec at_once = {0};
    VG_(do_syscall)(__NR_rt_sigtimedwait, (UWord)&only, 0, (UWord)&at_once, sizeof only, 0, 0, 0, 0);
+}
+
+Bool system_signal_is_pending(Int signal)
+{
+   vki_sigset_t pending = {{0}};
+   system_call(__NR_rt_sigpending, (UWord)&pending, sizeof pending, 0);
+   return pending.sig[(signal - 1) / _VKI_NSIG_BPW] >> (signal - 1) % _VKI_NSIG_BPW & 1;
 }
 
 const HChar* system_error_text(UWord error)

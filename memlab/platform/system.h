@@ -36,9 +36,17 @@ Bool system_residency(Addr start, SizeT length, UChar* pages);
 // True only if no page of this process is in swap, so that a private page that is not resident is zero.
 Bool system_nothing_swapped(void);
 
+// Asks the kernel, which knows of guard regions, protection keys and the end of a mapped file.
+Bool system_page_is_readable(Addr address);
+
 // Calls `visit` for each part of the range that the program could read without a fault.
 typedef void (*RangeVisitor)(Addr start, Addr end, void* context);
 void system_for_each_readable(Addr start, Addr end, RangeVisitor visit, void* context);
+
+// Ends the visit if it faults.
+void system_visit_until_fault(Addr start, Addr end, RangeVisitor visit, void* context);
+
+// These two go by the core's list of mappings.
 Bool system_is_readable(Addr start, SizeT length);
 Bool system_is_writable(Addr start, SizeT length);
 
@@ -50,6 +58,7 @@ UWord system_close(Int fd);
 UWord system_rename(const HChar* from, const HChar* to);
 
 void system_drop_pending_signal(Int signal);
+Bool system_signal_is_pending(Int signal);
 
 const HChar* system_error_text(UWord error);
 

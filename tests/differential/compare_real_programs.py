@@ -21,7 +21,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from comparing import ALL_KINDS
+from comparing import ALL_KINDS, MEMCHECKS_RULES
 from real_programs import PROGRAMS, write_inputs
 
 from support.log import Amount, parse_log
@@ -30,7 +30,9 @@ from support.running import Valgrind
 LEAST_ALLOCATIONS = 10_000
 OPTIONS = ["--leak-check=full", ALL_KINDS, "--keep-debuginfo=yes", "--child-silent-after-fork=yes"]
 COLUMNS = ["Program", "Language", "Allocations", "Stacks", "Differing"]
-COLUMNS += [f"{what}, {tool}" for what in ("Lost", "Possibly lost") for tool in ("memcheck", "memlab")]
+# Each program runs three times: {name: (tool, further options)}
+RUNS = {"memcheck": ("memcheck", []), "its rules": ("memlab", [MEMCHECKS_RULES]), "default": ("memlab", [])}
+COLUMNS += [f"{what}, {name}" for what in ("Lost", "Possibly lost") for name in RUNS]
 
 
 def free_port():
@@ -57,11 +59,12 @@ def stop_server(process):
             return
 
 
-def leak_log(tool, program, folder, port):
+def leak_log(name, program, folder, port):
+    tool, rules = RUNS[name]
     executable, *args = program.words(port)
     # The outputs go to a folder of their own, or a program that lists its folder would see them.
-    log_file = folder / "logs" / f"{program.name}.{tool}.log"
-    options = [*OPTIONS, f"--log-file={log_file}"]
+    log_file = folder / "logs" / f"{program.name}.{name.replace(' ', '-')}.log"
+    options = [*OPTIONS, *rules, f"--log-file={log_file}"]
     if tool == "memlab":
         options += [f"--{kind}-out-file={log_file.parent}/{kind}.out.%p" for kind in ("memlab", "massif")]
     valgrind = Valgrind(lambda: folder)
@@ -114,9 +117,9 @@ def describe(kinds):
     )
 
 
-def table_row(program, theirs, ours):
-    lost = [log.leaks["definite"].bytes + log.leaks["indirect"].bytes for log in (theirs, ours)]
-    possible = [log.leaks["possible"].bytes for log in (theirs, ours)]
+def table_row(program, theirs, ours, by_default):
+    lost = [log.leaks["definite"].bytes + log.leaks["indirect"].bytes for log in (theirs, ours, by_default)]
+    possible = [log.leaks["possible"].bytes for log in (theirs, ours, by_default)]
     numbers = [theirs.usage.allocs, len(by_stack(theirs)), len(differences(theirs, ours)), *lost, *possible]
     return [program.name, program.language, *(f"{number:,}" for number in numbers)]
 
@@ -132,10 +135,10 @@ def compare(programs, folder, details):
     write_inputs(folder, port)
     (folder / "logs").mkdir()
     print_row(COLUMNS)
-    print_row(["---"] * 2 + ["--:"] * 7)
+    print_row(["---"] * 2 + ["--:"] * (len(COLUMNS) - 2))
     for program in programs:
-        theirs, ours = (leak_log(tool, program, folder, port) for tool in ("memcheck", "memlab"))
-        print_row(table_row(program, theirs, ours))
+        theirs, ours, by_default = (leak_log(name, program, folder, port) for name in RUNS)
+        print_row(table_row(program, theirs, ours, by_default))
         if theirs.usage.allocs < LEAST_ALLOCATIONS:
             raise RuntimeError(f"{program.name} did too little work to count")
         for stack, their_kinds, our_kinds in differences(theirs, ours) if details else []:

@@ -19,6 +19,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from comparing import MEMCHECKS_RULES
+
 from support.compiling import Compiler
 from support.running import Valgrind
 
@@ -47,6 +49,7 @@ class Graph:
         self.random = random.Random(seed)
         self.first_id = first_id
         self.blocks = []
+        self.n_explained = 0
         self.outside_pointers = []  # (place, target, how)
         self.cliques = []  # (ring, the blocks that only this ring leads to)
         reachable = self._add_reachable()
@@ -156,15 +159,17 @@ class Graph:
             yield f"pointer {PLACES.index(place)} 0 {used_slots[place]} {target.id} {offset}"
             used_slots[place] += 1
 
-    def disagreements(self, records):
-        """The records are listed by block id."""
+    def disagreements(self, records, has_own_rules=False):
+        """The records are listed by block id. memlab's own rules may explain an interior pointer."""
         definite = {id for id, listed in records.items() if listed[0].kind == "definite"}
         leaders = [max(ring, key=lambda block: block.id in definite) for ring, _ in self.cliques]
         found = []
         for block in self.blocks:
             verdict = "definite" if block in leaders else block.verdict.replace("ring", "indirect")
             reported = [(record.kind, record.bytes, record.blocks) for record in records.get(block.id, [])]
-            if reported != [(verdict, block.size, 1)]:
+            if has_own_rules and verdict == "possible" and reported == [("reachable", block.size, 1)]:
+                self.n_explained += 1
+            elif reported != [(verdict, block.size, 1)]:
                 found.append(f"block {block.id} is {verdict}, {block.size} bytes; reported: {reported}")
         found = found or self._misplaced_indirect_bytes(leaders, records)
         return [f"graph {self.seed}: {text}" for text in found]
@@ -190,7 +195,7 @@ def _records_by_block(log):
     return records
 
 
-def judge(valgrind, build, tool, seeds):
+def judge(valgrind, build, tool, seeds, has_own_rules=False):
     """Builds one process's graphs. Returns them and every disagreement with the tool's records."""
     graphs, lines, used_slots, next_id = [], [], Counter(), 0
     for seed in seeds:
@@ -201,9 +206,10 @@ def judge(valgrind, build, tool, seeds):
     program = build("dropin/graph_builder.c", ["-O0", "-O2"][variant % 2])
     reuse_at_once = ["--freelist-vol=0"] if variant % 4 >= 2 else []
     options = ["--leak-check=full", "--show-leak-kinds=all", *reuse_at_once]
+    options += [] if has_own_rules else [MEMCHECKS_RULES]
     run = valgrind.run(tool, program, *options, stdin="\n".join(lines))
     records = _records_by_block(run.log)
-    return graphs, [text for graph in graphs for text in graph.disagreements(records)]
+    return graphs, [text for graph in graphs for text in graph.disagreements(records, has_own_rules)]
 
 
 def main():
@@ -211,19 +217,25 @@ def main():
     parser.add_argument("--graphs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0, help="of the first graph")
     parser.add_argument("--tool", choices=["memlab", "memcheck"], default="memlab")
+    parser.add_argument("--own-rules", action="store_true", help="use all of memlab's heuristics")
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.graphs)
-    blocks = disagreements = 0
+    blocks = disagreements = explained = possible = 0
     with tempfile.TemporaryDirectory() as folder:
         valgrind, build = Valgrind(lambda: folder), Compiler(Path(folder))
         for start in range(0, len(seeds), GRAPHS_PER_PROCESS):
             with contextlib.redirect_stdout(io.StringIO()):
-                graphs, found = judge(valgrind, build, arguments.tool, seeds[start:][:GRAPHS_PER_PROCESS])
+                batch = seeds[start:][:GRAPHS_PER_PROCESS]
+                graphs, found = judge(valgrind, build, arguments.tool, batch, arguments.own_rules)
             for text in found:
                 print(text)
             blocks += sum(len(graph.blocks) for graph in graphs)
             disagreements += len(found)
+            explained += sum(graph.n_explained for graph in graphs)
+            possible += sum(block.verdict == "possible" for graph in graphs for block in graph.blocks)
     print(f"{arguments.tool}: {len(seeds):,} graphs, {blocks:,} blocks, {disagreements:,} disagreements")
+    if arguments.own_rules:
+        print(f"{explained:,} of {possible:,} blocks behind interior pointers count as reachable")
     return 1 if disagreements else 0
 
 

@@ -16,6 +16,13 @@ def test_memlab_agrees_with_the_construction(valgrind, build, process):
     assert judge(valgrind, build, "memlab", seeds_of(process))[1] == []
 
 
+def test_memlabs_own_rules_hide_no_lost_block(valgrind, build):
+    graphs, disagreements = judge(valgrind, build, "memlab", seeds_of(1), has_own_rules=True)
+
+    assert disagreements == []
+    assert sum(graph.n_explained for graph in graphs) > 0
+
+
 def test_memcheck_agrees_with_the_construction(valgrind, build):
     assert judge(valgrind, build, "memcheck", seeds_of(1))[1] == []
 

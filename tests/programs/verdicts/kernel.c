@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Gives the kernel its only pointers to blocks of under 1000 bytes, and to a signal stack. Bigger blocks are
+// lost, because the kernel has dropped the pointer or given it back.
+
+#include <fcntl.h>
+#include <liburing.h>
+#include <linux/aio_abi.h>
+#include <linux/futex.h>
+#include <mqueue.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "held.h"
+
+static int leaks;
+
+OWN_FRAME static int watch(int epoll, int operation, int fd, size_t size, size_t offset)
+{
+   struct epoll_event event = {EPOLLIN, {.ptr = (char*)malloc(size) + offset}};
+   MUST(epoll_ctl(epoll, operation, fd, &event) == 0);
+   return fd;
+}
+
+OWN_FRAME static void use_epoll(void)
+{
+   int epoll = epoll_create1(0);
+   watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 101, 0);
+   watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 102, 48);
+   int fd = watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 103, 0);
+   MUST(fcntl(fd, F_DUPFD_CLOEXEC, 0) >= 0 && close(fd) == 0);
+   fd = epoll;
+   MUST((epoll = dup(fd)) >= 0 && close(fd) == 0);
+   if (!leaks)
+      return;
+   watch(epoll, EPOLL_CTL_MOD, watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 1001, 0), 104, 0);
+   MUST(epoll_ctl(epoll, EPOLL_CTL_DEL, watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 1002, 0), NULL) == 0);
+   close(watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 1003, 0));
+   dup2(STDIN_FILENO, watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 1004, 0));
+   epoll = epoll_create1(0);
+   watch(epoll, EPOLL_CTL_ADD, eventfd(0, 0), 1005, 0);
+   close(epoll);
+}
+
+static void* set_signal_stack(void* size)
+{
+   MUST(sigaltstack(&(stack_t){.ss_sp = malloc((size_t)size), .ss_size = (size_t)size}, NULL) == 0);
+   return NULL;
+}
+
+OWN_FRAME static void use_thread_pointers(void)
+{
+   pthread_t thread;
+   if (leaks) {
+      set_signal_stack((void*)70001);
+      MUST(pthread_create(&thread, NULL, set_signal_stack, (void*)70002) == 0);
+      pthread_join(thread, NULL);
+   }
+   set_signal_stack((void*)70000);
+   MUST(syscall(SYS_set_robust_list, calloc(1, 201), sizeof(struct robust_list_head)) == 0);
+   syscall(SYS_set_tid_address, calloc(1, 202));
+}
+
+static struct sigevent with_block(size_t size)
+{
+   return (struct sigevent){
+      .sigev_value.sival_ptr = malloc(size), .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+}
+
+OWN_FRAME static void use_signals(void)
+{
+   timer_t timer;
+   sigset_t blocked;
+   char name[40];
+   struct sigevent event = with_block(301);
+   MUST(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+
+   snprintf(name, sizeof name, "/memlab-test-%d", getpid());
+   mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, NULL);
+   MUST(queue >= 0 && mq_unlink(name) == 0);
+   sigemptyset(&blocked);
+   sigaddset(&blocked, SIGRTMIN);
+   sigprocmask(SIG_BLOCK, &blocked, NULL);
+   if (leaks) {
+      event = with_block(1006);
+      MUST(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_delete(timer) == 0);
+      event = with_block(1007);
+      MUST(mq_notify(queue, &event) == 0 && mq_notify(queue, NULL) == 0);
+      MUST(sigqueue(getpid(), SIGRTMIN, with_block(1008).sigev_value) == 0);
+   }
+   event = with_block(302);
+   MUST(mq_notify(queue, &event) == 0);
+   MUST(sigqueue(getpid(), SIGRTMIN, with_block(303).sigev_value) == 0);
+   if (leaks)
+      MUST(sigwaitinfo(&blocked, NULL) == SIGRTMIN);
+}
+
+// The read finishes at once, and its event waits in the kernel.
+OWN_FRAME static void submit_read(aio_context_t context, size_t size)
+{
+   static char byte;
+   struct iocb request = {.aio_data = (uintptr_t)malloc(size),
+      .aio_fildes = open("/dev/zero", O_RDONLY),
+      .aio_buf = (uintptr_t)&byte,
+      .aio_nbytes = 1};
+   MUST(syscall(SYS_io_submit, context, 1L, &(struct iocb*){&request}) == 1);
+}
+
+OWN_FRAME static void use_aio(void)
+{
+   aio_context_t context = 0;
+   struct io_event event;
+   MUST(syscall(SYS_io_setup, 8, &context) == 0);
+   if (leaks) {
+      submit_read(context, 1009);
+      MUST(syscall(SYS_io_getevents, context, 1L, 1L, &event, NULL) == 1);
+   }
+   submit_read(context, 401);
+}
+
+OWN_FRAME static void submit_poll(struct io_uring* ring, int is_ready, size_t size)
+{
+   struct io_uring_sqe* entry = io_uring_get_sqe(ring);
+   io_uring_prep_poll_add(entry, eventfd(is_ready, 0), POLLIN);
+   io_uring_sqe_set_data(entry, size ? malloc(size) : NULL);
+   MUST(io_uring_submit(ring) == 1);
+}
+
+OWN_FRAME static void use_io_uring(void)
+{
+   static struct io_uring ring;
+   struct io_uring_cqe* completion;
+   MUST(io_uring_queue_init(2, &ring, 0) == 0);
+   submit_poll(&ring, 0, 501);
+   for (int i = 0; i < 2; i++) // these take the place of its entry
+      submit_poll(&ring, 0, 0);
+   if (leaks) {
+      submit_poll(&ring, 1, 1010);
+      MUST(io_uring_wait_cqe(&ring, &completion) == 0);
+      io_uring_cqe_seen(&ring, completion);
+   }
+   submit_poll(&ring, 1, 502);
+}
+
+int main(int argc, char** argv)
+{
+   leaks = argc > 1 && mode_is(argv, "leak");
+   use_epoll();
+   use_thread_pointers();
+   use_signals();
+   use_aio();
+   use_io_uring();
+   scrub();
+   return 0;
+}
