@@ -32,7 +32,8 @@ int main(int argc, char** argv)
 
    // With all of them gone and another library loaded, an error describes the last block.
    dlopen("libm.so.6", RTLD_NOW);
-   free((char*)latest + 1); // NOLINT(clang-analyzer-unix.Malloc)
+   latest = (char*)latest + 1;
+   free(latest); // NOLINT(clang-analyzer-unix.Malloc)
    latest = NULL;
    return 0;
 }
