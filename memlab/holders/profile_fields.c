@@ -13,6 +13,8 @@ static const HChar* const kind_names[] = {
    [HOLDER_MAPPING] = "mapping",
    [HOLDER_STACK] = "stack",
    [HOLDER_REGISTERS] = "registers",
+   [HOLDER_KERNEL] = "kernel",
+   [HOLDER_FORKED] = "forked",
    [HOLDER_LOST] = "lost",
    [HOLDER_SHARED] = "shared",
    [HOLDER_BLOCKS] = "blocks",
@@ -40,7 +42,7 @@ static void write_type(Json* json, const BlockType* type)
 static void write_root(Json* json, const HolderNode* node)
 {
    const RootName* root = &node->root;
-   if (root->symbol && root->kind != HOLDER_STACK)
+   if (root->symbol && root->kind < HOLDER_STACK)
       json_string(json, "symbol", label_demangle(root->symbol));
    json_string(json, "object", root->path);
    json_string(json, "file", node->file);
