@@ -41,6 +41,11 @@ PINNED_ELSEWHERE = {
         ["cprop_BB", "do_deadcode_BB", "isFlatIRSB", "vgPlain_memset"],
         ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     ),
+    "vgPlain_pp_StackTrace": ("e2e/test_plugins_in_turn.py", "test_each_plugin_has_its_own_leaks_in_the_log"),
+    "vgPlain_get_ExeContext_epoch": (
+        "e2e/test_plugins_in_turn.py",
+        "test_suppressions_and_errors_know_the_names",
+    ),
     "LibVEX_Chain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_UnChain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_evCheckSzB": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
