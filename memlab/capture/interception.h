@@ -13,9 +13,9 @@ typedef struct {
    Bool is_static;
    Bool has_vendor_allocator; // whose unknown functions may hand out blocks and free them
    Bool stands_in_for_vendor;
-   Bool families_are_known;   // false where new may really be malloc, so that no mismatch can be judged
-   Bool realloc_keeps_empty;  // as in musl and mimalloc, where realloc(p, 0) gives a block
-   UInt choice;               // AllocatorChoice
+   Bool families_are_known;  // false where new may really be malloc, so that no mismatch can be judged
+   Bool realloc_keeps_empty; // as in musl and mimalloc, where realloc(p, 0) gives a block
+   UInt choice;              // AllocatorChoice
    Bool watches_all; // no function is replaced, by the user's choice or because a vendor's malloc runs
 
    // Gets each function that is to run for real.

@@ -11,7 +11,7 @@ def heads(run):
     return {path.name: path.read_text().partition("\n")[0] for path in run.folder.glob("*.heap")}
 
 
-@pytest.mark.parametrize("flags", ["-ltcmalloc", "-l:libtcmalloc.a -lstdc++ -lm -lunwind"])
+@pytest.mark.parametrize("flags", ["-ltcmalloc", "-l:libtcmalloc.a -lstdc++ -lm -l:libunwind.so.8"])
 def test_the_program_sees_and_leaves_what_it_does_natively(valgrind, build, flags):
     program = build(SOURCE, "-O2", *flags.split())
     native, ours = valgrind.native(program), valgrind.memlab(program, "--show-leak-kinds=all")

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The program's allocator under seeded random use: blocks are aligned, zero, apart and found again.
 // sources: heap/allocator.c heap/regions.c heap/quarantine.c heap/records.c support/range_map.c
+// sources: support/word_map.c
 
 #include "check.h"
 #include "heap/quarantine.h"
@@ -126,6 +127,25 @@ static void small_blocks_with_runs_of_their_own_do_not_pile_up(void)
    CHECK(mapped_bytes < mapped_before + (100 << 20));
 }
 
+static void usage_equals_a_count_of_the_slots(void)
+{
+   SizeT live_bytes = 0;
+   SizeT run_bytes = 0;
+   CHECK(allocator_take(100, 0) && allocator_take(100000, 0));
+   for (Slab* slab = allocator_next_slab(NULL); slab; slab = allocator_next_slab(slab)) {
+      if (slab->run.is_mapping)
+         continue;
+      run_bytes += slab->run.length;
+      for (UInt i = 0; i < slab->n_slots; i++)
+         live_bytes += slab->slots[i].state == SLOT_LIVE ? slab->slot_size : 0;
+   }
+   SizeT n_held;
+   SizeT held_bytes;
+   quarantine_count(&n_held, &held_bytes);
+   CHECK(n_held > 0 && allocator_usage().slot_bytes - held_bytes == live_bytes);
+   CHECK(allocator_usage().run_bytes == run_bytes);
+}
+
 static void impossible_sizes_fail(void)
 {
    CHECK(allocator_take(~(SizeT)0, 0) == 0);
@@ -140,5 +160,6 @@ int main(void)
    blocks_stay_apart();
    an_address_waits_for_the_volume();
    small_blocks_with_runs_of_their_own_do_not_pile_up();
+   usage_equals_a_count_of_the_slots();
    impossible_sizes_fail();
 }
