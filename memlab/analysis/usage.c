@@ -5,6 +5,7 @@
 
 #include "heap/allocator.h"
 #include "heap/block_table.h"
+#include "heap/ignored_reallocs.h"
 #include "heap/pools.h"
 #include "platform/page_map.h"
 
@@ -28,6 +29,9 @@ HeapUsage usage_of_heap(void)
    const BlockTable* watched = block_table_of_malloc();
    add_usage(&usage, watched ? watched->heap : &main_heap);
    add_usage(&usage, &ignored_heap);
+   usage.in_use.bytes -= kept_by_ignored_reallocs.bytes;
+   usage.in_use.blocks -= kept_by_ignored_reallocs.blocks;
+   usage.n_frees += kept_by_ignored_reallocs.blocks;
    return usage;
 }
 
