@@ -3,6 +3,8 @@
 
 #include "heap/heap.h"
 
+#include "heap/ignored_reallocs.h"
+
 // The history adds two peaks, the last change and the present state.
 enum { ADDED_SNAPSHOTS = 4 };
 
@@ -111,7 +113,10 @@ void heap_replace_block(const BlockAccount* old, const BlockAccount* replacement
    site->reallocs++;
    site->realloc_copied += MIN_OF(old->size, replacement->size);
    if (UNLIKELY(old->site->heap != site->heap)) {
-      heap_remove_block(old);
+      if (site->is_ignored)
+         ignored_realloc_keep(old, replacement);
+      else
+         heap_remove_block(old);
       heap_add_block(replacement);
       return;
    }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A heap's lazily kept peak and its thinned timeline, against a brute-force record of every change.
-// sources: heap/heap.c heap/sites.c heap/timeline.c support/vector.c
+// sources: heap/heap.c heap/ignored_reallocs.c heap/sites.c heap/timeline.c
+// sources: support/vector.c support/word_map.c
 
 #include "check.h"
 #include "heap/heap.h"
