@@ -80,10 +80,24 @@ def test_bands_are_stacked_to_scale(show, sample):
     assert [round(1000 * height / heights[0]) for height in heights] == [1000, 1000, 900]
 
 
+def test_small_stacks_count_at_the_peak_but_make_no_bump_in_a_band(show, tmp_path):
+    points = [{"ms": ms, "live": 1000, "peak": ms == 50, "top": [[0, 600]]} for ms in (0, 50, 100)]
+    page = show(write_profile(tmp_path / "p", *STACKS, heap={"timeline": points}))
+    heights = page.run(
+        "return [...document.querySelectorAll('.total, .band')].map((e) => e.getBBox().height)"
+    )
+    assert [round(1000 * height / heights[0]) for height in heights] == [1000, 600]
+    page.actions().move_to_element_with_offset(*point_at_time(page, 0.5)).perform()
+    assert page.text("#tooltip").endswith("grow table.c:4 900 B")
+
+
 def test_a_click_on_the_timeline_shows_that_moment(show, sample):
     page = show(sample)
     page.actions().move_to_element_with_offset(*point_at_time(page, 0.22)).perform()
-    assert page.text("#tooltip") == "320 B after 20 ms grow table.c:4 300 B"
+    assert (
+        page.text("#tooltip")
+        == "320 B after 20 ms grow table.c:4 300 B A line's small stacks are not counted"
+    )
     page.actions().click().perform()
     page.settle()
     assert page.texts("#moment summary") == ["300 B grow table.c:4 ← walk ← main"]

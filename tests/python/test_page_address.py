@@ -7,7 +7,6 @@ from selenium.webdriver.common.keys import Keys
 from support.browser import SCREENS, in_both_browsers
 from support.profiles import stack, write_profile
 
-
 MAIN = "main @/src/main.c:9"
 # All that a reader sees: the text, the controls' states, and where the boxes and marks are.
 PICTURE = """

@@ -8,7 +8,6 @@ import pytest
 from support.browser import SCREENS, in_both_browsers
 from support.profiles import memlab, stack, write_profile
 
-
 MAIN = "main @/src/main.c:9"
 RESERVE = "std::vector<int>::reserve(unsigned long) @/usr/include/c++/12/bits/vector.tcc:70"
 GROW = "grow @/src/table.c:4"
@@ -70,6 +69,14 @@ def test_the_inverted_graph_agrees_with_the_table_and_the_terminal(show, profile
     assert table == terminal and sum(table.values()) == 1000
     assert list(inverted.values()) == list(table.values())
     assert all(full.endswith(name) for name, full in zip(inverted, table, strict=True))
+
+
+def test_a_search_in_a_comparison_has_the_change_of_what_it_finds(show, profile, tmp_path):
+    old = write_profile(tmp_path / "old", STACKS[0], STACKS[1] | {"peak": 50}, *STACKS[2:])
+    page = show(profile, "--base", old, tab="flame?search=std::vector")
+    assert page.text("#matches").startswith("Matches: 600 B, 60.0%, no change")
+    page = show(profile, "--base", old, tab="tables?search=malloc")
+    assert page.rows()[0][:3] == ["grow table.c:4", "200 B", "+150 B"]
 
 
 def test_a_cut_stack_is_marked_wherever_it_shows(show, profile):

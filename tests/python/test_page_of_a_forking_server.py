@@ -9,7 +9,6 @@ from support.browser import SCREENS, in_both_browsers
 from support.profiles import memlab
 
 
-
 class Server:
     def __init__(self, run):
         self.files = sorted(run.folder.glob("memlab.out.*"))

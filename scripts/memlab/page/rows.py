@@ -1,14 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The page's rows: the stacks that a view keeps, then those that only the base profile has."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from dataclasses import replace
 from itertools import accumulate, chain
 
 from memlab.analysis.diff import Matcher, matcher_of
-from memlab.analysis.view import View
+from memlab.analysis.view import Samples, View
 from memlab.metrics import Metric
 from memlab.model import Stack
 from memlab.page.payload import Json, Payload
+
+
+def _stacks_to_pair(view: View) -> dict[int, Stack]:
+    """By row, the stack from its site outwards, then the frames inside the site, which a search can see."""
+    stacks: dict[int, Stack] = {}
+    for row in view.rows:
+        whole, outer = view.whole_stack(row), view.stacks[row]
+        stacks[row] = [*outer, *whole[: len(whole) - len(outer)]]
+    return stacks
+
+
+def _samples(view: View, metric: Metric, stacks: dict[int, Stack]) -> Samples:
+    samples = view.samples(metric)
+    return replace(samples, stacks=list(map(stacks.__getitem__, samples.rows)))
 
 
 class Rows:
@@ -39,17 +54,26 @@ class Rows:
         self.allocators.append(view.heap.allocators[row])
 
     def _compare(self, base: View, matcher: Matcher) -> None:
-        # A change names its stack by the very object that the view holds.
-        new_row = {id(self.view.stacks[row]): index for row, index in self.of_heap_row.items()}
-        base_row = {id(base.stacks[row]): row for row in base.rows}
+        old, new = _stacks_to_pair(base), _stacks_to_pair(self.view)
+        old_calls, new_calls = matcher.matching
+        # A change names its stack by the very object that it was given.
+        row_of = {id(stack): row for side in (old, new) for row, stack in side.items()}
         for metric in self._shared_metrics(base):
             before: dict[int, int] = defaultdict(int)
             after: dict[int, int] = defaultdict(int)
-            for change in matcher.stacks(base.samples(metric), self.view.samples(metric)):
+            # Another build may inline a library differently. So stacks that differ only inside their
+            # site are paired too if they have no better partner, the largest with the largest.
+            added: dict[tuple[int, ...], deque[int]] = defaultdict(deque)
+            changes = matcher.stacks(_samples(base, metric, old), _samples(self.view, metric, new))
+            for change in sorted(changes, key=lambda each: each.frames is not self.view.frames):
+                heap_row = row_of[id(change.indexes)]
                 if change.frames is self.view.frames:
-                    row = new_row[id(change.indexes)]
+                    row = self.of_heap_row[heap_row]
+                    if not change.old:
+                        added[tuple(new_calls[frame] for frame in self.view.stacks[heap_row])].append(row)
                 else:
-                    row = self._gone_row(base, base_row[id(change.indexes)])
+                    partners = added.get(tuple(old_calls[frame] for frame in base.stacks[heap_row]))
+                    row = partners.popleft() if partners else self._gone_row(base, heap_row)
                 before[row] += change.old
                 after[row] += change.new
             self.changes[metric.name] = before, after

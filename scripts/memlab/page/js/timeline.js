@@ -11,8 +11,7 @@ class Timeline {
   constructor(heap, onSelect) {
     Object.assign(this, { heap, onSelect, points: heap.timeline, clock: chosen("clock", heap.clocks) });
     this.peak = this.points.find((point) => point.peak);
-    // The peak is known for every stack, other moments only for the large ones.
-    if (this.peak) this.peak.top = heap.ranked("peak").map((stack) => [stack, heap.value("peak", stack)]);
+    if (this.peak) this.peak.top ??= this.stacksAt(this.peak);
     const detailed = this.points.filter((point) => point.top);
     this.choosable = detailed.length > 0 ? detailed : this.points;
     this.findBands(detailed);
@@ -55,17 +54,28 @@ class Timeline {
     });
   }
 
-  /** A band is a source line, as many stacks may lead to one. Those that ever held the most get a colour. */
+  /** [stack, bytes], largest first. The peak is known for every stack, other moments only for the large ones. */
+  stacksAt(point) {
+    if (point.peak) return this.heap.ranked("peak").map((stack) => [stack, this.heap.value("peak", stack)]);
+    return [...(point.top ?? [])].sort((a, b) => b[1] - a[1]);
+  }
+
+  bySite(stacks) {
+    const bytes = new Map();
+    for (const [stack, held] of stacks)
+      bytes.set(this.siteOf(stack), (bytes.get(this.siteOf(stack)) ?? 0) + held);
+    return bytes;
+  }
+
+  /**
+   * A band is a source line, as many stacks may lead to one. Those that ever held the most get a colour.
+   * Bands have only the large stacks at the peak too, or they would seem to rise before it and fall after it.
+   */
   findBands(detailed) {
     const highest = new Map();
-    this.bytesBySite = new Map();
-    for (const point of detailed) {
-      const bytes = new Map();
-      for (const [stack, held] of point.top)
-        bytes.set(this.siteOf(stack), (bytes.get(this.siteOf(stack)) ?? 0) + held);
+    this.bytesBySite = new Map(detailed.map((point) => [point, this.bySite(point.top)]));
+    for (const bytes of this.bytesBySite.values())
       for (const [site, held] of bytes) highest.set(site, Math.max(highest.get(site) ?? 0, held));
-      this.bytesBySite.set(point, bytes);
-    }
     this.bands = [...highest.keys()].sort((a, b) => highest.get(b) - highest.get(a)).slice(0, BAND_COUNT);
   }
 
@@ -289,7 +299,10 @@ class Timeline {
       fill(this.brush, { x: Math.min(x, this.dragFrom), width: Math.abs(x - this.dragFrom) }, []);
     const point = this.pointedAt(event);
     fill(this.guide, { x1: this.x(point), x2: this.x(point), visibility: "visible" }, []);
-    const bytes = this.bytesBySite.get(point) ?? new Map();
+    const bytes = point.peak
+      ? (this.atPeak ??= this.bySite(this.stacksAt(point)))
+      : this.bySite(point.top ?? []);
+    const isPartial = !point.peak && [...bytes.values()].reduce((sum, each) => sum + each, 0) < point.live;
     const entry = (site) =>
       el(
         "div",
@@ -305,6 +318,7 @@ class Timeline {
         .filter((site) => bytes.has(site))
         .map(entry)
         .reverse(),
+      isPartial && bytes.size > 0 && note("A line's small stacks are not counted"),
     );
   }
 

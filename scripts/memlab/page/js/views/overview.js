@@ -179,7 +179,7 @@ function timelinePanels(heap) {
   const records = el("div", { id: "moment" });
   const flame = new FlameGraph();
   const timeline = new Timeline(heap, (point) => {
-    const held = [...(point.top ?? [])].sort((a, b) => b[1] - a[1]);
+    const held = timeline.stacksAt(point);
     const values = new Float64Array(heap.stacks.count);
     for (const [stack, bytes] of held) values[stack] += bytes;
     const tree = new StackTree(heap.frames, heap.shownStacks(), { values });
