@@ -16,9 +16,8 @@ def heap_log(run, name):
     """The heap's part of the last leak check. What was never released reads as definitely lost."""
     parts = [part for part in HEADING.split(run.stderr) if f"HEAP SUMMARY ({name}):" in part]
     assert parts, f"no heap {name} in:\n{run.stderr}"
-    return parse_log(
-        parts[-1].replace(f" ({name}):", ":").replace("never released", "definitely lost"), run.pid
-    )
+    text = parts[-1].replace(f" ({name}):", ":").replace("never released", "definitely lost")
+    return parse_log(re.sub(r"in 1 block\b", "in 1 blocks", text), run.pid)
 
 
 def heap_of(run, name):

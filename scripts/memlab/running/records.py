@@ -13,7 +13,7 @@ PATIENCE_S = 10
 _PREFIX = rb"(?:==|--|\*\*)(?:[\d:.]+ )?(\d+)(?:==|--|\*\*) "
 _PIECES = re.compile(rb"(?<=\n)|(?=%s)" % _PREFIX.replace(rb"(\d+)", rb"\d+"))
 _LINE = re.compile(_PREFIX + rb"(.*)")
-_HEADLINE = re.compile(rb"[\d,]+ (?:\(.*indirect\) )?bytes in ([\d,]+) blocks are [a-z ]+ in loss record ")
+_HEADLINE = re.compile(rb"[\d,]+ (?:\(.*indirect\) )?bytes in ([\d,]+) blocks? are [a-z ]+ in loss record ")
 _SCOPE = re.compile(rb" lost [\d,]+ bytes in ([\d,]+) blocks?:$")
 _THREAD = re.compile(rb"Thread \d+( .*)?:$")
 
