@@ -13,6 +13,7 @@ extern const Feature own_mappings_feature;
 extern const Feature call_graph_feature;
 extern const Feature event_log_feature;
 extern const Feature watched_calls_feature;
+extern const Feature kernel_feature;
 extern const Feature holders_feature;
 extern const Feature checkpoint_feature;
 
@@ -24,6 +25,7 @@ const Feature* const all_features[] = {
    &call_graph_feature,   // after the checks for page faults, which would test each access that it adds
    &event_log_feature,
    &watched_calls_feature,
+   &kernel_feature,
    &holders_feature,
    &checkpoint_feature,
    NULL,
