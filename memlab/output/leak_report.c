@@ -49,10 +49,17 @@ static const HChar* words_for(UInt kind, const BlockTable* table)
                                                                             : kinds[kind].words;
 }
 
+// Memcheck says "1 blocks", but it has no lines about handles.
+static const HChar* blocks_noun(ULong count, const BlockTable* table)
+{
+   return count == 1 && table && table->kind == TABLE_OF_HANDLES ? "block" : "blocks";
+}
+
 static void format_headline(const LeakError* leak, HChar* text, Int capacity)
 {
    const Loss* now = &leak->record->now;
    const Loss* before = &leak->record->before;
+   const BlockTable* table = block_table_of(leak->record->site->heap);
    HChar split[2 * sizeof(Figure) + 32] = "";
    if (now->indirect_bytes > 0)
       VG_(snprintf)(split, sizeof split, " (%s direct, %s indirect)",
@@ -60,10 +67,10 @@ static void format_headline(const LeakError* leak, HChar* text, Int capacity)
          figure(now->indirect_bytes, before->indirect_bytes, leak->delta).text);
    ULong total_before = now->indirect_bytes > 0 ? loss_total_bytes(before) : before->direct.bytes;
    Bool is_new = MARKS_NEW_RECORDS && leak->delta != DELTA_ANY && before->direct.blocks == 0;
-   VG_(snprintf)(text, capacity, "%s%s bytes in %s blocks are %s in %sloss record %'u of %'u",
+   VG_(snprintf)(text, capacity, "%s%s bytes in %s %s are %s in %sloss record %'u of %'u",
       figure(loss_total_bytes(now), total_before, leak->delta).text, split,
       figure(now->direct.blocks, before->direct.blocks, leak->delta).text,
-      words_for(leak->record->kind, block_table_of(leak->record->site->heap)), is_new ? "new " : "",
+      blocks_noun(now->direct.blocks, table), words_for(leak->record->kind, table), is_new ? "new " : "",
       leak->record->number, leak->n_records);
 }
 
@@ -148,12 +155,13 @@ void leak_report_print_whether_all_freed(Bool all_freed)
       VG_(umsg)("All heap blocks were freed -- no leaks are possible\n\n");
 }
 
-static void print_amount(const HChar* label, const Amount* now, const Amount* before, DeltaMode delta)
+static void print_amount(
+   const HChar* label, const Amount* now, const Amount* before, DeltaMode delta, const BlockTable* table)
 {
    // The core cuts a string to its width.
-   VG_(umsg)("%*s: %s bytes in %s blocks\n",
+   VG_(umsg)("%*s: %s bytes in %s %s\n",
       MAX_OF(18, (Int)VG_(strlen)(label)), label, figure(now->bytes, before->bytes, delta).text,
-         figure(now->blocks, before->blocks, delta).text);
+         figure(now->blocks, before->blocks, delta).text, blocks_noun(now->blocks, table));
 }
 
 static void print_heuristics(const LossRecords* records, DeltaMode delta)
@@ -175,7 +183,7 @@ static void print_heuristics(const LossRecords* records, DeltaMode delta)
       has_title = True;
       HChar label[64];
       VG_(snprintf)(label, sizeof label, "%24s%-19s", "", heuristic_name(heuristic));
-      print_amount(label, now, before, delta);
+      print_amount(label, now, before, delta, NULL);
    }
 }
 
@@ -226,7 +234,7 @@ void leak_report_print_summary(const LossRecords* records, const SummaryStyle* s
       if (table && table->kind == TABLE_OF_HANDLES && kind != LEAK_DEFINITE && kind != LEAK_SUPPRESSED)
          continue;
       print_amount(words_for(kind, table), &records->totals.by_kind[kind],
-         &records->totals_before.by_kind[kind], style->delta);
+         &records->totals_before.by_kind[kind], style->delta, table);
       if (kind == LEAK_REACHABLE)
          print_heuristics(records, style->delta);
    }
