@@ -4,12 +4,12 @@
 
 #include "platform/page_map.h"
 
-#include "platform/internals.h"
+#include "platform/kernel.h"
 
+#include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
 #include "pub_tool_threadstate.h"
-#include "pub_tool_vkiscnums.h"
 
 #define PAGE_PRESENT (1ULL << 63)
 #define PAGE_SWAPPED (1ULL << 62)
@@ -20,26 +20,13 @@
 
 #define WINDOW_BYTES (PAGE_MAP_WINDOW * VKI_PAGE_SIZE)
 
-static Int fd = -1;
-
-// The core stops if its few descriptors run out, so this one is kept only while several are free.
-static Bool has_spare_descriptors(void)
-{
-   enum { SPARE = 3 };
-   struct vki_rlimit limit;
-   return VG_(getrlimit)(VKI_RLIMIT_NOFILE, &limit) == 0 &&
-      sr_isError(VG_(do_syscall)(__NR_fcntl, limit.rlim_cur - SPARE, VKI_F_GETFD, 0, 0, 0, 0, 0, 0));
-}
+static Int fd = NO_DESCRIPTOR;
 
 // A forked child's descriptor would tell about its parent.
 static void open_anew(ThreadId tid)
 {
-   if (fd >= 0)
-      VG_(close)(fd);
-   fd =
-      has_spare_descriptors() ? VG_(fd_open)("/proc/self/pagemap", VKI_O_RDONLY | SYSTEM_LARGE_FILE, 0) : -1;
-   if (fd >= 0)
-      fd = VG_(safe_fd)(fd);
+   descriptor_close(&fd);
+   fd = descriptor_hide(VG_(fd_open)("/proc/self/pagemap", VKI_O_RDONLY | SYSTEM_LARGE_FILE, 0));
 }
 
 void page_map_start(void)
