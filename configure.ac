@@ -23,6 +23,29 @@ MEMLAB_FIND_X86
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [TOOL_WARNINGS="$TOOL_WARNINGS -Werror"])
 
+AC_ARG_ENABLE([analyser],
+   [AS_HELP_STRING([--disable-analyser],
+      [do without memlab-analyser, which names members and types @<:@default: built if libdw is there@:>@])])
+dnl The demangler is in the C++ runtime, whose plain name only a C++ compiler's package provides.
+AC_SUBST([ANALYSER_LIBS], ["-ldw -lelf -lz -l:libstdc++.so.6"])
+AS_IF([test "$enable_analyser" != no], [
+   AC_MSG_CHECKING([for libdw, zlib and the C++ demangler])
+   saved_libs=$LIBS
+   LIBS="$ANALYSER_LIBS $LIBS"
+   AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+         #include <elfutils/libdw.h>
+         #include <zlib.h>
+         char* __cxa_demangle(const char*, char*, size_t*, int*);
+      ]], [[return !dwarf_die_addr_die(0, 0, 0) + crc32_z(0, 0, 0) + !__cxa_demangle("", 0, 0, 0);]])],
+      [has_libdw=yes], [has_libdw=no])
+   LIBS=$saved_libs
+   AC_MSG_RESULT([$has_libdw])
+   AS_CASE([$has_libdw/$enable_analyser],
+      [no/yes], [AC_MSG_ERROR([the analyser needs libdw. Install the package 'libdw-dev'.])],
+      [no/*], [AC_MSG_WARN([holders will have offsets in place of members' names. For names, install 'libdw-dev'.])])
+])
+AM_CONDITIONAL([WITH_ANALYSER], [test "$has_libdw" = yes])
+
 dnl The distribution's modules are for its own Python, which need not be the first on PATH.
 AC_ARG_VAR([PYTHON], [the Python 3 that runs the memlab command and the tests])
 AC_PATH_PROG([PYTHON], [python3], [], [/usr/bin$PATH_SEPARATOR$PATH])

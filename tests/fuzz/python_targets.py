@@ -4,9 +4,11 @@
 import contextlib
 import io
 import json
+import os
 import random
 import re
 import signal
+from unittest import mock
 
 from fuzz import mutations
 from fuzz.c_targets import small_library
@@ -14,6 +16,7 @@ from memlab import units
 from memlab.cli import main
 from memlab.errors import MemlabError
 from memlab.running.elf import read_traits
+from support.paths import VALGRIND_LIB
 
 FILE_KINDS = ("native", "series", "events", "massif", "callgrind", "xtree")
 _HANG_SECONDS = 20  # of this process's CPU time
@@ -133,7 +136,7 @@ class ElfTarget(Target):
         # The header and the table of sections are at the two ends.
         data = mutations.change_bytes(rng, data[:-1000]) + mutations.change_bytes(rng, data[-1000:])
         self.path.write_bytes(data)
-        with no_hang():
+        with no_hang(), mock.patch.dict(os.environ, VALGRIND_LIB=str(VALGRIND_LIB)):
             return "g_alias" in read_traits(str(self.path), ["g_alias"]).symbols
 
 

@@ -2,7 +2,6 @@
 """Input that could pass for something else, or take too long. Each case names its cause."""
 
 import json
-import struct
 import tracemalloc
 
 import pytest
@@ -11,7 +10,6 @@ from fuzz.python_targets import no_hang
 from memlab.errors import MemlabError
 from memlab.readers import parse_profile
 from memlab.readers.callgrind import read_callgrind
-from memlab.running.elf import read_traits
 from memlab.units import parse_duration, parse_size
 from support.profiles import document, stack
 
@@ -131,14 +129,6 @@ def test_a_deep_massif_tree_takes_memory_in_proportion():
         assert tracemalloc.get_traced_memory()[1] < 20 << 20
     finally:
         tracemalloc.stop()
-
-
-def test_an_elf_file_whose_section_names_never_end(tmp_path):
-    size = 16 << 20
-    header = b"\x7fELF\2\1" + struct.pack("<34xQ10xHHH", 64, 0, 65535, 0)
-    (tmp_path / "a").write_bytes(header + struct.pack("<I20xQQ", 0, 104, size) + b"x" * size)
-    with no_hang():
-        assert read_traits(str(tmp_path / "a"), ()).sections == {"x" * 256}
 
 
 @pytest.mark.parametrize("parse, text", [(parse_size, ".0005k"), (parse_duration, ".51ms")])

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Keeps a known number of bytes behind each of the standard library's containers and pointers.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+pub struct Item {
+    pub number: u64,
+    pub bytes: Vec<u8>,
+}
+
+pub struct Store {
+    pub text: String,
+    pub items: Vec<Item>,
+    pub boxed: Box<Item>,
+    pub maybe: Option<Box<Item>>,
+    pub shared: Arc<Mutex<Item>>,
+    pub by_name: HashMap<String, Item>,
+}
+
+#[no_mangle]
+pub static mut STORE: Option<Box<Store>> = None;
+
+fn item(size: usize) -> Item {
+    Item { number: 1, bytes: vec![1; size] }
+}
+
+fn main() {
+    let store = Store {
+        text: "x".repeat(10_000),
+        items: (0..10).map(|_| item(2_000)).collect(),
+        boxed: Box::new(item(30_000)),
+        maybe: Some(Box::new(item(40_000))),
+        shared: Arc::new(Mutex::new(item(50_000))),
+        by_name: (0..60).map(|n| (n.to_string(), item(1_000))).collect(),
+    };
+    unsafe { STORE = Some(Box::new(store)) };
+}
