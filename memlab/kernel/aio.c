@@ -89,6 +89,15 @@ static void take_back_refused(const UWord* arguments, Word n_accepted)
       remove_requests(arguments[0], address, &(UWord){(UWord)block.aio_data});
 }
 
+static Bool collects_events(UInt number)
+{
+#ifdef __NR_io_pgetevents // the core refuses it where its headers lack it
+   if (number == __NR_io_pgetevents)
+      return True;
+#endif
+   return number == __NR_io_getevents;
+}
+
 void aio_after_syscall(UInt number, const UWord* arguments, SysRes result)
 {
    struct vki_io_event event;
@@ -97,7 +106,7 @@ void aio_after_syscall(UInt number, const UWord* arguments, SysRes result)
       take_back_refused(arguments, sr_isError(result) ? 0 : (Word)sr_Res(result));
    if (sr_isError(result))
       return;
-   if (number == __NR_io_getevents || number == __NR_io_pgetevents) {
+   if (collects_events(number)) {
       for (UWord i = 0;
            i < sr_Res(result) && held_read(arguments[3] + i * sizeof event, &event, sizeof event); i++)
          remove_requests(arguments[0], (Addr)event.obj, &(UWord){(UWord)event.data});
