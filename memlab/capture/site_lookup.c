@@ -13,8 +13,8 @@
 
 enum {
    MAX_BUCKET_LENGTH = 16,
-   KNOWN_STACKS_BYTES = 4 << 20, // when full, all are forgotten
-   ALLOC_FN_DEPTH = 50,          // frames that an --alloc-fn may take off the top
+   KNOWN_STACKS_BYTES = 16 << 20, // when full, all are forgotten
+   ALLOC_FN_DEPTH = 50,           // frames that an --alloc-fn may take off the top
 };
 
 KnownStack* known_stacks[N_KNOWN_STACK_BUCKETS];
