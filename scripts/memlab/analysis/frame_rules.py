@@ -3,6 +3,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -33,22 +34,30 @@ def _rules() -> list[_Rule]:
 
 
 @cache
-def _rules_for_object(binary: str) -> list[_Rule]:
-    return [rule for rule in _rules() if re.fullmatch(rule.object, binary[:_MOST_CHARACTERS], re.S)]
+def _rules_by_pattern(field: str) -> list[tuple[re.Pattern[str], int]]:
+    """Each distinct pattern of the field, with its rules. A set of rules has a bit for each."""
+    sets: dict[str, int] = defaultdict(int)
+    for number, rule in enumerate(_rules()):
+        sets[getattr(rule, field)] |= 1 << number
+    return [(re.compile(expression, re.S), rules) for expression, rules in sets.items()]
 
 
 @cache
-def _rules_for_place(file: str, binary: str) -> tuple[re.Pattern[str], list[str]]:
-    """One expression for the function, with a group for each rule that fits the place, and their kinds."""
-    rules = [
-        each for each in _rules_for_object(binary) if re.fullmatch(each.file, file[:_MOST_CHARACTERS], re.S)
-    ]
+def _rules_for(field: str, path: str) -> int:
+    path = path[:_MOST_CHARACTERS]
+    return sum(rules for pattern, rules in _rules_by_pattern(field) if pattern.fullmatch(path))
+
+
+@cache
+def _function_pattern(candidates: int) -> tuple[re.Pattern[str], list[str]]:
+    """One expression with a group for each of these rules, and their kinds."""
+    rules = [rule for number, rule in enumerate(_rules()) if candidates >> number & 1]
     return re.compile("|".join(f"({rule.function})" for rule in rules), re.S), [rule.kind for rule in rules]
 
 
 @cache
 def kind_by_rules(function: str, file: str, binary: str) -> str | None:
     """RUNTIME, ALLOCATOR or LIBRARY; None for the user's own code."""
-    expression, kinds = _rules_for_place(file, binary)
-    found = expression.fullmatch(bare_name(function)[:_MOST_CHARACTERS])
+    pattern, kinds = _function_pattern(_rules_for("file", file) & _rules_for("object", binary))
+    found = pattern.fullmatch(bare_name(function)[:_MOST_CHARACTERS])
     return kinds[found.lastindex - 1] if found and found.lastindex else None
