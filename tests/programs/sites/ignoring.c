@@ -28,7 +28,7 @@ int main(int argc, char** argv)
    kept[2] = ignored(19200);
    kept[3] = buffer_new(25600);
    free(counted(640000));
-   if (argc > 1)
+   if (argc > 1 && argv[1][0])
       free(kept[0]);
    return 0;
 }
