@@ -11,6 +11,7 @@ import sys
 from fractions import Fraction
 
 from memlab.analysis.budgets import AnyVerdict, Case, budgeted_views, check_growth, check_limit, check_steady
+from memlab.analysis.leftovers import later_profile, unwritten_profile
 from memlab.analysis.suites import Test, pair_tests, tests_of
 from memlab.analysis.view import View
 from memlab.commands import arguments
@@ -115,6 +116,18 @@ def _load(paths: list[str], args: argparse.Namespace, step: Step) -> Profile:
     return profile
 
 
+def _require_latest_run(profile: Profile, args: argparse.Namespace) -> None:
+    """What an earlier run left must not pass in place of this run's files."""
+    for part in profile.processes:
+        if later := later_profile(part):
+            raise MemlabError(f"{part.path} is from an earlier run than {later}")
+        if (missing := unwritten_profile(part)) and not args.allow_unfinished:
+            raise MemlabError(
+                f"the latest run has not written {missing} (it did not start, was killed or still runs), "
+                f"so {part.path} may be from an earlier run; --allow-unfinished checks it all the same"
+            )
+
+
 def _fixed(args: argparse.Namespace, view: View, top: int) -> list[AnyVerdict]:
     return [
         check_limit(each, metric, limit, top)
@@ -175,6 +188,7 @@ def run(args: argparse.Namespace) -> int:
     top, style, inputs = arguments.top_or(args, 5), arguments.frame_style(args), files + base_files
     with progress(inputs) as step:
         view = View(_load(files, args, step), arguments.view_options(args))
+        _require_latest_run(view.profile, args)
         cases, gone = _cases(args, view, _load(base_files, args, step) if base_files else None, top)
     if view.is_filtered and not view.rows:
         warn("no stack passes --focus and --ignore, so every total is 0")

@@ -32,12 +32,17 @@ def expand(paths: Sequence[str]) -> list[str]:
 
 
 def _profiles_in(folder: str) -> list[str]:
-    """A run also leaves massif files and logs there. A file with a profile's name counts even if damaged."""
+    """A run also leaves massif files and logs there.
+
+    A file that cannot be read, or is damaged but has a profile's name, counts, so that loading it fails.
+    """
     paths = sorted(glob.glob(os.path.join(glob.escape(folder), "*")))
     found = [
         path
         for path in filter(os.path.isfile, paths)
-        if re.fullmatch(r"memlab\.out[-.0-9]*", os.path.basename(path)) or read_head(path)
+        if re.fullmatch(r"memlab\.out[-.0-9]*", os.path.basename(path))
+        or not os.access(path, os.R_OK)
+        or read_head(path)
     ]
     if not found:
         raise MemlabError(f"{folder}: Is a directory, with no memlab profile in it")
