@@ -90,17 +90,17 @@ def source_of(functions):
     return "\n".join(lines), calls
 
 
-def profiles(valgrind, folder, seed, level):
+def profiles(valgrind, folder, seed, flags):
     for name, functions in zip(("old", "new"), versions(seed), strict=True):
         (folder / name).mkdir()
         text, calls = source_of(functions)
         (folder / name / "app.c").write_text(text)
-        valgrind.native("cc", "-g", level, folder / name / "app.c", "-o", folder / name / "app")
+        valgrind.native("cc", *flags.split(), folder / name / "app.c", "-o", folder / name / "app")
         valgrind.memlab(folder / name / "app", f"--memlab-out-file={folder / name / 'out'}")
         yield View(read_profile(str(folder / name / "out"))), calls
 
 
-@pytest.fixture(scope="module", params=[(1, "-O0"), (2, "-O2")], ids=str)
+@pytest.fixture(scope="module", params=[(1, "-g -O0"), (2, "-g -O2"), (4, "-s -O0")], ids=str)
 def builds(request, valgrind, tmp_path_factory):
     (old, old_calls), (new, new_calls) = profiles(valgrind, tmp_path_factory.mktemp("edits"), *request.param)
     was, now = (

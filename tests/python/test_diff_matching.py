@@ -137,3 +137,63 @@ def test_text_and_json(tmp_path):
     peak = memlab("diff", old, new, "--json").json["metrics"]["peak"]
     assert (peak["change"], peak["grew"][0]["change"], peak["shrank"][0]["change"]) == (20, 50, -30)
     assert "No site changed" in memlab("diff", old, old).stdout
+
+
+def sized(calls, load=1):
+    """Each call is a path, a block size and a number of blocks. Those of `leak` functions are lost."""
+    return [
+        stack(
+            *path.split(" < "),
+            **dict.fromkeys(("peak", "allocated"), size * count * load),
+            allocations=count * load,
+            min_size=size,
+            max_size=size,
+            definite=size * count * load * path.startswith("leak"),
+        )
+        for path, size, count in calls
+    ]
+
+
+def changed_lines(old, new, load=1):
+    """The calls of one function, each a block size and a number of blocks."""
+    was, now = ([(f"f @/a.c:{line}", *call) for line, call in enumerate(side, 1)] for side in (old, new))
+    sites = changed_sites(View(profile(*sized(was + STEADY))), View(profile(*sized(now + STEADY, load))))
+    return sorted((site.old, site.new) for site in sites if site.stacks[0].stack[0].function == "f")
+
+
+STEADY = [("g @/b.c:1", 8, 5), ("h @/b.c:5", 8, 7)]
+
+
+def test_one_call_with_an_unusual_size_shows_that_its_neighbours_moved():
+    assert changed_lines([(7101, 2), (39322, 1)], [(15883, 2), (7101, 2)]) == [(0, 31766), (39322, 0)]
+    assert changed_lines([(1024, 1), (64, 1)], [(4096, 1), (1024, 1)]) == [(64, 1024), (1024, 4096)]
+
+
+def test_calls_are_followed_when_no_figure_repeats():
+    old, new = [(30767, 2), (17013, 1), (9000, 3)], [(34421, 3), (33816, 2), (16911, 1)]
+    assert changed_lines(old, new, load=3) == [(0, 309789), (17013, 50733), (27000, 0), (61534, 202896)]
+
+
+KNOWN = [("leak_a @/a.c:5 < main @/a.c:20", 24, 3), ("work @/a.c:9 < main @/a.c:21", 8, 1)]
+
+
+@pytest.mark.parametrize(
+    "leaks, work_line, status",
+    [
+        ([("leak_b @/a.c:5 < main @/a.c:20", 24, 3)], 9, 0),
+        ([("leak_b @/a.c:8 < main @/a.c:23", 24, 7)], 12, 0),
+        ([("leak_b @/a.c:5 < renamed_too @/a.c:7 < main @/a.c:20", 24, 3)], 9, 0),
+        ([("leak_a @/other.c:50 < main @/a.c:20", 24, 3)], 9, 0),
+        ([("leak_b @/a.c:7 < main @/a.c:20", 24, 3)], 9, 1),
+        ([("leak_b @/a.c:5 < main @/a.c:20", 32, 3)], 9, 1),
+        ([("leak_b @/a.c:5 < work @/a.c:10 < main @/a.c:21", 24, 3)], 9, 1),
+        ([("leak_b @/other.c:5 < main @/a.c:20", 24, 3)], 9, 1),
+        ([("leak_b @/a.c:5 < main @/a.c:20", 24, 3), ("leak_c @/a.c:7 < main @/a.c:20", 24, 3)], 9, 1),
+    ],
+)
+def test_a_known_leak_stays_known_in_a_renamed_or_moved_function(tmp_path, leaks, work_line, status):
+    old = write_profile(tmp_path / "old", *sized(KNOWN))
+    new = write_profile(
+        tmp_path / "new", *sized([*leaks, (f"work @/a.c:{work_line} < main @/a.c:{work_line + 12}", 8, 1)])
+    )
+    memlab("check", new, "--base", old, status=status)

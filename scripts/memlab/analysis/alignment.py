@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Pairs the calls of one function in two builds, by what they allocated and where they stand."""
 
+import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -12,6 +13,8 @@ _Old = TypeVar("_Old")
 _New = TypeVar("_New")
 _Pairs = dict[int, int]  # from an index among the old calls to one among the new
 _SIMILAR = 1.25  # two sizes that differ by less than this factor
+_TELLING_SIZE = 256  # smaller sizes are often equal or similar by chance
+_MOST_CANDIDATES = 16  # a call that resembles more than this many is not told apart by its size
 
 
 @dataclass(slots=True)
@@ -23,10 +26,11 @@ class Call:
     addresses: set[str]
     bytes: int = 0
     blocks: int = 0
+    leaked: int = 0
     # These cost more to find, so they are known only where `plain_pairs` was not enough.
     callees: set[Hashable] = field(default_factory=set)
+    callers: set[int] = field(default_factory=set)  # frames
     sizes: set[int] = field(default_factory=set)  # each stack's smallest and largest block
-    leaked: int = 0
 
     @property
     def amount(self) -> Hashable:
@@ -49,19 +53,23 @@ def pair_by(old: Mapping[_Old, Hashable], new: Mapping[_New, Hashable]) -> list[
     return [pair for a, b in sides.values() if len(a) == len(b) for pair in zip(a, b, strict=True)]
 
 
-def plain_pairs(old: Sequence[Call], new: Sequence[Call], is_settled: bool) -> _Pairs | None:
+def plain_pairs(old: Sequence[Call], new: Sequence[Call], is_settled: bool, load: float) -> _Pairs | None:
     """None if the function was edited. `is_settled` says that code after it kept its lines and addresses."""
     by_place = {call.place: index for index, call in enumerate(new)}
     in_place = {index: by_place[call.place] for index, call in enumerate(old) if call.place in by_place}
-    if len(in_place) < max(len(old), len(new)) and is_settled and _is_same_code(old, new, in_place):
-        # The two runs took different branches, so a call that only one of them made did not move.
+    is_same_code = is_settled and _is_same_code(old, new, in_place)
+    if is_same_code:
+        # If the two runs took different branches, a call that only one of them made did not move.
         pairs = in_place
     elif len(old) == len(new) and len({b.place - a.place for a, b in zip(old, new, strict=True)}) == 1:
         pairs = {index: index for index in range(len(old))}
     else:
         return None
-    has_moved = any(_figures_moved(old, new, pairs, attrgetter(name)) for name in ("amount", "mean_size"))
-    return None if has_moved else pairs
+    if min(len(old), len(new)) < 2:
+        return pairs
+    if any(_figures_moved(old, new, pairs, attrgetter(name)) for name in ("amount", "mean_size")):
+        return None
+    return None if not is_same_code and _similar_calls_moved(old, new, pairs, load) else pairs
 
 
 def _is_same_code(old: Sequence[Call], new: Sequence[Call], in_place: _Pairs) -> bool:
@@ -88,7 +96,52 @@ def _figures_moved(
         {was: figure(call) for was, call in enumerate(old) if was not in same},
         {now: figure(call) for now, call in enumerate(new) if now not in kept},
     )
-    return len(moved) >= 2 and 2 * len(moved) >= left
+    return (len(moved) >= 2 and 2 * len(moved) >= left) or any(_is_telling(old[was]) for was, _ in moved)
+
+
+def _is_telling(call: Call) -> bool:
+    """Whether another call is unlikely to have exactly this size by chance, as round sizes often do."""
+    size = call.mean_size or call.bytes
+    return size >= _TELLING_SIZE and bool(size % 64 and size % 50)
+
+
+def _distance(old: Call, new: Call, load: float) -> float:
+    """How far two calls differ in block size or number of blocks, as a factor.
+
+    `load` is how many times as much work the new run did.
+    """
+    sizes = (old.mean_size or 0) / (new.mean_size or math.inf)
+    if not sizes or bool(old.leaked) != bool(new.leaked):
+        return math.inf
+    # A call that runs once does so under any load.
+    counts = 1 if old.blocks == new.blocks == 1 else old.blocks * load / new.blocks
+    return max(sizes, 1 / sizes, counts, 1 / counts)
+
+
+def _resembling(
+    old: Mapping[int, Call], new: Mapping[int, Call], load: float
+) -> list[tuple[float, int, int]]:
+    """The distance and the two indexes of all calls that are similar, the closest first."""
+    by_size = sorted((size, now) for now, call in new.items() if (size := call.mean_size))
+    found = []
+    for was, call in old.items():
+        size = call.mean_size or 0
+        low, high = (bisect_left(by_size, (bound, 0)) for bound in (size / _SIMILAR, size * _SIMILAR))
+        for _, now in by_size[low:high] if high - low <= _MOST_CANDIDATES else ():
+            if call.callees == new[now].callees and (distance := _distance(call, new[now], load)) < _SIMILAR:
+                found.append((distance, was, now))
+    return sorted(found)
+
+
+def _similar_calls_moved(old: Sequence[Call], new: Sequence[Call], pairs: _Pairs, load: float) -> bool:
+    """As `_figures_moved`, for runs whose figures never repeat exactly."""
+    unlike = {was: now for was, now in pairs.items() if _distance(old[was], new[now], load) >= _SIMILAR}
+    large = {was: old[was] for was in unlike if (old[was].mean_size or 0) >= _TELLING_SIZE}
+    if len(large) < 2:
+        return False
+    found = _resembling(large, {now: new[now] for now in unlike.values()}, load)
+    moved = min(len({was for _, was, _ in found}), len({now for _, _, now in found}))
+    return moved >= max(2, len(unlike) - 1)
 
 
 def _with_callees(key: Callable[[Call], Hashable]) -> Callable[[Call], Hashable]:
@@ -98,12 +151,13 @@ def _with_callees(key: Callable[[Call], Hashable]) -> Callable[[Call], Hashable]
 _SAME_AMOUNT = _with_callees(lambda call: call.amount)
 _SAME_SIZES = _with_callees(lambda call: (min(call.sizes), max(call.sizes)) if call.sizes else None)
 _SAME_COUNT = _with_callees(lambda call: call.blocks or None)
+_LEAKS = _with_callees(lambda call: bool(call.leaked) or None)
 
 
 class Alignment:
     """The pairs of an edited function. The strongest evidence comes first; what none explains stays alone."""
 
-    def __init__(self, old: Sequence[Call], new: Sequence[Call]) -> None:
+    def __init__(self, old: Sequence[Call], new: Sequence[Call], load: float) -> None:
         self.old, self.new = old, new
         self.pairs: _Pairs = {}
         for key in (_SAME_AMOUNT, lambda call: call.amount):
@@ -113,13 +167,18 @@ class Alignment:
         self._pair_equals()
         self._pair(_SAME_SIZES, anywhere=True)
         self._pair(_SAME_SIZES)
-        if not self.pairs:  # where sizes repeat exactly, a similar one is no evidence
-            self._pair_similar_sizes()
+        # Where most sizes repeat exactly, a similar one is no evidence.
+        if 2 * len(self.pairs) < min(len(old), len(new)):
+            self._pair_similar(load)
+        self._pair(lambda call: call.leaked and _SAME_SIZES(call) or None, anywhere=True)
+        certain = set(self.pairs)
+        self._pair(_LEAKS)
         for key in (_with_callees(lambda call: 0), _SAME_COUNT):
             self._pair(key)
         self._pair_by_spacing()
         self._pair_unmoved()
         self._pair(lambda call: 0)
+        self._part_if_callers_differ(self.pairs.keys() - certain)
 
     def _left(self) -> tuple[dict[int, int], dict[int, int]]:
         """The unpaired calls of each side, each with its gap: the old index of the paired call before it."""
@@ -156,19 +215,30 @@ class Alignment:
                 if self.new[now].amount and (equals := waiting[key(self.new[now])]):
                     self.pairs[equals.pop()] = now
 
-    def _pair_similar_sizes(self) -> None:
-        """Only where neither call has another candidate."""
-        old, new = (
-            sorted((size, index) for index in left if (size := calls[index].mean_size))
-            for calls, left in zip((self.old, self.new), self._left(), strict=True)
+    def _pair_similar(self, load: float) -> None:
+        """If a call resembles several, a wrong choice among them makes only a small false change."""
+        old, new = self._left()
+        found = _resembling({was: self.old[was] for was in old}, {now: self.new[now] for now in new}, load)
+        # Calls that kept their order agree on how many calls were added before them.
+        votes = Counter(now - was for _, was, now in found)
+        taken = set()
+        for _, was, now in sorted(found, key=lambda each: -votes[each[2] - each[1]]):
+            if was not in self.pairs and now not in taken:
+                self.pairs[was] = now
+                taken.add(now)
+
+    def _part_if_callers_differ(self, doubtful: set[int]) -> None:
+        """Without symbols, neighbouring calls may be in different functions. Only their callers show that."""
+        old_at, new_at = (
+            {frame: index for index, call in enumerate(calls) for frame in call.frames}
+            for calls in (self.old, self.new)
         )
-        found = {}
-        for size, was in old:
-            low, high = (bisect_left(new, (bound, 0)) for bound in (size / _SIMILAR, size * _SIMILAR))
-            if high == low + 1 and self.old[was].callees == self.new[new[low][1]].callees:
-                found[was] = new[low][1]
-        claims = Counter(found.values())
-        self.pairs.update((was, now) for was, now in found.items() if claims[now] == 1)
+        pairs = dict(self.pairs)
+        for was in doubtful:
+            expected = {pairs.get(old_at.get(frame, -1)) for frame in self.old[was].callers}
+            found = {new_at.get(frame) for frame in self.new[pairs[was]].callers}
+            if expected and None not in expected and expected.isdisjoint(found):
+                del self.pairs[was]
 
     def _pair_by_spacing(self) -> None:
         """Pairs a call if only one new call is as far from the neighbours, or one of them, as it was."""

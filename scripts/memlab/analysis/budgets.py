@@ -141,7 +141,7 @@ def check_growth(
     old: View, new: View, allowances: dict[Metric, Fraction | int | None]
 ) -> list[GrowthVerdict]:
     """An allowance is a share of the old value, an amount, or None if only leaks at new sites fail."""
-    matchers: dict[str, Matcher] = {}
+    matchers: dict[tuple[str, Metric | None], Matcher] = {}
     verdicts = []
     for metric, allowed in allowances.items():
         for was in budgeted_views(old, metric):
@@ -157,9 +157,10 @@ def check_growth(
             if metric.of_holders and verdict.cause:
                 verdict.grown = _grown(changed_holders(old, new, matcher_of(old, new)))
             elif verdict.cause or (metric.name in LEAK_METRICS and now.total(metric.blocks) + value):
-                if was.heap.name not in matchers:
-                    matchers[was.heap.name] = matcher_of(was, now)
-                _blame(verdict, matchers[was.heap.name], allowed if isinstance(allowed, int) else 0)
+                key = was.heap.name, None if verdict.cause else metric
+                if key not in matchers:
+                    matchers[key] = matcher_of(was, now, only=key[1])
+                _blame(verdict, matchers[key], allowed if isinstance(allowed, int) else 0)
     return verdicts
 
 

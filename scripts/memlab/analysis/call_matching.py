@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from memlab.analysis.alignment import Alignment, Call, plain_pairs
@@ -28,12 +29,13 @@ class _Sizes(NamedTuple):
 
     bytes: list[int]
     blocks: list[int]
+    leaked: list[int]
 
     @classmethod
     def of(cls, heap: Heap, column: str) -> "_Sizes":
         nothing = [0] * len(heap.stacks)
         blocks = "allocations" if column == "allocated" else ""
-        return cls(heap.columns.get(column, nothing), heap.columns.get(blocks, nothing))
+        return cls(*(heap.columns.get(name, nothing) for name in (column, blocks, "leaked")))
 
 
 def place_of(frame: Frame) -> int:
@@ -45,9 +47,8 @@ def place_of(frame: Frame) -> int:
     )
 
 
-def match_calls(old: Build, new: Build, *, is_one_process: bool) -> Matching:
-    """A call that has no partner gets a number of its own."""
-    shared = set() if is_one_process else set(old.functions) & set(new.functions)
+def match_calls(old: Build, new: Build, shared: set[int]) -> Matching:
+    """Follows the calls of the functions in `shared`. A call that has no partner gets a number of its own."""
     old_calls, new_calls = _calls(old, shared), _calls(new, shared)
     both = {
         function: (calls, new_calls[function])
@@ -62,8 +63,9 @@ def match_calls(old: Build, new: Build, *, is_one_process: bool) -> Matching:
         _add_own_amounts(build, [call for sides in both.values() for call in sides[side]], sizes[side])
 
     settled = _settled_lines(old.frames, new.frames)
+    load = _load(old, new)
     plain = {
-        function: plain_pairs(was, now, _is_settled(was, now, new.frames[now[0].frames[0]], settled))
+        function: plain_pairs(was, now, _is_settled(was, now, new.frames[now[0].frames[0]], settled), load)
         for function, (was, now) in both.items()
     }
     edited = [both[function] for function, pairs in plain.items() if pairs is None]
@@ -76,7 +78,7 @@ def match_calls(old: Build, new: Build, *, is_one_process: bool) -> Matching:
         if pairs is None:
             # The table also has frames that are on no stack of this heap.
             was, now = ([call for call in calls if call.callees] for calls in (was, now))
-            pairs = Alignment(was, now).pairs
+            pairs = Alignment(was, now, load).pairs
         for index, call in enumerate(was):
             key = function, call.place
             moved[key] = (function, now[pairs[index]].place) if index in pairs else (*key, "gone")
@@ -102,19 +104,27 @@ def _calls(build: Build, functions: set[int]) -> dict[int, list[Call]]:
 def _add_own_amounts(build: Build, calls: list[Call], sizes: _Sizes) -> None:
     """What each call allocated as a site. What its callees did would take a pass over every frame."""
     call_of = {frame: call for call in calls for frame in call.frames}
-    for call, size, blocks in zip(map(call_of.get, build.sites), *sizes, strict=True):
+    for call, size, blocks, leaked in zip(map(call_of.get, build.sites), *sizes, strict=True):
         if call:
             call.bytes += size
             call.blocks += blocks
+            call.leaked += leaked
+
+
+def _load(old: Build, new: Build) -> float:
+    """How many times as many blocks the new run allocated in a typical function."""
+    counts: list[dict[int, int]] = [defaultdict(int), defaultdict(int)]
+    for build, by_function in zip((old, new), counts, strict=True):
+        for site, blocks in zip(build.sites, build.heap.columns.get("allocations", ()), strict=False):
+            by_function[build.functions[site]] += blocks
+    return median([now / was for key, was in counts[0].items() if was and (now := counts[1][key])] or [1])
 
 
 def _add_traits(build: Build, calls: list[Call], sizes: _Sizes) -> None:
     heap = build.heap
     call_of = {frame: call for call in calls for frame in call.frames}
     wanted, nothing = set(call_of), [0] * len(heap.stacks)
-    smallest, largest, leaked = (
-        heap.columns.get(name, nothing) for name in ("min_size", "max_size", "leaked")
-    )
+    smallest, largest = (heap.columns.get(name, nothing) for name in ("min_size", "max_size"))
     for row, stack in enumerate(heap.stacks if calls else ()):
         for frame in wanted.intersection(stack):
             call, depth = call_of[frame], stack.index(frame)
@@ -122,7 +132,8 @@ def _add_traits(build: Build, calls: list[Call], sizes: _Sizes) -> None:
             if frame != build.sites[row]:
                 call.bytes += sizes.bytes[row]
                 call.blocks += sizes.blocks[row]
-            call.leaked += leaked[row]
+                call.leaked += sizes.leaked[row]
+            call.callers.update(stack[depth + 1 : depth + 2])
             if largest[row]:
                 call.sizes.update((smallest[row], largest[row]))
 

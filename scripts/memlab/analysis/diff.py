@@ -7,15 +7,17 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, S
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import compress
-from operator import ne
+from operator import attrgetter, ne
 
 from memlab.analysis.alignment import pair_by
 from memlab.analysis.call_matching import Build, Matching, match_calls
+from memlab.analysis.renaming import renamed_functions
 from memlab.analysis.view import Samples, View
 from memlab.metrics import Metric
 from memlab.model import Frame, Stack
 from memlab.names import base_name, file_name, short_name
 
+_NAME_AND_PLACE = attrgetter("function", "file", "object")
 _UNSTABLE = re.compile(r"<>|#\d+")  # inlined templates have no brackets, and lambdas are renumbered
 _LIBRARY_VERSION = re.compile(r"(-[\d.]+)?\.so(\.\d+)*$")
 
@@ -38,24 +40,24 @@ class Change:
 
 def match_frames(old: Sequence[Frame], new: Sequence[Frame]) -> Matching:
     """Number the frames of both tables so that the same function has the same number in each."""
-    places = [[(frame.function, _place(frame)) for frame in frames] for frames in (old, new)]
-    distinct = dict.fromkeys(places[0] + places[1])
+    names = [list(map(_NAME_AND_PLACE, frames)) for frames in (old, new)]
+    distinct = {each: (each[0], _place(*each[1:])) for each in dict.fromkeys(names[0] + names[1])}
 
     # One build may inline what the other calls, and an inlined frame has only the last part of its name.
     qualified = defaultdict(set)
-    for function, place in distinct:
+    for function, place in distinct.values():
         if "::" in (name := _plain_name(function)):
             qualified[base_name(function), place].add(name)
 
     numbers: dict[Hashable, int] = {}
     number_of = {}
-    for function, place in distinct:
+    for key, (function, place) in distinct.items():
         name = _plain_name(function)
         candidates = qualified.get((name, place), set())
         if len(candidates) == 1:
             (name,) = candidates
-        number_of[function, place] = numbers.setdefault((name, place), len(numbers))
-    return [number_of[each] for each in places[0]], [number_of[each] for each in places[1]]
+        number_of[key] = numbers.setdefault((name, place), len(numbers))
+    return [number_of[each] for each in names[0]], [number_of[each] for each in names[1]]
 
 
 def same_lines(old: Sequence[Frame], new: Sequence[Frame], matching: Matching) -> list[int | None]:
@@ -71,11 +73,11 @@ def _plain_name(function: str) -> str:
     return _UNSTABLE.sub("", short_name(function))
 
 
-def _place(frame: Frame) -> str:
+def _place(file: str, binary: str) -> str:
     """The source file, else the library. An executable's name is left out: builds are often renamed."""
-    if frame.file:
-        return file_name(frame.file)
-    name, versions = _LIBRARY_VERSION.subn("", file_name(frame.object))
+    if file:
+        return file_name(file)
+    name, versions = _LIBRARY_VERSION.subn("", file_name(binary))
     return name if versions else ""
 
 
@@ -194,11 +196,11 @@ class Matcher:
     """Compares two views by any metric. A call has one partner, whichever metric is asked for."""
 
     def __init__(self, views: tuple[View, View], functions: Matching, matching: Matching) -> None:
-        self._views, self._functions, self.matching = views, functions, matching
+        self._views, self.functions, self.matching = views, functions, matching
 
     def stacks(self, old: Samples, new: Samples) -> list[Change]:
         """Every stack of either side, unchanged ones included; the largest change first."""
-        changes = _changes(*map(_Side, (old, new), self._functions, self.matching))
+        changes = _changes(*map(_Side, (old, new), self.functions, self.matching))
         return sorted(changes, key=lambda change: -abs(change.growth))
 
     @cached_property
@@ -220,11 +222,24 @@ class Matcher:
         return SiteDetails(self.stacks(old, new), old.rows, new.rows)
 
 
-def matcher_of(old: View, new: View) -> Matcher:
+def matcher_of(old: View, new: View, only: Metric | None = None) -> Matcher:
+    """With `only`, it follows just the functions whose sites have some of that metric, which is quicker."""
     functions = match_frames(old.frames, new.frames)
-    builds = (
+    before, after = (
         Build(view.frames, each, view.heap, view.sites)
         for view, each in zip((old, new), functions, strict=True)
     )
-    is_one_process = bool(new.profile.process.started_ms) and old.profile.process == new.profile.process
-    return Matcher((old, new), functions, match_calls(*builds, is_one_process=is_one_process))
+    shared: set[int] = set()
+    # Within one process, no line has moved.
+    if not new.profile.process.started_ms or old.profile.process != new.profile.process:
+        renamed = renamed_functions(before, after)
+        before = before._replace(functions=[renamed.get(each, each) for each in before.functions])
+        shared = set(before.functions) & set(after.functions)
+    if only:
+        shared &= {
+            build.functions[site]
+            for build in (before, after)
+            for column in (only.name, only.blocks)
+            for site in compress(build.sites, build.heap.columns.get(column, ()))
+        }
+    return Matcher((old, new), (before.functions, after.functions), match_calls(before, after, shared))
