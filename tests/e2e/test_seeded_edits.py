@@ -74,11 +74,12 @@ def versions(seed):
     return old, new
 
 
-def source_of(functions):
+def source_of(functions, renamed=()):
     """With the call on each line. All the blocks hang from one array, so their holders are siblings."""
     lines, calls = ["#include <stdlib.h>", "void* volatile kept[9000][3];"], {}
+    names = [f"{'g' if number in renamed else 'f'}{number}" for number in range(len(functions))]
     for number, body in enumerate(functions):
-        lines.append(f"__attribute__((noinline)) void f{number}(void) {{")
+        lines.append(f"__attribute__((noinline)) void {names[number]}(void) {{")
         for call in body:
             keep = (
                 call and f"for (int i = 0; i < {call.count}; i++) kept[{call.slot}][i] = malloc({call.size});"
@@ -86,14 +87,17 @@ def source_of(functions):
             lines.append(keep or "")
             calls[len(lines)] = call
         lines.append("}")
-    lines += ["int main(void) {", *(f"f{number}();" for number in range(len(functions))), "}"]
+    lines += ["int main(void) {", *(f"{name}();" for name in names), "}"]
     return "\n".join(lines), calls
 
 
 def profiles(valgrind, folder, seed, flags):
-    for name, functions in zip(("old", "new"), versions(seed), strict=True):
+    old, new = versions(seed)
+    # A function is renamed where it and the one before it have no edit.
+    renamed = [at for at in range(1, FUNCTIONS) if old[at - 1 : at + 1] == new[at - 1 : at + 1]][:1]
+    assert renamed
+    for name, (text, calls) in {"old": source_of(old), "new": source_of(new, renamed)}.items():
         (folder / name).mkdir()
-        text, calls = source_of(functions)
         (folder / name / "app.c").write_text(text)
         valgrind.native("cc", *flags.split(), folder / name / "app.c", "-o", folder / name / "app")
         valgrind.memlab(folder / name / "app", f"--memlab-out-file={folder / name / 'out'}")

@@ -2,6 +2,7 @@
 """Gates against a base: new leaks, globs and folders, and the tests of a suite."""
 
 import itertools
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -154,3 +155,13 @@ def test_a_comparison_names_a_regression_that_only_shows_in_bytes_allocated(tmp_
     )
     grown = memlab("diff", old, new, "--json").json["metrics"]["allocated"]["grew"]
     assert [(site["stack"][0]["function"], site["change"]) for site in grown] == [("scratch", 8000)]
+
+
+@pytest.mark.parametrize("lost, status", [(0, 0), (8, 1)])
+def test_a_leak_in_a_pool_that_the_base_never_used_is_new(tmp_path, lost, status):
+    old, new = write(tmp_path / "old"), tmp_path / "new"
+    data = json.loads(old.read_text())
+    leak = {"frames": [0], "definite": lost, "definite_blocks": status}
+    data["heaps"].append({"name": "pool", "leak_checked": True, "stacks": [leak]})
+    new.write_text(json.dumps(data))
+    assert "leaked (pool)" in memlab("check", new, "--base", old, *GATE, status=status).stdout

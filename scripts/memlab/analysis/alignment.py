@@ -82,7 +82,7 @@ def _is_same_code(old: Sequence[Call], new: Sequence[Call], in_place: _Pairs) ->
 def _figures_moved(
     old: Sequence[Call], new: Sequence[Call], pairs: _Pairs, figure: Callable[[Call], Hashable]
 ) -> bool:
-    """Calls that were swapped leave the same lines behind. Equal figures by chance explain only a few."""
+    """Whether calls have each other's old figures, as after a swap. One or two may be equal by chance."""
     same = {was: now for was, now in pairs.items() if figure(old[was]) == figure(new[now])}
     left = min(len(old), len(new)) - len(same)
     if left < 2:
@@ -162,7 +162,7 @@ class Alignment:
         self.pairs: _Pairs = {}
         for key in (_SAME_AMOUNT, lambda call: call.amount):
             self._pair(key, anywhere=True)
-        # Of equal calls, one was added or removed.
+        # Several calls have the same amount, and one of them was added or removed.
         self._pair(_SAME_AMOUNT)
         self._pair_equals()
         self._pair(_SAME_SIZES, anywhere=True)
@@ -241,7 +241,7 @@ class Alignment:
                 del self.pairs[was]
 
     def _pair_by_spacing(self) -> None:
-        """Pairs a call if only one new call is as far from the neighbours, or one of them, as it was."""
+        """Pairs a call with the only new one that has kept its distance from the call before or after it."""
         old, new = self._left()
         free = {self.new[now].place: now for now in new}
         following: dict[int, int] = {}

@@ -102,7 +102,7 @@ def _calls(build: Build, functions: set[int]) -> dict[int, list[Call]]:
 
 
 def _add_own_amounts(build: Build, calls: list[Call], sizes: _Sizes) -> None:
-    """What each call allocated as a site. What its callees did would take a pass over every frame."""
+    """Adds what each call allocated as a site. Its callees' amounts are slow to find, so they wait."""
     call_of = {frame: call for call in calls for frame in call.frames}
     for call, size, blocks, leaked in zip(map(call_of.get, build.sites), *sizes, strict=True):
         if call:

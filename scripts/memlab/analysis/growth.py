@@ -189,7 +189,7 @@ def growth_over(moments: Sequence[Moment]) -> Growth:
 
 
 def _course(processes: Sequence[_Process], unit: str) -> tuple[Course, list[str]]:
-    """With the names of its moments. Its unit is `unit`, or else the best that every process can count."""
+    """The course and its moments' names. It counts in `unit`, or else in the best unit of all processes."""
     tracks = [each.track() for each in processes]
     known = [track.measures.units for track in tracks if len(track.times) >= FEWEST_POINTS]
     units = [each for each in (unit, *known[0]) if all(each in units for units in known)] if known else []

@@ -13,28 +13,36 @@ from memlab.analysis.holders import label_frame
 from memlab.analysis.view import View
 from memlab.metrics import METRICS
 from memlab.model import Holder
-from memlab.names import base_name, file_name
+from memlab.names import base_name, file_name, short_name
 
 _RETAINED = METRICS["retained"]
 
 
-def _trees(view: View, numbers: list[int]) -> list[Tree]:
+def _trees(view: View, numbers: list[int], renamed: dict[str, str]) -> list[Tree]:
     """A label names a call by its line, which `numbers` follows from one build to the other."""
     # Where a line has several functions, as with a lambda, both builds must choose the same one.
     by_name = sorted(zip(view.frames, numbers, strict=True), key=lambda each: base_name(each[0].function))
     calls = {(file_name(frame.file), place_of(frame)): number for frame, number in by_name if place_of(frame)}
 
-    def call(file: str, line: int) -> Hashable:
-        return calls.get((file, line))
+    def call(function: str, file: str, line: int) -> Hashable:
+        number = calls.get((file, line))
+        return (function, file) if number is None else (renamed.get(function, function), number)
 
     parts = with_renamed_holders(view.profile, view.options.wrappers).processes
     return [Tree(part.holders, part.process.id, call) for part in parts if part.holders]
 
 
 def _identities(old: View, new: View, matcher: Matcher) -> tuple[Identities, int]:
-    """With the number of trees that are the old profile's."""
-    before = _trees(old, matcher.matching[0])
-    return Identities(before + _trees(new, matcher.matching[1])), len(before)
+    """Also returns how many of the trees are the old profile's."""
+    # Both sides' functions go by one name, as some may have been renamed.
+    names = dict(zip(matcher.functions[1], (frame.function for frame in new.frames), strict=True))
+    renamed = {
+        short_name(frame.function): short_name(names[function])
+        for frame, function in zip(old.frames, matcher.functions[0], strict=True)
+        if names.get(function, frame.function) != frame.function
+    }
+    before = _trees(old, matcher.matching[0], renamed)
+    return Identities(before + _trees(new, matcher.matching[1], renamed)), len(before)
 
 
 def _own_bytes(old: View, new: View, identities: Identities) -> Callable[[int, int], int]:

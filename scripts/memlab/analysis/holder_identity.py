@@ -22,8 +22,8 @@ _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 class Tree(NamedTuple):
     holders: Holders
     process: str  # a node's id holds only within one process
-    # For a file's name and a line of this tree's build: what that call is known by in all the trees.
-    call: Callable[[str, int], Hashable] = lambda file, line: line
+    # From a label's function, file name and line in this build to what all the trees know that call by.
+    call: Callable[[str, str, int], Hashable] = lambda *name: name
 
 
 class _Name(NamedTuple):
@@ -111,9 +111,8 @@ class Identities:
         self.trees = trees
         self.roots: list[Identity] = []
         self._by_call: dict[Hashable, list[Identity]] = defaultdict(list)
-        self._by_id: dict[tuple[Identity | None, str], dict[str, Identity]] = defaultdict(
-            dict
-        )  # in a parent and process
+        # By parent and process, and then by the node's id.
+        self._by_id: dict[tuple[Identity | None, str], dict[str, Identity]] = defaultdict(dict)
         tops = [
             [index for index, node in enumerate(tree.holders.nodes) if node.parent is None] for tree in trees
         ]
@@ -135,11 +134,7 @@ class Identities:
     def _call(self, number: int, index: int) -> Hashable:
         node = self.node(number, index)
         name = _name(node.label)
-        return (
-            name.text,
-            name.file,
-            self.trees[number].call(name.file, name.line) if node.parent is not None else 0,
-        )
+        return (name.text, name.file) if node.parent is None else self.trees[number].call(*name)
 
     def _identify(
         self, number: int, indexes: list[int], parent: Identity | None

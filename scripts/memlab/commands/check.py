@@ -139,20 +139,28 @@ def _fixed(args: argparse.Namespace, view: View, top: int) -> list[AnyVerdict]:
 def _against(args: argparse.Namespace, new: View, base: Profile, *, is_new: bool = False) -> list[AnyVerdict]:
     """A new test has no size to keep to, but it must not leak where no old test did."""
     old = View(base, new.options)
-    # What only the base has measured is asked for all the same, so that the gate cannot go blind unnoticed.
+    # The base chooses the metrics. If the new run did not measure one, the gate then fails with an error.
     metrics = args.metric or [METRICS[name] for name in _GROWTH_DEFAULTS if name in old.heap.columns]
     allowances: dict[Metric, Fraction | int | None] = {METRICS["leaked"]: None}
     if args.max_growth is not None:
         allowances = {metric: _allowed_growth(args.max_growth, metric) for metric in metrics}
     if is_new:
         allowances = {metric: None for metric in allowances if metric.name in LEAK_METRICS}
-    return [*check_growth(old, new, allowances)]
+    # A pool that the base never used has no known leaks.
+    in_new_heaps = [
+        check_limit(each, metric, allowed if isinstance(allowed, int) else 0, arguments.top_or(args, 5))
+        for metric, allowed in allowances.items()
+        if metric.name in LEAK_METRICS
+        for each in budgeted_views(new, metric)
+        if not base.has_heap(each.heap.name)
+    ]
+    return [*check_growth(old, new, allowances), *in_new_heaps]
 
 
 def _cases(
     args: argparse.Namespace, view: View, base: Profile | None, top: int
 ) -> tuple[list[Case], list[Test]]:
-    """With the tests that only the base has."""
+    """The cases, and the tests that only the base has."""
     tests, gone = (
         pair_tests(base, view.profile) if base else ([(each, None) for each in tests_of(view.profile)], [])
     )
