@@ -3,21 +3,23 @@
 //
 // A store that changes a word needs no care: the word then differs from its copy. Erasing is for the store
 // that writes the very pointer that already lay there. Watching all stores would be too slow, so memlab
-// watches those that are relative to the stack pointer, and those that go to a stack when they first run.
+// watches those that are relative to the stack pointer, those that go to a stack when they first run,
+// and those of memcpy.
 
 #include "capture/frame_watch.h"
 
 #include "capture/block_values.h"
+#include "capture/interception.h"
 #include "capture/ir.h"
+#include "capture/red_zone.h"
 #include "capture/stacks.h"
 #include "capture/stale_slots.h"
 #include "options.h"
-#include "platform/internals.h"
 #include "platform/system.h"
 #include "support/vector.h"
-#include "support/word_map.h"
 
 #include "pub_tool_aspacemgr.h"
+#include "pub_tool_debuginfo.h"
 #include "pub_tool_machine.h"
 
 enum {
@@ -26,14 +28,13 @@ enum {
    INLINE_FRAME = 20 * WORD, // a helper copies bigger ones
    MAX_PENDING = 64,
    SMALL_NUMBER = 1 << 16,
-   NEAR_BYTES = 1024, // without symbols, code this close counts as one function
 };
 
-typedef enum { LEAVE, COPY, ERASE } Action;
+typedef enum { LEAVE, COPY, ERASE } Work;
 
 typedef struct {
    Word offset; // from the root of the stack pointer
-   Action action;
+   Work work;
 } Pending;
 
 // Work on the slots near the stack pointer waits until the block may be left. By then, much of it is
@@ -52,9 +53,6 @@ static struct {
 
 // The loads and stores that were added to the latest block.
 static VECTOR(const IRStmt*) added;
-
-// How far below the stack pointer each instruction stores.
-static WordMap red_zone_depths;
 
 static Bool is_on(void)
 {
@@ -106,33 +104,33 @@ static void flush(void)
 {
    for (UInt i = 0; i < watch.n_pending; i++) {
       const Pending* slot = &watch.pending[i];
-      if (slot->action == LEAVE || !is_on())
+      if (slot->work == LEAVE || !is_on())
          continue;
-      Bool is_pair = WORD == 8 && i + 1 < watch.n_pending && slot[1].action == slot->action &&
+      Bool is_pair = WORD == 8 && i + 1 < watch.n_pending && slot[1].work == slot->work &&
          slot[1].offset == slot->offset - WORD;
       i += is_pair;
       Word offset = watch.pending[i].offset;
       if (!watch.sp_place)
          watch.sp_place = place_of(index_in_table(watch.sp.root));
-      add_store(watch.sp_place, offset, slot->action == COPY ? add_load(offset, is_pair) : zero(is_pair));
+      add_store(watch.sp_place, offset, slot->work == COPY ? add_load(offset, is_pair) : zero(is_pair));
    }
    watch.n_pending = 0;
 }
 
 // A copy never replaces what is pending: ARM stores a frame's first words before it lowers the stack pointer.
-static void plan(Word offset, Action action)
+static void plan(Word offset, Work work)
 {
    UInt i = watch.n_pending;
    while (i > 0 && watch.pending[i - 1].offset < offset)
       i--;
    if (i > 0 && watch.pending[i - 1].offset == offset) {
-      if (action != COPY)
-         watch.pending[i - 1].action = action;
+      if (work != COPY)
+         watch.pending[i - 1].work = work;
       return;
    }
    for (UInt last = watch.n_pending++; last > i; last--)
       watch.pending[last] = watch.pending[last - 1];
-   watch.pending[i] = (Pending){offset, action};
+   watch.pending[i] = (Pending){offset, work};
 }
 
 static void make_room(UInt n_slots)
@@ -184,7 +182,7 @@ static void follow_new_sp(IRExpr* new_sp)
    }
    Word growth = watch.sp.offset - sp.offset;
    // Assembly steps over the red zone before it pushes, and what is in there stays live.
-   if (RED_ZONE > 0 && growth == RED_ZONE && frame_watch_red_zone_in_use(watch.ip))
+   if (RED_ZONE > 0 && growth == RED_ZONE && red_zone_in_use(watch.ip))
       growth = 0;
    if (growth > INLINE_FRAME) {
       add_frame_call(new_sp);
@@ -205,12 +203,6 @@ static Bool may_hold_pointer(const IRExpr* data)
    const IRExpr* value = block_values_definition(data->Iex.RdTmp.tmp);
    IROp op = value && value->tag == Iex_Unop ? value->Iex.Unop.op : Iop_INVALID;
    return WORD == 4 || (op != Iop_32Uto64 && op != Iop_32Sto64);
-}
-
-static void note_red_zone(UWord depth)
-{
-   if (RED_ZONE > 0 && depth - 1 < RED_ZONE)
-      *word_map_slot(&red_zone_depths, watch.ip) = depth;
 }
 
 static IRExpr* current_sp(void)
@@ -242,26 +234,39 @@ static IRExpr* index_if_on_stack(IRTemp root)
    return ir_assign(watch.block, IRExpr_ITE(is_near, index_in_table(root), ir_word(STALE_TABLE_DUMP)));
 }
 
+// Where its first call copies to says nothing about the next. A stripped C library has no name for it.
+static Bool may_be_in_memcpy(void)
+{
+   const DebugInfo* object = VG_(find_DebugInfo)(VG_(current_DiEpoch)(), watch.ip);
+   const HChar* name = object ? VG_(DebugInfo_get_soname)(object) : NULL;
+   Bool is_in_libc = name && VG_STREQN(5, name, "libc.");
+   if (!is_in_libc && !interception.is_static)
+      return False;
+   if (!VG_(get_fnname)(VG_(current_DiEpoch)(), watch.ip, &name))
+      return is_in_libc;
+   return VG_(strstr)(name, "memcpy") || VG_(strstr)(name, "memmove");
+}
+
 static void follow_store_by_pointer(const IRExpr* address, const IRExpr* data, Word size)
 {
    Sum sum = block_values_sum(address);
    Addr sp = block_values_register(CPU_OFFSET_SP);
    Addr target = block_values_guess(address);
    Bool is_near = target - (sp - STALE_TABLE_MARGIN) < STALE_STACK_SIZE;
-   if (!target || (!is_near && !stacks_is_on_any_stack(target)) ||
-      block_values_guess(data) - 1 < SMALL_NUMBER)
+   Bool is_on_stack = target && (is_near || stacks_is_on_any_stack(target));
+   if (!(is_on_stack && block_values_guess(data) - 1 >= SMALL_NUMBER) && !may_be_in_memcpy())
       return;
    Bool is_in_frame = is_frame_pointer(sum.root, sp);
    if (RED_ZONE > 0 && watch.sp.root != IRTemp_INVALID)
       sp = block_values_guess(IRExpr_RdTmp(watch.sp.root)) + watch.sp.offset;
    if (sp - target - 1 < RED_ZONE)
-      note_red_zone(is_in_frame ? sp - target : RED_ZONE);
+      red_zone_note_store(watch.ip, is_in_frame ? sp - target : RED_ZONE);
    if (!is_on())
       return;
    if (watch.other_root != sum.root) {
       watch.other_root = sum.root;
-      watch.other_place =
-         place_of(is_near && !is_in_frame ? index_if_on_stack(sum.root) : index_in_table(sum.root));
+      watch.other_place = place_of(
+         is_in_frame || (is_on_stack && !is_near) ? index_in_table(sum.root) : index_if_on_stack(sum.root));
    }
    for (Word done = 0; done < size;) {
       Bool is_pair = WORD == 8 && size - done >= 2L * WORD;
@@ -273,7 +278,7 @@ static void follow_store_by_pointer(const IRExpr* address, const IRExpr* data, W
 static Bool has_pending_copy(void)
 {
    for (UInt i = 0; i < watch.n_pending; i++)
-      if (watch.pending[i].action == COPY)
+      if (watch.pending[i].work == COPY)
          return True;
    return False;
 }
@@ -290,7 +295,7 @@ static void follow_store(const IRExpr* address, const IRExpr* data)
       for (Word done = 0; done < size; done += WORD)
          plan(sum.offset + done, matters ? ERASE : LEAVE);
       if (matters)
-         note_red_zone(watch.sp.offset - sum.offset);
+         red_zone_note_store(watch.ip, watch.sp.offset - sum.offset);
    } else if (matters) {
       // It may go into the new frame, whose copy must be made first.
       if (has_pending_copy())
@@ -362,25 +367,4 @@ Bool frame_watch_has_added(const IRStmt* statement)
       if (*access == statement)
          return True;
    return False;
-}
-
-// 0 where there is no symbol.
-static Addr function_start(Addr ip)
-{
-   PtrdiffT offset;
-   return VG_(get_inst_offset_in_function)(VG_(current_DiEpoch)(), ip, &offset) ? ip - offset : 0;
-}
-
-SizeT frame_watch_red_zone_in_use(Addr ip)
-{
-   Addr function = function_start(ip);
-   Addr first = function ? function : ip - NEAR_BYTES;
-   SizeT depth = 0;
-   for (SizeT i = 0; i < red_zone_depths.capacity; i++) {
-      // The store may come after `ip`, in a loop.
-      Addr user = red_zone_depths.entries[i].key;
-      if (user >= first && user < ip + NEAR_BYTES && function_start(user) == function)
-         depth = MAX_OF(depth, red_zone_depths.entries[i].value);
-   }
-   return depth;
 }

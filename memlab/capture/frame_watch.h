@@ -12,6 +12,3 @@ void frame_watch_end_block(void);
 
 // Whether a load or store of the block being translated is the watch's own, and not the program's.
 Bool frame_watch_has_added(const IRStmt* statement);
-
-// How far below the stack pointer the function at this address may keep a pointer.
-SizeT frame_watch_red_zone_in_use(Addr ip);

@@ -3,7 +3,7 @@
 
 #include "capture/stacks.h"
 
-#include "capture/frame_watch.h"
+#include "capture/red_zone.h"
 #include "capture/threads.h"
 #include "heap/allocator.h"
 #include "platform/system.h"
@@ -185,7 +185,7 @@ void stacks_thread_started(ThreadId tid)
 // The lowest live address for a thread that is stopped at `sp`.
 static Addr lowest_live(ThreadId tid, Addr sp)
 {
-   return thread_of(tid)->is_exiting ? sp : sp - frame_watch_red_zone_in_use(VG_(get_IP)(tid));
+   return thread_of(tid)->is_exiting ? sp : sp - red_zone_in_use(VG_(get_IP)(tid));
 }
 
 void stacks_add_supplied(Addr start, Addr end, Addr sp)

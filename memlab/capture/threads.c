@@ -3,7 +3,7 @@
 
 #include "capture/threads.h"
 
-#include "capture/frame_watch.h"
+#include "capture/red_zone.h"
 #include "capture/stacks.h"
 #include "capture/stale_slots.h"
 #include "capture/ticks.h"
@@ -100,7 +100,7 @@ static void on_signal_frame(Addr start, SizeT length, ThreadId tid)
    Addr sp = VG_(get_SP)(tid);
    Addr lowest = sp - VG_STACK_REDZONE_SZB - MAX_PADDING;
    if (lowest - start < 2 * length) // else the frame is on another stack, and this one may have overflowed
-      stale_slots_note_frame(lowest, sp - frame_watch_red_zone_in_use(VG_(get_IP)(tid)), 0);
+      stale_slots_note_frame(lowest, sp - red_zone_in_use(VG_(get_IP)(tid)), 0);
    stale_slots_note_signal_frame(tid, start + VG_STACK_REDZONE_SZB, start + length + VG_STACK_REDZONE_SZB);
    if (options.stacks)
       heap_change_stacks(&main_heap, (Long)length);

@@ -31,7 +31,11 @@ LEAST_ALLOCATIONS = 10_000
 OPTIONS = ["--leak-check=full", ALL_KINDS, "--keep-debuginfo=yes", "--child-silent-after-fork=yes"]
 COLUMNS = ["Program", "Language", "Allocations", "Stacks", "Differing"]
 # Each program runs three times: {name: (tool, further options)}
-RUNS = {"memcheck": ("memcheck", []), "its rules": ("memlab", [MEMCHECKS_RULES]), "default": ("memlab", [])}
+RUNS = {
+    "memcheck": ("memcheck", []),
+    "its rules": ("memlab", [MEMCHECKS_RULES, "--allocator=memlab"]),
+    "default": ("memlab", []),
+}
 COLUMNS += [f"{what}, {name}" for what in ("Lost", "Possibly lost") for name in RUNS]
 
 
@@ -129,8 +133,8 @@ def print_row(cells):
 
 
 def compare(programs, folder, details):
-    # Valgrind keeps 12 descriptors and lets no program change the hard limit, which memcached sets to 1024.
-    resource.setrlimit(resource.RLIMIT_NOFILE, (1024 + 12, 1024 + 12))
+    # Under Valgrind this becomes the hard limit too, which no program may change, and memcached sets to 1024.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     port = free_port()
     write_inputs(folder, port)
     (folder / "logs").mkdir()

@@ -15,5 +15,6 @@ def test_odd_pages(build, valgrind, tmp_path, how):
     assert {record.bytes for record in log.records if record.kind == "reachable"} >= {
         *range(101, 109),
         109 + 110 + 111,
+        200 + 201 + 202,
     }
     assert [record.bytes for record in log.records if record.kind in ("definite", "indirect")] == []

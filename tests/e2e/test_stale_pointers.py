@@ -87,6 +87,12 @@ def test_frames_stay_as_they_are_and_only_their_stale_slots_are_ignored(build, v
     assert [run.log.record(size).kind for size in range(201, 206)] == ["definite"] * 5
 
 
+def test_the_real_memcpy_revives_a_stale_slot(build, valgrind):
+    run = valgrind.memlab(frames_in_use(build, "-O2"), "--show-reachable=yes", "--native-strings=no")
+
+    assert run.log.record(103).kind == "reachable"
+
+
 def test_stale_slots_of_hot_functions_would_hide_those_leaks(build, valgrind):
     run = valgrind.memlab(frames_in_use(build, "-O2"), "--show-reachable=yes", without("clear-frames"))
 

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Has big untouched memory of every kind, and pages that fault, with a pointer to a block of 1xx bytes in
-// each. It asks for a search, and prints which kinds grew in memory. With a folder, it first locks itself in
-// there.
+// Has big untouched memory of every kind, and pages that fault, with a pointer to a block of 101 to 202 bytes
+// in each. It asks for a search, and prints which kinds grew in memory. With a folder, it first locks itself
+// in there.
 
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <valgrind/memcheck.h>
@@ -27,7 +30,7 @@ typedef struct {
    size_t size;
 } Area;
 
-Area areas[8 + N_BLOCKS];
+Area areas[16 + N_BLOCKS];
 void* volatile roots[4];
 static int n_areas;
 static int statistics;
@@ -100,6 +103,20 @@ OWN_FRAME static void make_faulting_pages(void)
    }
 }
 
+// Nobody serves these pages, so a read would wait for ever. Older Valgrinds refuse the system call.
+OWN_FRAME static void make_unserved_pages(void)
+{
+   int faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+   char* places[] = {map(4UL * PAGE, MAP_PRIVATE | MAP_ANONYMOUS, -1),
+      map(4UL * PAGE, MAP_SHARED | MAP_ANONYMOUS, -1), aligned_alloc(PAGE, 4UL * PAGE)};
+   MUST(faults < 0 || ioctl(faults, UFFDIO_API, &(struct uffdio_api){UFFD_API, 0, 0}) == 0);
+   for (int i = 0; i < 3; i++) {
+      struct uffdio_register range = {{(uintptr_t)places[i], 4UL * PAGE}, UFFDIO_REGISTER_MODE_MISSING, 0};
+      add("unserved", places[i], 4UL * PAGE, 200 + i);
+      MUST(faults < 0 || ioctl(faults, UFFDIO_REGISTER, &range) == 0);
+   }
+}
+
 // A private page that was only read counts too.
 static size_t pages_in_memory(const Area* area)
 {
@@ -125,6 +142,7 @@ int main(int argc, char** argv)
    statistics = open("/proc/self/statm", O_RDONLY);
    make_untouched_memory();
    make_faulting_pages();
+   make_unserved_pages();
    if (argc > 1) {
       MUST(chroot(argv[1]) == 0 && chdir("/") == 0 && setuid(NOBODY) == 0);
       if (argc > 2 && fork() != 0)
