@@ -90,8 +90,8 @@ def test_interior_pointers_are_located(cache):
         (entry["bytes"], entry["offset"], entry["source"].split(" (")[0], entry["source_offset"])
         for entry in cache.profile["holders"]["interior"]
     ]
-    assert found == [(300, 40, "global 'g_cursor'", 0), (200, 7, "lost", 8)]
-    assert f"to byte 7 is at offset 8 in a block from lost {at('allocates the owner')}" in cache.log.text
+    assert found == [(300, 40, "global 'g_cursor'", 0), (200, 70, "lost", 8)]
+    assert f"to byte 70 is at offset 8 in a block from lost {at('allocates the owner')}" in cache.log.text
 
 
 def test_suppressed_leaks_are_not_explained(shapes, tmp_path):

@@ -155,7 +155,7 @@ static void lost(void)
    no_cycle->value = xmalloc(10);
    g_cursor = (char*)xmalloc(300) + 40;
    g_list = xmalloc(sizeof *g_list); // allocates the owner
-   g_list->value = (char*)xmalloc(200) + 7;
+   g_list->value = (char*)xmalloc(200) + 70;
 }
 
 static void selfish(void)
