@@ -50,6 +50,8 @@ static const HChar* describe_call(FrameId id)
       return name_intern("an unknown caller");
    const Frame* frame = &all_frames.items[id];
    const HChar* function = describe_function(frame);
+   if (frame->file && frame->line == 0)
+      return label_format("%s (%s)", function, label_file_name(frame->file));
    if (frame->file)
       return label_format("%s (%s:%u)", function, label_file_name(frame->file), frame->line);
    return label_in_object(function, frame->object);

@@ -47,3 +47,5 @@ def test_the_site_is_the_function_around_the_librarys_inlined_code(run):
     view = View(read_profile(str(run.file("memlab.out"))))
     sites = [view.frames[view.stacks[row][0]] for row, size in enumerate(view.values("leaked")) if size]
     assert [(site.function, site.file.endswith(SOURCE)) for site in sites] == [("lose()", True)] * 6
+    labels = [node.label for node in view.holders.nodes if node.label.startswith("lose ")]
+    assert labels and not any(label.endswith(":0)") for label in labels)
