@@ -23,6 +23,7 @@ include memlab/residency/local.am
 include memlab/eventlog/local.am
 include memlab/holders/local.am
 include memlab/checkpoints/local.am
+include memlab/analyser/local.am
 include scripts/local.am
 include tests/local.am
 include bench/local.am
