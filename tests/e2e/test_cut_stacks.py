@@ -11,6 +11,7 @@ import pytest
 from support.callgrind import parse_callgrind
 from support.paths import find_program
 from support.profiles import memlab
+from support.running import environment
 
 MARK = "(outer callers cut)"
 CUT_BYTES = 5000
@@ -44,6 +45,12 @@ def test_reports_and_exports_mark_it(run, name):
     assert [line.split()[-1] for line in folded.splitlines() if line.startswith(MARK)] == [str(CUT_BYTES)]
     assert MARK in memlab("report", "--top-down", run.file(name)).stdout
     assert f"< {MARK}" in memlab("report", "--full-stacks", run.file(name)).stdout
+
+
+def test_the_graph_marks_it(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", environment()["PATH"])
+    memlab("graph", run.file("memlab.out"), "-o", tmp_path / "heap.dot")
+    assert MARK in (tmp_path / "heap.dot").read_text()
 
 
 def test_the_log_marks_what_num_callers_cuts(run):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from memlab.analysis.attribution import RUNTIME
+from memlab.analysis.attribution import CUT, RUNTIME
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
 from memlab.errors import MemlabError, suggestion
@@ -117,6 +117,8 @@ def stacks_subject(view: View, name: str | None, root: str | None) -> Subject:
             groups[frame] for frame, rank in enumerate(view.attribution.ranks) if rank == RUNTIME
         } - roots
 
+    cut = groups[view.frames.index(CUT)]
+
     def paths() -> Iterator[tuple[Stack, int]]:
         for stack, value in zip(samples.stacks, samples.values, strict=True):
             path = [groups[frame] for frame in stack]
@@ -125,7 +127,9 @@ def stacks_subject(view: View, name: str | None, root: str | None) -> Subject:
                     continue
                 while path[-1] not in roots:
                     path.pop()
-            yield [function for function in path if function not in hidden] or path, value
+            shown = [function for function in path if function not in hidden]
+            mark = [cut] if path[-1] == cut and cut in hidden else []
+            yield shown + mark if shown else path, value
 
     graph = from_stacks(view.frames, paths())
     if not graph.nodes:
