@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from memlab.analysis.attribution import CUT, OWN_BINARY, RUNTIME
-from memlab.analysis.diff import match_frames, same_lines
+from memlab.analysis.diff import same_lines
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
 from memlab.names import frame_name, printable
@@ -19,7 +19,7 @@ def _functions(rows: Rows) -> list[Hashable]:
     view, base = rows.view, rows.base
     if not base or not rows.matcher:
         return list(group_frames(view.frames))
-    old, new = match_frames(base.frames, view.frames)
+    old, new = rows.matcher.functions
     calls = rows.matcher.matching[1] + rows.matcher.matching[0]
     # Without a symbol, each call stands for a function.
     return [
