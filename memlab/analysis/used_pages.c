@@ -51,7 +51,7 @@ void used_pages_reset(void)
          VG_(free)((void*)windows.entries[i].value);
    word_map_free(&windows);
    latest = NULL;
-   may_have_swapped = !system_nothing_swapped();
+   may_have_swapped = !page_map_nothing_swapped();
 }
 
 // The core joins neighbouring mappings that it cannot tell apart.

@@ -20,19 +20,34 @@
 
 #define WINDOW_BYTES (PAGE_MAP_WINDOW * VKI_PAGE_SIZE)
 
+static Int proc_folder = NO_DESCRIPTOR;
 static Int fd = NO_DESCRIPTOR;
 
-// A forked child's descriptor would tell about its parent.
+// A forked child's descriptor would tell about its parent. After setuid the child may not open its own.
 static void open_anew(ThreadId tid)
 {
    descriptor_close(&fd);
-   fd = descriptor_hide(VG_(fd_open)("/proc/self/pagemap", VKI_O_RDONLY | SYSTEM_LARGE_FILE, 0));
+   fd = descriptor_hide(KERNEL(openat, proc_folder, "self/pagemap", VKI_O_RDONLY | SYSTEM_LARGE_FILE));
 }
 
 void page_map_start(void)
 {
+   proc_folder = descriptor_hide(VG_(fd_open)("/proc", OPEN_PATH_ONLY, 0));
    open_anew(VG_INVALID_THREADID);
    VG_(atfork)(NULL, NULL, open_anew);
+}
+
+Bool page_map_nothing_swapped(void)
+{
+   struct vki_sysinfo machine;
+   if (KERNEL(sysinfo, &machine) == 0 && machine.freeswap == machine.totalswap)
+      return True;
+   HChar status[4096] = "";
+   Int file = descriptor_hide(KERNEL(openat, proc_folder, "self/status", VKI_O_RDONLY));
+   KERNEL(read, file, status, sizeof status - 1);
+   descriptor_close(&file);
+   const HChar* field = VG_(strstr)(status, "VmSwap:");
+   return field && VG_(strtoull10)(field + VG_(strlen)("VmSwap:"), NULL) == 0;
 }
 
 static Bool read_entries(Addr start, SizeT n_pages, ULong* entries)

@@ -7,7 +7,7 @@
 
 enum { PAGE_MAP_WINDOW = 512 };
 
-// Opens the kernel's file, which the program may later put out of reach with chroot or setuid.
+// Opens the kernel's files, which the program may later put out of reach with chroot or setuid.
 void page_map_start(void);
 
 // It knows one aligned stretch of pages at a time, so ask in order of address.
@@ -21,6 +21,9 @@ void page_map_close(PageMap* map);
 
 // How many bytes of the range are in resident pages.
 SizeT page_map_resident_bytes(PageMap* map, Addr start, Addr end);
+
+// True only if no page of this process is in swap, so that a private page that is not resident is zero.
+Bool page_map_nothing_swapped(void);
 
 // A marked page has no contents, only a note for the kernel, such as that it is a guard.
 typedef enum { PAGE_ABSENT, PAGE_MAPPED, PAGE_IN_SWAP, PAGE_MARKED } PageState;

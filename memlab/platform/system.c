@@ -99,18 +99,6 @@ Bool system_read_text(const HChar* path, HChar* text, Int capacity)
    return length > 0;
 }
 
-Bool system_nothing_swapped(void)
-{
-   struct vki_sysinfo machine;
-   if (!sr_isError(system_call(__NR_sysinfo, (UWord)&machine, 0, 0)) && machine.freeswap == machine.totalswap)
-      return True;
-   HChar status[4096];
-   if (!system_read_text("/proc/self/status", status, sizeof status))
-      return False;
-   const HChar* field = VG_(strstr)(status, "VmSwap:");
-   return field && VG_(strtoull10)(field + VG_(strlen)("VmSwap:"), NULL) == 0;
-}
-
 typedef struct {
    VG_MINIMAL_JMP_BUF(place);
 } Escape;

@@ -33,9 +33,6 @@ void system_prefer_huge_pages(Addr start, SizeT length);
 // Sets bit 0 of one byte for each page that is in memory.
 Bool system_residency(Addr start, SizeT length, UChar* pages);
 
-// True only if no page of this process is in swap, so that a private page that is not resident is zero.
-Bool system_nothing_swapped(void);
-
 // Asks the kernel, which knows of guard regions, protection keys and the end of a mapped file.
 Bool system_page_is_readable(Addr address);
 

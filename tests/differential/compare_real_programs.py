@@ -33,7 +33,7 @@ COLUMNS = ["Program", "Language", "Allocations", "Stacks", "Differing"]
 # Each program runs three times: {name: (tool, further options)}
 RUNS = {
     "memcheck": ("memcheck", []),
-    "its rules": ("memlab", [MEMCHECKS_RULES, "--allocator=memlab"]),
+    "its rules": ("memlab", [MEMCHECKS_RULES]),
     "default": ("memlab", []),
 }
 COLUMNS += [f"{what}, {name}" for what in ("Lost", "Possibly lost") for name in RUNS]
