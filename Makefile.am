@@ -5,24 +5,10 @@ EXTRA_DIST = autogen.sh CHANGELOG.md README.md DEVELOPERS.md docs .gitignore
 CLEANFILES =
 
 ## configure probes what these name. A build among the sources has an internals.o beside them.
-CONFIG_STATUS_DEPENDENCIES = $(wildcard $(top_srcdir)/memlab/platform/internals*.[ch])
+CONFIG_STATUS_DEPENDENCIES = $(wildcard $(top_srcdir)/memlab/valgrind/*/internals*.[ch])
 
-include memlab/local.am
-include memlab/analysis/local.am
-include memlab/backend/local.am
-include memlab/capture/local.am
-include memlab/control/local.am
-include memlab/files/local.am
-include memlab/heap/local.am
-include memlab/output/local.am
-include memlab/platform/local.am
-include memlab/support/local.am
-include memlab/callgraph/local.am
-include memlab/watch/local.am
-include memlab/residency/local.am
-include memlab/eventlog/local.am
-include memlab/holders/local.am
-include memlab/checkpoints/local.am
+include memlab/valgrind/local.am
+include memlab/core/local.am
 include memlab/analyser/local.am
 include scripts/local.am
 include tests/local.am

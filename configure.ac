@@ -1,7 +1,7 @@
 dnl SPDX-License-Identifier: GPL-2.0-or-later
 AC_PREREQ([2.69])
 AC_INIT([memlab], [0.1.0])
-AC_CONFIG_SRCDIR([memlab/main.c])
+AC_CONFIG_SRCDIR([memlab/valgrind/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])

@@ -139,14 +139,14 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
    MEMLAB_PROBE_INTERNALS([TOOL], [${valgrind_arch}])
 ])
 
-dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/platform/internals*
+dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/valgrind/*/internals*
 dnl declares or wraps, and sets PREFIX_INTERNALS and PREFIX_WRAPS.
 dnl A file named internals_CPU counts only for that CPU, and internals_debug_info.c only for Valgrind 3.19.
 AC_DEFUN([MEMLAB_PROBE_INTERNALS], [
    AC_CHECK_TOOL([NM], [nm], [nm])
    AC_MSG_CHECKING([for the internal symbols of the $2 core])
    $NM "$valgrind_libdir/libcoregrind-$2-linux.a" "$valgrind_libdir/libvex-$2-linux.a" >conftest.symbols 2>/dev/null
-   for file in "$srcdir"/memlab/platform/internals*.[[ch]]; do
+   for file in "$srcdir"/memlab/valgrind/*/internals*.[[ch]]; do
       AS_CASE([$file], [*/internals_$2.?], [],
          [*/internals_debug_info.c], [test "$valgrind_release" -lt 320 || continue],
          [*/internals_amd64.? | */internals_x86.? | */internals_arm64.? | */internals_arm.?], [continue])

@@ -203,7 +203,7 @@ def test_what_cannot_be_read_is_refused(valgrind, tmp_path, option, cause):
 
 
 def test_every_shipped_spec_is_beside_the_tool_and_can_be_copied(valgrind):
-    shipped = sorted((ROOT / "memlab/watch/specs").iterdir())
+    shipped = sorted((ROOT / "memlab/valgrind/watch/specs").iterdir())
     assert [path.name for path in shipped] == sorted(
         path.name for path in (VALGRIND_LIB / "memlab-specs").iterdir()
     )

@@ -41,7 +41,7 @@ def _option_seeds():
 
 
 def _spec_seeds():
-    shipped = sorted((ROOT / "memlab" / "watch" / "specs").glob("*.spec"))
+    shipped = sorted((ROOT / "memlab" / "valgrind" / "watch" / "specs").glob("*.spec"))
     texts = [re.sub(rb"#.*\n", b"\n", path.read_bytes()) for path in shipped]
     return [*texts, _EXPRESSION_SPEC.encode(), b"--track-alloc=get:size=arg2:pool=arg1"]
 

@@ -160,7 +160,7 @@ def test_tarball_has_every_source_file_and_nothing_else(tarball, tmp_path):
     assert {name for name in shipped if not GENERATED.fullmatch(name)} <= cloned
     if (ROOT / ".git").exists():  # a developer's stray files need not be shipped
         cloned &= set(command(ROOT, "git", "ls-files", "-z").stdout.split("\0"))
-    assert "memlab/main.c" in cloned
+    assert "memlab/valgrind/main.c" in cloned
     assert cloned - shipped == set()
 
 

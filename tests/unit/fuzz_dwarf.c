@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // An input is an ELF file, in which the declaration of each of its variables is looked up.
-// sources: holders/declarations.c holders/dwarf.c holders/elf_file.c holders/labels.c
-// sources: support/names.c support/vector.c support/word_map.c
+// sources: valgrind/holders/declarations.c valgrind/holders/dwarf.c valgrind/symbols/elf_file.c
+// sources: core/holders/labels.c core/support/names.c core/support/vector.c core/support/word_map.c
 
 #include "fuzzing.h"
 #include "holders/declarations.h"
-#include "holders/elf_file.h"
+#include "symbols/elf_file.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcfile.h"

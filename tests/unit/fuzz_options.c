@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // An input is one option. What is accepted must be what a second, plainer reading of the text gives.
-// sources: options.c support/option_table.c support/quantity.c support/range_map.c support/vector.c
-// sources: feature.c callgraph/call_graph.c eventlog/event_log.c holders/holders.c residency/residency.c
-// sources: checkpoints/checkpoint.c checkpoints/series.c checkpoints/triggers.c watch/watch.c watch/calls.c
+// sources: valgrind/setup/options.c valgrind/setup/option_table.c core/support/quantity.c
+// sources: valgrind/platform/range_map.c core/support/vector.c valgrind/setup/feature.c
+// sources: valgrind/callgraph/call_graph.c valgrind/eventlog/event_log.c valgrind/holders/holders.c
+// sources: valgrind/residency/residency.c valgrind/checkpoints/checkpoint.c valgrind/checkpoints/series.c
+// sources: valgrind/checkpoints/triggers.c valgrind/watch/watch.c valgrind/capture/watched_calls.c
 // sources: output/files_written.c
 
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"
 #include "fuzzing.h"
-#include "options.h"
+#include "core/support/quantity.h"
 #include "platform/internals.h"
-#include "support/quantity.h"
+#include "setup/options.h"
 
 #include "pub_tool_clientstate.h"
 #include "pub_tool_options.h"

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // An input is a spec file. Every expression of one that is accepted is then computed.
-// sources: watch/spec.c watch/spec_text.c watch/expression.c watch/expression_parser.c
-// sources: watch/function_names.c support/names.c support/option_table.c support/vector.c support/word_map.c
+// sources: valgrind/watch/spec.c valgrind/watch/spec_text.c valgrind/watch/expression.c
+// sources: valgrind/watch/expression_parser.c valgrind/watch/function_names.c core/support/names.c
+// sources: valgrind/setup/option_table.c core/support/vector.c core/support/word_map.c
 
 #include "fuzzing.h"
+#include "capture/watched_calls.h"
 #include "platform/system.h"
-#include "watch/calls.h"
 #include "watch/spec.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The core's messages and its exit, turned into a refusal that a fuzz target survives.
+// Valgrind's messages and its exit, turned into a refusal that a fuzz target survives.
 
 #include "fuzzing.h"
 

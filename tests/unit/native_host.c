@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // platform/host.h on top of libc, so that the tool's algorithms can run under the sanitizers.
-// Strings, sorting and trees come from the core's own library, which needs no more than this.
+// Strings, sorting and trees come from Valgrind's own library, which needs no more than this.
 
 #include "platform/host.h"
 
@@ -64,7 +64,7 @@ void VG_(assert_fail)(Bool is_core, const HChar* condition, const HChar* file, I
    abort();
 }
 
-// The core's own parts refer to these three.
+// Valgrind's own parts refer to these three.
 
 void VG_(vcbprintf)(
    void (*sink)(HChar character, void* context), void* context, const HChar* format, va_list arguments)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The program's allocator under seeded random use: blocks are aligned, zero, apart and found again.
-// sources: heap/allocator.c heap/regions.c heap/quarantine.c heap/records.c support/range_map.c
-// sources: support/word_map.c
+// sources: valgrind/heap/allocator.c valgrind/heap/regions.c valgrind/heap/quarantine.c
+// sources: valgrind/heap/records.c valgrind/platform/range_map.c core/support/word_map.c
 
 #include "check.h"
 #include "heap/quarantine.h"

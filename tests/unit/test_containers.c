@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The hash table and the range map against plain arrays, under seeded random changes.
-// sources: support/word_map.c support/range_map.c
+// sources: core/support/word_map.c valgrind/platform/range_map.c
 
 #include "check.h"
-#include "support/range_map.h"
-#include "support/word_map.h"
+#include "core/support/word_map.h"
+#include "platform/range_map.h"
 
 enum { SPACE = 300, ROUNDS = 20000 };
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Dominators against their definition on random graphs, and on a shape that is slow for naive methods.
-// sources: holders/dominators.c holders/flow_graph.c support/vector.c
+// sources: core/holders/dominators.c core/holders/flow_graph.c core/support/vector.c
 
 #include "check.h"
-#include "holders/dominators.h"
+#include "core/holders/dominators.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Times as people type them.
-// sources: support/quantity.c
+// sources: core/support/quantity.c
 
 #include "check.h"
-#include "support/quantity.h"
+#include "core/support/quantity.h"
 
 static Bool reads_as(const HChar* text, ULong expected)
 {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A heap's lazily kept peak and its thinned timeline, against a brute-force record of every change.
-// sources: heap/heap.c heap/ignored_reallocs.c heap/sites.c heap/timeline.c
-// sources: support/vector.c support/word_map.c
+// sources: core/accounts/heap.c core/accounts/ignored_reallocs.c core/accounts/sites.c
+// sources: core/accounts/timeline.c core/support/vector.c core/support/word_map.c
 
 #include "check.h"
-#include "heap/heap.h"
+#include "core/accounts/heap.h"
 
 enum { N_SITES = 12, N_BLOCKS = 40, N_CHANGES = 3000, MAX_SNAPSHOTS = 20 };
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The table of pairs against a plain array, and the moving of a value to another key.
-// sources: support/word_map.c
+// sources: core/support/word_map.c
 
 #include "check.h"
-#include "support/word_map.h"
+#include "core/support/word_map.h"
 
 enum { SIDE = 60, ROUNDS = 3000 };
 

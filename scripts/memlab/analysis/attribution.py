@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Which frame of a stack is the user's own: the line to look at, rather than std::allocator.
 
-The tool makes the same choice for holders' labels, in memlab/analysis/attribution.c.
+The tool makes the same choice for holders' labels, in memlab/core/stacks/attribution.c.
 """
 
 import re

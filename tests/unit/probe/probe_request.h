@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What probe_client.c tells probe_tool.c about itself, as the truth to compare the core's answers with.
+// What probe_client.c tells probe_tool.c about itself, as the truth to compare Valgrind's answers with.
 
 #pragma once
 

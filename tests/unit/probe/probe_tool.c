@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A Valgrind tool that calls each of the core's internals as platform/internals.h declares it, and prints
+// A Valgrind tool that calls each of Valgrind's internals as platform/internals.h declares it, and prints
 // whether the answer is right. The truth comes from the command line, the client and the public interface.
 
 #include "platform/internals.h"

@@ -1,8 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-// Recognises the links of intrusive lists and trees, which point into the middle of a block.
-
-#pragma once
-
-#include "analysis/heuristics.h"
-
-Bool links_explain(const Reference* reference);

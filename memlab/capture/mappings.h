@@ -1,9 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-// The core's events about the program's address space.
-
-#pragma once
-
-#include "platform/host.h"
-
-// After the options are known: some events cost time, and are asked for only when needed.
-void mappings_start(void);

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Block tables: what is too rare to inline.
+
+#include "core/accounts/block_table.h"
+
+enum {
+   RECORDS_AT_ONCE = 512,
+   FIRST_BUCKET_BITS = 16,
+   FIRST_BUCKETS = 1 << FIRST_BUCKET_BITS,
+   POINTER_ALIGNMENT_BITS = 4
+};
+
+BlockTables all_block_tables;
+const Heap* heap_of_malloc = &main_heap;
+
+void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size)
+{
+   tl_assert(record_size >= sizeof(TableBlock) && !block_table_of(heap));
+   *table = (BlockTable){.buckets = host_map(FIRST_BUCKETS * sizeof(TableBlock*)),
+      .bucket_mask = FIRST_BUCKETS - 1,
+      .bucket_bits = FIRST_BUCKET_BITS,
+      .alignment_bits = kind == TABLE_OF_HANDLES ? 0 : POINTER_ALIGNMENT_BITS,
+      .record_size = record_size,
+      .heap = heap,
+      .kind = kind};
+   vector_push(&all_block_tables, table);
+   if (VG_(strcmp)(heap->name, "malloc") == 0)
+      heap_of_malloc = heap;
+}
+
+BlockTable* block_table_of(const Heap* heap)
+{
+   vector_for_each (table, &all_block_tables)
+      if ((*table)->heap == heap)
+         return *table;
+   return NULL;
+}
+
+BlockTable* block_table_of_malloc(void)
+{
+   return block_table_of(heap_of_malloc);
+}
+
+TableBlocks block_table_list(const BlockTable* table)
+{
+   TableBlocks blocks = {0};
+   for (UWord i = 0; i <= table->bucket_mask; i++)
+      for (TableBlock* block = table->buckets[i]; block; block = block->same_bucket)
+         vector_push(&blocks, block);
+   return blocks;
+}
+
+// Outer blocks come before those inside them.
+static Int compare_blocks(const void* left, const void* right)
+{
+   const TableBlock* a = *(const TableBlock* const*)left;
+   const TableBlock* b = *(const TableBlock* const*)right;
+   return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->size, a->size);
+}
+
+TableBlocks block_table_sorted(const BlockTable* table)
+{
+   TableBlocks blocks = block_table_list(table);
+   vector_sort(&blocks, compare_blocks);
+   return blocks;
+}
+
+static void double_buckets(BlockTable* table)
+{
+   TableBlock** old = table->buckets;
+   SizeT n_old = table->bucket_mask + 1;
+   table->buckets = host_map(2 * n_old * sizeof(TableBlock*));
+   table->bucket_mask = 2 * n_old - 1;
+   table->bucket_bits++;
+   for (SizeT i = 0; i < n_old; i++) {
+      while (old[i]) {
+         TableBlock* block = old[i];
+         TableBlock** bucket = block_table_bucket(table, block->start);
+         old[i] = block->same_bucket;
+         block->same_bucket = *bucket;
+         *bucket = block;
+      }
+   }
+   host_unmap(old, n_old * sizeof(TableBlock*));
+}
+
+void block_table_make_room(BlockTable* table)
+{
+   if (2 * (table->count + RECORDS_AT_ONCE) > table->bucket_mask + 1)
+      double_buckets(table);
+   UChar* records = VG_(malloc)("memlab.block_table", RECORDS_AT_ONCE * table->record_size);
+   for (SizeT i = RECORDS_AT_ONCE; i-- > 0;) {
+      TableBlock* block = (TableBlock*)(records + i * table->record_size);
+      block->same_bucket = table->spare;
+      table->spare = block;
+   }
+}

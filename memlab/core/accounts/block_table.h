@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The live blocks of a heap whose memory is not memlab's own, by address or by handle.
+//
+// A table only remembers blocks. Its user keeps the accounts, with heap_add_block and its kin. Leak searches
+// and reports then cover the table's heap with no more ado.
+
+#pragma once
+
+#include "core/accounts/former_blocks.h"
+#include "core/accounts/heap.h"
+
+typedef enum {
+   // Pointers. In the heap named malloc they join the one leak search. Any other heap gets a search of its
+   // own.
+   TABLE_OF_POINTERS,
+   // The same, but a pointer to anywhere inside holds a block, and only those of FAMILY_CUSTOM can be lost.
+   TABLE_OF_MAPPINGS,
+   TABLE_OF_HANDLES, // whatever is live was never released
+} TableKind;
+
+// A user's record may start with one of these and be longer.
+typedef struct TableBlock {
+   struct TableBlock* same_bucket;
+   UWord start;
+   SizeT size;
+   Site* site;
+} TableBlock;
+
+typedef struct {
+   TableBlock** buckets;
+   UWord bucket_mask;
+   UInt bucket_bits;
+   UInt alignment_bits;
+   SizeT count;
+   TableBlock* spare;
+   SizeT record_size;
+   Heap* heap;
+   TableKind kind;
+
+   // Words that a pool's search must not take for pointers.
+   FormerBlocks former;
+   WordMap arena_pointers; // from a word's address to its value
+   UInt n_searches_of_globals;
+} BlockTable;
+
+typedef VECTOR(BlockTable*) BlockTables;
+typedef VECTOR(TableBlock*) TableBlocks;
+
+// At most one for each heap.
+extern BlockTables all_block_tables;
+
+// The main heap, except under --pages-as-heap=yes. Known once all features have started.
+extern const Heap* heap_of_malloc;
+
+void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size);
+
+// The heap's table, or NULL.
+BlockTable* block_table_of(const Heap* heap);
+
+// The table of the program's own malloc, or NULL where memlab's runs.
+BlockTable* block_table_of_malloc(void);
+
+// All its blocks, in no order. Free the list.
+TableBlocks block_table_list(const BlockTable* table);
+
+// The same by address.
+TableBlocks block_table_sorted(const BlockTable* table);
+
+// Neighbours in memory are neighbours in the table: they never collide, and their buckets stay in the cache.
+ALWAYS_INLINE TableBlock** block_table_bucket(const BlockTable* table, UWord start)
+{
+   UWord step = start >> table->alignment_bits;
+   return &table->buckets[(step + hash_word(step >> table->bucket_bits)) & table->bucket_mask];
+}
+
+// The first block with this start, from `block` on in its bucket. Blocks may share a start.
+ALWAYS_INLINE TableBlock* block_table_match(TableBlock* block, UWord start)
+{
+   while (block && block->start != start)
+      block = block->same_bucket;
+   return block;
+}
+
+ALWAYS_INLINE TableBlock* block_table_find(const BlockTable* table, UWord start)
+{
+   return block_table_match(*block_table_bucket(table, start), start);
+}
+
+void block_table_make_room(BlockTable* table);
+
+// The record stays where it is until it is removed. Its size and site may be changed.
+ALWAYS_INLINE TableBlock* block_table_add(BlockTable* table, UWord start, SizeT size, Site* site)
+{
+   if (UNLIKELY(!table->spare))
+      block_table_make_room(table);
+   TableBlock* block = table->spare;
+   TableBlock** bucket = block_table_bucket(table, start);
+   table->spare = block->same_bucket;
+   *block = (TableBlock){*bucket, start, size, site};
+   *bucket = block;
+   table->count++;
+   return block;
+}
+
+ALWAYS_INLINE void block_table_remove(BlockTable* table, TableBlock* block)
+{
+   TableBlock** link = block_table_bucket(table, block->start);
+   while (*link != block)
+      link = &(*link)->same_bucket;
+   *link = block->same_bucket;
+   block->same_bucket = table->spare;
+   table->spare = block;
+   table->count--;
+}
+
+ALWAYS_INLINE BlockAccount table_block_account(const TableBlock* block)
+{
+   return block_account(block->site, block->start, block->size);
+}

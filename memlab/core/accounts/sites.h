@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Allocation sites: each distinct stack that allocated, with its running totals.
+
+#pragma once
+
+#include "core/support/vector.h"
+
+// Which release matches an allocation.
+typedef enum { FAMILY_ANY, FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_CUSTOM, FAMILY_POOL } Family;
+
+// The function that a stack called, as reports name it.
+typedef struct {
+   const HChar* name;
+   Family family;
+   Addr frames[3]; // addresses that Valgrind resolves to that name: see capture/callees.c. May be 0
+} Callee;
+
+typedef struct {
+   ULong bytes;
+   ULong blocks;
+} Amount;
+
+typedef struct Site {
+   // What every allocation and free touches comes first.
+   struct Heap* heap;
+   Amount live;
+   ULong stamp; // the heap's stamp when `at_peak` was last brought up to date
+   ULong last_change;
+   double block_time; // live blocks, summed over instructions up to `last_change`
+   ULong temporary;
+   Amount allocated;
+   SizeT min_size, max_size;
+   UInt id;
+   UChar family; // Family
+
+   Bool is_truncated;
+   Bool is_inherited; // from the parent, through fork
+   Bool is_ignored;   // by --ignore-fn, so its blocks go to `ignored_twin`
+   Amount at_peak;
+   ULong bytes_at_massif_peak;
+   ULong reallocs, realloc_copied;
+   Amount at_own_peak; // in a forked child, when it held most in blocks that it did not inherit
+   Amount freed_here;  // by this stack, under --xtree-memory=full
+
+   const Callee* callee;
+   ULong tenants; // which files the addresses are in: see capture/unloading.h
+   UInt epoch;    // Valgrind's debug-information epoch in which the addresses hold
+   UInt hash;
+   struct Site* same_bucket;
+   struct Site* ignored_twin;   // the same stack in the heap of ignored blocks
+   struct _ExeContext* context; // made on demand
+   UInt n_ips;
+   Addr ips[]; // innermost first
+} Site;
+
+typedef VECTOR(Site*) SiteList;
+
+// By id.
+extern SiteList all_sites;
+
+typedef struct {
+   struct Heap* heap;
+   const Callee* callee;
+   const Addr* ips;
+   UInt n_ips;
+   Bool is_truncated;
+   UInt epoch;
+   ULong tenants;
+} SiteKey;
+
+// Finds or makes the site. `is_new` tells which.
+Site* sites_intern(const SiteKey* key, Bool* is_new);
+
+Bool site_has_frame_in(const Site* site, Addr start, Addr end);
+
+// In a forked child: marks all sites as inherited, so that the child's own blocks get new ones.
+void sites_inherit_all(void);

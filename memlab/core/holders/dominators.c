@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Lengauer and Tarjan's dominator algorithm with path compression: O(edges * log vertices), and no recursion.
+
+#include "core/holders/dominators.h"
+
+// In the first four tables 0 means "as the search tree has it", and is left unwritten. Their pages then cost
+// no memory wherever the graph is a tree, which most of a heap is.
+typedef struct {
+   const FlowGraph* graph;
+   UInt* semidominator; // plus 1
+   UInt* ancestor;      // plus 1: a short cut up the forest
+   Vertex* lowest;      // the vertex with the least semidominator on the path that the short cut skips
+   Vertex* waiting;     // the first vertex that has this one as its semidominator
+   Vertex* dominator;   // while a vertex waits, the next that waits for the same one
+   VECTOR(Vertex) path;
+} Solver;
+
+ALWAYS_INLINE Vertex semidominator_of(const Solver* solver, Vertex vertex)
+{
+   return solver->semidominator[vertex] ? solver->semidominator[vertex] - 1 : solver->graph->parent[vertex];
+}
+
+ALWAYS_INLINE Vertex ancestor_of(const Solver* solver, Vertex vertex)
+{
+   return solver->ancestor[vertex] ? solver->ancestor[vertex] - 1 : solver->graph->parent[vertex];
+}
+
+ALWAYS_INLINE Vertex lowest_of(const Solver* solver, Vertex vertex)
+{
+   return solver->lowest[vertex] ? solver->lowest[vertex] : vertex;
+}
+
+// Among the vertex and its ancestors that are numbered above `limit`, the one with the least semidominator.
+static Vertex evaluate(Solver* solver, Vertex vertex, Vertex limit)
+{
+   for (Vertex at = vertex; ancestor_of(solver, at) > limit; at = ancestor_of(solver, at))
+      vector_push(&solver->path, at);
+   while (solver->path.count > 0) {
+      Vertex at = solver->path.items[--solver->path.count];
+      Vertex above = ancestor_of(solver, at);
+      if (semidominator_of(solver, lowest_of(solver, above)) <
+         semidominator_of(solver, lowest_of(solver, at)))
+         solver->lowest[at] = lowest_of(solver, above);
+      solver->ancestor[at] = ancestor_of(solver, above) + 1;
+   }
+   return lowest_of(solver, vertex);
+}
+
+// Each gets its dominator, or else an earlier vertex that has the same one.
+static void settle_waiting(Solver* solver, Vertex vertex)
+{
+   for (Vertex waiter = solver->waiting[vertex], next; waiter; waiter = next) {
+      next = solver->dominator[waiter];
+      Vertex lowest = evaluate(solver, waiter, vertex);
+      solver->dominator[waiter] = semidominator_of(solver, lowest) < vertex ? lowest : vertex;
+   }
+}
+
+static void find_semidominator(Solver* solver, Vertex vertex)
+{
+   Vertex parent = solver->graph->parent[vertex];
+   Vertex least = parent;
+   flow_graph_for_each_edge_into (edge, solver->graph, vertex) {
+      Vertex candidate =
+         edge.source < vertex ? edge.source : semidominator_of(solver, evaluate(solver, edge.source, vertex));
+      least = MIN_OF(least, candidate);
+   }
+   if (least == parent) {
+      solver->dominator[vertex] = parent;
+      return;
+   }
+   solver->semidominator[vertex] = least + 1;
+   solver->dominator[vertex] = solver->waiting[least];
+   solver->waiting[least] = vertex;
+}
+
+Vertex* dominators_find(const FlowGraph* graph)
+{
+   Solver solver = {graph};
+   UInt** scratch[] = {&solver.semidominator, &solver.ancestor, &solver.lowest, &solver.waiting};
+   for (UInt i = 0; i < COUNT_OF(scratch); i++)
+      *scratch[i] = flow_graph_table(graph, sizeof(UInt));
+   Vertex* dominator = solver.dominator = flow_graph_table(graph, sizeof(Vertex));
+
+   for (Vertex vertex = graph->n_vertices - 1; vertex > 0; vertex--) {
+      settle_waiting(&solver, vertex);
+      find_semidominator(&solver, vertex);
+   }
+   settle_waiting(&solver, 0);
+   for (Vertex vertex = 1; vertex < graph->n_vertices; vertex++)
+      if (dominator[vertex] != semidominator_of(&solver, vertex))
+         dominator[vertex] = dominator[dominator[vertex]];
+
+   for (UInt i = 0; i < COUNT_OF(scratch); i++)
+      flow_graph_free_table(graph, *scratch[i], sizeof(UInt));
+   vector_free(&solver.path);
+   return dominator;
+}

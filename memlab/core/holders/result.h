@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the analysis of holders finds. It stays valid while the program goes on.
+
+#pragma once
+
+#include "core/holders/root_names.h"
+
+enum {
+   MAX_HOLDER_NODES = 2000,
+   MAX_NODE_STACKS = 8,
+   MAX_NAMED_HOLDERS = 3,
+   MAX_REFERRERS = 3,
+   MAX_FINDINGS = 20,
+   MAX_CYCLE_LINKS = 8,
+};
+
+#define NO_NODE (~0U)
+
+typedef struct {
+   Site* site;
+   Amount amount;
+} SiteShare;
+
+typedef struct {
+   UInt node;
+   ULong n_pointers;
+} Referrer;
+
+// Unused elements of the arrays are zero.
+typedef struct {
+   ULong identity;
+   UInt parent;
+   HolderKind kind;
+   const HChar* label;
+   Amount own, retained;
+
+   RootName root;
+   const HChar* file; // where a global is declared
+   UInt line;
+
+   const HChar* holders[MAX_NAMED_HOLDERS];
+   Bool has_more_holders;
+
+   const BlockType* type; // of most of its bytes
+   Bool is_mixed;         // it has blocks of other types too
+   Bool is_folded;
+   Bool has_offset;
+   UWord offset;
+   const HChar* member; // of the global that points at it
+   SiteShare stacks[MAX_NODE_STACKS];
+   Referrer referrers[MAX_REFERRERS];
+} HolderNode;
+
+// Parents come before their children, and siblings are in order of size, but for the sum of the small ones.
+typedef struct {
+   VECTOR(HolderNode) nodes;
+   Amount total;
+   ULong ms;
+   Bool is_near_peak;
+} HolderTree;
+
+typedef struct {
+   const BlockType* type;
+   UWord offset;
+   ULong repeats;
+} CycleLink;
+
+typedef struct {
+   ULong count;
+   Amount lost;
+   UInt n_links;
+   Bool is_truncated;
+   CycleLink links[MAX_CYCLE_LINKS];
+} Cycle;
+
+typedef struct {
+   const BlockType* type;
+   Amount amount;
+   const HChar* source;
+   Bool is_source_a_root;
+   Bool has_source_offset;
+   UWord source_offset, offset;
+} InteriorPointers;
+
+// Biggest first.
+typedef VECTOR(Cycle) Cycles;
+typedef VECTOR(InteriorPointers) InteriorList;
+
+typedef struct {
+   HolderTree tree;
+   Cycles cycles;
+   InteriorList interior;
+} Holders;

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Spreads the roots' names breadth first over the top of the dominator tree. Each vertex takes only a few,
+// so the time is linear however many roots there are.
+
+#include "core/holders/sharing.h"
+
+typedef struct {
+   Vertex target;
+   UInt next; // counted from 1
+} Successor;
+
+// Each vertex at the top stands for all that it dominates.
+typedef struct {
+   UInt* first; // by vertex, counted from 1
+   VECTOR(Successor) successors;
+} TopGraph;
+
+typedef struct {
+   Vertex vertex;
+   Vertex root;
+} Arrival;
+
+typedef VECTOR(Arrival) Arrivals;
+
+static void arrive(Sharers* sharers, Arrival arrival, Arrivals* wave)
+{
+   Vertex* roots = sharers[arrival.vertex].roots;
+   for (UInt i = 0; i < COUNT_OF(sharers->roots) && roots[i] != arrival.root; i++) {
+      if (!roots[i]) {
+         roots[i] = arrival.root;
+         vector_push(wave, arrival);
+         return;
+      }
+   }
+}
+
+// A root's own pointers count as nearer than those of the blocks that it retains.
+static Arrivals first_wave(const HeapGraph* graph, Sharers* sharers)
+{
+   Arrivals wave = {0};
+   for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
+      if (heap_graph_root(graph, vertex))
+         vector_push(&wave, (Arrival){vertex, vertex});
+      if (!heap_graph_is_shared(graph, vertex))
+         continue;
+      flow_graph_for_each_edge_into (edge, &graph->flow, vertex)
+         if (heap_graph_root(graph, edge.source))
+            arrive(sharers, (Arrival){vertex, edge.source}, &wave);
+   }
+   return wave;
+}
+
+static TopGraph condense(const HeapGraph* graph)
+{
+   const FlowGraph* flow = &graph->flow;
+   Vertex* top = flow_graph_table(flow, sizeof(Vertex));
+   for (Vertex vertex = 1; vertex < flow->n_vertices; vertex++)
+      top[vertex] = graph->dominator[vertex] ? top[graph->dominator[vertex]] : vertex;
+
+   TopGraph condensed = {flow_graph_table(flow, sizeof(UInt))};
+   for (Vertex vertex = 1; vertex < flow->n_vertices; vertex++) {
+      if (!heap_graph_is_shared(graph, vertex))
+         continue;
+      flow_graph_for_each_edge_into (edge, flow, vertex) {
+         UInt* first = &condensed.first[top[edge.source]];
+         if (top[edge.source] == vertex)
+            continue;
+         vector_push(&condensed.successors, (Successor){vertex, *first});
+         *first = condensed.successors.count;
+      }
+   }
+   flow_graph_free_table(flow, top, sizeof(Vertex));
+   return condensed;
+}
+
+Sharers* sharing_find(const HeapGraph* graph)
+{
+   TopGraph top = condense(graph);
+   Sharers* sharers = flow_graph_table(&graph->flow, sizeof(Sharers));
+   Arrivals wave = first_wave(graph, sharers);
+   Arrivals next_wave = {0};
+   while (wave.count > 0 && top.successors.items) {
+      vector_for_each (arrival, &wave)
+         for (UInt at = top.first[arrival->vertex]; at; at = top.successors.items[at - 1].next)
+            arrive(sharers, (Arrival){top.successors.items[at - 1].target, arrival->root}, &next_wave);
+      Arrivals spent = wave;
+      wave = next_wave;
+      next_wave = spent;
+      next_wave.count = 0;
+   }
+   vector_free(&wave);
+   vector_free(&next_wave);
+   vector_free(&top.successors);
+   flow_graph_free_table(&graph->flow, top.first, sizeof(UInt));
+   return sharers;
+}

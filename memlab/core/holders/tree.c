@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Keeps the biggest groups as the tree that reports show, and names them.
+
+#include "core/holders/tree.h"
+
+#include "core/holders/labels.h"
+#include "holders/declarations.h"
+
+// Each of them, and the top, may get one more child for the rest.
+enum { MAX_KEPT = (MAX_HOLDER_NODES - 1) / 2 };
+
+typedef struct {
+   UInt group;
+   Amount own, retained;
+} Rank;
+
+typedef struct {
+   const HeapGraph* graph;
+   Folded* folded;
+   HolderTree tree;
+   Rank* ranks;
+   UInt n_kept;
+   UInt* node_of; // by group
+} Builder;
+
+static void add_amount(Amount* sum, Amount amount)
+{
+   sum->bytes += amount.bytes;
+   sum->blocks += amount.blocks;
+}
+
+// A parent is at least as big as its child, and earlier, so it sorts first.
+static Int compare_ranks(const void* left, const void* right)
+{
+   const Rank* a = left;
+   const Rank* b = right;
+   if (a->retained.bytes != b->retained.bytes)
+      return COMPARE(b->retained.bytes, a->retained.bytes);
+   if (a->retained.blocks != b->retained.blocks)
+      return COMPARE(b->retained.blocks, a->retained.blocks);
+   return COMPARE(a->group, b->group);
+}
+
+static void rank_groups(Builder* builder)
+{
+   const Folded* folded = builder->folded;
+   Rank* ranks = builder->ranks;
+   vector_for_each (portion, &folded->portions)
+      add_amount(&ranks[portion->group].own, portion->amount);
+   for (UInt group = folded->groups.count; group-- > 0;) {
+      UInt parent = folded->groups.items[group].parent;
+      ranks[group].group = group;
+      add_amount(&ranks[group].retained, ranks[group].own);
+      add_amount(parent == NO_NODE ? &builder->tree.total : &ranks[parent].retained, ranks[group].retained);
+   }
+   VG_(ssort)(ranks, folded->groups.count, sizeof(Rank), compare_ranks);
+}
+
+static void add_to_rest(HolderTree* tree, UInt* rest, UInt parent, Amount amount)
+{
+   if (!*rest) {
+      ULong identity =
+         identity_with_text(parent == NO_NODE ? 0 : tree->nodes.items[parent].identity, "other");
+      *rest = tree->nodes.count;
+      vector_push(&tree->nodes, (HolderNode){identity, parent, HOLDER_OTHER, "smaller holders"});
+   }
+   add_amount(&tree->nodes.items[*rest].own, amount);
+   add_amount(&tree->nodes.items[*rest].retained, amount);
+}
+
+static void add_nodes(Builder* builder)
+{
+   UInt rest_under[MAX_KEPT + 1] = {0}; // the last is for the top
+   for (UInt i = 0; i < builder->folded->groups.count; i++) {
+      const Rank* rank = &builder->ranks[i];
+      const Group* group = &builder->folded->groups.items[rank->group];
+      UInt parent = group->parent == NO_NODE ? NO_NODE : builder->node_of[group->parent];
+      builder->node_of[rank->group] = NO_NODE;
+      if (rank->retained.blocks == 0)
+         continue;
+      if (i < MAX_KEPT) {
+         builder->node_of[rank->group] = builder->n_kept++;
+         vector_push(&builder->tree.nodes,
+            (HolderNode){group->identity, parent, group->kind, NULL, rank->own, rank->retained,
+               .is_folded = group->is_folded});
+      } else if (parent != NO_NODE || group->parent == NO_NODE) {
+         add_to_rest(&builder->tree, &rest_under[MIN_OF(parent, MAX_KEPT)], parent, rank->retained);
+      }
+   }
+}
+
+static Int compare_portions(const void* left, const void* right)
+{
+   const Portion* a = left;
+   const Portion* b = right;
+   const Site* site_a = all_origins.items[a->origin].site;
+   const Site* site_b = all_origins.items[b->origin].site;
+   return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(site_a->id, site_b->id);
+}
+
+static void offer_stack(HolderNode* node, const BlockType* type, SiteShare share)
+{
+   node->is_mixed |= node->type && node->type != type;
+   for (UInt i = 0; i < MAX_NODE_STACKS && share.site; i++) {
+      if (node->stacks[i].site && node->stacks[i].amount.bytes >= share.amount.bytes)
+         continue;
+      if (i == 0)
+         node->type = type;
+      SiteShare displaced = node->stacks[i];
+      node->stacks[i] = share;
+      share = displaced;
+   }
+}
+
+static void add_stacks(Builder* builder)
+{
+   Folded* folded = builder->folded;
+   vector_sort(&folded->portions, compare_portions);
+   const Portion* end = folded->portions.items + folded->portions.count;
+   for (const Portion *first = folded->portions.items, *next; first < end; first = next) {
+      const Origin* origin = &all_origins.items[first->origin];
+      SiteShare share = {origin->site};
+      Bool is_mixed = False;
+      for (next = first; next < end && compare_portions(first, next) == 0; next++) {
+         add_amount(&share.amount, next->amount);
+         is_mixed |= next->origin != first->origin;
+      }
+      if (builder->node_of[first->group] != NO_NODE) {
+         HolderNode* node = &builder->tree.nodes.items[builder->node_of[first->group]];
+         node->is_mixed |= is_mixed;
+         offer_stack(node, origin->type, share);
+      }
+   }
+}
+
+static Int compare_references(const void* left, const void* right)
+{
+   const Reference* a = left;
+   const Reference* b = right;
+   return a->n_pointers != b->n_pointers ? COMPARE(b->n_pointers, a->n_pointers)
+                                         : COMPARE(a->source, b->source);
+}
+
+static Bool is_below(const HolderTree* tree, UInt node, UInt ancestor)
+{
+   while (node != NO_NODE && node != ancestor)
+      node = tree->nodes.items[node].parent;
+   return node == ancestor;
+}
+
+static void add_referrers(Builder* builder)
+{
+   tl_assert(builder->tree.nodes.items);
+   vector_sort(&builder->folded->references, compare_references);
+   vector_for_each (reference, &builder->folded->references) {
+      UInt target = builder->node_of[reference->target];
+      UInt source = builder->node_of[reference->source];
+      if (target == NO_NODE || source == NO_NODE || is_below(&builder->tree, source, target))
+         continue;
+      Referrer* referrers = builder->tree.nodes.items[target].referrers;
+      UInt n_used = 0;
+      while (n_used < MAX_REFERRERS && referrers[n_used].n_pointers)
+         n_used++;
+      if (n_used < MAX_REFERRERS)
+         referrers[n_used] = (Referrer){source, reference->n_pointers};
+   }
+}
+
+static const Group* group_of_node(const Builder* builder, UInt node)
+{
+   return &builder->folded->groups.items[builder->ranks[node].group];
+}
+
+static void name_root(HolderNode* node, const RootName* name)
+{
+   const Declaration* declaration = declarations_get(name->address, name->symbol);
+   node->root = *name;
+   node->label = root_label(name);
+   node->file = declaration ? declaration->file : NULL;
+   node->line = declaration ? declaration->line : 0;
+}
+
+static void name_shared(const Builder* builder, HolderNode* node, const Sharers* sharers)
+{
+   UInt count = 0;
+   for (; count < MAX_NAMED_HOLDERS && sharers->roots[count]; count++)
+      node->holders[count] = root_label(&heap_graph_root(builder->graph, sharers->roots[count])->name);
+   node->has_more_holders = sharers->roots[MAX_NAMED_HOLDERS] != 0;
+   node->label = label_format("shared by %s", node->holders[0]);
+   for (UInt i = 1; i < count; i++) {
+      Bool is_last = i + 1 == count && !node->has_more_holders;
+      node->label = label_format("%s%s%s", node->label, is_last ? " and " : ", ", node->holders[i]);
+   }
+   if (node->has_more_holders)
+      node->label = label_format("%s and others", node->label);
+}
+
+static void name_blocks(HolderNode* node, const Group* group, const Root* root)
+{
+   node->label = node->is_mixed ? label_format("%s and others", node->type->label) : node->type->label;
+   if (!root || !root_has_offsets(&root->name) || group->n_root_pointers == 0)
+      return;
+   node->has_offset = group->n_root_pointers == 1;
+   node->offset = group->first_offset;
+   const Declaration* declaration = declarations_get(root->name.address, root->name.symbol);
+   const Member* member = declaration_member(declaration, group->first_offset);
+   node->member =
+      member && member == declaration_member(declaration, group->last_offset) ? member->name : NULL;
+}
+
+static void name_nodes(Builder* builder)
+{
+   for (UInt i = 0; i < builder->n_kept; i++) {
+      HolderNode* node = &builder->tree.nodes.items[i];
+      const Group* group = group_of_node(builder, i);
+      if (group->root)
+         name_root(node, &group->root->name);
+      else if (group->kind == HOLDER_SHARED)
+         name_shared(builder, node, &group->sharers);
+      else
+         name_blocks(node, group, group_of_node(builder, node->parent)->root);
+   }
+}
+
+HolderTree tree_make(const HeapGraph* graph, Folded* folded)
+{
+   Builder builder = {graph, folded,
+      .ranks = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(Rank)),
+         .node_of = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(UInt))};
+   rank_groups(&builder);
+   add_nodes(&builder);
+   add_stacks(&builder);
+   add_referrers(&builder);
+   name_nodes(&builder);
+   VG_(free)(builder.ranks);
+   VG_(free)(builder.node_of);
+   return builder.tree;
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Writes the native profile.
+
+#include "core/writers/profile.h"
+
+#include "capture/threads.h"
+#include "core/writers/json.h"
+#include "interception/interception.h"
+#include "platform/system.h"
+#include "search/usage.h"
+#include "setup/feature.h"
+#include "symbols/symbols.h"
+
+#include "pub_tool_clientstate.h"
+#include "pub_tool_libcfile.h"
+#include "pub_tool_libcproc.h"
+
+typedef struct {
+   Json json;
+   const ProfileContents* contents;
+   ULong* resident; // by site id
+   FrameIds frames;
+} Writer;
+
+// By site id, while a profile is being written: its index among its heap's stacks, plus 1.
+static UInt* positions;
+
+Int profile_stack_index(const Site* site)
+{
+   return (Int)positions[site->id] - 1;
+}
+
+void profile_write_process(Json* json)
+{
+   json_open(json, "process", '{');
+   json_string(json, "id", process.id);
+   json_string(json, "forked_from", process.forked_from[0] ? process.forked_from : NULL);
+   json_number(json, "pid", VG_(getpid)());
+   json_number(json, "parent_pid", process.parent_pid);
+   json_string(json, "host", system_host_name());
+   json_string(json, "directory", VG_(get_startup_wd)());
+   json_open(json, "command", '[');
+   json_string(json, NULL, VG_(args_the_exename));
+   for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++)
+      json_string(json, NULL, *(const HChar**)VG_(indexXA)(VG_(args_for_client), i));
+   json_close(json, ']');
+   json_number(json, "started_ms", process.started_ms);
+   json_string(json, "rank", process.rank);
+   json_close(json, '}');
+}
+
+static void write_ending(Json* json, const Ending* ending)
+{
+   static const HChar* const kinds[] = {[ENDING_EXIT] = "exit",
+      [ENDING_SIGNAL] = "signal",
+      [ENDING_CHECKPOINT] = "checkpoint",
+      [ENDING_HEAP_LIMIT] = "heap-limit",
+      [ENDING_EXEC] = "exec",
+      [ENDING_UNFINISHED] = "unfinished"};
+   json_open(json, "ending", '{');
+   json_string(json, "kind", kinds[ending->kind]);
+   if (ending->kind == ENDING_EXIT)
+      json_number(json, "status", ending->number);
+   else
+      json_count(json, ending->kind == ENDING_SIGNAL ? "signal" : "number", ending->number);
+   json_string(json, "trigger", ending->trigger);
+   json_string(json, "label", ending->label);
+   json_count(json, "limit", ending->limit);
+   json_close(json, '}');
+}
+
+static void write_verdicts(Writer* writer, Site* site)
+{
+   static const HChar* const keys[][2] = {
+      [LEAK_REACHABLE] = {"reachable", "reachable_blocks"},
+      [LEAK_POSSIBLE] = {"possible", "possible_blocks"},
+      [LEAK_INDIRECT] = {"indirect", "indirect_blocks"},
+      [LEAK_DEFINITE] = {"definite", "definite_blocks"},
+      [LEAK_SUPPRESSED] = {"suppressed", "suppressed_blocks"},
+   };
+   if (!writer->contents->records || site->id >= leak_search.n_sites)
+      return;
+   Amount amounts[COUNT_OF(keys)] = {{0}};
+   for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++) {
+      Amount found = leak_search.by_site[site->id].by_kind[kind];
+      Bool is_suppressed =
+         found.blocks && loss_records_find(writer->contents->records, site, kind)->is_suppressed;
+      Amount* amount = &amounts[is_suppressed ? LEAK_SUPPRESSED : kind];
+      amount->bytes += found.bytes;
+      amount->blocks += found.blocks;
+   }
+   for (UInt i = 0; i < COUNT_OF(keys); i++) {
+      json_count(&writer->json, keys[i][0], amounts[i].bytes);
+      json_count(&writer->json, keys[i][1], amounts[i].blocks);
+   }
+   if (amounts[LEAK_DEFINITE].blocks)
+      json_count(&writer->json, "behind", leak_search.by_site[site->id].led_bytes);
+}
+
+// Whether a forked child's own blocks peaked at another instant than its whole heap.
+static Bool has_own_peak(const Heap* heap)
+{
+   return heap->own_peak_stamp != 0 && heap->own_peak_stamp != heap->peak_stamp;
+}
+
+static void write_metrics(Writer* writer, Site* site)
+{
+   Json* json = &writer->json;
+   site_settle(site);
+   json_count(json, "allocated", site->allocated.bytes);
+   json_count(json, "allocations", site->allocated.blocks);
+   json_count(json, "temporary", site->temporary);
+   json_count(json, "peak", site->at_peak.bytes);
+   json_count(json, "peak_blocks", site->at_peak.blocks);
+   if (has_own_peak(site->heap) && !site->is_inherited) {
+      json_count(json, "own_peak", site->at_own_peak.bytes);
+      json_count(json, "own_peak_blocks", site->at_own_peak.blocks);
+   }
+   json_count(json, "live", site->live.bytes);
+   json_count(json, "live_blocks", site->live.blocks);
+   json_count(json, "resident", writer->resident[site->id]);
+   json_count(json, "min_size", site->min_size);
+   json_count(json, "max_size", site->max_size);
+   double block_time = site->block_time +
+      (double)(Long)site->live.blocks * (double)(Long)(clock_now.instructions - site->last_change);
+   json_count(json, "mean_lifetime", (Long)(block_time / (double)(Long)site->allocated.blocks));
+   json_count(json, "reallocs", site->reallocs);
+   json_count(json, "realloc_copied", site->realloc_copied);
+}
+
+static void write_stack(Writer* writer, Site* site)
+{
+   Json* json = &writer->json;
+   Bool is_truncated = symbols_site_frames(site, &writer->frames);
+   json_open(json, NULL, '{');
+   json_open(json, "frames", '[');
+   vector_for_each (id, &writer->frames)
+      json_number(json, NULL, *id);
+   json_close(json, ']');
+   json_string(json, "allocator", site->callee->name);
+   json_flag(json, "truncated", is_truncated);
+   json_flag(json, "inherited", site->is_inherited);
+   json_flag(json, "ignored", site->heap == &ignored_heap);
+   if (site->heap != &ignored_heap)
+      write_metrics(writer, site);
+   write_verdicts(writer, site);
+   json_close(json, '}');
+}
+
+static void write_stacks(Writer* writer, const Heap* heap)
+{
+   UInt n_written = 0;
+   json_open(&writer->json, "stacks", '[');
+   vector_for_each (site, &heap->sites) {
+      if ((*site)->allocated.blocks > 0) {
+         positions[(*site)->id] = ++n_written;
+         write_stack(writer, *site);
+      }
+   }
+   vector_for_each (site, &ignored_heap.sites) {
+      if (heap == &main_heap && (*site)->live.blocks > 0) {
+         positions[(*site)->id] = ++n_written;
+         write_stack(writer, *site);
+      }
+   }
+   json_close(&writer->json, ']');
+}
+
+static void write_sizes(Json* json, const Heap* heap)
+{
+   json_open(json, "sizes", '[');
+   for (UInt bin = 0; bin < N_SIZE_BINS - 1; bin++) {
+      if (heap->by_size[bin].blocks == 0)
+         continue;
+      json_open(json, NULL, '{');
+      json_number(json, "up_to", 1ULL << bin);
+      json_number(json, "allocations", heap->by_size[bin].blocks);
+      json_number(json, "allocated", heap->by_size[bin].bytes);
+      json_close(json, '}');
+   }
+   json_close(json, ']');
+}
+
+static void write_threads(Json* json, const Heap* heap)
+{
+   json_open(json, "threads", '[');
+   for (SizeT number = 0; number < heap->threads.count; number++) {
+      const ThreadTotals* totals = &heap->threads.items[number];
+      const HChar* name = thread_names.items[number].text;
+      json_open(json, NULL, '{');
+      json_number(json, "id", number + 1);
+      json_string(json, "name", name[0] ? name : NULL);
+      json_count(json, "allocations", totals->allocated.blocks);
+      json_count(json, "allocated", totals->allocated.bytes);
+      json_count(json, "frees", totals->freed.blocks);
+      json_count(json, "freed", totals->freed.bytes);
+      json_close(json, '}');
+   }
+   json_close(json, ']');
+}
+
+static void write_point(Writer* writer, const Snapshot* snapshot)
+{
+   Json* json = &writer->json;
+   json_open(json, NULL, '{');
+   json_number(json, "ms", snapshot->state.time[TIME_MS]);
+   json_number(json, "instructions", snapshot->state.time[TIME_INSTRUCTIONS]);
+   json_number(json, "live", snapshot->state.live.bytes);
+   json_number(json, "live_blocks", snapshot->state.live.blocks);
+   json_flag(json, "peak", snapshot->is_peak);
+   if (snapshot->detail != DETAIL_NONE) {
+      json_open(json, "top", '[');
+      vector_for_each (share, &snapshot->shares) {
+         if (share->bytes * MAIN_SITE_PARTS < snapshot->state.live.bytes)
+            continue;
+         json_open(json, NULL, '[');
+         json_number(json, NULL, profile_stack_index(share->site));
+         json_number(json, NULL, share->bytes);
+         json_close(json, ']');
+      }
+      json_close(json, ']');
+   }
+   json_close(json, '}');
+}
+
+static void write_heap(Writer* writer, Heap* heap)
+{
+   Json* json = &writer->json;
+   json_open(json, NULL, '{');
+   json_string(json, "name", heap->name);
+   json_boolean(json, "observed", heap != &main_heap || interception_saw_the_heap());
+   json_boolean(json, "leak_checked", loss_records_cover(writer->contents->records, heap));
+   json_number(json, "peak_ms", heap->peak.time[TIME_MS]);
+   json_number(json, "peak_instructions", heap->peak.time[TIME_INSTRUCTIONS]);
+   write_stacks(writer, heap);
+   write_sizes(json, heap);
+   write_threads(json, heap);
+
+   Snapshots history = heap_history(heap);
+   json_open(json, "timeline", '[');
+   vector_for_each (snapshot, &history)
+      write_point(writer, snapshot);
+   json_close(json, ']');
+   heap_free_history(&history);
+   features_notify(write_heap_fields, json, heap);
+   json_close(json, '}');
+}
+
+void profile_write_frame(Json* json, const Frame* frame)
+{
+   json_open(json, NULL, '{');
+   json_address(json, "address", frame->ip);
+   json_string(json, "function", frame->function);
+   json_string(json, "file", frame->file);
+   json_count(json, "line", frame->line);
+   json_string(json, "object", frame->object);
+   json_flag(json, "inlined", frame->is_inlined);
+   json_close(json, '}');
+}
+
+static void write_frames(Json* json)
+{
+   json_open(json, "frames", '[');
+   vector_for_each (frame, &all_frames)
+      profile_write_frame(json, frame);
+   json_close(json, ']');
+}
+
+void profile_write(OutFile* file, const ProfileContents* contents)
+{
+   Writer writer = {{file}, contents, usage_resident_by_site()};
+   positions = VG_(calloc)("memlab.profile", all_sites.count + 1, sizeof(UInt));
+   Json* json = &writer.json;
+   json_open(json, NULL, '{');
+   json_string(json, "format", "memlab");
+   json_number(json, "version", PROFILE_VERSION);
+   json_string(json, "creator", MEMLAB_CREATOR);
+   profile_write_process(json);
+   write_ending(json, &contents->ending);
+   json_number(json, "elapsed_ms", clock_ms());
+   json_number(json, "instructions", clock_now.instructions);
+   json_number(json, "depth", options.depth);
+
+   json_open(json, "heaps", '[');
+   vector_for_each (heap, &all_heaps)
+      write_heap(&writer, *heap);
+   json_close(json, ']');
+
+   features_notify(write_profile_fields, json, contents);
+
+   // Last, as everything above adds to them.
+   write_frames(json);
+   json_close(json, '}');
+   out_char(file, '\n');
+
+   VG_(free)(writer.resident);
+   VG_(free)(positions);
+   vector_free(&writer.frames);
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Merges stacks with costs into a call graph.
+//
+// Readers add up a function's calls, so one that is on a stack twice would count twice. Direct recursion is
+// folded into one frame. A function that comes back through others gets callgrind's suffix, as in "parse'2".
+
+#include "core/writers/stack_graph.h"
+
+#include "core/support/names.h"
+
+// A line's own costs if there is no callee, or else its calls to that function.
+typedef struct Entry {
+   struct Entry* next;
+   struct Node* callee;
+   UInt line, callee_line;
+   ULong n_calls;
+   ULong costs[];
+} Entry;
+
+typedef struct Node {
+   struct Node* same_name;
+   CostFunction function;
+   WordMap entries; // chains, by a hash of line and callee
+   VECTOR(Entry*) in_order;
+} Node;
+
+struct StackGraph {
+   UInt n_events;
+   WordMap nodes_by_name;
+   VECTOR(Node*) nodes;
+   WordMap times_on_stack;
+};
+
+StackGraph* stack_graph_new(UInt n_events)
+{
+   StackGraph* graph = VG_(calloc)("memlab.graph", 1, sizeof(StackGraph));
+   graph->n_events = n_events;
+   return graph;
+}
+
+static const HChar* name_of(const Frame* frame)
+{
+   if (frame->function)
+      return frame->function;
+   HChar address[32];
+   VG_(snprintf)(address, sizeof address, "0x%016lx", frame->ip);
+   return name_intern(address);
+}
+
+static const HChar* with_level(const HChar* name, UWord level)
+{
+   if (level == 1)
+      return name;
+   HChar* text = VG_(malloc)("memlab.graph", VG_(strlen)(name) + 32);
+   VG_(sprintf)(text, "%s'%lu", name, level);
+   name = name_intern(text);
+   VG_(free)(text);
+   return name;
+}
+
+static Node* node_for(StackGraph* graph, const HChar* name, const Frame* frame)
+{
+   Node** first = (Node**)word_map_slot(&graph->nodes_by_name, (UWord)name);
+   for (Node* node = *first; node; node = node->same_name)
+      if (node->function.file == frame->file && node->function.object == frame->object)
+         return node;
+   Node* node = VG_(malloc)("memlab.graph", sizeof(Node));
+   *node = (Node){*first, {name, frame->file, frame->object}};
+   *first = node;
+   vector_push(&graph->nodes, node);
+   return node;
+}
+
+static Entry* entry_for(const StackGraph* graph, Node* node, UInt line, Node* callee)
+{
+   Entry** first = (Entry**)word_map_slot(&node->entries, ((UWord)callee + 2 * (UWord)line) | 1);
+   for (Entry* entry = *first; entry; entry = entry->next)
+      if (entry->line == line && entry->callee == callee)
+         return entry;
+   Entry* entry = VG_(calloc)("memlab.graph", 1, sizeof(Entry) + graph->n_events * sizeof(ULong));
+   *entry = (Entry){.next = *first, .callee = callee, .line = line};
+   *first = entry;
+   vector_push(&node->in_order, entry);
+   return entry;
+}
+
+static void charge(const StackGraph* graph, Entry* entry, const ULong* costs, ULong n_calls)
+{
+   entry->n_calls += MAX_OF(n_calls, 1);
+   for (UInt i = 0; i < graph->n_events; i++)
+      entry->costs[i] += costs[i];
+}
+
+void stack_graph_add(StackGraph* graph, const FrameIds* frames, const ULong* costs, ULong n_calls)
+{
+   static const Frame unknown;
+   Node* caller = NULL;
+   UInt caller_line = 0;
+   for (SizeT i = frames->count; i-- > 0;) {
+      const Frame* frame = &all_frames.items[frames->items[i]];
+      const HChar* name = name_of(frame);
+      if (i > 0 && name == name_of(&all_frames.items[frames->items[i - 1]]))
+         continue;
+      UWord level = ++*word_map_slot(&graph->times_on_stack, (UWord)name);
+      Node* node = node_for(graph, with_level(name, level), frame);
+      if (caller) {
+         Entry* call = entry_for(graph, caller, caller_line, node);
+         call->callee_line = frame->line;
+         charge(graph, call, costs, n_calls);
+      }
+      caller = node;
+      caller_line = frame->line;
+   }
+   if (!caller)
+      caller = node_for(graph, name_of(&unknown), &unknown);
+   charge(graph, entry_for(graph, caller, caller_line, NULL), costs, n_calls);
+   word_map_free(&graph->times_on_stack);
+}
+
+void stack_graph_write(StackGraph* graph, OutFile* file, const CostEvent* events)
+{
+   CallgrindWriter writer;
+   callgrind_begin(&writer, file, events, graph->n_events, NULL);
+   vector_for_each (node, &graph->nodes) {
+      callgrind_function(&writer, &(*node)->function);
+      vector_for_each (item, &(*node)->in_order) {
+         Entry* entry = *item;
+         if (entry->callee)
+            callgrind_call(&writer, entry->line, &entry->callee->function, entry->callee_line, entry->n_calls,
+               entry->costs);
+         else
+            callgrind_line(&writer, entry->line, entry->costs);
+         VG_(free)(entry);
+      }
+   }
+   callgrind_end(&writer);
+
+   vector_for_each (node, &graph->nodes) {
+      word_map_free(&(*node)->entries);
+      vector_free(&(*node)->in_order);
+      VG_(free)(*node);
+   }
+   vector_free(&graph->nodes);
+   word_map_free(&graph->nodes_by_name);
+   VG_(free)(graph);
+}

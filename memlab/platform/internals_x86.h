@@ -1,8 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-// The core's symbols that exist for x86 alone.
-
-#pragma once
-
-#include "platform/internals_process.h"
-
-extern CoreClone do_syscall_clone_x86_linux;

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Walks a guest stack with one cached rule for each call site, learnt from Valgrind's unwinder.
+
+#pragma once
+
+#include "platform/cpu.h"
+
+// Valgrind's limit for --num-callers.
+enum { MAX_STACK_DEPTH = 500 };
+
+// A stack word that a walk depended on.
+typedef struct {
+   const Addr* slot;
+   Addr value;
+} StackWord;
+
+typedef struct {
+   UInt n_ips;
+   Bool is_truncated;
+   // If so, a walk from the same ip and sp gives the same stack for as long as `words` hold, in their order.
+   Bool is_repeatable;
+   Bool used_first_fp; // and the first frame pointer is the same too
+   UInt n_words;
+   Addr ips[MAX_STACK_DEPTH];
+   StackWord words[3 * MAX_STACK_DEPTH];
+} Walk;
+
+// The first ip is `regs.ip`. The result lasts until the next walk.
+const Walk* unwind_walk(UnwindRegs regs, UInt max_ips);
+
+// Panics unless Valgrind's unwinder finds the same frames.
+void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips);
+
+void unwind_forget_code(Addr start, Addr end);
+
+// After any change to the mappings.
+void unwind_forget_bounds(void);
+
+// The readable mapping around a stack address, as the half-open range `*low` to `*high`.
+void unwind_stack_bounds(Addr sp, Addr* low, Addr* high);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Everything that is said and written when the program ends.
+
+#include "control/exit_report.h"
+
+#include "control/leak_check.h"
+#include "control/run_files.h"
+#include "core/writers/leak_report.h"
+#include "core/writers/xtree.h"
+#include "files/handover.h"
+#include "output/closing.h"
+#include "output/out_name.h"
+#include "setup/feature.h"
+
+#include "pub_tool_options.h"
+
+// Memcheck too charges the leaks found at exit to the first thread.
+enum { MAIN_THREAD = 1 };
+
+void exit_report_check_files(void)
+{
+   handover_start();
+   out_check(&options.profile_file);
+   out_check(&options.massif_file);
+   if (VG_(clo_xtree_memory) != Vg_XTMemory_None)
+      out_check(&options.xtree_memory_file);
+   if (options.xtree_leak)
+      out_check(&options.xtree_leak_file);
+}
+
+// Gives whether a leak search ran.
+static Bool report_leaks(void)
+{
+   if (!leak_check_is_possible())
+      return False;
+   HeapUsage usage = usage_of_heap();
+   leak_report_print_usage(&usage);
+   if (options.leak_check == LEAK_CHECK_NO) {
+      if (VG_(clo_verbosity) == 1)
+         VG_(umsg)("For a detailed leak analysis, rerun with: --leak-check=full\n\n");
+      return False;
+   }
+   LeakCheckRequest request = leak_check_default_request();
+   if (options.xtree_leak) {
+      request.shows_records = True;
+      request.shown_kinds = SET_OF(N_LEAK_KINDS) - 1;
+      request.xtree_file = &options.xtree_leak_file;
+   }
+   closing_note_file(leak_check_run(MAIN_THREAD, &request), "kcachegrind");
+   return True;
+}
+
+static void write_xtree(void)
+{
+   OutFile* file = VG_(clo_xtree_memory) != Vg_XTMemory_None ? out_open(&options.xtree_memory_file) : NULL;
+   if (!file)
+      return;
+   const HChar* viewer = xtree_is_massif_file(file) ? "ms_print" : "kcachegrind";
+   xtree_write_memory(file);
+   closing_note_file(out_close(file), viewer);
+}
+
+void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* contents))
+{
+   // The files are to show when the program ended, and not how long the search took.
+   clock_refresh_ms();
+   ProfileContents contents = {ending, report_leaks() ? &reported_records : NULL};
+   features_notify(before_profile, &contents);
+   if (also)
+      also(&contents);
+   closing_note_file(run_files_write_profile(&contents), "memlab report");
+   closing_note_file(run_files_write_massif(), "ms_print");
+   write_xtree();
+   features_notify(finish, &contents);
+   closing_print();
+}
+
+void exit_report_write(void)
+{
+   exit_report_write_early(process_ending(), NULL);
+}

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Everything that is said and written when the program ends.
+
+#pragma once
+
+#include "core/writers/profile.h"
+
+// Before the program starts.
+void exit_report_check_files(void);
+
+void exit_report_write(void);
+
+// For a program that memlab itself is about to end. `also` runs once the contents are known.
+void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* contents));

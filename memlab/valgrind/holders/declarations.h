@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Where globals are declared, and what their members are called.
+//
+// Valgrind reads such facts only under --read-var-info=yes, for every variable and at great cost. This looks
+// up just the few that hold memory, once each.
+
+#pragma once
+
+#include "core/holders/root_names.h"
+
+typedef struct {
+   UWord offset;
+   const HChar* name; // NULL for a base class, and where the name is the library's own business
+} Member;
+
+typedef struct {
+   const HChar* symbol;
+   const HChar* file; // without its directory; NULL if unknown
+   UInt line;
+   VECTOR(Member) members;
+} Declaration;
+
+// Asks for a root's declaration, if it is a global. One look-up then serves all, with one pass over each
+// file.
+void declarations_want(const RootName* root);
+void declarations_look_up(void);
+
+// NULL if it was never asked for.
+const Declaration* declarations_get(Addr address, const HChar* symbol);
+
+// The member that has the offset, or NULL. `declaration` may be NULL.
+const Member* declaration_member(const Declaration* declaration, UWord offset);

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The options of holders, and their place in a run.
+
+#include "capture/blocks.h"
+#include "capture/threads.h"
+#include "core/holders/analysis.h"
+#include "core/holders/log.h"
+#include "core/holders/peak.h"
+#include "core/holders/profile_fields.h"
+#include "core/writers/profile.h"
+#include "holders/data_symbols.h"
+#include "holders/local_storage.h"
+#include "holders/thread_memory.h"
+#include "setup/feature.h"
+
+#include "pub_tool_options.h"
+#include "pub_tool_threadstate.h"
+#include "pub_tool_vkiscnums.h"
+
+enum { AT_EXIT, AT_PEAK };
+
+static UInt n_shown;
+static UInt moment;
+
+static Holders latest;
+static Bool is_for_this_profile;
+
+static const Option holder_options[] = {
+   {"--holders", OPTION_NUMBER, &n_shown, "5", "how many holders the log names; 0 skips their analysis",
+      .high = 1000},
+   {"--holders-at", OPTION_CHOICE, &moment, "exit", "when to look who holds the memory", "exit,peak"},
+   {0},
+};
+
+static Bool start(void)
+{
+   if (moment == AT_PEAK && n_shown == 0)
+      option_refuse("--holders-at=peak", "--holders=0 turns the analysis of holders off.\n");
+   if (moment == AT_PEAK && options.pages_as_heap)
+      option_refuse("--holders-at=peak", "With --pages-as-heap=yes the peak is that of pages, not blocks.\n");
+   // Every peak ends with a free, or with the program.
+   if (moment == AT_PEAK)
+      blocks_before_release = peak_consider_before_fall;
+   if (n_shown == 0)
+      return False;
+   data_symbols_start();
+   local_storage_start();
+   return True;
+}
+
+static void on_thread_created(ThreadId parent, ThreadId child)
+{
+   if (parent == VG_INVALID_THREADID)
+      data_symbols_note_executable();
+   thread_memory_note_created(child);
+}
+
+// This sees the program's own pools, and a structure before the code that frees it has unhooked it.
+static void on_thread_resumed(ThreadId tid)
+{
+   if (moment == AT_PEAK)
+      peak_consider_growth();
+}
+
+static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
+{
+   // The C library's clean-up, which follows, unhooks its blocks before it frees them.
+   if (number == __NR_exit_group && moment == AT_PEAK)
+      peak_consider_before_fall();
+   if (number == __NR_exit && threads_count_alive() > 1)
+      thread_memory_note_leaving(tid);
+}
+
+static void before_profile(const ProfileContents* contents)
+{
+   holders_free(&latest);
+   latest = contents->records ? holders_analyse(contents->records) : (Holders){0};
+   if (contents->ending.kind == ENDING_EXIT || contents->ending.kind == ENDING_SIGNAL ||
+      contents->ending.kind == ENDING_EXEC)
+      peak_swap_in(&latest.tree);
+   is_for_this_profile = contents->records || latest.tree.is_near_peak;
+}
+
+static void write_profile_fields(Json* json, const ProfileContents* contents)
+{
+   if (is_for_this_profile)
+      holders_write_field(json, &latest);
+}
+
+static Bool was_number_given(void)
+{
+   vector_for_each (given, &options.given)
+      if (VG_STREQN(VG_(strlen)("--holders="), *given, "--holders="))
+         return True;
+   return False;
+}
+
+static void finish(const ProfileContents* contents)
+{
+   if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+      holders_print(
+         &latest, &(HolderStyle){n_shown, was_number_given() || moment == AT_PEAK, was_number_given()});
+}
+
+const Feature holders_feature = {
+   .title = "holders",
+   .options = holder_options,
+   .start = start,
+   .thread_created = on_thread_created,
+   .thread_resumed = on_thread_resumed,
+   .thread_ended = thread_memory_note_ended,
+   .before_syscall = before_syscall,
+   .in_forked_child = peak_restart,
+   .before_profile = before_profile,
+   .write_profile_fields = write_profile_fields,
+   .finish = finish,
+};

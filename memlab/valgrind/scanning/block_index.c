@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Numbers every block for one search.
+
+#include "scanning/block_index.h"
+
+#include "core/accounts/block_table.h"
+
+enum { ID_PAGE = 64 };
+
+BlockIndex block_index;
+
+static void number_slots(void)
+{
+   ULong n_ids = 0;
+   for (Slab* slab = allocator_next_slab(NULL); slab; slab = allocator_next_slab(slab)) {
+      slab->first_id = n_ids;
+      n_ids += slab->n_slots;
+      tl_assert2(n_ids < NO_BLOCK / 2, "too many blocks for a leak search");
+      while (block_index.slab_of_page.count * ID_PAGE < n_ids)
+         vector_push(&block_index.slab_of_page, block_index.slabs.count);
+      vector_push(&block_index.slabs, slab);
+   }
+   block_index.n_ids = block_index.n_slot_ids = n_ids;
+}
+
+// Outer blocks come before those inside them.
+static Int compare_custom(const void* left, const void* right)
+{
+   const CustomBlock* a = *(const CustomBlock* const*)left;
+   const CustomBlock* b = *(const CustomBlock* const*)right;
+   if (a->start != b->start)
+      return COMPARE(a->start, b->start);
+   return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->serial, b->serial);
+}
+
+static Bool holds(const IndexedCustomBlock* block, Addr address)
+{
+   return address - block->start < MAX_OF(block->size, 1);
+}
+
+// The innermost block that holds the address, among the first `count` and counted from 1; or 0.
+static UInt innermost(UInt count, Addr address)
+{
+   while (count && !holds(&block_index.custom.items[count - 1], address))
+      count = block_index.custom.items[count - 1].enclosing;
+   return count;
+}
+
+static void add_custom(Addr start, SizeT size, Site* site)
+{
+   UInt enclosing = innermost(block_index.custom.count, start);
+   vector_push(&block_index.custom, (IndexedCustomBlock){start, size, site, enclosing});
+   block_index.custom_start = block_index.custom.items[0].start;
+   block_index.custom_end = MAX_OF(block_index.custom_end, start + MAX_OF(size, 1));
+   block_index.n_ids++;
+}
+
+// `open` has the blocks that came before and may reach this far, outermost first.
+static const CustomBlock* pop_to_block_around(CustomBlocks* open, Addr address)
+{
+   for (; open->count > 0; open->count--) {
+      const CustomBlock* last = open->items[open->count - 1];
+      if (address - last->start < MAX_OF(last->size, 1))
+         return last;
+   }
+   return NULL;
+}
+
+static void add_pool_block(const CustomBlock* block, CustomBlocks* open)
+{
+   const CustomBlock* outer = pop_to_block_around(open, block->start);
+   if (outer && outer->size && block->size &&
+      (!outer->pool->is_meta || block->start + block->size > outer->start + outer->size))
+      block_index.overlap = (Block){NO_BLOCK, block->start, block->size, block->site};
+   vector_push(open, (CustomBlock*)block);
+   add_custom(block->start, block->size, block->site);
+
+   Slot around;
+   if (allocator_block_around(block->start, &around))
+      *word_map_slot(&block_index.carved, around.start) = True;
+}
+
+// Merges the pools' blocks with those of the program's own malloc, where that runs.
+static void number_custom_blocks(void)
+{
+   const BlockTable* table = block_table_of_malloc();
+   TableBlocks watched = table ? block_table_sorted(table) : (TableBlocks){0};
+   CustomBlocks blocks = pools_all_blocks();
+   CustomBlocks open = {0};
+   vector_sort(&blocks, compare_custom);
+   SizeT next = 0;
+   vector_for_each (item, &watched) {
+      const TableBlock* block = *item;
+      while (next < blocks.count && blocks.items[next]->start < block->start)
+         add_pool_block(blocks.items[next++], &open);
+      Bool is_carved = next < blocks.count && blocks.items[next]->start - block->start < block->size;
+      if (!is_carved)
+         add_custom(block->start, block->size, block->site);
+   }
+   while (next < blocks.count)
+      add_pool_block(blocks.items[next++], &open);
+   vector_free(&watched);
+   vector_free(&blocks);
+   vector_free(&open);
+}
+
+void block_index_build(void)
+{
+   vector_free(&block_index.slabs);
+   vector_free(&block_index.slab_of_page);
+   vector_free(&block_index.custom);
+   word_map_free(&block_index.carved);
+   block_index = (BlockIndex){0};
+   number_slots();
+   number_custom_blocks();
+}
+
+static Block custom_block(UInt index)
+{
+   const IndexedCustomBlock* custom = &block_index.custom.items[index];
+   return (Block){block_index.n_slot_ids + index, custom->start, custom->size, custom->site};
+}
+
+Bool block_index_get(BlockId id, Block* block)
+{
+   if (id >= block_index.n_slot_ids) {
+      *block = custom_block(id - block_index.n_slot_ids);
+      return True;
+   }
+   Slab** slab = &block_index.slabs.items[block_index.slab_of_page.items[id / ID_PAGE]];
+   while (id - (*slab)->first_id >= (*slab)->n_slots)
+      slab++;
+   Slot slot = slab_slot(*slab, id - (*slab)->first_id);
+   if (slot.record->state != SLOT_LIVE || UNLIKELY(word_map_get(&block_index.carved, slot.start)))
+      return False;
+   *block = (Block){id, slot.start, slot_block_size(&slot), all_sites.items[slot.record->site]};
+   return True;
+}
+
+Bool block_index_find_custom(Addr address, Block* block)
+{
+   UInt n_at_or_below = 0;
+   for (UInt high = block_index.custom.count; n_at_or_below < high;) {
+      UInt middle = n_at_or_below + (high - n_at_or_below) / 2;
+      if (block_index.custom.items[middle].start <= address)
+         n_at_or_below = middle + 1;
+      else
+         high = middle;
+   }
+   UInt found = innermost(n_at_or_below, address);
+   if (found)
+      *block = custom_block(found - 1);
+   return found != 0;
+}
