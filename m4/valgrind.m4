@@ -89,6 +89,9 @@ AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    dnl NEON's stores fault on 64-bit members in the core's containers, which align only to a word.
    AS_CASE([$valgrind_arch], [x86], [cpu_flags=$X86_CFLAGS],
       [arm], [cpu_flags="-marm -mcpu=cortex-a8 -mfpu=vfpv3-d16"], [cpu_flags=])
+   AC_CHECK_TOOL([AR], [ar], [ar])
+   AC_SUBST([ARFLAGS], [cr])
+   AC_REQUIRE([AC_PROG_RANLIB])
    AC_SUBST([TOOL_CFLAGS], ["-std=gnu11 -fno-strict-aliasing -fno-builtin -fno-stack-protector -fno-pie -fno-lto \
 -fasynchronous-unwind-tables $cpu_flags"])
    AC_SUBST([TOOL_WARNINGS], ["-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \

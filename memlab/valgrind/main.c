@@ -18,6 +18,7 @@
 #include "interception/interception.h"
 #include "interception/tcmalloc.h"
 #include "setup/feature.h"
+#include "symbols/symbols.h"
 #include "translation/instrument.h"
 
 #include "pub_tool_replacemalloc.h"
@@ -55,7 +56,8 @@ static void after_options(void)
 
    backend_start();
    process_start();
-   heaps_start(VG_(clo_alignment));
+   accounts_start(VG_(clo_alignment));
+   symbols_start();
    blocks_start();
    site_lookup_start();
    unloading_start();

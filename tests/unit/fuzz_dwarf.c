@@ -2,7 +2,9 @@
 // An input is an ELF file, in which the declaration of each of its variables is looked up.
 // sources: valgrind/holders/declarations.c valgrind/holders/dwarf.c valgrind/symbols/elf_file.c
 // sources: core/holders/labels.c core/support/names.c core/support/vector.c core/support/word_map.c
+// sources: core/holders/root_names.c core/support/text.c valgrind/platform/names.c
 
+#include "core/holders/root_names.h"
 #include "fuzzing.h"
 #include "holders/declarations.h"
 #include "symbols/elf_file.h"

@@ -5,7 +5,8 @@
 // sources: valgrind/callgraph/call_graph.c valgrind/eventlog/event_log.c valgrind/holders/holders.c
 // sources: valgrind/residency/residency.c valgrind/checkpoints/checkpoint.c valgrind/checkpoints/series.c
 // sources: valgrind/checkpoints/triggers.c valgrind/watch/watch.c valgrind/capture/watched_calls.c
-// sources: output/files_written.c
+// sources: core/support/text.c valgrind/main.c valgrind/files/handover.c valgrind/kernel/kernel.c
+// sources: valgrind/residency/own_mappings.c
 
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"
@@ -152,7 +153,7 @@ static void check_stored_by_features(const HChar* argument)
       REQUIRE(series_max_files == (*value == 'a' ? KEEP_ALL_CHECKPOINTS : strtoull(value, NULL, 10)));
    }
    if ((value = value_of(argument, "--track=")))
-      REQUIRE(matches("^((none|opencl|vulkan|gl|cuda|apr|mmap|faults)?(,|$))+$", value));
+      REQUIRE(matches("^((none|opencl|postgres|vulkan|gl|cuda|apr|mmap|faults)?(,|$))+$", value));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, SizeT size)

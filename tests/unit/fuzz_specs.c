@@ -3,6 +3,7 @@
 // sources: valgrind/watch/spec.c valgrind/watch/spec_text.c valgrind/watch/expression.c
 // sources: valgrind/watch/expression_parser.c valgrind/watch/function_names.c core/support/names.c
 // sources: valgrind/setup/option_table.c core/support/vector.c core/support/word_map.c
+// sources: core/support/text.c valgrind/platform/names.c
 
 #include "fuzzing.h"
 #include "capture/watched_calls.h"

@@ -10,6 +10,7 @@ from pathlib import Path
 from support.paths import BUILD, ROOT
 
 UNITS = Path(__file__).parent
+HOST = [UNITS / "native_host.c", ROOT / "tests/core/libc_host.c"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 # The core's strings, sorting and trees, which need nothing from the rest of it.
 CORE_PARTS = ("m_libcbase.o", "m_oset.o", "m_poolalloc.o", "m_xarray.o")
@@ -38,7 +39,7 @@ def _core_parts(folder):
 def build_native(source, folder, *flags, compiler="gcc"):
     """Returns the path of the program, which runs under ASan and UBSan."""
     names = " ".join(re.findall(r"^// sources: (.*)", source.read_text(), re.M)).split()
-    sources = [source, UNITS / "native_host.c", *(ROOT / "memlab" / name for name in names)]
+    sources = [source, *HOST, *(ROOT / "memlab" / name for name in names)]
     program = folder / source.stem
     flags = ["-g", "-O1", *_tool_flags(), *SANITIZERS, "-no-pie", *flags]
     _output_of(compiler, *flags, *sources, _core_parts(folder), "-o", program, cwd=BUILD)

@@ -38,16 +38,6 @@ HChar* VG_(strdup)(const HChar* tag, const HChar* text)
    return strdup(text);
 }
 
-void* host_map(SizeT bytes)
-{
-   return calloc(bytes + 1, 1);
-}
-
-void host_unmap(void* memory, SizeT bytes)
-{
-   free(memory);
-}
-
 UInt VG_(snprintf)(HChar* text, Int capacity, const HChar* format, ...)
 {
    va_list arguments;

@@ -3,7 +3,7 @@
 // sources: valgrind/heap/allocator.c valgrind/heap/regions.c valgrind/heap/quarantine.c
 // sources: valgrind/heap/records.c valgrind/platform/range_map.c core/support/word_map.c
 
-#include "check.h"
+#include "../core/check.h"
 #include "heap/quarantine.h"
 #include "platform/system.h"
 

@@ -2,7 +2,7 @@
 // The hash table and the range map against plain arrays, under seeded random changes.
 // sources: core/support/word_map.c valgrind/platform/range_map.c
 
-#include "check.h"
+#include "../core/check.h"
 #include "core/support/word_map.h"
 #include "platform/range_map.h"
 

@@ -10,12 +10,9 @@ enum {
    POINTER_ALIGNMENT_BITS = 4
 };
 
-BlockTables all_block_tables;
-const Heap* heap_of_malloc = &main_heap;
-
-void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size)
+void block_table_start(Ledger* ledger, BlockTable* table, Heap* heap, TableKind kind, SizeT record_size)
 {
-   tl_assert(record_size >= sizeof(TableBlock) && !block_table_of(heap));
+   ASSERT(record_size >= sizeof(TableBlock) && !heap->table);
    *table = (BlockTable){.buckets = host_map(FIRST_BUCKETS * sizeof(TableBlock*)),
       .bucket_mask = FIRST_BUCKETS - 1,
       .bucket_bits = FIRST_BUCKET_BITS,
@@ -23,22 +20,10 @@ void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT reco
       .record_size = record_size,
       .heap = heap,
       .kind = kind};
-   vector_push(&all_block_tables, table);
-   if (VG_(strcmp)(heap->name, "malloc") == 0)
-      heap_of_malloc = heap;
-}
-
-BlockTable* block_table_of(const Heap* heap)
-{
-   vector_for_each (table, &all_block_tables)
-      if ((*table)->heap == heap)
-         return *table;
-   return NULL;
-}
-
-BlockTable* block_table_of_malloc(void)
-{
-   return block_table_of(heap_of_malloc);
+   heap->table = table;
+   vector_push(&ledger->tables, table);
+   if (strcmp(heap->name, "malloc") == 0)
+      ledger->heap_of_malloc = heap;
 }
 
 TableBlocks block_table_list(const BlockTable* table)
@@ -88,7 +73,7 @@ void block_table_make_room(BlockTable* table)
 {
    if (2 * (table->count + RECORDS_AT_ONCE) > table->bucket_mask + 1)
       double_buckets(table);
-   UChar* records = VG_(malloc)("memlab.block_table", RECORDS_AT_ONCE * table->record_size);
+   UChar* records = host_alloc(RECORDS_AT_ONCE * table->record_size);
    for (SizeT i = RECORDS_AT_ONCE; i-- > 0;) {
       TableBlock* block = (TableBlock*)(records + i * table->record_size);
       block->same_bucket = table->spare;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "core/accounts/former_blocks.h"
-#include "core/accounts/heap.h"
+#include "core/accounts/ledger.h"
 
 typedef enum {
    // Pointers. In the heap named malloc they join the one leak search. Any other heap gets a search of its
@@ -26,7 +26,7 @@ typedef struct TableBlock {
    Site* site;
 } TableBlock;
 
-typedef struct {
+typedef struct BlockTable {
    TableBlock** buckets;
    UWord bucket_mask;
    UInt bucket_bits;
@@ -43,22 +43,16 @@ typedef struct {
    UInt n_searches_of_globals;
 } BlockTable;
 
-typedef VECTOR(BlockTable*) BlockTables;
 typedef VECTOR(TableBlock*) TableBlocks;
 
-// At most one for each heap.
-extern BlockTables all_block_tables;
+// A heap has at most one table.
+void block_table_start(Ledger* ledger, BlockTable* table, Heap* heap, TableKind kind, SizeT record_size);
 
-// The main heap, except under --pages-as-heap=yes. Known once all features have started.
-extern const Heap* heap_of_malloc;
-
-void block_table_start(BlockTable* table, Heap* heap, TableKind kind, SizeT record_size);
-
-// The heap's table, or NULL.
-BlockTable* block_table_of(const Heap* heap);
-
-// The table of the program's own malloc, or NULL where memlab's runs.
-BlockTable* block_table_of_malloc(void);
+// The table of the program's own malloc, or NULL where the host serves the blocks itself.
+static inline BlockTable* block_table_of_malloc(const Ledger* ledger)
+{
+   return ledger->heap_of_malloc->table;
+}
 
 // All its blocks, in no order. Free the list.
 TableBlocks block_table_list(const BlockTable* table);

@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The time of the event being handled. Capture keeps it current; everything else only reads it.
+// The time of the event being handled. The host keeps it current, and the core only reads it.
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/base.h"
 
-typedef struct {
+typedef enum { TIME_INSTRUCTIONS, TIME_MS, TIME_BYTES, N_TIME_UNITS } TimeUnit;
+
+typedef struct Clock {
    ULong instructions;
    ULong ms;
-   Bool ms_is_stale; // reading it is a system call, so that happens at most once in a time slice
+   // Reading the time may take a system call. So the host only sets this flag when time has passed, and
+   // `refresh` runs once somebody wants to know.
+   Bool ms_is_stale;
+   void (*refresh)(struct Clock* clock);
 } Clock;
 
-extern Clock clock_now;
-
-void clock_refresh_ms(void);
-
-ALWAYS_INLINE ULong clock_ms(void)
+ALWAYS_INLINE ULong clock_read_ms(Clock* clock)
 {
-   if (UNLIKELY(clock_now.ms_is_stale))
-      clock_refresh_ms();
-   return clock_now.ms;
+   if (UNLIKELY(clock->ms_is_stale))
+      clock->refresh(clock);
+   return clock->ms;
 }

@@ -39,7 +39,7 @@ void former_blocks_add(FormerBlocks* former, Addr start, SizeT size)
    for (UWord word = (start + sizeof(Addr) - 1) / sizeof(Addr); word < end; word = end_in_page(word, end)) {
       ULong* bits = (ULong*)word_map_get(&former->pages, key_of(word));
       if (UNLIKELY(!bits)) {
-         bits = VG_(calloc)("memlab.former_blocks", PAGE_WORDS / 8, 1);
+         bits = host_alloc(PAGE_WORDS / 8);
          *word_map_slot(&former->pages, key_of(word)) = (UWord)bits;
       }
       set_bits(bits, word, end_in_page(word, end), True);

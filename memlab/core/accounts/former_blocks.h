@@ -6,7 +6,6 @@
 #pragma once
 
 #include "core/support/word_map.h"
-#include "platform/system.h"
 
 // A zeroed one is empty.
 typedef struct {

@@ -1,84 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A heap's accounts: the changes that are too rare to inline, snapshots and peaks.
+// A heap's peaks, snapshots and history.
 
 #include "core/accounts/heap.h"
 
-#include "core/accounts/ignored_reallocs.h"
-
-// The history adds two peaks, the last change and the present state.
-enum { ADDED_SNAPSHOTS = 4 };
+#include "core/accounts/ledger.h"
 
 // Up to this many sites, looking at all of them for each snapshot costs nothing that shows.
 enum { FEW_SITES = 20000 };
-
-HeapList all_heaps;
-Heap main_heap;
-Heap ignored_heap;
-UsageCorrection usage_correction;
-
-Bool heaps_have_listeners;
-
-static UInt running_thread;
-static VECTOR(BlockListener) listeners;
-
-void heaps_listen(BlockListener listener)
-{
-   vector_push(&listeners, listener);
-   heaps_have_listeners = True;
-}
-
-void heaps_tell_listeners(BlockEvent event, Site* site, Addr start, SizeT size)
-{
-   vector_for_each (listener, &listeners)
-      (*listener)(event, site, start, size);
-}
-
-static void switch_thread(Heap* heap)
-{
-   while (heap->threads.count <= running_thread)
-      vector_push(&heap->threads, (ThreadTotals){{0}});
-   heap->thread = &heap->threads.items[running_thread];
-}
-
-void heap_start(Heap* heap, const HChar* name)
-{
-   *heap = (Heap){.name = name, .alarm_bytes = ~0ULL, .own_peak_level = ~0ULL, .is_in_massif_total = True};
-   timeline_start(&heap->timeline, options.time_unit, options.max_snapshots - ADDED_SNAPSHOTS);
-   switch_thread(heap);
-   vector_push(&all_heaps, heap);
-}
-
-void heaps_start(SizeT alignment)
-{
-   heap_start(&main_heap, options.pages_as_heap ? "pages" : "malloc");
-   main_heap.admin = options.heap_admin;
-   main_heap.rounding = options.pages_as_heap ? 0 : alignment - 1;
-   main_heap.is_in_massif_total = options.heap;
-
-   ignored_heap.timeline.due = ignored_heap.alarm_bytes = ignored_heap.own_peak_level = ~0ULL;
-   switch_thread(&ignored_heap);
-}
-
-void heaps_switch_thread(UInt number)
-{
-   running_thread = number;
-   vector_for_each (heap, &all_heaps)
-      switch_thread(*heap);
-   switch_thread(&ignored_heap);
-}
-
-void heaps_inherit(void)
-{
-   sites_inherit_all();
-   vector_for_each (heap, &all_heaps) {
-      VG_(memset)((*heap)->by_size, 0, sizeof(*heap)->by_size);
-      VG_(memset)((*heap)->threads.items, 0, (*heap)->threads.count * sizeof(ThreadTotals));
-      // The parent's earlier peak would hide the child's. The massif file keeps it, as massif's does.
-      (*heap)->peak = (*heap)->now;
-      (*heap)->own_peak_level = (*heap)->now.live.bytes;
-      (*heap)->peak_stamp = (*heap)->own_peak_stamp = ++(*heap)->stamp;
-   }
-}
 
 void heap_record_peaks(Heap* heap)
 {
@@ -97,52 +25,6 @@ void heap_record_peaks(Heap* heap)
       heap->massif_peak_total = total;
       heap->massif_peak_stamp = heap->stamp;
    }
-}
-
-static void change_extra(Heap* heap, Long bytes, Long extra)
-{
-   Long total = bytes + extra;
-   heap->now.extra += extra;
-   heap->now.time[TIME_BYTES] += total < 0 ? -total : total;
-   heap_end_growth(heap);
-}
-
-void heap_replace_block(const BlockAccount* old, const BlockAccount* replacement)
-{
-   Site* site = replacement->site;
-   site->reallocs++;
-   site->realloc_copied += MIN_OF(old->size, replacement->size);
-   if (UNLIKELY(old->site->heap != site->heap)) {
-      if (site->is_ignored)
-         ignored_realloc_keep(old, replacement);
-      else
-         heap_remove_block(old);
-      heap_add_block(replacement);
-      return;
-   }
-   heap_begin_change(site->heap);
-   site_change_live(old->site, -(Long)(old->size - old->lent), -1);
-   site_count_free(BLOCK_RESIZED_FROM, old->site, old->start, old->size);
-   site_change_live(site, (Long)replacement->size, 1);
-   site_count_allocation(BLOCK_RESIZED_TO, site, replacement->start, replacement->size);
-   change_extra(
-      site->heap, (Long)replacement->size - (Long)old->size, (Long)replacement->extra - (Long)old->extra);
-}
-
-void heap_adjust(Site* site, Long bytes, Long blocks, Long extra)
-{
-   heap_begin_change(site->heap);
-   site_change_live(site, bytes, blocks);
-   change_extra(site->heap, bytes, extra);
-}
-
-void heap_change_stacks(Heap* heap, Long bytes)
-{
-   heap_begin_change(heap);
-   // Stacks are counted from where measuring began, so popping older frames must not go below zero.
-   bytes = MAX_OF(bytes, -(Long)heap->now.stacks);
-   heap->now.stacks += bytes;
-   change_extra(heap, bytes, 0);
 }
 
 typedef ULong (*SiteBytes)(const Site* site);
@@ -175,9 +57,9 @@ ALWAYS_INLINE Snapshot take_snapshot(Heap* heap, const HeapState* state, Detail 
    return snapshot;
 }
 
-static Detail next_detail(Heap* heap)
+static Detail next_detail(Ledger* ledger, Heap* heap)
 {
-   if ((heap->timeline.n_taken + 1) % options.detailed_frequency == 0)
+   if ((heap->timeline.n_taken + 1) % ledger->settings.detailed_frequency == 0)
       return DETAIL_ALL_SITES;
    // With many sites, looking at each must be paid for by as many allocations.
    ULong allocations = 0;
@@ -190,36 +72,36 @@ static Detail next_detail(Heap* heap)
    return DETAIL_MAIN_SITES;
 }
 
-static HeapState state_at_present(const Heap* heap)
+static HeapState state_at_present(Ledger* ledger, const Heap* heap)
 {
    HeapState state = heap->now;
-   state.time[TIME_INSTRUCTIONS] = clock_now.instructions;
-   state.time[TIME_MS] = clock_ms();
+   state.time[TIME_INSTRUCTIONS] = ledger->clock.instructions;
+   state.time[TIME_MS] = clock_read_ms(&ledger->clock);
    return state;
 }
 
-void heap_record_snapshot(Heap* heap)
+void heap_record_snapshot(Ledger* ledger, Heap* heap)
 {
    Timeline* timeline = &heap->timeline;
-   HeapState present = state_at_present(heap);
+   HeapState present = state_at_present(ledger, heap);
    ULong now = present.time[timeline->unit];
-   Snapshot snapshot = take_snapshot(heap, &heap->now, next_detail(heap), live_bytes);
+   Snapshot snapshot = take_snapshot(heap, &heap->now, next_detail(ledger, heap), live_bytes);
    timeline_add(timeline, &snapshot, now);
    if (timeline_was_quiet(timeline, heap->now.time[timeline->unit], now)) {
-      snapshot = take_snapshot(heap, &present, next_detail(heap), live_bytes);
+      snapshot = take_snapshot(heap, &present, next_detail(ledger, heap), live_bytes);
       timeline_add(timeline, &snapshot, now);
    }
 }
 
-Snapshot heap_snapshot_now(Heap* heap)
+Snapshot heap_snapshot_now(Ledger* ledger, Heap* heap)
 {
-   HeapState state = state_at_present(heap);
+   HeapState state = state_at_present(ledger, heap);
    return take_snapshot(heap, &state, DETAIL_ALL_SITES, live_bytes);
 }
 
 static Bool is_same_state(const HeapState* a, const HeapState* b)
 {
-   return VG_(memcmp)(a, b, sizeof *a) == 0;
+   return memcmp(a, b, sizeof *a) == 0;
 }
 
 static Bool is_later(const HeapState* a, const HeapState* b)
@@ -248,7 +130,7 @@ static Snapshot* place(Snapshots* history, Snapshot snapshot)
    return &history->items[at];
 }
 
-Snapshots heap_history(Heap* heap)
+Snapshots heap_history(Ledger* ledger, Heap* heap)
 {
    Snapshots history = {0};
    vector_for_each (original, &heap->timeline.snapshots) {
@@ -264,7 +146,7 @@ Snapshots heap_history(Heap* heap)
    place(&history, take_snapshot(heap, &heap->peak, DETAIL_ALL_SITES, peak_bytes))->is_peak = True;
    place(&history, take_snapshot(heap, &heap->massif_peak, DETAIL_ALL_SITES, massif_peak_bytes))
       ->is_massif_peak = True;
-   vector_push(&history, heap_snapshot_now(heap));
+   vector_push(&history, heap_snapshot_now(ledger, heap));
    return history;
 }
 

@@ -3,49 +3,42 @@
 
 #include "core/accounts/ignored_reallocs.h"
 
-#include "core/support/word_map.h"
-
-Amount kept_by_ignored_reallocs;
-
-static WordMap former_by_start; // from where the block is now, to its BlockAccount before
-
-static void release(Addr start)
+static void release(Ledger* ledger, Addr start)
 {
-   BlockAccount* former = (BlockAccount*)word_map_get(&former_by_start, start);
+   IgnoredReallocs* state = &ledger->ignored_reallocs;
+   BlockAccount* former = (BlockAccount*)word_map_get(&state->former_by_start, start);
    if (!former)
       return;
-   word_map_remove(&former_by_start, start);
+   word_map_remove(&state->former_by_start, start);
    SizeT bytes = former->size - former->lent;
-   kept_by_ignored_reallocs.bytes -= bytes;
-   kept_by_ignored_reallocs.blocks--;
-   heap_adjust(former->site, -(Long)bytes, -1, -(Long)former->extra);
-   VG_(free)(former);
+   state->kept.bytes -= bytes;
+   state->kept.blocks--;
+   heap_adjust(ledger, former->site, -(Long)bytes, -1, -(Long)former->extra);
+   host_free(former);
 }
 
-static void follow(BlockEvent event, Site* site, Addr start, SizeT size)
+void ignored_reallocs_follow(Ledger* ledger, BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   static Addr moving;
-   if (site->heap != &ignored_heap)
+   IgnoredReallocs* state = &ledger->ignored_reallocs;
+   if (site->heap != &ledger->ignored_heap)
       return;
    if (event == BLOCK_FREED)
-      release(start);
+      release(ledger, start);
    else if (event == BLOCK_RESIZED_FROM)
-      moving = start;
-   else if (event == BLOCK_RESIZED_TO && start != moving)
-      word_map_move(&former_by_start, moving, start);
+      state->moving = start;
+   else if (event == BLOCK_RESIZED_TO && start != state->moving)
+      word_map_move(&state->former_by_start, state->moving, start);
 }
 
-void ignored_realloc_keep(const BlockAccount* old, const BlockAccount* replacement)
+void ignored_realloc_keep(Ledger* ledger, const BlockAccount* old, const BlockAccount* replacement)
 {
-   static Bool is_listening;
-   if (!is_listening)
-      heaps_listen(follow);
-   is_listening = True;
+   IgnoredReallocs* state = &ledger->ignored_reallocs;
+   state->is_in_use = ledger->has_listeners = True;
 
-   site_count_free(BLOCK_FREED, old->site, old->start, old->size);
-   BlockAccount* former = VG_(malloc)("memlab.ignored", sizeof(BlockAccount));
+   site_count_free(ledger, BLOCK_FREED, old->site, old->start, old->size);
+   BlockAccount* former = host_alloc(sizeof(BlockAccount));
    *former = *old;
-   *word_map_slot(&former_by_start, replacement->start) = (UWord)former;
-   kept_by_ignored_reallocs.bytes += old->size - old->lent;
-   kept_by_ignored_reallocs.blocks++;
+   *word_map_slot(&state->former_by_start, replacement->start) = (UWord)former;
+   state->kept.bytes += old->size - old->lent;
+   state->kept.blocks++;
 }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// As in massif, a block that an --ignore-fn resizes stays in the profile with its former size and stack.
+// When an --ignore-fn resizes a block, massif keeps the block in its profile with the size and the stack that
+// it had before. So does memlab.
 
 #pragma once
 
-#include "core/accounts/heap.h"
+#include "core/accounts/ledger.h"
 
-// What those blocks still count for. Their present sizes are in `ignored_heap`, so a sum of both must deduct
-// it.
-extern Amount kept_by_ignored_reallocs;
+// Takes the place of heap_remove_block for the old block.
+void ignored_realloc_keep(Ledger* ledger, const BlockAccount* old, const BlockAccount* replacement);
 
-// In place of heap_remove_block for the old block.
-void ignored_realloc_keep(const BlockAccount* old, const BlockAccount* replacement);
+// Follows the kept blocks through later reallocs, until they are freed.
+void ignored_reallocs_follow(Ledger* ledger, BlockEvent event, Site* site, Addr start, SizeT size);

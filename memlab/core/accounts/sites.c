@@ -3,14 +3,7 @@
 
 #include "core/accounts/sites.h"
 
-#include "core/accounts/heap.h"
-#include "core/support/word_map.h"
-
-SiteList all_sites;
-
-static Site** buckets;
-static SizeT n_buckets;
-static SizeT n_listed;
+#include "core/accounts/ledger.h"
 
 static UInt hash_key(const SiteKey* key)
 {
@@ -31,36 +24,35 @@ static Bool matches(const Site* site, const SiteKey* key, UInt hash)
    return True;
 }
 
-static void list_site(Site* site)
+static void list_site(SiteBuckets* buckets, Site* site)
 {
-   Site** bucket = &buckets[site->hash & (n_buckets - 1)];
+   Site** bucket = &buckets->first[site->hash & (buckets->n_buckets - 1)];
    site->same_bucket = *bucket;
    *bucket = site;
 }
 
-static void grow(void)
+static void grow(SiteBuckets* buckets)
 {
-   Site** old = buckets;
-   SizeT n_old = n_buckets;
-   n_buckets = n_old ? n_old * 4 : 1024;
-   buckets = VG_(calloc)("memlab.sites", n_buckets, sizeof(Site*));
+   Site** old = buckets->first;
+   SizeT n_old = buckets->n_buckets;
+   buckets->n_buckets = n_old ? n_old * 4 : 1024;
+   buckets->first = host_alloc(buckets->n_buckets * sizeof(Site*));
    for (SizeT i = 0; i < n_old; i++) {
       for (Site *site = old[i], *next; site; site = next) {
          next = site->same_bucket;
-         list_site(site);
+         list_site(buckets, site);
       }
    }
-   if (old)
-      VG_(free)(old);
+   host_free(old);
 }
 
-static Site* new_site(const SiteKey* key, UInt hash)
+static Site* new_site(Ledger* ledger, const SiteKey* key, UInt hash)
 {
-   Site* site = VG_(perm_malloc)(sizeof(Site) + key->n_ips * sizeof(Addr), sizeof(ULong));
+   Site* site = host_alloc_forever(sizeof(Site) + key->n_ips * sizeof(Addr));
    *site = (Site){.heap = key->heap,
       .stamp = key->heap->stamp,
       .min_size = ~(SizeT)0,
-      .id = all_sites.count,
+      .id = ledger->sites.count,
       .family = key->callee->family,
       .is_truncated = key->is_truncated,
       .callee = key->callee,
@@ -70,24 +62,25 @@ static Site* new_site(const SiteKey* key, UInt hash)
       .n_ips = key->n_ips};
    for (UInt i = 0; i < key->n_ips; i++)
       site->ips[i] = key->ips[i];
-   vector_push(&all_sites, site);
+   vector_push(&ledger->sites, site);
    vector_push(&key->heap->sites, site);
    return site;
 }
 
-Site* sites_intern(const SiteKey* key, Bool* is_new)
+Site* sites_intern(Ledger* ledger, const SiteKey* key, Bool* is_new)
 {
-   if (n_listed >= n_buckets)
-      grow();
+   SiteBuckets* buckets = &ledger->site_buckets;
+   if (buckets->n_sites >= buckets->n_buckets)
+      grow(buckets);
    UInt hash = hash_key(key);
-   Site* site = buckets[hash & (n_buckets - 1)];
+   Site* site = buckets->first[hash & (buckets->n_buckets - 1)];
    while (site && !matches(site, key, hash))
       site = site->same_bucket;
    *is_new = !site;
    if (!site) {
-      site = new_site(key, hash);
-      list_site(site);
-      n_listed++;
+      site = new_site(ledger, key, hash);
+      list_site(buckets, site);
+      buckets->n_sites++;
    }
    return site;
 }
@@ -100,12 +93,10 @@ Bool site_has_frame_in(const Site* site, Addr start, Addr end)
    return False;
 }
 
-void sites_inherit_all(void)
+void sites_inherit_all(Ledger* ledger)
 {
-   vector_for_each (site, &all_sites)
+   vector_for_each (site, &ledger->sites)
       (*site)->is_inherited = True;
-   if (buckets)
-      VG_(free)(buckets);
-   buckets = NULL;
-   n_buckets = n_listed = 0;
+   host_free(ledger->site_buckets.first);
+   ledger->site_buckets = (SiteBuckets){0};
 }

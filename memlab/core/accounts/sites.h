@@ -5,6 +5,8 @@
 
 #include "core/support/vector.h"
 
+enum { MAX_STACK_DEPTH = 500 };
+
 // Which release matches an allocation.
 typedef enum { FAMILY_ANY, FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_CUSTOM, FAMILY_POOL } Family;
 
@@ -12,7 +14,7 @@ typedef enum { FAMILY_ANY, FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_C
 typedef struct {
    const HChar* name;
    Family family;
-   Addr frames[3]; // addresses that Valgrind resolves to that name: see capture/callees.c. May be 0
+   Addr frames[3]; // code addresses that resolve to that name, innermost first. Unused ones are 0
 } Callee;
 
 typedef struct {
@@ -43,20 +45,26 @@ typedef struct Site {
    Amount freed_here;  // by this stack, under --xtree-memory=full
 
    const Callee* callee;
-   ULong tenants; // which files the addresses are in: see capture/unloading.h
-   UInt epoch;    // Valgrind's debug-information epoch in which the addresses hold
+   ULong tenants; // the host's number for the set of files that the addresses are in
+   UInt epoch;    // the host's number for the period in which the addresses mean what they did here
    UInt hash;
    struct Site* same_bucket;
-   struct Site* ignored_twin;   // the same stack in the heap of ignored blocks
-   struct _ExeContext* context; // made on demand
+   struct Site* ignored_twin; // the same stack in the heap of ignored blocks
+   void* host_data;
+   UInt place_in_profile; // its index among its heap's stacks plus 1, while a profile is being written
    UInt n_ips;
    Addr ips[]; // innermost first
 } Site;
 
 typedef VECTOR(Site*) SiteList;
 
-// By id.
-extern SiteList all_sites;
+// A hash table of the sites that new blocks may join.
+typedef struct {
+   Site** first;
+   SizeT n_buckets, n_sites;
+} SiteBuckets;
+
+struct Ledger;
 
 typedef struct {
    struct Heap* heap;
@@ -69,9 +77,9 @@ typedef struct {
 } SiteKey;
 
 // Finds or makes the site. `is_new` tells which.
-Site* sites_intern(const SiteKey* key, Bool* is_new);
+Site* sites_intern(struct Ledger* ledger, const SiteKey* key, Bool* is_new);
 
 Bool site_has_frame_in(const Site* site, Addr start, Addr end);
 
 // In a forked child: marks all sites as inherited, so that the child's own blocks get new ones.
-void sites_inherit_all(void);
+void sites_inherit_all(struct Ledger* ledger);

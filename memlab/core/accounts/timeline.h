@@ -3,8 +3,8 @@
 
 #pragma once
 
+#include "core/accounts/clock.h"
 #include "core/accounts/sites.h"
-#include "setup/options.h"
 
 // A heap at one instant.
 typedef struct {

@@ -3,19 +3,17 @@
 
 #include "core/holders/analysis.h"
 
-#include "core/accounts/clock.h"
-#include "core/holders/classes.h"
 #include "core/holders/cycles.h"
 #include "core/holders/interior.h"
 #include "core/holders/tree.h"
-#include "holders/data_symbols.h"
 
-Holders holders_analyse(const LossRecords* records)
+Holders holders_analyse(
+   const LeakSearch* search, const LossRecords* records, const Owners* owners, Origins* origins)
 {
+   Study study = {search, search->view, search->view->symbols, owners, origins};
    Holders holders = {0};
-   if (leak_search.n_blocks > 0) {
-      classes_prepare();
-      HeapGraph graph = heap_graph_build();
+   if (search->n_blocks > 0) {
+      HeapGraph graph = heap_graph_build(&study);
       Folded folded = folding_run(&graph);
       holders.tree = tree_make(&graph, &folded);
       folding_free(&folded);
@@ -23,10 +21,10 @@ Holders holders_analyse(const LossRecords* records)
          holders.interior = interior_find(&graph, records);
       heap_graph_free(&graph);
       if (records)
-         holders.cycles = cycles_find(records);
-      data_symbols_forget();
+         holders.cycles = cycles_find(&study, records);
+      word_map_free(&study.class_by_word);
    }
-   holders.tree.ms = clock_ms();
+   holders.tree.ms = clock_read_ms(&search->view->ledger->clock);
    return holders;
 }
 

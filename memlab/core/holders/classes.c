@@ -4,127 +4,100 @@
 #include "core/holders/classes.h"
 
 #include "core/holders/labels.h"
-#include "core/support/names.h"
-#include "core/support/word_map.h"
-#include "holders/data_symbols.h"
-#include "platform/range_map.h"
-#include "scanning/scanning.h"
-
-#include "pub_tool_aspacehl.h"
-#include "pub_tool_aspacemgr.h"
 
 enum { WORD = sizeof(Addr), NOT_A_CLASS = 1, MAX_MANGLED = 400 };
 
-static WordMap class_by_word;
-// The segments of the program and its libraries. Any other mapped file may be a device, or huge.
-static RangeMap object_memory;
-static Addr lowest_object, objects_end;
-
-void classes_prepare(void)
+// Gives 0 if there is no such word.
+static Addr word_in_an_object(Study* study, Addr address)
 {
-   word_map_free(&class_by_word);
-   range_map_free(&object_memory);
-   Int n_segments;
-   Addr* starts = VG_(get_segment_starts)(SkFileC, &n_segments);
-   for (Int i = 0; i < n_segments; i++) {
-      if (data_symbols_object_at(starts[i])) {
-         lowest_object = object_memory.count ? lowest_object : starts[i];
-         objects_end = VG_(am_find_nsegment)(starts[i])->end + 1;
-         range_map_add(&object_memory, starts[i], objects_end);
-      }
-   }
-   VG_(free)(starts);
+   UWord word;
+   return study->owners->is_in_object(study->owners, address) && view_read(study->view, address, &word) ? word
+                                                                                                        : 0;
 }
 
-static Bool is_in_an_object(Addr address)
+static const HChar* text_at(Study* study, Addr address)
 {
-   return range_map_find(&object_memory, address) && scan_can_read(VG_ROUNDDN(address, WORD));
-}
-
-static Addr word_in_an_object(Addr address)
-{
-   return address && address % WORD == 0 && is_in_an_object(address) ? *(const Addr*)address : 0;
-}
-
-static const HChar* text_at(Addr address)
-{
-   HChar text[MAX_MANGLED];
-   for (UInt i = 0; address && i < MAX_MANGLED && is_in_an_object(address + i); i++) {
-      text[i] = ((const HChar*)address)[i];
+   UChar text[MAX_MANGLED];
+   for (UInt i = 0; i < MAX_MANGLED && study->owners->is_in_object(study->owners, address + i) &&
+        view_read_byte(study->view, address + i, &text[i]);
+        i++)
       if (!text[i])
-         return name_intern(text);
-   }
+         return names_intern(study->symbols->names, (const HChar*)text);
    return NULL;
 }
 
 // The word before a table's functions points at the class's type information, which has its mangled name.
-static const HChar* type_name_for(Addr vtable)
+static const HChar* type_name_for(Study* study, Addr vtable)
 {
-   Addr type = word_in_an_object(vtable - WORD);
-   return type ? text_at(word_in_an_object(type + WORD)) : NULL;
+   Addr type = word_in_an_object(study, vtable - WORD);
+   return type ? text_at(study, word_in_an_object(study, type + WORD)) : NULL;
 }
 
 // This works in a stripped program too.
-static const HChar* symbol_from_type_information(Addr vtable)
+static const HChar* symbol_from_type_information(Study* study, Addr vtable)
 {
    // Type information is itself an object, of one of the runtime's classes.
-   const HChar* runtime_class = type_name_for(word_in_an_object(word_in_an_object(vtable - WORD)));
+   const HChar* runtime_class =
+      type_name_for(study, word_in_an_object(study, word_in_an_object(study, vtable - WORD)));
    const HChar* name =
-      runtime_class && VG_(strstr)(runtime_class, "__cxxabiv1") ? type_name_for(vtable) : NULL;
-   return name ? label_format("_ZTV%s", name + (name[0] == '*')) : NULL; // a star marks internal linkage
+      runtime_class && strstr(runtime_class, "__cxxabiv1") ? type_name_for(study, vtable) : NULL;
+   return name ? label_format(study->symbols->names, "_ZTV%s", name + (name[0] == '*'))
+               : NULL; // a star marks internal linkage
 }
 
-// For code built with -fno-rtti.
-static const HChar* symbol_from_file(Addr vtable)
+// Code built with -fno-rtti has a null pointer in place of the type information, so only a symbol can name
+// the table.
+static const HChar* symbol_from_file(Study* study, Addr vtable)
 {
-   const NSegment* code = VG_(am_find_nsegment)(word_in_an_object(vtable));
-   const DebugInfo* object =
-      code && code->hasX && !word_in_an_object(vtable - WORD) ? data_symbols_object_at(vtable) : NULL;
-   Addr start;
-   const HChar* name = object ? data_symbols_find(object, vtable, &start) : NULL;
-   return name && VG_STREQN(4, name, "_ZTV") ? name : NULL;
+   Mapping code;
+   if (!study->view->find_mapping(study->view, word_in_an_object(study, vtable), &code) ||
+      !code.is_executable || word_in_an_object(study, vtable - WORD))
+      return NULL;
+   const HChar* name = study->owners->variable_at(study->owners, vtable);
+   return name && text_starts_with(name, "_ZTV") ? name : NULL;
 }
 
 // make_shared puts the object inside a control block, whose own name says little.
-static const HChar* name_for_people(const HChar* name)
+static const HChar* name_for_people(Study* study, const HChar* name)
 {
    static const HChar* const control_blocks[] = {"_Sp_counted_ptr_inplace<", "__shared_ptr_emplace<"};
    for (UInt i = 0; i < COUNT_OF(control_blocks); i++) {
-      const HChar* found = VG_(strstr)(name, control_blocks[i]);
+      const HChar* found = strstr(name, control_blocks[i]);
       if (!found)
          continue;
-      HChar* argument = VG_(strdup)("memlab.holders", found + VG_(strlen)(control_blocks[i]));
+      HChar* argument = text_copy(found + strlen(control_blocks[i]));
       HChar* end = argument;
       for (Int depth = 0; *end && (depth > 0 || *end != ','); end++)
          depth += (*end == '<') - (*end == '>');
       *end = '\0';
-      name = label_format("make_shared<%s>", label_shorten(argument));
-      VG_(free)(argument);
+      name =
+         label_format(study->symbols->names, "make_shared<%s>", short_name(study->symbols->names, argument));
+      host_free(argument);
       return name;
    }
-   return label_shorten(name);
+   return short_name(study->symbols->names, name);
 }
 
-static const HChar* look_up(Addr word)
+static const HChar* look_up(Study* study, Addr word)
 {
    static const HChar prefix[] = "vtable for ";
-   const HChar* symbol = symbol_from_type_information(word);
-   symbol = symbol ? symbol : symbol_from_file(word);
+   const HChar* symbol = symbol_from_type_information(study, word);
+   symbol = symbol ? symbol : symbol_from_file(study, word);
    if (!symbol)
       return NULL;
-   const HChar* name = label_demangle(symbol);
+   const HChar* name = label_demangle(study->symbols, symbol);
    return name_for_people(
-      VG_(strncmp)(name, prefix, sizeof prefix - 1) == 0 ? name + sizeof prefix - 1 : name);
+      study, strncmp(name, prefix, sizeof prefix - 1) == 0 ? name + sizeof prefix - 1 : name);
 }
 
-const HChar* class_of_first_word(UWord word)
+const HChar* class_of_first_word(Study* study, UWord word)
 {
-   if (word % WORD != 0 || word < lowest_object || word >= objects_end)
+   if (word % WORD != 0 || word < study->owners->objects_start || word >= study->owners->objects_end)
       return NULL;
-   UWord known = word_map_get(&class_by_word, word);
-   if (!known && range_map_find(&object_memory, word)) {
-      const HChar* name = look_up(word);
-      known = *word_map_slot(&class_by_word, word) = name ? (UWord)name : NOT_A_CLASS;
+   UWord known = word_map_get(&study->class_by_word, word);
+   if (!known && study->owners->is_in_object(study->owners, word)) {
+      const HChar* name = look_up(study, word);
+      known = *word_map_slot(&study->class_by_word, word) = name ? (UWord)name : NOT_A_CLASS;
    }
    return known == NOT_A_CLASS ? NULL : (const HChar*)known;
 }
@@ -133,7 +106,7 @@ Bool class_is_reference_count(const HChar* name)
 {
    static const HChar* const marks[] = {"make_shared<", "_Sp_counted_", "__shared_ptr_pointer<"};
    for (UInt i = 0; name && i < COUNT_OF(marks); i++)
-      if (VG_(strstr)(name, marks[i]))
+      if (strstr(name, marks[i]))
          return True;
    return False;
 }

@@ -3,13 +3,10 @@
 
 #pragma once
 
-#include "platform/host.h"
-
-// Call it, and scanning_prepare, each time that the program has run: it may have unloaded a library.
-void classes_prepare(void);
+#include "core/holders/study.h"
 
 // The interned name of the class whose table of virtual functions the word points into, or NULL.
-const HChar* class_of_first_word(UWord word);
+const HChar* class_of_first_word(Study* study, UWord word);
 
 // Whether it is the name of a shared_ptr's control block. It may be NULL.
 Bool class_is_reference_count(const HChar* name);

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Searches breadth first from each definitely lost block, for the shortest way back to it.
-//
-// What lies on such a cycle cannot be reached from another leader, so each block is visited for one leader
-// only.
+// A block on a cycle through one leader cannot be reached from another leader, or that one would lead both.
+// So each block needs only one visit.
 
 #include "core/holders/cycles.h"
 
 #include "core/holders/classes.h"
 #include "core/holders/labels.h"
-#include "core/support/word_map.h"
-#include "scanning/scanning.h"
 
 enum { MAX_COUNTS_TRIED = 4 };
 
@@ -22,9 +19,10 @@ typedef struct {
 typedef VECTOR(Visit) Visits;
 
 typedef struct {
+   Study* study;
    BlockId leader;
-   Visits visits;     // the first is where the way back must lead,
-   Bool is_counted;   // and by a shared_ptr
+   Visits visits;     // the first is where the way back must lead
+   Bool is_counted;   // the last step of the way back must be a shared_ptr
    UChar* is_visited; // by block id
    UInt current;
    Block scanned;
@@ -35,40 +33,43 @@ typedef struct {
    PairMap by_shape; // counted from 1
 } Search;
 
-// Short strings and empty lists point into their own blocks too.
-static Bool is_pointer_to_self(const Addr* word, const Addr* end, const Block* block)
+// Short strings and empty lists point into their own blocks too, and are no cycles. An empty list at the
+// block's start has two equal pointers there. `word` lies in a span from `first` to `end`.
+static Bool is_pointer_to_self(
+   const UWord* word, const UWord* first, const UWord* end, SizeT offset, const Block* block)
 {
-   const Addr* head = (const Addr*)block->start;
-   Bool is_empty_list =
-      word == head ? word + 1 < end && word[1] == *word : word == head + 1 && *head == *word;
+   Bool is_empty_list = offset == 0 ? word + 1 < end && word[1] == *word
+                                    : offset == sizeof *word && word > first && word[-1] == *word;
    return *word == block->start && !is_empty_list;
 }
 
-// It has the object's address, and then that of the control block.
-static Bool is_shared_pointer(const Addr* word, const Addr* end, const Block* control)
+// A shared_ptr has the object's address, and then that of the control block.
+static Bool is_shared_pointer(const UWord* word, const UWord* end, const Block* control)
 {
    return *word == control->start || (word + 1 < end && word[1] == control->start);
 }
 
-static void follow_words(Addr start, Addr end, void* context)
+static void follow_words(Addr start, const UWord* words, SizeT count, void* context)
 {
    Search* search = context;
-   for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++) {
+   Study* study = search->study;
+   const UWord* end = words + count;
+   for (const UWord* word = words; word < end; word++) {
       Block block;
-      if (!leak_search_find(*word, &block))
+      if (!leak_search_find(study->search, *word, &block))
          continue;
-      Visit visit = {block.id, search->current, (Addr)word - search->scanned.start};
+      Visit visit = {
+         block.id, search->current, start + (word - words) * sizeof *word - search->scanned.start};
       if (block.id == search->visits.items[0].block) {
          // Any longer cycle says more than a pointer to self.
          Bool is_better = !search->is_closed || (search->closing.from == 0 && visit.from != 0);
-         Bool is_link = visit.from == 0
-            ? is_pointer_to_self(word, (const Addr*)end, &block)
-            : !search->is_counted || is_shared_pointer(word, (const Addr*)end, &block);
+         Bool is_link = visit.from == 0 ? is_pointer_to_self(word, words, end, visit.offset, &block)
+                                        : !search->is_counted || is_shared_pointer(word, end, &block);
          if (is_better && is_link) {
             search->is_closed = True;
             search->closing = visit;
          }
-      } else if ((leak_search_kind(block.id) == LEAK_INDIRECT || block.id == search->leader) &&
+      } else if ((leak_search_kind(study->search, block.id) == LEAK_INDIRECT || block.id == search->leader) &&
          !search->is_visited[block.id]) {
          search->is_visited[block.id] = True;
          vector_push(&search->visits, visit);
@@ -84,11 +85,12 @@ static Bool is_same_step(const CycleLink* a, const CycleLink* b)
 // Lists the links backwards, with equal neighbours as one.
 static void trace_back(Search* search)
 {
+   Study* study = search->study;
    search->links.count = 0;
    for (Visit visit = search->closing;; visit = search->visits.items[visit.from]) {
       Block block;
-      block_index_get(search->visits.items[visit.from].block, &block);
-      CycleLink link = {type_of_block(&block), visit.offset, 1};
+      view_get(study->view, search->visits.items[visit.from].block, &block);
+      CycleLink link = {type_of_block(study, &block), visit.offset, 1};
       if (search->links.count > 0 && is_same_step(&search->links.items[search->links.count - 1], &link))
          search->links.items[search->links.count - 1].repeats++;
       else
@@ -103,7 +105,7 @@ static void trace_back(Search* search)
    }
 }
 
-// Starts from the same link whichever block happens to lead.
+// Rotates the cycle to start at its least link, so that its shape does not depend on which block leads.
 static Cycle shape_of(Search* search)
 {
    trace_back(search);
@@ -111,7 +113,7 @@ static Cycle shape_of(Search* search)
    SizeT count = search->links.count;
    SizeT first = count - 1;
    for (SizeT i = count - 1; i-- > 0;) {
-      Int order = VG_(strcmp)(links[i].type->label, links[first].type->label);
+      Int order = strcmp(links[i].type->label, links[first].type->label);
       if (order < 0 || (order == 0 && links[i].offset < links[first].offset))
          first = i;
    }
@@ -138,19 +140,20 @@ static void record_cycle(Search* search, Cycle shape, Amount lost)
    cycle->lost.blocks += lost.blocks;
 }
 
-// Gives all that it has visited.
+// Gives the total of the blocks that it has visited.
 static Amount search_from(Search* search, BlockId first, Bool is_counted)
 {
+   Study* study = search->study;
    Amount visited = {0};
    search->is_closed = False;
    search->is_counted = is_counted;
    search->visits.count = 0;
    vector_push(&search->visits, (Visit){first});
    for (search->current = 0; search->current < search->visits.count; search->current++) {
-      block_index_get(search->visits.items[search->current].block, &search->scanned);
+      view_get(study->view, search->visits.items[search->current].block, &search->scanned);
       visited.bytes += search->scanned.size;
       visited.blocks++;
-      scan_block(&search->scanned, follow_words, search);
+      view_scan(study->view, &search->scanned, follow_words, search);
    }
    return visited;
 }
@@ -161,17 +164,18 @@ static void mark_all(Search* search, const Visits* visits, Bool is_visited)
       search->is_visited[visit->block] = is_visited;
 }
 
-// The shortest cycle is often that of a map or a list with its nodes, which keeps nothing alive. One that
-// passes a shared_ptr does.
+// The shortest cycle is often just a map or a list with its nodes, and is not why the blocks were never
+// freed. A cycle that passes a shared_ptr is, so this looks for one.
 static void prefer_counted_cycle(Search* search, Cycle* shape)
 {
+   Study* study = search->study;
    Visits all = search->visits;
    search->visits = (Visits){0};
    UInt n_tried = 0;
    for (SizeT i = 0; i < all.count && n_tried < MAX_COUNTS_TRIED; i++) {
       Block block;
-      block_index_get(all.items[i].block, &block);
-      if (!class_is_reference_count(type_of_block(&block)->class_name))
+      view_get(study->view, all.items[i].block, &block);
+      if (!class_is_reference_count(type_of_block(study, &block)->class_name))
          continue;
       n_tried++;
       mark_all(search, &all, False);
@@ -188,10 +192,11 @@ static void prefer_counted_cycle(Search* search, Cycle* shape)
 
 static void explain_leader(Search* search, BlockId leader, const LossRecords* records)
 {
+   Study* study = search->study;
    search->leader = leader;
    Amount lost = search_from(search, leader, False);
    Block block;
-   if (!search->is_closed || !block_index_get(leader, &block) ||
+   if (!search->is_closed || !view_get(study->view, leader, &block) ||
       loss_records_find(records, block.site, LEAK_DEFINITE)->is_suppressed)
       return;
    Cycle shape = shape_of(search);
@@ -204,13 +209,13 @@ static Int compare_cycles(const void* left, const void* right)
    return COMPARE(((const Cycle*)right)->lost.bytes, ((const Cycle*)left)->lost.bytes);
 }
 
-Cycles cycles_find(const LossRecords* records)
+Cycles cycles_find(Study* study, const LossRecords* records)
 {
-   Search search = {.is_visited = host_map(leak_search.n_ids)};
-   for (BlockId id = 0; id < leak_search.n_ids && records->totals.by_kind[LEAK_DEFINITE].blocks; id++)
-      if (leak_search_has(id) && leak_search_kind(id) == LEAK_DEFINITE)
+   Search search = {study, .is_visited = host_map(study->search->n_ids)};
+   for (BlockId id = 0; id < study->search->n_ids && records->totals.by_kind[LEAK_DEFINITE].blocks; id++)
+      if (leak_search_has(study->search, id) && leak_search_kind(study->search, id) == LEAK_DEFINITE)
          explain_leader(&search, id, records);
-   host_unmap(search.is_visited, leak_search.n_ids);
+   host_unmap(search.is_visited, study->search->n_ids);
    vector_free(&search.visits);
    vector_free(&search.links);
    pair_map_free(&search.by_shape);

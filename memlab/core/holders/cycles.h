@@ -6,5 +6,5 @@
 #include "core/holders/result.h"
 #include "core/leaks/loss_records.h"
 
-// Of the latest search, less what its records suppress.
-Cycles cycles_find(const LossRecords* records);
+// Leaves out the leaks that the records say are suppressed.
+Cycles cycles_find(Study* study, const LossRecords* records);

@@ -3,8 +3,8 @@
 
 #include "core/holders/dominators.h"
 
-// In the first four tables 0 means "as the search tree has it", and is left unwritten. Their pages then cost
-// no memory wherever the graph is a tree, which most of a heap is.
+// In the first four tables, 0 stands for the value that the entry has if the graph is a tree. Most of a heap
+// is a tree, so most of their pages are never written and cost no memory.
 typedef struct {
    const FlowGraph* graph;
    UInt* semidominator; // plus 1
@@ -46,7 +46,8 @@ static Vertex evaluate(Solver* solver, Vertex vertex, Vertex limit)
    return lowest_of(solver, vertex);
 }
 
-// Each gets its dominator, or else an earlier vertex that has the same one.
+// Each vertex that waits for this one gets its dominator, or else an earlier vertex that has the same
+// dominator.
 static void settle_waiting(Solver* solver, Vertex vertex)
 {
    for (Vertex waiter = solver->waiting[vertex], next; waiter; waiter = next) {

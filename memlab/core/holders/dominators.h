@@ -5,5 +5,6 @@
 
 #include "core/holders/flow_graph.h"
 
-// Gives a table of the graph's, of Vertex. A dominator's number is below those that it dominates.
+// Gives each vertex's immediate dominator, which always has a lower number. Free it with
+// flow_graph_free_table.
 Vertex* dominators_find(const FlowGraph* graph);

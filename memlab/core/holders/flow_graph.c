@@ -34,7 +34,7 @@ static Vertex add_vertex(FlowGraph* graph, Vertex parent, UInt subject)
 
 Vertex flow_graph_add_root(FlowGraph* graph, UInt subject)
 {
-   tl_assert(graph->pending.count == 0);
+   ASSERT(graph->pending.count == 0);
    return add_vertex(graph, 0, subject);
 }
 
@@ -46,7 +46,7 @@ void flow_graph_add_edge(FlowGraph* graph, Vertex source, Vertex target)
    UInt latest = graph->first_edge[target];
    if (latest && graph->edges.items[latest - 1].source == source)
       return;
-   tl_assert2(graph->edges.count < ~0U, "too many pointers to find their holders; use --holders=0");
+   ASSERT_OR_SAY(graph->edges.count < ~0U, "too many pointers to find their holders; use --holders=0");
    vector_push(&graph->edges, (Edge){source, latest});
    graph->first_edge[target] = graph->edges.count;
 }

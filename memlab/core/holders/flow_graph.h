@@ -7,7 +7,8 @@
 
 #include "core/support/vector.h"
 
-// Vertex 0 stands above all roots. A subject is the caller's own number for a vertex.
+// Vertex 0 is the parent of all roots. The caller has its own number for each vertex, which is called its
+// subject.
 typedef UInt Vertex;
 
 typedef struct {

@@ -4,14 +4,13 @@
 #include "core/holders/folding.h"
 
 #include "core/holders/labels.h"
-#include "core/support/word_map.h"
-#include "holders/declarations.h"
 
-// Beyond these, blocks join their holder's group.
+// Beyond these limits, blocks join their holder's group.
 enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
 
 typedef struct {
    const HeapGraph* graph;
+   const Origins* origins;
    Folded result;
    UInt* family;   // by type number: an earlier type of its family, or itself
    UInt* group_of; // by vertex
@@ -35,19 +34,20 @@ static Bool could_be_one_structure(const Origin* a, const Origin* b)
    return a->site->min_size == b->site->max_size && a->site->max_size == b->site->min_size;
 }
 
-// The nodes of one list may come from several calls. Two types are of a family if each holds the other.
+// The nodes of one list may come from several calls, and so have several types. Types that hold each other
+// are joined into a family, whose blocks fold into one group.
 static void find_families(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
-   for (UInt type = 0; type < n_block_types; type++)
+   for (UInt type = 0; type < folder->origins->n_types; type++)
       folder->family[type] = type;
    PairMap holds = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       Vertex holder = graph->dominator[vertex];
       if (!holder || graph->origin[holder] == graph->origin[vertex] || heap_graph_root(graph, holder))
          continue;
-      const Origin* outer = &all_origins.items[graph->origin[holder]];
-      const Origin* inner = &all_origins.items[graph->origin[vertex]];
+      const Origin* outer = &folder->origins->list.items[graph->origin[holder]];
+      const Origin* inner = &folder->origins->list.items[graph->origin[vertex]];
       if (outer->type == inner->type || !could_be_one_structure(outer, inner))
          continue;
       *pair_map_slot(&holds, outer->type->number, inner->type->number) = True;
@@ -93,7 +93,7 @@ static UInt group_under(Folder* folder, UInt holder, UWord part, const BlockType
 {
    UInt family = family_of(folder, type->number);
    Group* groups = folder->result.groups.items;
-   tl_assert(groups);
+   ASSERT(groups);
    for (UInt above = holder; groups[above].kind == HOLDER_BLOCKS; above = groups[above].parent) {
       if (groups[above].family == family) {
          groups[above].is_folded = True;
@@ -113,32 +113,33 @@ static UInt place_block(Folder* folder, Vertex vertex, UInt holder, UWord part)
    UInt origin = folder->graph->origin[vertex];
    UWord* number = pair_map_slot(&folder->portion_by_holder_and_origin, part, (ULong)holder << 32 | origin);
    if (UNLIKELY(!*number)) {
-      UInt group = group_under(folder, holder, part, all_origins.items[origin].type);
-      vector_push(&folder->result.portions, (Portion){group, origin});
+      UInt group = group_under(folder, holder, part, folder->origins->list.items[origin].type);
+      vector_push(
+         &folder->result.portions, (Portion){group, origin, folder->origins->list.items[origin].site->id});
       *number = folder->result.portions.count;
    }
    Portion* portion = &folder->result.portions.items[*number - 1];
    Block block;
-   block_index_get(folder->graph->flow.subject_of[vertex], &block);
+   view_get(folder->graph->study->view, folder->graph->flow.subject_of[vertex], &block);
    portion->amount.bytes += block.size;
    portion->amount.blocks++;
    return portion->group;
 }
 
-// The members of a global are told apart, by where they start, and the elements of an array are not. Without
-// debug information, a block that is the only one from its stack is taken to be a member's.
+// Gives a number that differs for the members of a global, and is the same for the elements of an array.
+// Without debug information, a pointer counts as a member if its block is the only live one from its site.
 static UWord part_of_root(const RootName* name, UWord offset, const Site* site)
 {
    if (name->kind != HOLDER_GLOBAL && name->kind != HOLDER_DATA)
       return 0;
-   const Declaration* declaration = declarations_get(name->address, name->symbol);
+   const Declaration* declaration = name->declaration;
    if (!declaration || !declaration->file)
       return site->live.blocks == 1 ? offset : 0;
    const Member* member = declaration_member(declaration, offset);
    return member ? member->offset : 0;
 }
 
-// The vertices after a root's are those that were first reached from it, pointer by pointer.
+// The vertices from the root's own up to `end` were first reached from it, in the order of its pointers.
 static void place_from_root(Folder* folder, const Root* root, Vertex root_vertex, Vertex end)
 {
    const HeapGraph* graph = folder->graph;
@@ -150,7 +151,8 @@ static void place_from_root(Folder* folder, const Root* root, Vertex root_vertex
       if (pointer && graph->flow.parent[vertex] == root_vertex) {
          while (pointer->block != graph->flow.subject_of[vertex])
             pointer++;
-         part = part_of_root(&root->name, pointer->offset, all_origins.items[graph->origin[vertex]].site);
+         part = part_of_root(
+            &root->name, pointer->offset, folder->origins->list.items[graph->origin[vertex]].site);
       }
       Vertex holder = graph->dominator[vertex];
       group_of[vertex] = place_block(folder, vertex,
@@ -161,7 +163,7 @@ static void place_from_root(Folder* folder, const Root* root, Vertex root_vertex
 static void place_vertices(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
-   const Vertex* root_vertices = &graph->flow.vertex_of[block_index.n_ids];
+   const Vertex* root_vertices = &graph->flow.vertex_of[graph->n_ids];
    for (UInt i = 0; i < graph->roots.count; i++)
       place_from_root(folder, &graph->roots.items[i], root_vertices[i],
          i + 1 < graph->roots.count ? root_vertices[i + 1] : graph->flow.n_vertices);
@@ -171,7 +173,7 @@ static void note_root_pointers(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
    for (UInt i = 0; i < graph->roots.count; i++) {
-      Vertex root = graph->flow.vertex_of[block_index.n_ids + i];
+      Vertex root = graph->flow.vertex_of[graph->n_ids + i];
       vector_for_each (pointer, &graph->roots.items[i].pointers) {
          Vertex target = graph->flow.vertex_of[pointer->block];
          if (graph->dominator[target] != root)
@@ -196,7 +198,7 @@ static void note_references(Folder* folder)
 {
    const HeapGraph* graph = folder->graph;
    PairMap numbers = {0};
-   tl_assert(folder->result.groups.items);
+   ASSERT(folder->result.groups.items);
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       if (is_pointed_at_by_dominator(graph, vertex))
          continue;
@@ -221,14 +223,15 @@ static void note_references(Folder* folder)
 Folded folding_run(HeapGraph* graph)
 {
    // Each vertex's group takes the place of its origin, which saves a table.
-   Folder folder = {graph,
-      .family = VG_(calloc)("memlab.holders", n_block_types + 1, sizeof(UInt)), .group_of = graph->origin};
+   const Origins* origins = graph->study->origins;
+   Folder folder = {
+      graph, origins, .family = host_alloc((origins->n_types + 1) * sizeof(UInt)), .group_of = graph->origin};
    find_families(&folder);
    place_vertices(&folder);
    note_root_pointers(&folder);
    note_references(&folder);
 
-   VG_(free)(folder.family);
+   host_free(folder.family);
    if (folder.sharers)
       flow_graph_free_table(&graph->flow, folder.sharers, sizeof(Sharers));
    pair_map_free(&folder.group_by_identity);

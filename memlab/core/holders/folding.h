@@ -14,7 +14,9 @@ typedef struct {
    Bool is_folded;
    const Root* root;
    Sharers sharers;
-   UInt n_root_pointers; // from its parent
+   // If its parent is a root: how many of that root's pointers lead to it, and where the first and the last
+   // are.
+   UInt n_root_pointers;
    UWord first_offset, last_offset;
 } Group;
 
@@ -22,10 +24,12 @@ typedef struct {
 typedef struct {
    UInt group;
    UInt origin;
+   UInt site; // the id of the origin's site
    Amount amount;
 } Portion;
 
-// Pointers to a group's blocks that their dominators do not point at.
+// Pointers from one group to blocks of another, counted only for blocks whose dominator does not point at
+// them itself.
 typedef struct {
    UInt target, source;
    ULong n_pointers;
@@ -37,6 +41,6 @@ typedef struct {
    VECTOR(Reference) references;
 } Folded;
 
-// Uses up the graph's origins.
+// Overwrites the graph's table of origins.
 Folded folding_run(HeapGraph* graph);
 void folding_free(Folded* folded);

@@ -1,50 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The graph of pointers among the roots and blocks of the latest leak search.
+// The graph of pointers among the roots and blocks of a leak search.
 
 #include "core/holders/heap_graph.h"
 
 #include "core/holders/dominators.h"
-#include "core/leaks/leak_search.h"
-#include "scanning/scanning.h"
+#include "core/holders/origins.h"
 
 // The block that is being scanned is the latest vertex.
-static void link_words(Addr start, Addr end, void* context)
+static void link_words(Addr start, const UWord* words, SizeT count, void* context)
 {
-   FlowGraph* flow = context;
+   HeapGraph* graph = context;
+   const LeakSearch* search = graph->study->search;
    Block block;
-   for (const Addr* word = (const Addr*)start; word < (const Addr*)end; word++)
-      if (leak_search_find(*word, &block))
-         flow_graph_link(flow, flow->n_vertices - 1, block.id);
+   for (SizeT i = 0; i < count; i++)
+      if (leak_search_find(search, words[i], &block))
+         flow_graph_link(&graph->flow, graph->flow.n_vertices - 1, block.id);
 }
 
 static void explore(HeapGraph* graph, Vertex root, BlockId first)
 {
+   Study* study = graph->study;
    flow_graph_link(&graph->flow, root, first);
    for (Vertex vertex; (vertex = flow_graph_next(&graph->flow));) {
       Block block;
-      block_index_get(graph->flow.subject_of[vertex], &block);
-      graph->origin[vertex] = origin_of(&block);
-      scan_block(&block, link_words, &graph->flow);
+      view_get(study->view, graph->flow.subject_of[vertex], &block);
+      graph->origin[vertex] = origin_of(study, &block);
+      view_scan(study->view, &block, link_words, graph);
    }
 }
 
 static Bool has_all_blocks(const HeapGraph* graph)
 {
-   return graph->flow.n_vertices - 1 == graph->roots.count + leak_search.n_blocks;
+   return graph->flow.n_vertices - 1 == graph->roots.count + graph->study->search->n_blocks;
 }
 
-// Leaders first. They reach the rest, unless another process has changed shared memory since the search.
+// The definitely lost blocks come first, and lead to all other lost blocks. The second pass is for blocks
+// that nothing reaches any more, because another process has changed shared memory since the search.
 static void explore_lost(HeapGraph* graph, Vertex root)
 {
+   Study* study = graph->study;
    for (UInt pass = 0; pass < 2; pass++)
-      for (BlockId id = 0; id < leak_search.n_ids && !has_all_blocks(graph); id++)
-         if (leak_search_has(id) && (pass > 0 || leak_search_kind(id) == LEAK_DEFINITE) &&
-            !graph->flow.vertex_of[id])
+      for (BlockId id = 0; id < study->search->n_ids && !has_all_blocks(graph); id++)
+         if (leak_search_has(study->search, id) &&
+            (pass > 0 || leak_search_kind(study->search, id) == LEAK_DEFINITE) && !graph->flow.vertex_of[id])
             explore(graph, root, id);
 }
 
-// A frame mostly borrows what it points at, from a variable that outlives it. If such pointers counted, a
-// cache would turn into shared memory whenever a thread was using it. Threads do share with each other.
+// Drops the edges from a frame or a register into blocks that an earlier root has reached. A frame mostly
+// borrows such a pointer from a variable that outlives it. If it counted, a cache would turn into shared
+// memory whenever a thread was using it. The stacks of different threads are equals, and do share.
 static void give_precedence(FlowGraph* flow, const RootName* previous, const RootName* name)
 {
    if (name->kind < HOLDER_STACK)
@@ -56,15 +60,15 @@ static void give_precedence(FlowGraph* flow, const RootName* previous, const Roo
    flow->closed_to = flow->n_vertices;
 }
 
-HeapGraph heap_graph_build(void)
+HeapGraph heap_graph_build(Study* study)
 {
-   HeapGraph graph = {.roots = roots_find()};
-   graph.flow = flow_graph_make(block_index.n_ids + graph.roots.count);
+   HeapGraph graph = {study, .n_ids = study->view->n_ids, .roots = roots_find(study)};
+   graph.flow = flow_graph_make(study->view->n_ids + graph.roots.count);
    graph.origin = flow_graph_table(&graph.flow, sizeof(UInt));
    for (UInt i = 0; i < graph.roots.count; i++) {
       const Root* root = &graph.roots.items[i];
       give_precedence(&graph.flow, i > 0 ? &root[-1].name : NULL, &root->name);
-      Vertex vertex = flow_graph_add_root(&graph.flow, block_index.n_ids + i);
+      Vertex vertex = flow_graph_add_root(&graph.flow, study->view->n_ids + i);
       vector_for_each (pointer, &root->pointers)
          explore(&graph, vertex, pointer->block);
       if (root->name.kind == HOLDER_LOST)

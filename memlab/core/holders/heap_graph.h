@@ -1,27 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The graph of pointers among the roots and blocks of the latest leak search, with its dominators.
+// The graph of pointers among the roots and blocks of a leak search, with its dominators.
 
 #pragma once
 
 #include "core/holders/flow_graph.h"
 #include "core/holders/roots.h"
 
-// The subjects of its vertices are block ids, and then the roots.
+// A vertex's subject is a block's id, or `n_ids` plus the index of a root.
 typedef struct {
+   Study* study;
    FlowGraph flow;
+   BlockId n_ids;
    Roots roots;
    UInt* origin; // by vertex, for blocks
    Vertex* dominator;
 } HeapGraph;
 
-HeapGraph heap_graph_build(void);
+HeapGraph heap_graph_build(Study* study);
 void heap_graph_free(HeapGraph* graph);
 
 // NULL for a block.
 ALWAYS_INLINE const Root* heap_graph_root(const HeapGraph* graph, Vertex vertex)
 {
    UInt subject = graph->flow.subject_of[vertex];
-   return subject < block_index.n_ids ? NULL : &graph->roots.items[subject - block_index.n_ids];
+   return subject < graph->n_ids ? NULL : &graph->roots.items[subject - graph->n_ids];
 }
 
 // Whether several roots reach the block, and no other block stands between it and all of them.

@@ -7,5 +7,5 @@
 #include "core/holders/result.h"
 #include "core/leaks/loss_records.h"
 
-// Those from roots and from reachable blocks, less what the records suppress.
+// Looks in the roots and the reachable blocks. Leaves out the leaks that the records say are suppressed.
 InteriorList interior_find(const HeapGraph* graph, const LossRecords* records);

@@ -3,20 +3,18 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/stacks/frames.h"
+#include "core/support/short_names.h"
 
 // One line of bounded length, whatever the arguments hold.
-const HChar* label_format(const HChar* format, ...) PRINTF_CHECK(1, 2);
+const HChar* label_format(Names* names, const HChar* format, ...) LIKE_PRINTF(2);
 
-const HChar* label_demangle(const HChar* symbol);
+const HChar* label_demangle(Symbols* symbols, const HChar* symbol);
 
-// A C++ name without its parameters and its result, and without template arguments if they are long.
-const HChar* label_shorten(const HChar* name);
-
-const HChar* label_file_name(const HChar* path);
+const HChar* label_file_name(Names* names, const HChar* path);
 
 // The text followed by " (in libssl.so.3)", unless the object is the program itself or NULL.
-const HChar* label_in_object(const HChar* text, const HChar* path);
+const HChar* label_in_object(Symbols* symbols, const HChar* text, const HChar* path);
 
 // Mixes a text or a number into an identity.
 ULong identity_with_text(ULong identity, const HChar* text);

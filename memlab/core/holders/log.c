@@ -4,7 +4,6 @@
 #include "core/holders/log.h"
 
 #include "core/support/quantity.h"
-#include "setup/options.h"
 
 enum {
    LITTLE_MEMORY = 1 << 20,
@@ -39,8 +38,8 @@ static const HChar* plural(ULong count)
 
 static void print_amount(Amount amount)
 {
-   VG_(umsg)(
-      "%s in %'llu block%s", quantity_size_text(amount.bytes).text, amount.blocks, plural(amount.blocks));
+   host_log("%s in %s block%s", quantity_size_text(amount.bytes).text, GROUPED(amount.blocks),
+      plural(amount.blocks));
 }
 
 static Bool is_in_outline(const Outline* outline, UInt node)
@@ -64,20 +63,20 @@ static Outline outline_of(const HolderTree* tree, UInt holder)
 
 static void indent(UInt depth)
 {
-   VG_(umsg)("    ");
+   host_log("    ");
    for (UInt i = 0; i < depth; i++)
-      VG_(umsg)("  ");
+      host_log("  ");
 }
 
 static void print_referrer(const HolderTree* tree, const HolderNode* node, UInt depth)
 {
    const Referrer* referrer = &node->referrers[0];
    const HolderNode* source = &tree->nodes.items[referrer->node];
-   // One that points at few of the blocks explains little.
+   // A group that points at less than half of the blocks does not explain them.
    if (source->kind != HOLDER_BLOCKS || referrer->n_pointers * 2 < node->own.blocks)
       return;
    indent(depth + 2);
-   VG_(umsg)("pointed at by %'llu block%s %s %s\n", source->own.blocks, plural(source->own.blocks),
+   host_log("pointed at by %s block%s %s %s\n", GROUPED(source->own.blocks), plural(source->own.blocks),
       source->type->class_name ? "of" : "from", source->label);
 }
 
@@ -97,30 +96,30 @@ static void print_branch(const Outline* outline, UInt index, UInt depth)
    const HolderTree* tree = outline->tree;
    const HolderNode* node = &tree->nodes.items[index];
    indent(depth);
-   VG_(umsg)("%s", depth == 1 ? "via " : "-> ");
+   host_log("%s", depth == 1 ? "via " : "-> ");
    if (node->member)
-      VG_(umsg)(".%s: ", node->member);
+      host_log(".%s: ", node->member);
    else if (node->has_offset && node->offset > 0)
-      VG_(umsg)(tree->nodes.items[node->parent].kind == HOLDER_GLOBAL ? "+%lu: " : "+0x%lx: ", node->offset);
-   VG_(umsg)("%'llu ", node->own.blocks);
+      host_log(tree->nodes.items[node->parent].kind == HOLDER_GLOBAL ? "+%lu: " : "+0x%lx: ", node->offset);
+   host_log("%s ", GROUPED(node->own.blocks));
    if (node->kind == HOLDER_OTHER) {
-      VG_(umsg)("in smaller groups: %s\n", quantity_size_text(node->own.bytes).text);
+      host_log("in smaller groups: %s\n", quantity_size_text(node->own.bytes).text);
       return;
    }
-   VG_(umsg)("%s", node->is_folded ? "linked " : "");
+   host_log("%s", node->is_folded ? "linked " : "");
    if (!node->type->class_name && depth == 1)
-      VG_(umsg)("block%s ", plural(node->own.blocks));
-   VG_(umsg)("%s%s: %s", node->type->class_name ? "" : "from ", node->label,
+      host_log("block%s ", plural(node->own.blocks));
+   host_log("%s%s: %s", node->type->class_name ? "" : "from ", node->label,
       quantity_size_text(node->own.bytes).text);
    ULong behind = bytes_not_shown(outline, index);
    if (behind > outline->least / 2)
-      VG_(umsg)(", and %s behind", quantity_size_text(behind).text);
-   VG_(umsg)("\n");
+      host_log(", and %s behind", quantity_size_text(behind).text);
+   host_log("\n");
    if (node->own.bytes >= outline->least)
       print_referrer(tree, node, depth);
 }
 
-// Goes no deeper than the outline is long.
+// The recursion is no deeper than the outline is long.
 static void print_branches(const Outline* outline, UInt parent, UInt depth)
 {
    for (UInt i = 1; i < outline->count; i++) {
@@ -135,16 +134,16 @@ static void print_branches(const Outline* outline, UInt parent, UInt depth)
 static void print_holder(const HolderTree* tree, const Entry* entry)
 {
    const HolderNode* node = &tree->nodes.items[entry->node];
-   VG_(umsg)("   ");
+   host_log("   ");
    print_amount(node->retained);
-   VG_(umsg)(" %s%s\n", node->kind == HOLDER_SHARED ? "" : "retained by ", node->label);
+   host_log(" %s%s\n", node->kind == HOLDER_SHARED ? "" : "retained by ", node->label);
    Outline outline = outline_of(tree, entry->node);
    print_branches(&outline, entry->node, 1);
    if (entry->n_others == 0)
       return;
-   VG_(umsg)("      and ");
+   host_log("      and ");
    print_amount(entry->others);
-   VG_(umsg)(" by the same in %'u other thread%s\n", entry->n_others, plural(entry->n_others));
+   host_log(" by the same in %s other thread%s\n", GROUPED(entry->n_others), plural(entry->n_others));
 }
 
 // At exit, the leak summary has said all about the lost blocks.
@@ -165,7 +164,8 @@ static Int compare_entries(const void* left, const void* right)
    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->node, b->node);
 }
 
-// Biggest first. A cache in each of many threads counts as one, or none of them might be big enough to show.
+// Biggest first. The same variable in many threads makes one entry, since each alone might be too small to
+// show.
 static Entries entries_of(const HolderTree* tree)
 {
    Entries entries = {0};
@@ -198,9 +198,9 @@ static void print_tree(const HolderTree* tree, const HolderStyle* style)
          rest = (Amount){rest.bytes + node->retained.bytes, rest.blocks + node->retained.blocks};
    if (rest.blocks == 0 || (!style->shows_small_heap && rest.bytes < LITTLE_MEMORY))
       return;
-   VG_(umsg)("HOLDERS of the ");
+   host_log("HOLDERS of the ");
    print_amount(rest);
-   VG_(umsg)(" %s:\n", tree->is_near_peak ? "in use near the peak" : "that the program still points to");
+   host_log(" %s:\n", tree->is_near_peak ? "in use near the peak" : "that the program still points to");
 
    ULong least = style->shows_small_shares ? 0 : rest.bytes / SMALL_HOLDER_PARTS;
    Entries entries = entries_of(tree);
@@ -212,47 +212,48 @@ static void print_tree(const HolderTree* tree, const HolderStyle* style)
    }
    vector_free(&entries);
    if (rest.blocks > 0) {
-      VG_(umsg)("   ");
+      host_log("   ");
       print_amount(rest);
-      VG_(umsg)(" under smaller holders\n");
+      host_log(" under smaller holders\n");
    }
-   VG_(umsg)("\n");
+   host_log("\n");
 }
 
 static void print_cycle(const Cycle* cycle)
 {
-   VG_(umsg)("   ");
+   host_log("   ");
    print_amount(cycle->lost);
-   VG_(umsg)(" in and behind %'llu cycle%s:\n", cycle->count, cycle->count == 1 ? "" : "s like this");
+   host_log(" in and behind %s cycle%s:\n", GROUPED(cycle->count), cycle->count == 1 ? "" : "s like this");
    for (UInt i = 0; i < cycle->n_links; i++) {
       const CycleLink* link = &cycle->links[i];
       Bool is_last = i + 1 == cycle->n_links && !cycle->is_truncated;
-      VG_(umsg)("      ");
+      host_log("      ");
       if (link->repeats > 1)
-         VG_(umsg)("%'llu times: ", link->repeats);
+         host_log("%s times: ", GROUPED(link->repeats));
       const HChar* target = link->repeats > 1 ? "the next, and the last to the first"
          : i > 0                              ? "the first"
                                               : "itself";
-      VG_(umsg)("%s%s points at offset %lu to %s\n", link->type->class_name ? "" : "a block from ",
+      host_log("%s%s points at offset %lu to %s\n", link->type->class_name ? "" : "a block from ",
          link->type->label, link->offset, is_last ? target : "the next");
    }
    if (cycle->is_truncated)
-      VG_(umsg)("      and so on, back to the first\n");
+      host_log("      and so on, back to the first\n");
 }
 
 static void print_interior(const InteriorPointers* pointers)
 {
-   VG_(umsg)("   ");
+   host_log("   ");
    print_amount(pointers->amount);
-   VG_(umsg)(" %s %s\n", pointers->type->class_name ? "of" : "from", pointers->type->label);
-   VG_(umsg)("      %s to byte %'lu is ", pointers->amount.blocks == 1 ? "the pointer" : "one pointer",
-      pointers->offset);
+   host_log(" %s %s\n", pointers->type->class_name ? "of" : "from", pointers->type->label);
+   host_log("      %s to byte %s is ", pointers->amount.blocks == 1 ? "the pointer" : "one pointer",
+      GROUPED(pointers->offset));
    if (pointers->has_source_offset)
-      VG_(umsg)("at offset %lu ", pointers->source_offset);
-   VG_(umsg)("in %s%s\n", pointers->is_source_a_root ? "" : "a block from ", pointers->source);
+      host_log("at offset %lu ", pointers->source_offset);
+   host_log("in %s%s\n", pointers->is_source_a_root ? "" : "a block from ", pointers->source);
 }
 
-// A few may be bugs, whatever their size. Many are the program's way of pointing at things.
+// If there are few places with interior pointers, each may be a bug, and all are shown. If there are many,
+// the program uses such pointers on purpose, and only the big ones are shown.
 static UInt count_notable_interior(const Holders* holders, Bool shows_small)
 {
    if (shows_small || holders->interior.count <= FEW_INTERIOR_POINTERS)
@@ -265,18 +266,18 @@ static UInt count_notable_interior(const Holders* holders, Bool shows_small)
 
 void holders_print(const Holders* holders, const HolderStyle* style)
 {
-   if (holders->cycles.count > 0 && SET_HAS(options.show_leak_kinds, LEAK_DEFINITE)) {
-      VG_(umsg)("CYCLES among the lost blocks:\n");
+   if (holders->cycles.count > 0 && SET_HAS(style->shown_kinds, LEAK_DEFINITE)) {
+      host_log("CYCLES among the lost blocks:\n");
       for (UInt i = 0; i < MIN_OF(holders->cycles.count, style->limit); i++)
          print_cycle(&holders->cycles.items[i]);
-      VG_(umsg)("\n");
+      host_log("\n");
    }
    UInt n_interior = MIN_OF(count_notable_interior(holders, style->shows_small_shares), style->limit);
-   if (n_interior > 0 && SET_HAS(options.show_leak_kinds, LEAK_POSSIBLE)) {
-      VG_(umsg)("INTERIOR POINTERS, which are all that is left of these blocks' addresses:\n");
+   if (n_interior > 0 && SET_HAS(style->shown_kinds, LEAK_POSSIBLE)) {
+      host_log("INTERIOR POINTERS, which are all that is left of these blocks' addresses:\n");
       for (UInt i = 0; i < n_interior; i++)
          print_interior(&holders->interior.items[i]);
-      VG_(umsg)("\n");
+      host_log("\n");
    }
    print_tree(&holders->tree, style);
 }

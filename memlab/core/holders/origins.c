@@ -1,90 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Names blocks.
+// Names blocks by the call that made them, and by their class.
 
 #include "core/holders/origins.h"
 
 #include "core/holders/classes.h"
 #include "core/holders/labels.h"
 #include "core/stacks/attribution.h"
-#include "core/support/names.h"
-#include "core/support/word_map.h"
-#include "scanning/scanning.h"
+#include "core/stacks/stacks.h"
 
-Origins all_origins;
-UInt n_block_types;
-
-static PairMap origin_by_site_and_class;
-static WordMap type_by_label;
-
-static FrameId naming_frame(const Site* site)
+static FrameId naming_frame(Symbols* symbols, const Site* site)
 {
-   static FrameIds frames;
-   symbols_site_frames(site, &frames);
-   return frames.count > 0 ? frames.items[attribution_site_depth(frames.items, frames.count)] : NO_FRAME;
+   FrameIds frames = {0};
+   stack_for_profile(symbols, site, &frames);
+   FrameId frame =
+      frames.count > 0 ? frames.items[attribution_site_depth(symbols, frames.items, frames.count)] : NO_FRAME;
+   vector_free(&frames);
+   return frame;
 }
 
 // Valgrind says this where the name is in another unit of the debug information, as it is after -flto.
 static Bool is_unknown_inlined(const Frame* frame)
 {
-   return frame->is_inlined && frame->function && VG_STREQ(frame->function, "UnknownInlinedFun");
+   return frame->is_inlined && frame->function && text_equals(frame->function, "UnknownInlinedFun");
 }
 
-Bool frame_is_telling(const Frame* frame)
+Bool frame_is_telling(Symbols* symbols, const Frame* frame)
 {
-   Bool is_inlined_lambda = frame->function && VG_STREQ(frame->function, "operator()");
-   return !attribution_is_of_runtime(frame) && !is_unknown_inlined(frame) && !is_inlined_lambda;
+   Bool is_inlined_lambda = frame->function && text_equals(frame->function, "operator()");
+   return !attribution_is_of_runtime(symbols, frame) && !is_unknown_inlined(frame) && !is_inlined_lambda;
 }
 
-static const HChar* describe_function(const Frame* frame)
+static const HChar* describe_function(Symbols* symbols, const Frame* frame)
 {
    const Frame* named = frame;
    while (is_unknown_inlined(named))
       named++;
-   const HChar* name = named->function ? label_shorten(named->function) : label_format("0x%lX", named->ip);
-   return named == frame ? name : label_format("code inlined in %s", name);
+   const HChar* name = named->function ? short_name(symbols->names, named->function)
+                                       : label_format(symbols->names, "0x%lX", named->ip);
+   return named == frame ? name : label_format(symbols->names, "code inlined in %s", name);
 }
 
-static const HChar* describe_call(FrameId id)
+static const HChar* describe_call(Symbols* symbols, FrameId id)
 {
    if (id == NO_FRAME)
-      return name_intern("an unknown caller");
-   const Frame* frame = &all_frames.items[id];
-   const HChar* function = describe_function(frame);
+      return names_intern(symbols->names, "an unknown caller");
+   const Frame* frame = frame_at(symbols, id);
+   const HChar* function = describe_function(symbols, frame);
    if (frame->file && frame->line == 0)
-      return label_format("%s (%s)", function, label_file_name(frame->file));
+      return label_format(symbols->names, "%s (%s)", function, label_file_name(symbols->names, frame->file));
    if (frame->file)
-      return label_format("%s (%s:%u)", function, label_file_name(frame->file), frame->line);
-   return label_in_object(function, frame->object);
+      return label_format(
+         symbols->names, "%s (%s:%u)", function, label_file_name(symbols->names, frame->file), frame->line);
+   return label_in_object(symbols, function, frame->object);
 }
 
-static const BlockType* type_for(const Site* site, const HChar* class_name)
+static const BlockType* type_for(Study* study, const Site* site, const HChar* class_name)
 {
-   FrameId frame = naming_frame(site);
-   const HChar* call = describe_call(frame);
-   const HChar* label = class_name ? label_format("%s from %s", class_name, call) : call;
-   BlockType** type = (BlockType**)word_map_slot(&type_by_label, (UWord)label);
+   Symbols* symbols = study->symbols;
+   FrameId frame = naming_frame(symbols, site);
+   const HChar* call = describe_call(symbols, frame);
+   const HChar* label = class_name ? label_format(symbols->names, "%s from %s", class_name, call) : call;
+   BlockType** type = (BlockType**)word_map_slot(&study->origins->type_by_label, (UWord)label);
    if (!*type) {
-      *type = VG_(perm_malloc)(sizeof(BlockType), sizeof(Addr));
-      **type = (BlockType){n_block_types++, frame, class_name, call, label};
+      *type = host_alloc_forever(sizeof(BlockType));
+      **type = (BlockType){study->origins->n_types++, frame, class_name, call, label};
    }
    return *type;
 }
 
-static const HChar* class_of(const Block* block)
+static const HChar* class_of(Study* study, const Block* block)
 {
-   Bool is_plain = block->size < scan_plain_block_limit && block->id < block_index.n_slot_ids;
-   if (block->size < sizeof(Addr) || (!is_plain && !scan_can_read(block->start)))
+   UWord first;
+   if (block->size < sizeof first)
       return NULL;
-   return class_of_first_word(*(const UWord*)block->start);
+   if (LIKELY(block->words))
+      return class_of_first_word(study, block->words[0]);
+   return view_read(study->view, block->start, &first) ? class_of_first_word(study, first) : NULL;
 }
 
-UInt origin_of(const Block* block)
+UInt origin_of(Study* study, const Block* block)
 {
-   const HChar* class_name = class_of(block);
-   UWord* number = pair_map_slot(&origin_by_site_and_class, (UWord)class_name, block->site->id);
+   const HChar* class_name = class_of(study, block);
+   UWord* number = pair_map_slot(&study->origins->by_site_and_class, (UWord)class_name, block->site->id);
    if (UNLIKELY(!*number)) {
-      vector_push(&all_origins, (Origin){block->site, type_for(block->site, class_name)});
-      *number = all_origins.count;
+      vector_push(&study->origins->list, (Origin){block->site, type_for(study, block->site, class_name)});
+      *number = study->origins->list.count;
    }
    return *number - 1;
 }

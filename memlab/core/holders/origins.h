@@ -3,12 +3,9 @@
 
 #pragma once
 
-#include "scanning/block_index.h"
-#include "symbols/symbols.h"
+#include "core/holders/study.h"
 
-#define NO_FRAME (~(FrameId)0)
-
-// Blocks with one label, whatever the rest of their stacks. These last, so their numbers are stable.
+// Blocks with one label, whatever the rest of their stacks. A type keeps its number in later analyses.
 typedef struct {
    UInt number;
    FrameId frame;
@@ -23,18 +20,22 @@ typedef struct {
    const BlockType* type;
 } Origin;
 
-typedef VECTOR(Origin) Origins;
-extern Origins all_origins;
-extern UInt n_block_types;
+// A zeroed one is empty. A host keeps it from one analysis to the next, since results point to its types.
+typedef struct Origins {
+   VECTOR(Origin) list;
+   UInt n_types;
+   PairMap by_site_and_class; // to an index plus 1
+   WordMap type_by_label;
+} Origins;
 
 // False if a programmer would rather hear of its caller, as with a function of the C or C++ library.
-Bool frame_is_telling(const Frame* frame);
+Bool frame_is_telling(Symbols* symbols, const Frame* frame);
 
-// An index into `all_origins`. Needs scanning_prepare and classes_prepare.
-UInt origin_of(const Block* block);
+// An index into the list of origins. The block must come from view_get.
+UInt origin_of(Study* study, const Block* block);
 
-static inline const BlockType* type_of_block(const Block* block)
+static inline const BlockType* type_of_block(Study* study, const Block* block)
 {
-   UInt origin = origin_of(block);
-   return all_origins.items[origin].type;
+   UInt origin = origin_of(study, block);
+   return study->origins->list.items[origin].type;
 }

@@ -1,34 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Keeps the tree of holders from near the heap's peak.
-//
-// A search needs a tenth more live bytes than the last, and is repeated at most once. So there are at most 50
-// while the heap grows tenfold.
+// A new search waits until a tenth more bytes are live than at the last, and each is repeated at most once.
+// So there are at most 50 searches while the heap grows tenfold.
 
 #include "core/holders/peak.h"
 
-#include "core/accounts/heap.h"
 #include "core/holders/analysis.h"
 
 enum { GROWTH_PARTS = 10, TRANSIT_PARTS = 50 };
-
-static Holders kept;
-static ULong searched_bytes; // that were live at the last search
-static Bool is_provisional;
-
-static Bool has_outgrown_search(void)
-{
-   return main_heap.now.live.bytes > searched_bytes + searched_bytes / GROWTH_PARTS;
-}
-
-static void search(void)
-{
-   searched_bytes = main_heap.now.live.bytes;
-   holders_free(&kept);
-   leak_search_run(options.heuristics);
-   kept = holders_analyse(NULL);
-   kept.tree.is_near_peak = True;
-   is_provisional = False;
-}
 
 // A new block is in a register or a frame until the program has put it in its place.
 static Bool is_much_in_transit(const HolderTree* tree)
@@ -40,36 +19,34 @@ static Bool is_much_in_transit(const HolderTree* tree)
    return bytes > tree->total.bytes / TRANSIT_PARTS;
 }
 
-void peak_consider_growth(void)
+Bool peak_wants_search(const PeakHolders* peak, PeakMoment moment, ULong live_bytes)
 {
-   if (has_outgrown_search()) {
-      search();
-      is_provisional = is_much_in_transit(&kept.tree);
-   }
+   return live_bytes > peak->searched_bytes + peak->searched_bytes / GROWTH_PARTS ||
+      (moment == PEAK_BEFORE_FALL && peak->is_provisional && live_bytes >= peak->searched_bytes);
 }
 
-void peak_consider_before_fall(void)
+void peak_keep(PeakHolders* peak, PeakMoment moment, ULong live_bytes, Holders holders)
 {
-   if (has_outgrown_search() || (is_provisional && main_heap.now.live.bytes >= searched_bytes))
-      search();
+   holders_free(&peak->kept);
+   holders.tree.is_near_peak = True;
+   *peak =
+      (PeakHolders){holders, live_bytes, moment == PEAK_WHILE_GROWING && is_much_in_transit(&holders.tree)};
 }
 
-// The child's peak starts from what it inherits. A search can wait until that falls, as most children exec.
-void peak_restart(ThreadId tid)
+// Most children exec at once, so the new search waits until the heap is about to shrink.
+void peak_restart(PeakHolders* peak, ULong live_bytes)
 {
-   if (searched_bytes <= main_heap.now.live.bytes)
+   if (peak->searched_bytes <= live_bytes)
       return;
-   holders_free(&kept);
-   kept = (Holders){0};
-   searched_bytes = main_heap.now.live.bytes;
-   is_provisional = True;
+   holders_free(&peak->kept);
+   *peak = (PeakHolders){.searched_bytes = live_bytes, .is_provisional = True};
 }
 
-void peak_swap_in(HolderTree* tree)
+void peak_swap_in(PeakHolders* peak, HolderTree* tree)
 {
-   if (kept.tree.total.bytes <= tree->total.bytes)
+   if (peak->kept.tree.total.bytes <= tree->total.bytes)
       return;
    HolderTree smaller = *tree;
-   *tree = kept.tree;
-   kept.tree = smaller;
+   *tree = peak->kept.tree;
+   peak->kept.tree = smaller;
 }

@@ -39,11 +39,11 @@ static void write_type(Json* json, const BlockType* type)
    json_string(json, "class", type->class_name);
 }
 
-static void write_root(Json* json, const HolderNode* node)
+static void write_root(Json* json, Symbols* symbols, const HolderNode* node)
 {
    const RootName* root = &node->root;
    if (root->symbol && root->kind < HOLDER_STACK)
-      json_string(json, "symbol", label_demangle(root->symbol));
+      json_string(json, "symbol", label_demangle(symbols, root->symbol));
    json_string(json, "object", root->path);
    json_string(json, "file", node->file);
    json_count(json, "line", node->line);
@@ -94,10 +94,10 @@ static void write_blocks(Json* json, const HolderNode* node)
    json_close(json, ']');
 }
 
-static void write_node(Json* json, const HolderNode* node)
+static void write_node(Json* json, Symbols* symbols, const HolderNode* node)
 {
    HChar identity[sizeof "0123456789abcdef"];
-   VG_(sprintf)(identity, "%016llx", node->identity);
+   text_format(identity, sizeof identity, "%016llx", node->identity);
    json_open(json, NULL, '{');
    json_string(json, "id", identity);
    if (node->parent != NO_NODE)
@@ -112,7 +112,7 @@ static void write_node(Json* json, const HolderNode* node)
    else if (node->kind == HOLDER_SHARED)
       write_sharers(json, node);
    else if (node->kind != HOLDER_OTHER)
-      write_root(json, node);
+      write_root(json, symbols, node);
    json_close(json, '}');
 }
 
@@ -148,7 +148,7 @@ static void write_interior(Json* json, const InteriorPointers* pointers)
    json_close(json, '}');
 }
 
-void holders_write_field(Json* json, const Holders* holders)
+void holders_write_field(Json* json, Symbols* symbols, const Holders* holders)
 {
    json_open(json, "holders", '{');
    json_string(json, "at", holders->tree.is_near_peak ? "peak" : NULL);
@@ -156,7 +156,7 @@ void holders_write_field(Json* json, const Holders* holders)
    write_amount(json, holders->tree.total);
    json_open(json, "nodes", '[');
    vector_for_each (node, &holders->tree.nodes)
-      write_node(json, node);
+      write_node(json, symbols, node);
    json_close(json, ']');
    json_open(json, "cycles", '[');
    vector_for_each (cycle, &holders->cycles)

@@ -6,4 +6,4 @@
 #include "core/holders/result.h"
 #include "core/writers/json.h"
 
-void holders_write_field(Json* json, const Holders* holders);
+void holders_write_field(Json* json, Symbols* symbols, const Holders* holders);

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/holders/origins.h"
 #include "core/holders/root_names.h"
 
 enum {
@@ -26,7 +27,7 @@ typedef struct {
    ULong n_pointers;
 } Referrer;
 
-// Unused elements of the arrays are zero.
+// A root, or a group of blocks. Unused elements of the arrays are zero.
 typedef struct {
    ULong identity;
    UInt parent;
@@ -51,7 +52,8 @@ typedef struct {
    Referrer referrers[MAX_REFERRERS];
 } HolderNode;
 
-// Parents come before their children, and siblings are in order of size, but for the sum of the small ones.
+// Parents come before their children. Siblings are in order of size, except the node that sums up the small
+// ones.
 typedef struct {
    VECTOR(HolderNode) nodes;
    Amount total;

@@ -3,58 +3,72 @@
 
 #include "core/holders/root_names.h"
 
-#include "capture/threads.h"
 #include "core/holders/labels.h"
-#include "holders/declarations.h"
 
-static const HChar* thread_label(UInt thread)
+static const HChar* thread_label(const View* view, UInt thread)
 {
-   const HChar* name = thread_names.items[thread - 1].text;
-   return name[0] ? label_format("thread %u \"%s\"", thread, name) : label_format("thread %u", thread);
+   Names* names = view->symbols->names;
+   const HChar* name = view->ledger->thread_names.items[thread - 1].text;
+   return name[0] ? label_format(names, "thread %u \"%s\"", thread, name)
+                  : label_format(names, "thread %u", thread);
 }
 
-static const HChar* global_label(const RootName* name)
+static const HChar* global_label(const View* view, const RootName* name)
 {
-   const HChar* variable = label_shorten(label_demangle(name->symbol));
-   const Declaration* declaration = declarations_get(name->address, name->symbol);
+   Names* names = view->symbols->names;
+   const HChar* variable = short_name(names, label_demangle(view->symbols, name->symbol));
+   const Declaration* declaration = name->declaration;
    if (declaration && declaration->file)
-      return label_format(
-         "global '%s' (%s:%u)", variable, label_file_name(declaration->file), declaration->line);
-   return label_in_object(label_format("global '%s'", variable), name->path);
+      return label_format(names, "global '%s' (%s:%u)", variable, label_file_name(names, declaration->file),
+         declaration->line);
+   return label_in_object(view->symbols, label_format(names, "global '%s'", variable), name->path);
 }
 
-const HChar* keeper_label(const Keeper* keeper)
+const HChar* keeper_label(const View* view, const Keeper* keeper)
 {
+   Names* names = view->symbols->names;
    if (!keeper->what)
-      return label_format("%s, which the fork left behind", thread_label(keeper->thread));
-   return keeper->thread ? label_format("the kernel, as %s of %s", keeper->what, thread_label(keeper->thread))
-                         : label_format("the kernel, as %s", keeper->what);
+      return label_format(names, "%s, which the fork left behind", thread_label(view, keeper->thread));
+   return keeper->thread
+      ? label_format(names, "the kernel, as %s of %s", keeper->what, thread_label(view, keeper->thread))
+      : label_format(names, "the kernel, as %s", keeper->what);
 }
 
-const HChar* root_label(const RootName* name)
+const HChar* root_label(const View* view, const RootName* name)
 {
-   const HChar* thread = name->thread ? thread_label(name->thread) : "";
+   Names* names = view->symbols->names;
+   const HChar* thread = name->thread ? thread_label(view, name->thread) : "";
    switch (name->kind) {
    case HOLDER_GLOBAL:
-      return global_label(name);
+      return global_label(view, name);
    case HOLDER_DATA:
-      return label_in_object("unnamed static data", name->path);
+      return label_in_object(view->symbols, "unnamed static data", name->path);
    case HOLDER_TLS:
-      return name->symbol
-         ? label_format("thread-local '%s' of %s", label_shorten(label_demangle(name->symbol)), thread)
-         : label_format("thread-local storage of %s", thread);
+      return name->symbol ? label_format(names, "thread-local '%s' of %s",
+                               short_name(names, label_demangle(view->symbols, name->symbol)), thread)
+                          : label_format(names, "thread-local storage of %s", thread);
    case HOLDER_MAPPING:
-      return name->path ? label_format("mapping of %s at 0x%lX", name->path, name->address)
-                        : label_format("anonymous mapping at 0x%lX", name->address);
+      return name->path ? label_format(names, "mapping of %s at 0x%lX", name->path, name->address)
+                        : label_format(names, "anonymous mapping at 0x%lX", name->address);
    case HOLDER_STACK:
-      return name->symbol ? label_format("stack of %s in %s", thread, label_shorten(name->symbol))
-                          : label_format("stack of %s", thread);
+      return name->symbol ? label_format(names, "stack of %s in %s", thread, short_name(names, name->symbol))
+                          : label_format(names, "stack of %s", thread);
    case HOLDER_REGISTERS:
-      return label_format("registers of %s", thread);
+      return label_format(names, "registers of %s", thread);
    case HOLDER_KERNEL:
    case HOLDER_FORKED:
-      return keeper_label(&(Keeper){.what = name->symbol, .thread = name->thread});
+      return keeper_label(view, &(Keeper){.what = name->symbol, .thread = name->thread});
    default:
-      return label_format("nothing (lost)");
+      return label_format(names, "nothing (lost)");
    }
+}
+
+const Member* declaration_member(const Declaration* declaration, UWord offset)
+{
+   const Member* found = NULL;
+   if (declaration)
+      vector_for_each (member, &declaration->members)
+         if (member->offset <= offset && (!found || member->offset >= found->offset))
+            found = member;
+   return found;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/holders/root_names.h"
-#include "scanning/block_index.h"
+#include "core/holders/study.h"
 
 typedef struct {
    UWord offset; // of the pointer, from the root's address
@@ -20,8 +20,8 @@ typedef struct {
 
 typedef VECTOR(Root) Roots;
 
-// In order of precedence: lasting memory; each thread's frames from the outermost; registers; what the
-// kernel keeps; what a fork left behind; and last a
-// root for the lost blocks, which has no pointers. The globals' declarations are looked up too.
-Roots roots_find(void);
+// The roots are in order of precedence: globals and other lasting memory, each thread's frames from the
+// outermost, registers, what the kernel keeps, and what a fork left behind. The last stands for the lost
+// blocks, and has no pointers.
+Roots roots_find(const Study* study);
 void roots_free(Roots* roots);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Spreads the roots' names breadth first over the top of the dominator tree. Each vertex takes only a few,
-// so the time is linear however many roots there are.
+// Searches breadth first from all roots at once, among the vertices that no other vertex dominates. Each
+// vertex remembers only the first few roots to arrive, so the time is linear however many roots there are.
 
 #include "core/holders/sharing.h"
 
@@ -9,7 +9,7 @@ typedef struct {
    UInt next; // counted from 1
 } Successor;
 
-// Each vertex at the top stands for all that it dominates.
+// The graph in which each of those vertices stands for all that it dominates.
 typedef struct {
    UInt* first; // by vertex, counted from 1
    VECTOR(Successor) successors;

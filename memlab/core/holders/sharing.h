@@ -6,10 +6,11 @@
 #include "core/holders/heap_graph.h"
 #include "core/holders/result.h"
 
-// Their vertices, nearest first, and then zeros. The last is there only to tell that there are more.
+// The roots' vertices, nearest first, and then zeros. The last is never named: it only tells that there are
+// more.
 typedef struct {
    Vertex roots[MAX_NAMED_HOLDERS + 1];
 } Sharers;
 
-// Gives a table of the graph's, filled for the vertices that are heap_graph_is_shared.
+// Gives a row for each vertex, filled in where heap_graph_is_shared. Free it with flow_graph_free_table.
 Sharers* sharing_find(const HeapGraph* graph);

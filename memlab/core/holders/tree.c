@@ -4,9 +4,8 @@
 #include "core/holders/tree.h"
 
 #include "core/holders/labels.h"
-#include "holders/declarations.h"
 
-// Each of them, and the top, may get one more child for the rest.
+// Each kept node, and the top of the tree, may get one more child that sums up the smaller groups.
 enum { MAX_KEPT = (MAX_HOLDER_NODES - 1) / 2 };
 
 typedef struct {
@@ -16,6 +15,7 @@ typedef struct {
 
 typedef struct {
    const HeapGraph* graph;
+   const View* view;
    Folded* folded;
    HolderTree tree;
    Rank* ranks;
@@ -53,7 +53,7 @@ static void rank_groups(Builder* builder)
       add_amount(&ranks[group].retained, ranks[group].own);
       add_amount(parent == NO_NODE ? &builder->tree.total : &ranks[parent].retained, ranks[group].retained);
    }
-   VG_(ssort)(ranks, folded->groups.count, sizeof(Rank), compare_ranks);
+   host_sort(ranks, folded->groups.count, sizeof(Rank), compare_ranks);
 }
 
 static void add_to_rest(HolderTree* tree, UInt* rest, UInt parent, Amount amount)
@@ -93,9 +93,7 @@ static Int compare_portions(const void* left, const void* right)
 {
    const Portion* a = left;
    const Portion* b = right;
-   const Site* site_a = all_origins.items[a->origin].site;
-   const Site* site_b = all_origins.items[b->origin].site;
-   return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(site_a->id, site_b->id);
+   return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->site, b->site);
 }
 
 static void offer_stack(HolderNode* node, const BlockType* type, SiteShare share)
@@ -118,7 +116,7 @@ static void add_stacks(Builder* builder)
    vector_sort(&folded->portions, compare_portions);
    const Portion* end = folded->portions.items + folded->portions.count;
    for (const Portion *first = folded->portions.items, *next; first < end; first = next) {
-      const Origin* origin = &all_origins.items[first->origin];
+      const Origin* origin = &builder->graph->study->origins->list.items[first->origin];
       SiteShare share = {origin->site};
       Bool is_mixed = False;
       for (next = first; next < end && compare_portions(first, next) == 0; next++) {
@@ -150,7 +148,7 @@ static Bool is_below(const HolderTree* tree, UInt node, UInt ancestor)
 
 static void add_referrers(Builder* builder)
 {
-   tl_assert(builder->tree.nodes.items);
+   ASSERT(builder->tree.nodes.items);
    vector_sort(&builder->folded->references, compare_references);
    vector_for_each (reference, &builder->folded->references) {
       UInt target = builder->node_of[reference->target];
@@ -171,38 +169,40 @@ static const Group* group_of_node(const Builder* builder, UInt node)
    return &builder->folded->groups.items[builder->ranks[node].group];
 }
 
-static void name_root(HolderNode* node, const RootName* name)
+static void name_root(const Builder* builder, HolderNode* node, const RootName* name)
 {
-   const Declaration* declaration = declarations_get(name->address, name->symbol);
+   const Declaration* declaration = name->declaration;
    node->root = *name;
-   node->label = root_label(name);
+   node->label = root_label(builder->view, name);
    node->file = declaration ? declaration->file : NULL;
    node->line = declaration ? declaration->line : 0;
 }
 
 static void name_shared(const Builder* builder, HolderNode* node, const Sharers* sharers)
 {
+   Names* names = builder->view->symbols->names;
    UInt count = 0;
    for (; count < MAX_NAMED_HOLDERS && sharers->roots[count]; count++)
-      node->holders[count] = root_label(&heap_graph_root(builder->graph, sharers->roots[count])->name);
+      node->holders[count] =
+         root_label(builder->view, &heap_graph_root(builder->graph, sharers->roots[count])->name);
    node->has_more_holders = sharers->roots[MAX_NAMED_HOLDERS] != 0;
-   node->label = label_format("shared by %s", node->holders[0]);
+   node->label = label_format(names, "shared by %s", node->holders[0]);
    for (UInt i = 1; i < count; i++) {
       Bool is_last = i + 1 == count && !node->has_more_holders;
-      node->label = label_format("%s%s%s", node->label, is_last ? " and " : ", ", node->holders[i]);
+      node->label = label_format(names, "%s%s%s", node->label, is_last ? " and " : ", ", node->holders[i]);
    }
    if (node->has_more_holders)
-      node->label = label_format("%s and others", node->label);
+      node->label = label_format(names, "%s and others", node->label);
 }
 
-static void name_blocks(HolderNode* node, const Group* group, const Root* root)
+static void name_blocks(Names* names, HolderNode* node, const Group* group, const Root* root)
 {
-   node->label = node->is_mixed ? label_format("%s and others", node->type->label) : node->type->label;
+   node->label = node->is_mixed ? label_format(names, "%s and others", node->type->label) : node->type->label;
    if (!root || !root_has_offsets(&root->name) || group->n_root_pointers == 0)
       return;
    node->has_offset = group->n_root_pointers == 1;
    node->offset = group->first_offset;
-   const Declaration* declaration = declarations_get(root->name.address, root->name.symbol);
+   const Declaration* declaration = root->name.declaration;
    const Member* member = declaration_member(declaration, group->first_offset);
    node->member =
       member && member == declaration_member(declaration, group->last_offset) ? member->name : NULL;
@@ -214,25 +214,25 @@ static void name_nodes(Builder* builder)
       HolderNode* node = &builder->tree.nodes.items[i];
       const Group* group = group_of_node(builder, i);
       if (group->root)
-         name_root(node, &group->root->name);
+         name_root(builder, node, &group->root->name);
       else if (group->kind == HOLDER_SHARED)
          name_shared(builder, node, &group->sharers);
       else
-         name_blocks(node, group, group_of_node(builder, node->parent)->root);
+         name_blocks(builder->view->symbols->names, node, group, group_of_node(builder, node->parent)->root);
    }
 }
 
 HolderTree tree_make(const HeapGraph* graph, Folded* folded)
 {
-   Builder builder = {graph, folded,
-      .ranks = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(Rank)),
-         .node_of = VG_(calloc)("memlab.holders", folded->groups.count, sizeof(UInt))};
+   Builder builder = {graph, graph->study->view, folded,
+      .ranks = host_alloc(folded->groups.count * sizeof(Rank)),
+      .node_of = host_alloc(folded->groups.count * sizeof(UInt))};
    rank_groups(&builder);
    add_nodes(&builder);
    add_stacks(&builder);
    add_referrers(&builder);
    name_nodes(&builder);
-   VG_(free)(builder.ranks);
-   VG_(free)(builder.node_of);
+   host_free(builder.ranks);
+   host_free(builder.node_of);
    return builder.tree;
 }

@@ -4,8 +4,6 @@
 
 #include "core/leaks/control_bytes.h"
 
-#include "scanning/scanning.h"
-
 enum {
    FIRST_SPECIAL = 0x80,
    RUST_EMPTY = 0xFF,
@@ -19,56 +17,59 @@ enum {
    UNREADABLE = -1,
 };
 
-static Int byte_at(Addr address)
+static Int byte_at(const View* view, Addr address)
 {
-   UWord word;
-   return scan_read_word(VG_ROUNDDN(address, sizeof word), &word) ? *(const UChar*)address : UNREADABLE;
+   UChar byte;
+   return view_read_byte(view, address, &byte) ? byte : UNREADABLE;
 }
 
 // Whether the first bytes are valid, and are repeated at `copies`.
-static Bool has_valid_start(Addr bytes, SizeT n_slots, Addr copies, SizeT n_copies, Int empty, Int deleted)
+static Bool has_valid_start(
+   const View* view, Addr bytes, SizeT n_slots, Addr copies, SizeT n_copies, Int empty, Int deleted)
 {
    for (SizeT i = 0; i < MIN_OF(n_slots, BYTES_TO_CHECK); i++) {
-      Int byte = byte_at(bytes + i);
+      Int byte = byte_at(view, bytes + i);
       if (byte == UNREADABLE || (byte >= FIRST_SPECIAL && byte != empty && byte != deleted) ||
-         (i < n_copies && byte_at(copies + i) != byte))
+         (i < n_copies && byte_at(view, copies + i) != byte))
          return False;
    }
    return True;
 }
 
 // The slots come first, and the control bytes end the block.
-static Bool is_rust_table(const Reference* reference, SizeT group)
+static Bool is_rust_table(const InteriorPointer* interior, SizeT group)
 {
-   Addr bytes = reference->block->start + reference->offset;
-   SizeT n_slots = reference->block->size - reference->offset - group;
-   if (reference->offset % group != 0 || n_slots == 0 || n_slots > reference->offset ||
+   const View* view = interior->view;
+   Addr bytes = interior->block->start + interior->offset;
+   SizeT n_slots = interior->block->size - interior->offset - group;
+   if (interior->offset % group != 0 || n_slots == 0 || n_slots > interior->offset ||
       (n_slots & (n_slots - 1)) ||
-      !has_valid_start(bytes, n_slots, bytes + MAX_OF(n_slots, group), group, RUST_EMPTY, RUST_DELETED))
+      !has_valid_start(view, bytes, n_slots, bytes + MAX_OF(n_slots, group), group, RUST_EMPTY, RUST_DELETED))
       return False;
-   // A table is never full, and a block of zeros would pass all else.
-   for (SizeT i = 0; i < n_slots && byte_at(bytes + i) != UNREADABLE; i++)
-      if (byte_at(bytes + i) == RUST_EMPTY)
+   // A block of zeros passes every test above. A real table is never full, so it has an empty slot.
+   for (SizeT i = 0; i < n_slots && byte_at(view, bytes + i) != UNREADABLE; i++)
+      if (byte_at(view, bytes + i) == RUST_EMPTY)
          return True;
    return False;
 }
 
 // A short header comes first, then the control bytes with an end mark, and then the slots.
-static Bool is_abseil_table(const Reference* reference)
+static Bool is_abseil_table(const InteriorPointer* interior)
 {
-   Addr bytes = reference->block->start + reference->offset;
-   if (reference->offset > ABSEIL_MAX_HEADER)
+   const View* view = interior->view;
+   Addr bytes = interior->block->start + interior->offset;
+   if (interior->offset > ABSEIL_MAX_HEADER)
       return False;
-   for (SizeT n_slots = 1; 2 * n_slots + SMALL_GROUP <= reference->block->size - reference->offset;
+   for (SizeT n_slots = 1; 2 * n_slots + SMALL_GROUP <= interior->block->size - interior->offset;
         n_slots = 2 * n_slots + 1)
-      if (byte_at(bytes + n_slots) == ABSEIL_END)
+      if (byte_at(view, bytes + n_slots) == ABSEIL_END)
          return has_valid_start(
-            bytes, n_slots, bytes + n_slots + 1, SMALL_GROUP - 1, ABSEIL_EMPTY, ABSEIL_DELETED);
+            view, bytes, n_slots, bytes + n_slots + 1, SMALL_GROUP - 1, ABSEIL_EMPTY, ABSEIL_DELETED);
    return False;
 }
 
-Bool control_bytes_explain(const Reference* reference)
+Bool control_bytes_explain(const InteriorPointer* interior)
 {
-   return is_rust_table(reference, 2UL * SMALL_GROUP) || is_rust_table(reference, SMALL_GROUP) ||
-      is_abseil_table(reference);
+   return is_rust_table(interior, 2UL * SMALL_GROUP) || is_rust_table(interior, SMALL_GROUP) ||
+      is_abseil_table(interior);
 }

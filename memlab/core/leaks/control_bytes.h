@@ -5,4 +5,4 @@
 
 #include "core/leaks/heuristics.h"
 
-Bool control_bytes_explain(const Reference* reference);
+Bool control_bytes_explain(const InteriorPointer* interior);

@@ -5,58 +5,61 @@
 
 #include "core/leaks/control_bytes.h"
 #include "core/leaks/links.h"
-#include "scanning/scanning.h"
-
-#include "pub_tool_aspacemgr.h"
 
 enum { WORD = sizeof(Addr), VTABLE_SLOTS_TO_CHECK = 21, VTABLE_FUNCTIONS_NEEDED = 2 };
 
 // The old libstdc++ string: length, capacity and a reference count come before the text.
-static Bool is_std_string(const Reference* reference)
+static Bool is_std_string(const InteriorPointer* interior)
 {
-   const Block* block = reference->block;
+   const Block* block = interior->block;
    UWord length;
    UWord capacity;
-   return reference->offset == 3 * (SizeT)WORD && scan_read_word(block->start, &length) &&
-      scan_read_word(block->start + WORD, &capacity) && capacity == block->size - reference->offset - 1 &&
-      length <= capacity;
+   return interior->offset == 3 * (SizeT)WORD && view_read(interior->view, block->start, &length) &&
+      view_read(interior->view, block->start + WORD, &capacity) &&
+      capacity == block->size - interior->offset - 1 && length <= capacity;
 }
 
 // A 64-bit length before the data, as SQLite has.
-static Bool is_length_64(const Reference* reference)
+static Bool is_length_64(const InteriorPointer* interior)
 {
-   const Block* block = reference->block;
-   return reference->offset == sizeof(ULong) && scan_can_read(block->start) &&
-      scan_can_read(block->start + reference->offset - WORD) &&
-      *(const ULong*)block->start == block->size - reference->offset;
+   const Block* block = interior->block;
+   union {
+      ULong value;
+      UWord words[sizeof(ULong) / WORD];
+   } length;
+   if (interior->offset != sizeof length)
+      return False;
+   for (SizeT i = 0; i < COUNT_OF(length.words); i++)
+      if (!view_read(interior->view, block->start + i * WORD, &length.words[i]))
+         return False;
+   return length.value == block->size - interior->offset;
 }
 
 // new T[n] keeps n before the elements if they have a destructor.
-static Bool is_new_array(const Reference* reference)
+static Bool is_new_array(const InteriorPointer* interior)
 {
-   const Block* block = reference->block;
+   const Block* block = interior->block;
    UWord count;
-   return reference->offset == WORD && scan_read_word(block->start, &count) && count > 0 &&
+   return interior->offset == WORD && view_read(interior->view, block->start, &count) && count > 0 &&
       (block->size - WORD) % count == 0;
 }
 
-Bool looks_like_vtable(Addr value)
+// A table of virtual functions lies in a file, and has pointers to code.
+static Bool looks_like_vtable(const View* view, Addr table)
 {
-   const NSegment* segment =
-      value % WORD == 0 && value >= VKI_PAGE_SIZE ? VG_(am_find_nsegment)(value) : NULL;
-   if (!segment || segment->kind != SkFileC || !segment->hasR)
+   Mapping data;
+   if (table % WORD != 0 || !view->find_mapping(view, table, &data) || !data.is_file || !data.is_readable)
       return False;
    UInt n_functions = 0;
-   for (Addr slot = value; slot < value + VTABLE_SLOTS_TO_CHECK * (SizeT)WORD && slot + WORD <= segment->end;
+   for (Addr slot = table; slot < table + VTABLE_SLOTS_TO_CHECK * (SizeT)WORD && slot + WORD <= data.last;
         slot += WORD) {
       Addr function;
-      if (!scan_read_word(slot, &function))
+      Mapping code;
+      if (!view_read(view, slot, &function))
          return False;
       if (!function)
          continue;
-      // Code from that mapping must have run.
-      const NSegment* code = VG_(am_find_nsegment)(function);
-      if (!code || code->kind != SkFileC || !code->hasT)
+      if (!view->find_mapping(view, function, &code) || !code.is_file || !code.may_have_run)
          return False;
       if (++n_functions == VTABLE_FUNCTIONS_NEEDED)
          return True;
@@ -65,36 +68,38 @@ Bool looks_like_vtable(Addr value)
 }
 
 // A pointer to the second base class of an object.
-static Bool is_multiple_inheritance(const Reference* reference)
+static Bool is_multiple_inheritance(const InteriorPointer* interior)
 {
-   const Block* block = reference->block;
+   const Block* block = interior->block;
+   Block other;
    UWord inner;
    UWord first;
-   return scan_read_word(block->start + reference->offset, &inner) && inner % WORD == 0 &&
-      !regions_run_at(inner) && scan_read_word(block->start, &first) && looks_like_vtable(first) &&
-      looks_like_vtable(inner);
+   return view_read(interior->view, block->start + interior->offset, &inner) && inner % WORD == 0 &&
+      !view_find(interior->view, inner, &other) && view_read(interior->view, block->start, &first) &&
+      looks_like_vtable(interior->view, first) && looks_like_vtable(interior->view, inner);
 }
 
-// glibc's table of a thread's variables has pairs of words, and is known by its second pair. The first has
-// the number of pairs after that one, which includes a surplus.
-static Bool is_table_of_tls(const Reference* reference)
+// glibc's table of a thread's variables is an array of pairs of words, and the thread points at the second
+// pair. The first pair holds the number of pairs that follow the second, which is at least SURPLUS.
+static Bool is_table_of_tls(const InteriorPointer* interior)
 {
    enum { PAIR = 2 * WORD, SURPLUS = 14 };
-   const Block* block = reference->block;
+   const Block* block = interior->block;
    UWord count;
-   return reference->offset == PAIR && block->size % PAIR == 0 && scan_read_word(block->start, &count) &&
-      count >= SURPLUS && count == block->size / PAIR - 2;
+   return interior->offset == PAIR && block->size % PAIR == 0 &&
+      view_read(interior->view, block->start, &count) && count >= SURPLUS && count == block->size / PAIR - 2;
 }
 
-// Alignment leaves three or four low bits free. An even offset from 8 on is more likely a member's.
-static Bool is_tagged(const Reference* reference)
+// Blocks are aligned, so a program can keep flags in a pointer's three or four low bits. An even offset of 8
+// or more is more likely the address of a member, and does not count.
+static Bool is_tagged(const InteriorPointer* interior)
 {
-   return reference->offset < 8 || (reference->offset < 16 && reference->offset % 2 == 1);
+   return interior->offset < 8 || (interior->offset < 16 && interior->offset % 2 == 1);
 }
 
 static const struct {
    const HChar* name;
-   Bool (*explains)(const Reference* reference); // NULL for the rules that add roots
+   Bool (*explains)(const InteriorPointer* interior); // NULL for the rules that add roots
 } heuristic_table[N_HEURISTICS] = {
    [HEURISTIC_STD_STRING] = {"stdstring", is_std_string},
    [HEURISTIC_LENGTH_64] = {"length64", is_length_64},
@@ -108,14 +113,14 @@ static const struct {
    [HEURISTIC_FORKED] = {"forked"},
 };
 
-Heuristic heuristic_for(const Block* block, UWord pointer, Addr source, UInt heuristics)
+Heuristic heuristic_for(const View* view, const Block* block, UWord pointer, Addr source, UInt heuristics)
 {
-   Reference reference = {block, (pointer & SCAN_ADDRESS_BITS) - block->start, source};
-   if (reference.offset == 0)
+   InteriorPointer interior = {view, block, (pointer & ADDRESS_BITS) - block->start, source};
+   if (interior.offset == 0)
       return SET_HAS(heuristics, HEURISTIC_TAGGED) ? HEURISTIC_TAGGED : HEURISTIC_NONE;
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
       if (SET_HAS(heuristics, heuristic) && heuristic_table[heuristic].explains &&
-         heuristic_table[heuristic].explains(&reference))
+         heuristic_table[heuristic].explains(&interior))
          return heuristic;
    return HEURISTIC_NONE;
 }

@@ -3,19 +3,16 @@
 
 #pragma once
 
-#include "scanning/block_index.h"
+#include "core/view.h"
 
-// A pointer into a block.
 typedef struct {
+   const View* view;
    const Block* block;
-   SizeT offset;
-   Addr source; // where the pointer is kept, or 0 for a register
-} Reference;
+   SizeT offset; // how far into the block it points
+   Addr source;  // where the pointer is kept, or 0 for a register
+} InteriorPointer;
 
 // The first heuristic in the set that explains the pointer, or HEURISTIC_NONE. The pointer may have a tag.
-Heuristic heuristic_for(const Block* block, UWord pointer, Addr source, UInt heuristics);
+Heuristic heuristic_for(const View* view, const Block* block, UWord pointer, Addr source, UInt heuristics);
 
 const HChar* heuristic_name(Heuristic heuristic);
-
-// Whether the value looks like a pointer to a C++ table of virtual functions.
-Bool looks_like_vtable(Addr value);

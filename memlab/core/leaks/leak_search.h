@@ -1,57 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Gives every live block its verdict, by memcheck's rules and a few more.
+// Gives every live block its verdict, and adds the verdicts up by site.
 
 #pragma once
 
-#include "scanning/block_index.h"
+#include "core/leaks/marker.h"
 
 typedef struct {
    Amount by_kind[N_LEAK_KINDS];
    ULong led_bytes; // the indirectly lost bytes that its definitely lost blocks lead
 } SiteVerdicts;
 
+// The results of the latest search. A zeroed one has had none.
 typedef struct {
+   const View* view;
    UInt number;       // counts the searches
    UInt heuristics;   // the set that was used
    Addr address_bits; // of a word. The rest is a tag
+   BlockId n_ids;
    ULong n_blocks;
    UChar* marks;          // by block id
    BlockId* claimed_by;   // by block id: the lost block through which an indirectly lost one was found
    SiteVerdicts* by_site; // by site id
    UInt n_sites;
    Amount by_heuristic[N_HEURISTICS];
-   BlockId n_ids;
-   ULong n_frees; // in all heaps at the time
 } LeakSearch;
 
-// The latest search. It lasts until the next.
-extern LeakSearch leak_search;
+// Judges the view's blocks, in place of the earlier results. The view must last as long as these are used.
+void leak_search_run(LeakSearch* search, const View* view, UInt heuristics);
 
-void leak_search_run(UInt heuristics);
+// Right after that, judges the blocks of another heap and adds its sites to `by_site`. Each table is marked
+// afresh, so that following a pool never changes a verdict about malloc's blocks.
+void leak_search_add_table(LeakSearch* search, const BlockTable* table);
 
-// The block that the word points at or into, as that search saw it. `site` is left unset.
-ALWAYS_INLINE Bool leak_search_find(UWord word, Block* block)
+void leak_search_free(LeakSearch* search);
+
+// The block that the word points at or into, as the search saw it. Only `id`, `start` and `size` are set.
+ALWAYS_INLINE Bool leak_search_find(const LeakSearch* search, UWord word, Block* block)
 {
-   return block_index_find(word & leak_search.address_bits, block);
+   return view_find(search->view, word & search->address_bits, block);
 }
 
-// Whether its blocks are all still there, under the same ids.
-Bool leak_search_is_current(void);
-
-enum { MARK_KIND_BITS = 7, MARK_HEURISTIC_SHIFT = 3 };
-
-// False for a block that was allocated after the search.
-static inline Bool leak_search_has(BlockId id)
+// False for an id that had no block at the time of the search.
+static inline Bool leak_search_has(const LeakSearch* search, BlockId id)
 {
-   return leak_search.marks[id] != 0;
+   return search->marks[id] != 0;
 }
 
-static inline LeakKind leak_search_kind(BlockId id)
+static inline LeakKind leak_search_kind(const LeakSearch* search, BlockId id)
 {
-   return (LeakKind)((leak_search.marks[id] & MARK_KIND_BITS) - 1);
+   return mark_kind(search->marks[id]);
 }
 
-static inline Heuristic leak_search_heuristic(BlockId id)
+static inline Heuristic leak_search_heuristic(const LeakSearch* search, BlockId id)
 {
-   return (Heuristic)(leak_search.marks[id] >> MARK_HEURISTIC_SHIFT);
+   return (Heuristic)(search->marks[id] >> MARK_HEURISTIC_SHIFT);
 }

@@ -5,4 +5,4 @@
 
 #include "core/leaks/heuristics.h"
 
-Bool links_explain(const Reference* reference);
+Bool links_explain(const InteriorPointer* interior);

@@ -3,21 +3,85 @@
 
 #include "core/leaks/loss_records.h"
 
-#include "symbols/contexts.h"
+#include "core/stacks/stacks.h"
 
-static ExeContext* context_of(Site* site)
+// Finds records by their stacks, during one update.
+typedef struct {
+   LossRecords* records;
+   Symbols* symbols;
+   UInt n_frames;
+   WordMap by_hash; // to the first of a chain
+} Merger;
+
+static LossRecord** chain_for(Merger* merger, const Site* site, LeakKind kind)
 {
-   Bool keeps_stack = options.keep_stacktraces != KEEP_FREE && options.keep_stacktraces != KEEP_NONE;
-   return keeps_stack ? site_context(site) : VG_(null_ExeContext)();
+   Addr ips[MAX_STACK_DEPTH];
+   UInt count = stack_record_ips(merger->symbols, site, ips, merger->n_frames);
+   ULong hash = kind;
+   for (UInt i = 0; i < count; i++)
+      hash = hash_step(hash, ips[i]);
+   return (LossRecord**)word_map_slot(&merger->by_hash, hash_word(hash) | 1);
 }
 
-// Contexts are aligned, which leaves room for the kind.
-static UWord key_of(Site* site, LeakKind kind)
+// Equal addresses are different code if one library has been unloaded and another has taken its place.
+static Bool have_same_stack(const Merger* merger, const Site* a, const Site* b)
 {
-   ExeContext* context = context_of(site);
-   if (options.leak_resolution != RESOLUTION_HIGH && context != VG_(null_ExeContext)())
-      context = site_context_prefix(site, options.leak_resolution == RESOLUTION_LOW ? 2 : 4);
-   return (UWord)context + kind;
+   Symbols* symbols = merger->symbols;
+   Addr ips[MAX_STACK_DEPTH];
+   Addr other_ips[MAX_STACK_DEPTH];
+   UInt count = stack_record_ips(symbols, a, ips, merger->n_frames);
+   if (count != stack_record_ips(symbols, b, other_ips, merger->n_frames) ||
+      memcmp(ips, other_ips, count * sizeof(Addr)) != 0)
+      return False;
+   for (UInt i = 0; i < count && a->epoch != b->epoch; i++)
+      if (symbols->resolve(symbols, a->epoch, ips[i]) != symbols->resolve(symbols, b->epoch, ips[i]))
+         return False;
+   return True;
+}
+
+static UWord site_key(const Site* site, LeakKind kind)
+{
+   return (UWord)site->id * N_LEAK_KINDS + kind + 1;
+}
+
+// Keeps each record's last amount for comparison. A record that was empty last time has been shown as gone,
+// and is dropped.
+static void carry_over(Merger* merger)
+{
+   LossRecords* records = merger->records;
+   SizeT n_kept = 0;
+   vector_for_each (item, &records->sorted) {
+      LossRecord* record = *item;
+      if (record->now.direct.blocks == 0) {
+         host_free(record);
+         continue;
+      }
+      LossRecord** chain = chain_for(merger, record->site, record->kind);
+      record->same_hash = *chain;
+      record->before = record->now;
+      record->now = (Loss){{0}};
+      records->sorted.items[n_kept++] = *chain = record;
+   }
+   records->sorted.count = n_kept;
+   word_map_free(&records->by_site);
+}
+
+static void add(Merger* merger, Site* site, LeakKind kind, const SiteVerdicts* verdicts)
+{
+   LossRecord** chain = chain_for(merger, site, kind);
+   LossRecord* record = *chain;
+   while (record && !(record->kind == kind && have_same_stack(merger, record->site, site)))
+      record = record->same_hash;
+   if (!record) {
+      record = host_alloc(sizeof(LossRecord));
+      *record = (LossRecord){.kind = kind, .site = site, .same_hash = *chain};
+      *chain = record;
+      vector_push(&merger->records->sorted, record);
+   }
+   record->now.direct.bytes += verdicts->by_kind[kind].bytes;
+   record->now.direct.blocks += verdicts->by_kind[kind].blocks;
+   record->now.indirect_bytes += kind == LEAK_DEFINITE ? verdicts->led_bytes : 0;
+   *word_map_slot(&merger->records->by_site, site_key(site, kind)) = (UWord)record;
 }
 
 static Int compare_records(const void* left, const void* right)
@@ -33,44 +97,6 @@ static Int compare_records(const void* left, const void* right)
    return COMPARE(a->site->id, b->site->id);
 }
 
-// A record that was empty last time has been shown as gone, and is dropped.
-static void age(LossRecords* records)
-{
-   SizeT n_kept = 0;
-   vector_for_each (item, &records->sorted) {
-      LossRecord* record = *item;
-      if (record->now.direct.blocks == 0) {
-         word_map_remove(&records->by_key, key_of(record->site, record->kind));
-         VG_(free)(record);
-         continue;
-      }
-      record->before = record->now;
-      record->now = (Loss){{0}};
-      records->sorted.items[n_kept++] = record;
-   }
-   records->sorted.count = n_kept;
-}
-
-static void add(LossRecords* records, Site* site, LeakKind kind, const SiteVerdicts* verdicts)
-{
-   LossRecord** record = (LossRecord**)word_map_slot(&records->by_key, key_of(site, kind));
-   if (!*record) {
-      *record = VG_(malloc)("memlab.loss_record", sizeof(LossRecord));
-      **record = (LossRecord){.kind = kind, .site = site, .where = context_of(site)};
-      vector_push(&records->sorted, *record);
-   }
-   (*record)->now.direct.bytes += verdicts->by_kind[kind].bytes;
-   (*record)->now.direct.blocks += verdicts->by_kind[kind].blocks;
-   (*record)->now.indirect_bytes += kind == LEAK_DEFINITE ? verdicts->led_bytes : 0;
-}
-
-// NULL for a heap of malloc's blocks.
-static const BlockTable* table_of(const Heap* heap)
-{
-   const BlockTable* table = block_table_of(heap);
-   return table == block_table_of_malloc() ? NULL : table;
-}
-
 static LossRecords* find_other(const LossRecords* records, const BlockTable* table)
 {
    vector_for_each (other, &records->others)
@@ -82,30 +108,54 @@ static LossRecords* find_other(const LossRecords* records, const BlockTable* tab
 LossRecords* loss_records_of_table(LossRecords* records, const BlockTable* table)
 {
    if (!find_other(records, table)) {
-      LossRecords* other = VG_(malloc)("memlab.loss_records", sizeof(LossRecords));
+      LossRecords* other = host_alloc(sizeof(LossRecords));
       *other = (LossRecords){.table = table};
       vector_push(&records->others, other);
    }
    return find_other(records, table);
 }
 
-Bool loss_records_cover(const LossRecords* records, const Heap* heap)
+Bool loss_records_cover(const LossRecords* records, const Ledger* ledger, const Heap* heap)
 {
-   return records && (block_table_of(heap) || (heap == &main_heap && !options.pages_as_heap));
+   return records && (heap->table || (heap == &ledger->main_heap && !ledger->settings.counts_pages));
 }
 
-void loss_records_update(LossRecords* records)
+void loss_records_update(LossRecords* records, const LeakSearch* search, UInt n_frames)
 {
-   age(records);
-   for (UInt id = 0; id < leak_search.n_sites; id++)
-      for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++)
-         if (leak_search.by_site[id].by_kind[kind].blocks > 0 &&
-            table_of(all_sites.items[id]->heap) == records->table)
-            add(records, all_sites.items[id], kind, &leak_search.by_site[id]);
+   const Ledger* ledger = search->view->ledger;
+   Merger merger = {records, search->view->symbols, MIN_OF(n_frames, MAX_STACK_DEPTH)};
+   carry_over(&merger);
+   for (UInt id = 0; id < search->n_sites; id++) {
+      Site* site = ledger->sites.items[id];
+      const BlockTable* table = site->heap == ledger->heap_of_malloc ? NULL : site->heap->table;
+      for (LeakKind kind = 0; kind < N_LEAK_KINDS && table == records->table; kind++)
+         if (search->by_site[id].by_kind[kind].blocks > 0)
+            add(&merger, site, kind, &search->by_site[id]);
+   }
+   word_map_free(&merger.by_hash);
+
    vector_sort(&records->sorted, compare_records);
    for (SizeT i = 0; i < records->sorted.count; i++)
       records->sorted.items[i]->number = i + 1;
-   records->search_number = leak_search.number;
+   records->search = search;
+   records->search_number = search->number;
+}
+
+Bool loss_record_is_selected(const LossRecord* record, DeltaMode delta)
+{
+   const Loss* now = &record->now;
+   const Loss* before = &record->before;
+   switch (delta) {
+   case DELTA_INCREASED:
+      return now->direct.bytes > before->direct.bytes || now->direct.blocks > before->direct.blocks ||
+         now->indirect_bytes > before->indirect_bytes;
+   case DELTA_CHANGED:
+      return memcmp(now, before, sizeof *now) != 0;
+   case DELTA_NEW:
+      return before->direct.blocks == 0;
+   default:
+      return now->direct.blocks > 0;
+   }
 }
 
 void loss_records_add_up(LossRecords* records)
@@ -118,22 +168,21 @@ void loss_records_add_up(LossRecords* records)
       total->blocks += (*record)->now.direct.blocks;
    }
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS && !records->table; heuristic++)
-      records->totals.by_heuristic[heuristic] = leak_search.by_heuristic[heuristic];
+      records->totals.by_heuristic[heuristic] = records->search->by_heuristic[heuristic];
 }
 
-LossRecord* loss_records_find(const LossRecords* records, Site* site, LeakKind kind)
+LossRecord* loss_records_find(const LossRecords* records, const Site* site, LeakKind kind)
 {
-   const BlockTable* table = table_of(site->heap);
-   const LossRecords* owner = table == records->table ? records : find_other(records, table);
-   return owner ? (LossRecord*)word_map_get(&owner->by_key, key_of(site, kind)) : NULL;
+   const LossRecords* other = find_other(records, site->heap->table);
+   return (LossRecord*)word_map_get(other ? &other->by_site : &records->by_site, site_key(site, kind));
 }
 
 void loss_records_empty(LossRecords* records)
 {
    vector_for_each (record, &records->sorted)
-      VG_(free)(*record);
+      host_free(*record);
    vector_free(&records->sorted);
-   word_map_free(&records->by_key);
+   word_map_free(&records->by_site);
    *records = (LossRecords){.table = records->table, .others = records->others};
 }
 
@@ -141,7 +190,7 @@ void loss_records_free(LossRecords* records)
 {
    vector_for_each (other, &records->others) {
       loss_records_empty(*other);
-      VG_(free)(*other);
+      host_free(*other);
    }
    vector_free(&records->others);
    loss_records_empty(records);

@@ -3,10 +3,10 @@
 
 #pragma once
 
-#include "symbols/symbols.h"
+#include "core/stacks/frames.h"
 
 // Whether the frame is of a language's library, or of a function that only allocates for its callers.
-Bool attribution_is_of_runtime(const Frame* frame);
+Bool attribution_is_of_runtime(Symbols* symbols, const Frame* frame);
 
 // The position of the frame to look at, in a stack that starts with its innermost frame. 0 if it is empty.
-SizeT attribution_site_depth(const FrameId* stack, SizeT count);
+SizeT attribution_site_depth(Symbols* symbols, const FrameId* stack, SizeT count);

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Interned strings: equal texts share one copy, which lasts, so they can be compared by address.
+// Interned strings. Equal texts share one copy, so they can be compared by address. The copies are never
+// freed.
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/support/word_map.h"
 
-const HChar* name_intern(const HChar* text);
+// A zeroed one is empty.
+typedef struct {
+   WordMap by_hash;
+   UInt count;
+} Names;
+
+const HChar* names_intern(Names* names, const HChar* text);
 
 // A small number, counted from 1, that is unique to an interned name.
 UInt name_number(const HChar* interned);

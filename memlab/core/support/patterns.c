@@ -13,8 +13,8 @@ static const HChar* end_of_choice(const HChar* at)
 
 static Bool is_in_word(HChar character)
 {
-   HChar letter = VG_(tolower)(character);
-   return (letter >= 'a' && letter <= 'z') || VG_(isdigit)(character) || character == '_' || character == '-';
+   HChar letter = lower_case(character);
+   return (letter >= 'a' && letter <= 'z') || is_digit(character) || character == '_' || character == '-';
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each level takes a sign off the pattern
@@ -51,4 +51,28 @@ Bool pattern_matches(const HChar* pattern, const HChar* text)
          text++;
       }
    }
+}
+
+// After a mismatch, only the latest star needs to take one more character.
+Bool wildcard_matches(const HChar* pattern, const HChar* text)
+{
+   const HChar* after_star = NULL;
+   const HChar* star_end = NULL;
+   while (*text) {
+      if (*pattern == '*') {
+         after_star = ++pattern;
+         star_end = text;
+      } else if (*pattern == '?' || *pattern == *text) {
+         pattern++;
+         text++;
+      } else if (after_star) {
+         pattern = after_star;
+         text = ++star_end;
+      } else {
+         return False;
+      }
+   }
+   while (*pattern == '*')
+      pattern++;
+   return *pattern == '\0';
 }

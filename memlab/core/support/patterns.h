@@ -3,13 +3,11 @@
 
 #pragma once
 
-#include "platform/host.h"
-
-static inline Bool text_starts_with(const HChar* text, const HChar* prefix)
-{
-   return VG_(strncmp)(text, prefix, VG_(strlen)(prefix)) == 0;
-}
+#include "core/support/text.h"
 
 // In the pattern, * is any text, ? is any character, % is a word of letters, digits, _ and -, and {a,b} is a
 // choice. Its braces must be balanced, and it has no commas outside them.
 Bool pattern_matches(const HChar* pattern, const HChar* text);
+
+// A user's pattern, in which only * and ? are special.
+Bool wildcard_matches(const HChar* pattern, const HChar* text);

@@ -3,6 +3,8 @@
 
 #include "core/support/quantity.h"
 
+#include "core/support/text.h"
+
 typedef struct {
    ULong whole;
    const HChar* fraction; // its digits, in the text
@@ -16,13 +18,13 @@ static const HChar* parse_decimal(const HChar* text, Decimal* number)
    UInt n_digits = 0;
    while (*text == ' ')
       text++;
-   for (; VG_(isdigit)(*text); text++, n_digits++) {
+   for (; is_digit(*text); text++, n_digits++) {
       if (number->whole > (~0ULL - (*text - '0')) / 10)
          return NULL;
       number->whole = number->whole * 10 + (*text - '0');
    }
    if (*text == '.') {
-      for (number->fraction = ++text; VG_(isdigit)(*text); text++, n_digits++)
+      for (number->fraction = ++text; is_digit(*text); text++, n_digits++)
          if (*text != '0')
             number->n_decimals = text + 1 - number->fraction;
    }
@@ -43,15 +45,22 @@ static Bool scale_decimal(const Decimal* number, ULong unit, ULong* result)
    return True;
 }
 
+static Bool is_in_any_case(const HChar* text, const HChar* lower)
+{
+   while (*lower && lower_case(*text) == *lower)
+      text++, lower++;
+   return !*text && !*lower;
+}
+
 // Gives 0 for an unknown unit.
 static ULong size_unit(const HChar* text)
 {
    static const HChar prefixes[] = "kmgt";
-   if (*text == '\0' || VG_(strcasecmp)(text, "b") == 0)
+   if (*text == '\0' || is_in_any_case(text, "b"))
       return 1;
-   const HChar* prefix = VG_(strchr)(prefixes, VG_(tolower)(*text));
-   Bool binary = text[1] == '\0' || VG_(strcasecmp)(text + 1, "ib") == 0;
-   if (!prefix || (!binary && VG_(strcasecmp)(text + 1, "b") != 0))
+   const HChar* prefix = strchr(prefixes, lower_case(*text));
+   Bool binary = text[1] == '\0' || is_in_any_case(text + 1, "ib");
+   if (!prefix || (!binary && !is_in_any_case(text + 1, "b")))
       return 0;
    ULong unit = 1;
    for (const HChar* step = prefixes; step <= prefix; step++)
@@ -80,20 +89,33 @@ Bool quantity_parse_duration(const HChar* text, ULong* ms)
    Decimal number;
    const HChar* suffix = parse_decimal(text, &number);
    for (UInt i = 0; suffix && i < COUNT_OF(units); i++)
-      if (VG_(strcmp)(suffix, units[i].suffix) == 0)
+      if (strcmp(suffix, units[i].suffix) == 0)
          return scale_decimal(&number, units[i].ms, ms);
    return False;
+}
+
+QuantityText quantity_count_text(ULong count)
+{
+   HChar digits[sizeof "18446744073709551615"];
+   SizeT n_digits = text_format(digits, sizeof digits, "%llu", count);
+   QuantityText result = {""};
+   for (SizeT i = 0, length = 0; i < n_digits; i++) {
+      if (i > 0 && (n_digits - i) % 3 == 0)
+         result.text[length++] = ',';
+      result.text[length++] = digits[i];
+   }
+   return result;
 }
 
 QuantityText quantity_size_text(ULong bytes)
 {
    static const HChar* const units[] = {"KiB", "MiB", "GiB", "TiB"};
    QuantityText result;
-   VG_(snprintf)(result.text, sizeof result.text, "%llu B", bytes);
+   text_format(result.text, sizeof result.text, "%llu B", bytes);
    ULong unit = 1024;
    for (UInt i = 0; i < COUNT_OF(units) && bytes >= unit - unit / 20480; i++, unit *= 1024) {
       ULong tenths = bytes / unit * 10 + (bytes % unit * 10 + unit / 2) / unit;
-      VG_(snprintf)(result.text, sizeof result.text, "%'llu.%llu %s", tenths / 10, tenths % 10, units[i]);
+      text_format(result.text, sizeof result.text, "%s.%llu %s", GROUPED(tenths / 10), tenths % 10, units[i]);
    }
    return result;
 }

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/base.h"
 
 // Reads "200", "200M", "200 MiB" or "1.5g". K, M, G, T and KiB, MiB... are binary; kB, MB... are decimal.
 Bool quantity_parse_size(const HChar* text, ULong* bytes);
@@ -17,3 +17,7 @@ typedef struct {
 
 // Such as "512 B" or "412.0 MiB".
 QuantityText quantity_size_text(ULong bytes);
+
+// Such as "1,024". printf groups digits only in some locales.
+QuantityText quantity_count_text(ULong count);
+#define GROUPED(count) (quantity_count_text(count).text)

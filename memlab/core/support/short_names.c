@@ -3,8 +3,7 @@
 
 #include "core/support/short_names.h"
 
-#include "core/support/names.h"
-#include "core/support/patterns.h"
+#include "core/support/text.h"
 
 enum { NAME_SIZE = 512, LONG_NAME = 60 };
 
@@ -15,15 +14,15 @@ static SizeT qualifiers_length(const HChar* text)
    SizeT length = 0;
    for (UInt i = 0; i < COUNT_OF(qualifiers); i++)
       if (text_starts_with(text + length, qualifiers[i]))
-         length += VG_(strlen)(qualifiers[i]);
-   return VG_(strchr)(" :", text[length]) || !text[length] ? length : 0;
+         length += strlen(qualifiers[i]);
+   return strchr(" :", text[length]) || !text[length] ? length : 0;
 }
 
 static Bool is_clone_suffix(const HChar* text)
 {
    static const HChar* const suffixes[] = {".isra", ".constprop", ".part", ".cold", ".lto_priv", ".llvm"};
    for (UInt i = 0; *text == '.' && i < COUNT_OF(suffixes); i++) {
-      SizeT length = VG_(strlen)(suffixes[i]);
+      SizeT length = strlen(suffixes[i]);
       if (text_starts_with(text, suffixes[i]) && (!text[length] || text[length] == '.'))
          return True;
    }
@@ -37,9 +36,9 @@ static SizeT noise_length(const HChar* text)
    if (text_starts_with(text, anonymous))
       return sizeof anonymous - 1;
    if (*text == '@' || is_clone_suffix(text)) // a symbol's version, or the number of a specialised copy
-      return VG_(strlen)(text);
+      return strlen(text);
    const HChar* end =
-      text_starts_with(text, "[abi:") || text_starts_with(text, " [clone ") ? VG_(strchr)(text, ']') : NULL;
+      text_starts_with(text, "[abi:") || text_starts_with(text, " [clone ") ? strchr(text, ']') : NULL;
    return end ? end + 1 - text : 0;
 }
 
@@ -82,7 +81,7 @@ static void copy_without(HChar* to, const HChar* name, const HChar* brackets, co
          *to++ = *at;
       } else if (*at == brackets[0]) {
          if (depth++ == 0)
-            to += VG_(sprintf)(to, "%s", instead);
+            to += text_format(to, sizeof "<...>", "%s", instead);
       } else if (depth == 0) {
          *to++ = *at;
       } else if (*at == brackets[1] && --depth == 0 && *at == ')') {
@@ -92,33 +91,33 @@ static void copy_without(HChar* to, const HChar* name, const HChar* brackets, co
    *to = '\0';
 }
 
-static const HChar* without_arguments(const HChar* name, const HChar* instead)
+static const HChar* without_arguments(Names* names, const HChar* name, const HChar* instead)
 {
    HChar plain[NAME_SIZE] = "";
    HChar brief[NAME_SIZE];
    copy_without(plain, without_result_type(name), "<>", instead);
    copy_without(brief, plain, "()", "");
-   return name_intern(brief);
+   return names_intern(names, brief);
 }
 
 // A note such as "(below main)", Rust's "<T as Trait>::f" and Go's "main.(*T).f" need their brackets.
 static Bool is_kept_whole(const HChar* name)
 {
-   return (name[0] == '(' && !noise_length(name)) || name[0] == '<' || VG_(strstr)(name, ".(*");
+   return (name[0] == '(' && !noise_length(name)) || name[0] == '<' || strstr(name, ".(*");
 }
 
-const HChar* short_name(const HChar* name)
+const HChar* short_name(Names* names, const HChar* name)
 {
    if (is_kept_whole(name))
-      return name_intern(name);
+      return names_intern(names, name);
    HChar plain[NAME_SIZE] = "";
    copy_without(plain, without_result_type(name), "()", "");
    if (!plain[0])
-      return name_intern(name);
-   return (SizeT)VG_(strlen)(plain) <= LONG_NAME ? name_intern(plain) : without_arguments(name, "<...>");
+      return names_intern(names, name);
+   return strlen(plain) <= LONG_NAME ? names_intern(names, plain) : without_arguments(names, name, "<...>");
 }
 
-const HChar* bare_name(const HChar* function)
+const HChar* bare_name(Names* names, const HChar* function)
 {
-   return is_kept_whole(function) ? name_intern(function) : without_arguments(function, "");
+   return is_kept_whole(function) ? names_intern(names, function) : without_arguments(names, function, "");
 }

@@ -3,10 +3,10 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/support/names.h"
 
 // A C++ name without its parameters and its result, and without template arguments if they are long.
-const HChar* short_name(const HChar* name);
+const HChar* short_name(Names* names, const HChar* name);
 
 // The same, without any template arguments.
-const HChar* bare_name(const HChar* function);
+const HChar* bare_name(Names* names, const HChar* function);

@@ -6,5 +6,5 @@
 void* vector_grow(void* items, SizeT* capacity, SizeT needed, SizeT item_size)
 {
    *capacity = MAX_OF(needed, *capacity * 2 + 8);
-   return VG_(realloc)("memlab.vector", items, *capacity * item_size);
+   return host_resize(items, *capacity * item_size);
 }

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/base.h"
 
 #define VECTOR(Type)  \
    struct {           \
@@ -22,7 +22,7 @@ void* vector_grow(void* items, SizeT* capacity, SizeT needed, SizeT item_size);
    } while (0)
 
 #define vector_sort(vector, compare) \
-   VG_(ssort)((vector)->items, (vector)->count, sizeof *(vector)->items, compare)
+   host_sort((vector)->items, (vector)->count, sizeof *(vector)->items, compare)
 
 #define vector_push(vector, ...)                      \
    do {                                               \
@@ -33,8 +33,7 @@ void* vector_grow(void* items, SizeT* capacity, SizeT needed, SizeT item_size);
 
 #define vector_free(vector)                     \
    do {                                         \
-      if ((vector)->items)                      \
-         VG_(free)((vector)->items);            \
+      host_free((vector)->items);               \
       (vector)->items = NULL;                   \
       (vector)->count = (vector)->capacity = 0; \
    } while (0)

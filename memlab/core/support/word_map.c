@@ -9,7 +9,7 @@ static void grow(WordMap* map)
 {
    WordMap old = *map;
    map->capacity = MAX_OF(old.capacity * 2, FIRST_CAPACITY);
-   map->entries = VG_(calloc)("memlab.word_map", map->capacity, sizeof(WordMapEntry));
+   map->entries = host_alloc(map->capacity * sizeof(WordMapEntry));
    for (SizeT i = 0; i < old.capacity; i++)
       if (old.entries[i].key)
          *word_map_probe(map, old.entries[i].key) = old.entries[i];
@@ -18,7 +18,7 @@ static void grow(WordMap* map)
 
 UWord* word_map_slot(WordMap* map, UWord key)
 {
-   tl_assert(key != 0);
+   ASSERT(key != 0);
    if (map->count * 2 >= map->capacity)
       grow(map);
    WordMapEntry* entry = word_map_probe(map, key);
@@ -62,8 +62,7 @@ void word_map_remove_range(WordMap* map, UWord first_key, UWord end_key)
 
 void word_map_free(WordMap* map)
 {
-   if (map->entries)
-      VG_(free)(map->entries);
+   host_free(map->entries);
    *map = (WordMap){0};
 }
 
@@ -71,7 +70,7 @@ void pair_map_grow(PairMap* map)
 {
    PairMap old = *map;
    map->capacity = MAX_OF(old.capacity * 2, FIRST_CAPACITY);
-   map->entries = VG_(calloc)("memlab.pair_map", map->capacity, sizeof(PairMapEntry));
+   map->entries = host_alloc(map->capacity * sizeof(PairMapEntry));
    for (SizeT i = 0; i < old.capacity; i++)
       if (old.entries[i].value)
          *pair_map_probe(map, old.entries[i].first, old.entries[i].second) = old.entries[i];
@@ -80,7 +79,6 @@ void pair_map_grow(PairMap* map)
 
 void pair_map_free(PairMap* map)
 {
-   if (map->entries)
-      VG_(free)(map->entries);
+   host_free(map->entries);
    *map = (PairMap){0};
 }

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/base.h"
 
 typedef struct {
    UWord key;

@@ -4,7 +4,8 @@
 #pragma once
 
 #include "core/support/word_map.h"
-#include "output/out_file.h"
+#include "core/writers/out.h"
+#include "core/writers/recording.h"
 
 typedef struct {
    const HChar* name;
@@ -21,7 +22,8 @@ typedef struct {
 enum { MAX_COST_EVENTS = 27 };
 
 typedef struct {
-   OutFile* file;
+   Out* out;
+   const Recording* recording;
    UInt n_events;
    const HChar* source; // the file of the lines being written
    ULong totals[MAX_COST_EVENTS];
@@ -29,8 +31,8 @@ typedef struct {
 } CallgrindWriter;
 
 // `description` may be NULL.
-void callgrind_begin(
-   CallgrindWriter* writer, OutFile* file, const CostEvent* events, UInt n_events, const HChar* description);
+void callgrind_begin(CallgrindWriter* writer, Out* out, const Recording* recording, const CostEvent* events,
+   UInt n_events, const HChar* description);
 
 // The lines and calls that follow belong to this function.
 void callgrind_function(CallgrindWriter* writer, const CostFunction* function);

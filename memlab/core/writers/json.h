@@ -3,10 +3,10 @@
 
 #pragma once
 
-#include "output/out_file.h"
+#include "core/writers/out.h"
 
 typedef struct Json {
-   OutFile* file;
+   Out* out;
    Bool needs_comma;
 } Json;
 

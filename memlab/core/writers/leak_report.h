@@ -1,20 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Prints loss records and summaries in memcheck's wording, as text and as XML.
+// Loss records and summaries in memcheck's wording, which people's scripts and CI parsers match.
 
 #pragma once
 
-#include "errors/errors.h"
-#include "search/usage.h"
+#include "core/leaks/loss_records.h"
 
-void leak_report_print_record(const LeakError* leak, Bool as_xml);
+// A record as one report shows it.
+typedef struct {
+   const LossRecord* record;
+   UInt n_records;
+   DeltaMode delta;
+} LeakError;
+
+typedef struct {
+   HChar text[64];
+} Figure;
+
+// Such as "1,024", or "1,024 (+24)" when changes are shown.
+Figure leak_figure(ULong now, ULong before, DeltaMode delta);
+
+typedef struct {
+   HChar text[512];
+} Headline;
+
+// The line above a record's stack. With `marks_new`, it says so if the last search did not have the record.
+Headline leak_report_headline(const LeakError* leak, Bool marks_new);
+
+typedef struct {
+   Amount in_use;
+   Amount allocated;
+   ULong n_frees;
+} HeapUsage;
+
+// The rest write to the log.
 
 void leak_report_print_usage(const HeapUsage* usage);
 
 // For a heap other than malloc's.
 void leak_report_print_table_usage(const BlockTable* table, Bool is_at_exit);
 
-// Before the records.
-void leak_report_print_whether_all_freed(Bool all_freed);
+void leak_report_print_all_freed(void);
 
 typedef struct {
    DeltaMode delta;

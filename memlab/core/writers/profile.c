@@ -3,49 +3,32 @@
 
 #include "core/writers/profile.h"
 
-#include "capture/threads.h"
-#include "core/writers/json.h"
-#include "interception/interception.h"
-#include "platform/system.h"
-#include "search/usage.h"
-#include "setup/feature.h"
-#include "symbols/symbols.h"
-
-#include "pub_tool_clientstate.h"
-#include "pub_tool_libcfile.h"
-#include "pub_tool_libcproc.h"
+#include "core/stacks/stacks.h"
 
 typedef struct {
    Json json;
    const ProfileContents* contents;
-   ULong* resident; // by site id
+   const ProfileAdditions* additions;
+   Ledger* ledger;
+   Symbols* symbols;
    FrameIds frames;
 } Writer;
 
-// By site id, while a profile is being written: its index among its heap's stacks, plus 1.
-static UInt* positions;
-
-Int profile_stack_index(const Site* site)
-{
-   return (Int)positions[site->id] - 1;
-}
-
-void profile_write_process(Json* json)
+void profile_write_process(Json* json, const Process* process)
 {
    json_open(json, "process", '{');
-   json_string(json, "id", process.id);
-   json_string(json, "forked_from", process.forked_from[0] ? process.forked_from : NULL);
-   json_number(json, "pid", VG_(getpid)());
-   json_number(json, "parent_pid", process.parent_pid);
-   json_string(json, "host", system_host_name());
-   json_string(json, "directory", VG_(get_startup_wd)());
+   json_string(json, "id", process->id);
+   json_string(json, "forked_from", process->forked_from[0] ? process->forked_from : NULL);
+   json_number(json, "pid", process->pid);
+   json_number(json, "parent_pid", process->parent_pid);
+   json_string(json, "host", process->host);
+   json_string(json, "directory", process->directory);
    json_open(json, "command", '[');
-   json_string(json, NULL, VG_(args_the_exename));
-   for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++)
-      json_string(json, NULL, *(const HChar**)VG_(indexXA)(VG_(args_for_client), i));
+   vector_for_each (word, &process->command)
+      json_string(json, NULL, *word);
    json_close(json, ']');
-   json_number(json, "started_ms", process.started_ms);
-   json_string(json, "rank", process.rank);
+   json_number(json, "started_ms", process->started_ms);
+   json_string(json, "rank", process->rank);
    json_close(json, '}');
 }
 
@@ -78,11 +61,12 @@ static void write_verdicts(Writer* writer, Site* site)
       [LEAK_DEFINITE] = {"definite", "definite_blocks"},
       [LEAK_SUPPRESSED] = {"suppressed", "suppressed_blocks"},
    };
-   if (!writer->contents->records || site->id >= leak_search.n_sites)
+   const LeakSearch* search = writer->contents->records ? writer->contents->records->search : NULL;
+   if (!search || site->id >= search->n_sites)
       return;
    Amount amounts[COUNT_OF(keys)] = {{0}};
    for (LeakKind kind = 0; kind < N_LEAK_KINDS; kind++) {
-      Amount found = leak_search.by_site[site->id].by_kind[kind];
+      Amount found = search->by_site[site->id].by_kind[kind];
       Bool is_suppressed =
          found.blocks && loss_records_find(writer->contents->records, site, kind)->is_suppressed;
       Amount* amount = &amounts[is_suppressed ? LEAK_SUPPRESSED : kind];
@@ -94,7 +78,7 @@ static void write_verdicts(Writer* writer, Site* site)
       json_count(&writer->json, keys[i][1], amounts[i].blocks);
    }
    if (amounts[LEAK_DEFINITE].blocks)
-      json_count(&writer->json, "behind", leak_search.by_site[site->id].led_bytes);
+      json_count(&writer->json, "behind", search->by_site[site->id].led_bytes);
 }
 
 // Whether a forked child's own blocks peaked at another instant than its whole heap.
@@ -118,11 +102,12 @@ static void write_metrics(Writer* writer, Site* site)
    }
    json_count(json, "live", site->live.bytes);
    json_count(json, "live_blocks", site->live.blocks);
-   json_count(json, "resident", writer->resident[site->id]);
+   json_count(json, "resident", writer->additions->resident[site->id]);
    json_count(json, "min_size", site->min_size);
    json_count(json, "max_size", site->max_size);
    double block_time = site->block_time +
-      (double)(Long)site->live.blocks * (double)(Long)(clock_now.instructions - site->last_change);
+      (double)(Long)site->live.blocks *
+         (double)(Long)(writer->ledger->clock.instructions - site->last_change);
    json_count(json, "mean_lifetime", (Long)(block_time / (double)(Long)site->allocated.blocks));
    json_count(json, "reallocs", site->reallocs);
    json_count(json, "realloc_copied", site->realloc_copied);
@@ -131,7 +116,7 @@ static void write_metrics(Writer* writer, Site* site)
 static void write_stack(Writer* writer, Site* site)
 {
    Json* json = &writer->json;
-   Bool is_truncated = symbols_site_frames(site, &writer->frames);
+   Bool is_truncated = stack_for_profile(writer->symbols, site, &writer->frames);
    json_open(json, NULL, '{');
    json_open(json, "frames", '[');
    vector_for_each (id, &writer->frames)
@@ -140,8 +125,8 @@ static void write_stack(Writer* writer, Site* site)
    json_string(json, "allocator", site->callee->name);
    json_flag(json, "truncated", is_truncated);
    json_flag(json, "inherited", site->is_inherited);
-   json_flag(json, "ignored", site->heap == &ignored_heap);
-   if (site->heap != &ignored_heap)
+   json_flag(json, "ignored", site->heap == &writer->ledger->ignored_heap);
+   if (site->heap != &writer->ledger->ignored_heap)
       write_metrics(writer, site);
    write_verdicts(writer, site);
    json_close(json, '}');
@@ -153,13 +138,13 @@ static void write_stacks(Writer* writer, const Heap* heap)
    json_open(&writer->json, "stacks", '[');
    vector_for_each (site, &heap->sites) {
       if ((*site)->allocated.blocks > 0) {
-         positions[(*site)->id] = ++n_written;
+         (*site)->place_in_profile = ++n_written;
          write_stack(writer, *site);
       }
    }
-   vector_for_each (site, &ignored_heap.sites) {
-      if (heap == &main_heap && (*site)->live.blocks > 0) {
-         positions[(*site)->id] = ++n_written;
+   vector_for_each (site, &writer->ledger->ignored_heap.sites) {
+      if (heap == &writer->ledger->main_heap && (*site)->live.blocks > 0) {
+         (*site)->place_in_profile = ++n_written;
          write_stack(writer, *site);
       }
    }
@@ -181,12 +166,12 @@ static void write_sizes(Json* json, const Heap* heap)
    json_close(json, ']');
 }
 
-static void write_threads(Json* json, const Heap* heap)
+static void write_threads(Json* json, const Ledger* ledger, const Heap* heap)
 {
    json_open(json, "threads", '[');
    for (SizeT number = 0; number < heap->threads.count; number++) {
       const ThreadTotals* totals = &heap->threads.items[number];
-      const HChar* name = thread_names.items[number].text;
+      const HChar* name = ledger->thread_names.items[number].text;
       json_open(json, NULL, '{');
       json_number(json, "id", number + 1);
       json_string(json, "name", name[0] ? name : NULL);
@@ -228,21 +213,21 @@ static void write_heap(Writer* writer, Heap* heap)
    Json* json = &writer->json;
    json_open(json, NULL, '{');
    json_string(json, "name", heap->name);
-   json_boolean(json, "observed", heap != &main_heap || interception_saw_the_heap());
-   json_boolean(json, "leak_checked", loss_records_cover(writer->contents->records, heap));
+   json_boolean(json, "observed", heap != &writer->ledger->main_heap || writer->additions->saw_main_heap);
+   json_boolean(json, "leak_checked", loss_records_cover(writer->contents->records, writer->ledger, heap));
    json_number(json, "peak_ms", heap->peak.time[TIME_MS]);
    json_number(json, "peak_instructions", heap->peak.time[TIME_INSTRUCTIONS]);
    write_stacks(writer, heap);
    write_sizes(json, heap);
-   write_threads(json, heap);
+   write_threads(json, writer->ledger, heap);
 
-   Snapshots history = heap_history(heap);
+   Snapshots history = heap_history(writer->ledger, heap);
    json_open(json, "timeline", '[');
    vector_for_each (snapshot, &history)
       write_point(writer, snapshot);
    json_close(json, ']');
    heap_free_history(&history);
-   features_notify(write_heap_fields, json, heap);
+   writer->additions->write_heap_fields(json, heap);
    json_close(json, '}');
 }
 
@@ -258,42 +243,43 @@ void profile_write_frame(Json* json, const Frame* frame)
    json_close(json, '}');
 }
 
-static void write_frames(Json* json)
+static void write_frames(Json* json, const Symbols* symbols)
 {
    json_open(json, "frames", '[');
-   vector_for_each (frame, &all_frames)
+   vector_for_each (frame, &symbols->frames)
       profile_write_frame(json, frame);
    json_close(json, ']');
 }
 
-void profile_write(OutFile* file, const ProfileContents* contents)
+void profile_write(
+   Out* out, const Recording* recording, const ProfileContents* contents, const ProfileAdditions* additions)
 {
-   Writer writer = {{file}, contents, usage_resident_by_site()};
-   positions = VG_(calloc)("memlab.profile", all_sites.count + 1, sizeof(UInt));
+   Ledger* ledger = recording->ledger;
+   Writer writer = {{out}, contents, additions, ledger, recording->symbols};
+   vector_for_each (site, &ledger->sites)
+      (*site)->place_in_profile = 0;
    Json* json = &writer.json;
    json_open(json, NULL, '{');
    json_string(json, "format", "memlab");
    json_number(json, "version", PROFILE_VERSION);
-   json_string(json, "creator", MEMLAB_CREATOR);
-   profile_write_process(json);
+   json_string(json, "creator", recording->process->creator);
+   profile_write_process(json, recording->process);
    write_ending(json, &contents->ending);
-   json_number(json, "elapsed_ms", clock_ms());
-   json_number(json, "instructions", clock_now.instructions);
-   json_number(json, "depth", options.depth);
+   json_number(json, "elapsed_ms", clock_read_ms(&ledger->clock));
+   json_number(json, "instructions", ledger->clock.instructions);
+   json_number(json, "depth", recording->symbols->style.depth);
 
    json_open(json, "heaps", '[');
-   vector_for_each (heap, &all_heaps)
+   vector_for_each (heap, &ledger->heaps)
       write_heap(&writer, *heap);
    json_close(json, ']');
 
-   features_notify(write_profile_fields, json, contents);
+   additions->write_fields(json, contents);
 
-   // Last, as everything above adds to them.
-   write_frames(json);
+   // The frames come last, since writing the other fields resolves more of them.
+   write_frames(json, recording->symbols);
    json_close(json, '}');
-   out_char(file, '\n');
+   out_char(out, '\n');
 
-   VG_(free)(writer.resident);
-   VG_(free)(positions);
    vector_free(&writer.frames);
 }

@@ -3,10 +3,9 @@
 
 #pragma once
 
-#include "capture/process.h"
 #include "core/leaks/loss_records.h"
-#include "output/out_file.h"
-#include "symbols/symbols.h"
+#include "core/writers/json.h"
+#include "core/writers/recording.h"
 
 enum { PROFILE_VERSION = 1 };
 
@@ -15,12 +14,24 @@ typedef struct ProfileContents {
    const LossRecords* records; // of the latest search, or NULL if none was made for this profile
 } ProfileContents;
 
-void profile_write(OutFile* file, const ProfileContents* contents);
+// What the host adds to a profile.
+typedef struct {
+   const ULong* resident; // by site id: the live bytes that lie in pages in memory
+   Bool saw_main_heap;    // false if the program's allocator was not found
+   // These write more fields of a heap, and of the whole profile. They may resolve more frames.
+   void (*write_heap_fields)(Json* json, const Heap* heap);
+   void (*write_fields)(Json* json, const ProfileContents* contents);
+} ProfileAdditions;
 
-// For features, as they write their fields: the site's index in its heap's "stacks", or -1 if it has none.
-Int profile_stack_index(const Site* site);
+void profile_write(
+   Out* out, const Recording* recording, const ProfileContents* contents, const ProfileAdditions* additions);
 
-// Its field "process" and its frames, which the event log has too.
-struct Json;
-void profile_write_process(struct Json* json);
-void profile_write_frame(struct Json* json, const Frame* frame);
+// While the host writes its fields: the site's index in its heap's "stacks", or -1 if it has none.
+static inline Int profile_stack_index(const Site* site)
+{
+   return (Int)site->place_in_profile - 1;
+}
+
+// The event log has these two as well.
+void profile_write_process(Json* json, const Process* process);
+void profile_write_frame(Json* json, const Frame* frame);

@@ -4,14 +4,13 @@
 #pragma once
 
 #include "core/writers/callgrind.h"
-#include "symbols/symbols.h"
 
 typedef struct StackGraph StackGraph;
 
-StackGraph* stack_graph_new(UInt n_events);
+StackGraph* stack_graph_new(const Recording* recording, UInt n_events);
 
 // The costs are the innermost frame's own. `n_calls` is how often the stack occurred.
 void stack_graph_add(StackGraph* graph, const FrameIds* frames, const ULong* costs, ULong n_calls);
 
 // Writes the graph and frees it.
-void stack_graph_write(StackGraph* graph, OutFile* file, const CostEvent* events);
+void stack_graph_write(StackGraph* graph, Out* out, const CostEvent* events);

@@ -3,8 +3,6 @@
 
 #include "core/writers/user_text.h"
 
-#include "pub_tool_clientstate.h"
-
 UInt utf8_length(const HChar* text)
 {
    const UChar* bytes = (const UChar*)text;
@@ -22,27 +20,27 @@ UInt utf8_length(const HChar* text)
    return length;
 }
 
-void out_one_line(OutFile* file, const HChar* text, const HChar* hash)
+void out_one_line(Out* out, const HChar* text, const HChar* hash)
 {
    while (*text) {
       UInt length = utf8_length(text);
       if (length == 0 || (UChar)*text < ' ' || *text == '\x7F') {
-         out_printf(file, "\\x%02x", (UChar)*text++);
+         out_printf(out, "\\x%02x", (UChar)*text++);
       } else if (*text == '#') {
-         out_text(file, hash);
+         out_text(out, hash);
          text++;
       } else {
          while (length-- > 0)
-            out_char(file, *text++);
+            out_char(out, *text++);
       }
    }
 }
 
-void out_command(OutFile* file, const HChar* hash)
+void out_command(Out* out, const Texts* command, const HChar* hash)
 {
-   out_one_line(file, VG_(args_the_exename), hash);
-   for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++) {
-      out_char(file, ' ');
-      out_one_line(file, *(const HChar**)VG_(indexXA)(VG_(args_for_client), i), hash);
+   vector_for_each (word, command) {
+      if (word != command->items)
+         out_char(out, ' ');
+      out_one_line(out, *word, hash);
    }
 }

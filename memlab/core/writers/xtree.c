@@ -3,13 +3,9 @@
 
 #include "core/writers/xtree.h"
 
-#include "capture/blocks.h"
+#include "core/stacks/stacks.h"
 #include "core/writers/massif.h"
 #include "core/writers/stack_graph.h"
-#include "symbols/contexts.h"
-
-#include "pub_tool_libcfile.h"
-#include "pub_tool_options.h"
 
 enum { N_ALLOCS_EVENTS = 2, N_FULL_EVENTS = 6, N_LEAK_VALUES = 9 };
 
@@ -38,73 +34,73 @@ static const CostEvent memory_events[N_FULL_EVENTS] = {
 static const CostEvent leak_events[3 * N_LEAK_VALUES] = {
    LEAK_EVENTS("", ""), LEAK_EVENTS("i", "increase in "), LEAK_EVENTS("d", "decrease in ")};
 
-static ULong memory_cost(const Site* site, UInt event)
+static ULong memory_cost(const Ledger* ledger, const Heap* frees, const Site* site, UInt event)
 {
-   if (site->heap != &main_heap && site->heap != &freeing_stacks)
+   if (site->heap != &ledger->main_heap && site->heap != frees)
       return 0;
    const Amount* amounts[] = {&site->live, &site->allocated, &site->freed_here};
    return event % 2 ? amounts[event / 2]->blocks : amounts[event / 2]->bytes;
 }
 
-static void write_memory_as_massif(OutFile* file, UInt n_events)
+static void write_memory_as_massif(Out* out, const Recording* recording, const Heap* frees)
 {
-   massif_write_header(file, "xtree memory,", "ms");
+   const Ledger* ledger = recording->ledger;
+   UInt n_events = frees ? N_FULL_EVENTS : N_ALLOCS_EVENTS;
+   massif_write_header(out, recording, "xtree memory,", "ms");
    for (UInt event = 0; event < n_events; event++) {
       Snapshot snapshot = {.detail = DETAIL_ALL_SITES};
-      vector_for_each (site, &all_sites) {
-         ULong cost = memory_cost(*site, event);
+      vector_for_each (site, &ledger->sites) {
+         ULong cost = memory_cost(ledger, frees, *site, event);
          snapshot.state.live.bytes += cost;
          if (cost > 0)
             vector_push(&snapshot.shares, (Share){*site, cost});
       }
       HChar label[64];
-      VG_(snprintf)(
+      text_format(
          label, sizeof label, "%s : %s", memory_events[event].name, memory_events[event].description);
-      massif_write_snapshot(file, event, event, &snapshot, label);
+      massif_write_snapshot(out, recording, event, event, &snapshot, label);
       vector_free(&snapshot.shares);
    }
 }
 
-static void write_memory_as_callgrind(OutFile* file, UInt n_events)
+static void write_memory_as_callgrind(Out* out, const Recording* recording, const Heap* frees)
 {
+   const Ledger* ledger = recording->ledger;
+   UInt n_events = frees ? N_FULL_EVENTS : N_ALLOCS_EVENTS;
    // gprof2dot reads only the first event, and draws nonsense if that is zero everywhere.
-   UInt first = n_events == N_FULL_EVENTS && main_heap.now.live.bytes == 0 ? N_ALLOCS_EVENTS : 0;
+   UInt first = n_events == N_FULL_EVENTS && ledger->main_heap.now.live.bytes == 0 ? N_ALLOCS_EVENTS : 0;
    CostEvent events[N_FULL_EVENTS];
    for (UInt i = 0; i < n_events; i++)
       events[i] = memory_events[(first + i) % n_events];
 
-   StackGraph* graph = stack_graph_new(n_events);
+   StackGraph* graph = stack_graph_new(recording, n_events);
    FrameIds frames = {0};
-   vector_for_each (item, &all_sites) {
+   vector_for_each (item, &ledger->sites) {
       const Site* site = *item;
       ULong costs[N_FULL_EVENTS];
       ULong any = 0;
       for (UInt i = 0; i < n_events; i++)
-         any |= costs[i] = memory_cost(site, (first + i) % n_events);
+         any |= costs[i] = memory_cost(ledger, frees, site, (first + i) % n_events);
       if (!any)
          continue;
-      // Memcheck's report goes by --num-callers, which counts the allocator's frame, and massif's by --depth.
-      symbols_massif_frames(site, MAX_OF(options.depth, (UInt)VG_(clo_backtrace_size) - 1), &frames);
+      // Memcheck cuts these stacks at --num-callers, which counts the allocator's frame, and massif at
+      // --depth. The longer of the two serves the users of both.
+      const StackStyle* style = &recording->symbols->style;
+      stack_for_massif(recording->symbols, site, MAX_OF(style->depth, style->num_callers - 1), &frames);
       ULong n_calls =
          n_events == N_FULL_EVENTS ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
       stack_graph_add(graph, &frames, costs, n_calls);
    }
    vector_free(&frames);
-   stack_graph_write(graph, file, events);
+   stack_graph_write(graph, out, events);
 }
 
-Bool xtree_is_massif_file(const OutFile* file)
+void xtree_write_memory(Out* out, const Recording* recording, Bool as_massif, const Heap* frees)
 {
-   return VG_(strstr)(VG_(basename)(file->path), ".ms") != NULL;
-}
-
-void xtree_write_memory(OutFile* file)
-{
-   UInt n_events = VG_(clo_xtree_memory) == Vg_XTMemory_Full ? N_FULL_EVENTS : N_ALLOCS_EVENTS;
-   if (xtree_is_massif_file(file))
-      write_memory_as_massif(file, n_events);
+   if (as_massif)
+      write_memory_as_massif(out, recording, frees);
    else
-      write_memory_as_callgrind(file, n_events);
+      write_memory_as_callgrind(out, recording, frees);
 }
 
 static ULong excess(ULong value, ULong over)
@@ -121,9 +117,10 @@ static void set_leak_values(ULong* values, LeakKind kind, const Loss* loss, cons
    values[N_LEAK_KINDS + 1 + kind] = excess(loss->direct.blocks, base->direct.blocks);
 }
 
-void xtree_write_leaks(OutFile* file, LossRecord* const* records, SizeT count)
+void xtree_write_leaks(Out* out, const Recording* recording, LossRecord* const* records, SizeT count)
 {
-   StackGraph* graph = stack_graph_new(COUNT_OF(leak_events));
+   Symbols* symbols = recording->symbols;
+   StackGraph* graph = stack_graph_new(recording, COUNT_OF(leak_events));
    FrameIds frames = {0};
    for (SizeT i = 0; i < count; i++) {
       const LossRecord* record = records[i];
@@ -134,12 +131,12 @@ void xtree_write_leaks(OutFile* file, LossRecord* const* records, SizeT count)
 
       Addr ips[MAX_STACK_DEPTH];
       frames.count = 0;
-      symbols_append_stack(
-         &frames, record->site->epoch, ips, site_context_ips(record->site, ips, MAX_STACK_DEPTH));
-      if (site_context_is_cut(record->site))
-         vector_push(&frames, symbols_cut_mark());
+      stack_append(symbols, &frames, record->site->epoch, ips,
+         stack_record_ips(symbols, record->site, ips, MAX_STACK_DEPTH));
+      if (stack_record_is_cut(symbols, record->site))
+         vector_push(&frames, stack_cut_mark(symbols));
       stack_graph_add(graph, &frames, (const ULong*)costs, record->now.direct.blocks);
    }
    vector_free(&frames);
-   stack_graph_write(graph, file, leak_events);
+   stack_graph_write(graph, out, leak_events);
 }

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "core/leaks/loss_records.h"
-#include "output/out_file.h"
+#include "core/writers/out.h"
+#include "core/writers/recording.h"
 
-// The memory report is in massif's format if the file's name has ".ms" in it, and otherwise in callgrind's.
-Bool xtree_is_massif_file(const OutFile* file);
-void xtree_write_memory(OutFile* file);
+// The memory report, in massif's format or else in callgrind's. A full report also has all that was ever
+// allocated and freed. For that, `frees` is the heap whose sites are the stacks that freed; otherwise it is
+// NULL.
+void xtree_write_memory(Out* out, const Recording* recording, Bool as_massif, const Heap* frees);
 
-void xtree_write_leaks(OutFile* file, LossRecord* const* records, SizeT count);
+void xtree_write_leaks(Out* out, const Recording* recording, LossRecord* const* records, SizeT count);

@@ -7,7 +7,7 @@
 #include "callgraph/translate.h"
 #include "capture/string_functions.h"
 #include "capture/threads.h"
-#include "core/writers/profile.h"
+#include "output/reports.h"
 #include "files/handover.h"
 #include "output/closing.h"
 #include "output/out_name.h"
@@ -24,7 +24,7 @@ enum { COLLECT_NO, COLLECT_YES, COLLECT_UNLESS_TOGGLED, MAX_TRIGGER = 1000 };
 static struct {
    Bool is_on;
    OutputOption file;
-   OptionTexts toggled;
+   Texts toggled;
    UInt collect_at_start;
    Bool instrument_at_start;
 } settings;

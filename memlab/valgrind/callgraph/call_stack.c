@@ -57,7 +57,7 @@ static void set_collection(ULong clock)
    const CallStack* stack = recorder.stack;
    Bool is_flipped = stack->flipped_by.count % 2;
    recorder.mask = stack->is_toggled != is_flipped && !recorder.is_stopped ? ~0ULL : 0;
-   recorder.offset = clock - (clock_now.instructions & recorder.mask);
+   recorder.offset = clock - (ledger.clock.instructions & recorder.mask);
    // A call counts if anything was collected during it.
    for (OpenCall* call = recorder.top; recorder.mask && !call->is_counted; call--) {
       call->is_counted = True;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "callgraph/counters.h"
-#include "core/accounts/clock.h"
+#include "heap/accounts.h"
 
 typedef struct {
    Edge* edge;
@@ -70,7 +70,7 @@ void recorder_enter_toggled(void);
 
 ALWAYS_INLINE ULong recorder_clock(void)
 {
-   return (clock_now.instructions & recorder.mask) + recorder.offset;
+   return (ledger.clock.instructions & recorder.mask) + recorder.offset;
 }
 
 ALWAYS_INLINE Bool open_call_is_jump(const OpenCall* call)

@@ -191,9 +191,9 @@ void flows_thread_ended(ThreadId tid)
 void flows_signal_entered(ThreadId tid, Int signal, Bool uses_alternate_stack)
 {
    // A fault is delivered from inside a block, before the thread has handed back its count.
-   ULong known = clock_now.instructions;
+   ULong known = ledger.clock.instructions;
    ticks_read_thread(tid);
-   clock_now.instructions = MAX_OF(known, clock_now.instructions);
+   ledger.clock.instructions = MAX_OF(known, ledger.clock.instructions);
 
    flows_select(tid);
    current->stack->left_at = VG_(get_SP)(tid);

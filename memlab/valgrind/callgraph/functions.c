@@ -6,7 +6,7 @@
 #include "callgraph/cpu_calls.h"
 #include "callgraph/unwind_index.h"
 #include "capture/objects.h"
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "platform/internals.h"
 #include "platform/system.h"
 
@@ -24,7 +24,7 @@ typedef struct {
 Function linkage_stubs = {.is_passage = True};
 Function outside;
 
-static const OptionTexts* toggled_names;
+static const Texts* toggled_names;
 static RangeMap objects;  // from code to Object
 static WordMap by_start;  // functions with known bounds
 static WordMap unbounded; // from each address that was asked about, to a function without them
@@ -44,7 +44,7 @@ static Object* object_at(Addr address)
    return range ? (Object*)range->value : NULL;
 }
 
-void functions_start(const OptionTexts* names)
+void functions_start(const Texts* names)
 {
    toggled_names = names;
    objects_subscribe(add_object, NULL);

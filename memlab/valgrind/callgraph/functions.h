@@ -36,7 +36,7 @@ extern Function linkage_stubs;
 // Stands for the kernel, which calls signal handlers. Reports leave it out.
 extern Function outside;
 
-void functions_start(const OptionTexts* toggled_names);
+void functions_start(const Texts* toggled_names);
 
 // Code without known bounds is taken to belong to the function that first reaches it without a call. That is
 // `from`, which is NULL for a call.

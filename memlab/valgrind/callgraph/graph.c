@@ -5,8 +5,9 @@
 
 #include "callgraph/flows.h"
 #include "callgraph/origins.h"
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "core/support/word_map.h"
+#include "scanning/block_index.h"
 
 // The costs after the first, as paths and edges keep them.
 enum { HEAP_ALLOCATED, HEAP_ALLOCATIONS, HEAP_LEAKED, N_HEAP_COSTS };
@@ -103,10 +104,12 @@ static void find_leaks(const LossRecords* records)
 {
    for (BlockId id = 0; id < leak_search.n_ids; id++) {
       Block block;
-      if (!leak_search_has(id) || leak_search_kind(id) < LEAK_INDIRECT || !block_index_get(id, &block))
+      if (!leak_search_has(&leak_search, id) || leak_search_kind(&leak_search, id) < LEAK_INDIRECT ||
+         !block_index_get(id, &block))
          continue;
       Path* origin = origin_of_block(&block);
-      if (origin && !loss_records_find(records, block.site, leak_search_kind(id))->is_suppressed)
+      if (origin &&
+         !loss_records_find(records, block.site, leak_search_kind(&leak_search, id))->is_suppressed)
          origin->heap_costs[HEAP_LEAKED] += block.size;
    }
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "callgraph/functions.h"
-#include "core/leaks/loss_records.h"
+#include "search/search.h"
 
 typedef enum { COST_INSTRUCTIONS, COST_ALLOCATED, COST_ALLOCATIONS, COST_LEAKED, N_COSTS } Cost;
 

@@ -3,6 +3,8 @@
 
 #include "callgraph/graph_output.h"
 
+#include "output/reports.h"
+
 static const CostEvent events[N_COSTS] = {
    [COST_INSTRUCTIONS] = {"Ir", "Instructions"},
    [COST_ALLOCATED] = {"AllocB", "Allocated bytes"},
@@ -17,7 +19,8 @@ void graph_write_callgrind(OutFile* file, const Graph* graph, Bool has_leaks, co
    HChar* description = VG_(malloc)("memlab.trigger", VG_(strlen)(trigger) + sizeof "Trigger: ");
    VG_(sprintf)(description, "Trigger: %s", trigger);
    CallgrindWriter writer;
-   callgrind_begin(&writer, file, events, has_leaks ? N_COSTS : COST_LEAKED, description);
+   callgrind_begin(
+      &writer, &file->out, current_recording(), events, has_leaks ? N_COSTS : COST_LEAKED, description);
    VG_(free)(description);
 
    vector_for_each (row, &graph->rows) {

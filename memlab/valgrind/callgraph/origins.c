@@ -5,9 +5,9 @@
 
 #include "callgraph/flows.h"
 #include "capture/callees.h"
-#include "core/accounts/block_table.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/support/word_map.h"
+#include "heap/allocator.h"
 
 enum { RECORDS_PER_PAGE = 512 };
 
@@ -112,7 +112,7 @@ static UInt* id_of_block(const Site* site, Addr start)
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (!site_is_in_or_ignored(site, heap_of_malloc))
+   if (!site_is_in_or_ignored(&ledger, site, ledger.heap_of_malloc))
       return;
    if (event == BLOCK_FREED || event == BLOCK_RESIZED_FROM) {
       if (custom_origins.count > 0 && !id_of_block(site, start))
@@ -123,7 +123,7 @@ static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
    Bool is_collected = recorder.stack && recorder.mask;
    UInt* id = id_of_block(site, start);
    Path* origin = is_collected ? present_origin(site, id != NULL) : all_paths.items[0];
-   if (is_collected && site->heap == heap_of_malloc) {
+   if (is_collected && site->heap == ledger.heap_of_malloc) {
       origin->bytes.value += size;
       origin->blocks.value++;
    }
@@ -141,7 +141,7 @@ void origins_note_move(const Site* site, Range from, Range to)
 void origins_start(void)
 {
    new_path(NULL, NULL, NULL);
-   heaps_listen(on_block);
+   heaps_listen(&ledger, on_block);
 }
 
 Path* origin_of_block(const Block* block)

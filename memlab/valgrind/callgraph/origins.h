@@ -4,7 +4,7 @@
 #pragma once
 
 #include "callgraph/counters.h"
-#include "core/leaks/loss_records.h"
+#include "search/search.h"
 
 // A set of open calls, as a list from the innermost. A recursion adds each of its edges once.
 typedef struct Path {

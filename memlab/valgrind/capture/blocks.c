@@ -64,7 +64,7 @@ Addr blocks_allocate(const BlockRequest* request, Site* site)
    if (start) {
       fill_new_part(start, 0, request);
       BlockAccount account = block_account(site, start, request->size);
-      heap_add_block(&account);
+      heap_add_block(&ledger, &account);
    }
    return start;
 }
@@ -73,7 +73,7 @@ Addr blocks_allocate(const BlockRequest* request, Site* site)
 static BlockAccount closing_account(const Slot* slot)
 {
    BlockAccount account =
-      block_account(all_sites.items[slot->record->site], slot->start, slot_block_size(slot));
+      block_account(ledger.sites.items[slot->record->site], slot->start, slot_block_size(slot));
    account.lent = pools_cancel_loan(slot->start);
    return account;
 }
@@ -112,7 +112,7 @@ void blocks_free(const Slot* slot, const Callee* callee, UnwindRegs caller)
    if (blocks_before_release)
       blocks_before_release();
    BlockAccount account = closing_account(slot);
-   heap_remove_block(&account);
+   heap_remove_block(&ledger, &account);
    forget_contents(slot);
    retire_memory(slot, callee, caller);
 }
@@ -122,7 +122,7 @@ void blocks_disown(const Slot* slot, const Callee* callee, UnwindRegs caller)
    if (blocks_before_release)
       blocks_before_release();
    BlockAccount account = closing_account(slot);
-   heap_remove_block(&account);
+   heap_remove_block(&ledger, &account);
    const Site* site = blocks_charge_free(callee, caller, account.size);
    quarantine_set_aside(slot, site ? (UWord)site : caller.ip);
 }
@@ -165,7 +165,7 @@ Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, Un
    if (blocks_before_release)
       blocks_before_release();
    // As in massif, a block from an --ignore-fn stays ignored.
-   if (all_sites.items[slot->record->site]->is_ignored) {
+   if (ledger.sites.items[slot->record->site]->is_ignored) {
       site = site_ignored_twin(site);
       site->is_ignored = True;
    }
@@ -182,7 +182,7 @@ Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, Un
    old.size = old_size;
    old.extra = heap_overhead(old.site->heap, old_size);
    BlockAccount replacement = block_account(site, start, request->size);
-   heap_replace_block(&old, &replacement);
+   heap_replace_block(&ledger, &old, &replacement);
    fill_new_part(start, old_size, request);
 
    if (start == slot->start) {
@@ -200,11 +200,11 @@ Addr blocks_resize(const Slot* slot, const BlockRequest* request, Site* site, Un
 
 Bool blocks_resize_in_place(const Slot* slot, SizeT size)
 {
-   Site* site = all_sites.items[slot->record->site];
+   Site* site = ledger.sites.items[slot->record->site];
    SizeT old_size = slot_block_size(slot);
    if (!allocator_resize_in_place(slot, size))
       return False;
    Long extra = (Long)heap_overhead(site->heap, size) - (Long)heap_overhead(site->heap, old_size);
-   heap_adjust(site, (Long)size - (Long)old_size + (Long)pools_cancel_loan(slot->start), 0, extra);
+   heap_adjust(&ledger, site, (Long)size - (Long)old_size + (Long)pools_cancel_loan(slot->start), 0, extra);
    return True;
 }

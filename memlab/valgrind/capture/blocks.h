@@ -39,7 +39,7 @@ ALWAYS_INLINE Addr blocks_allocate_plain(SizeT size, Site* site)
    Addr start = allocator_take(size, site->id);
    if (LIKELY(start)) {
       BlockAccount account = block_account(site, start, size);
-      heap_add_block(&account);
+      heap_add_block(&ledger, &account);
    }
    return start;
 }
@@ -47,7 +47,7 @@ ALWAYS_INLINE Addr blocks_allocate_plain(SizeT size, Site* site)
 ALWAYS_INLINE void blocks_free_plain(const Slot* slot, Site* site, Addr caller)
 {
    BlockAccount account = block_account(site, slot->start, slot_block_size(slot));
-   heap_remove_block(&account);
+   heap_remove_block(&ledger, &account);
    quarantine_hold(slot, account.size, caller);
 }
 

@@ -8,7 +8,7 @@
 #include "capture/callees.h"
 
 #include "capture/hooks.h"
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "core/support/word_map.h"
 #include "platform/range_map.h"
 

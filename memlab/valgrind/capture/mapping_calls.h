@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/support/word_map.h"
 #include "platform/cpu.h"
 

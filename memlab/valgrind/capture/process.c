@@ -50,7 +50,7 @@ static void in_forked_child(ThreadId tid)
    VG_(strcpy)(process.forked_from, process.id);
    choose_id(forked_at_us);
    threads_keep_only(tid);
-   heaps_inherit();
+   heaps_inherit(&ledger);
    site_lookup_forget_all();
    features_notify(in_forked_child, tid);
 }

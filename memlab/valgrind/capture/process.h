@@ -3,34 +3,8 @@
 
 #pragma once
 
+#include "core/accounts/process.h"
 #include "platform/host.h"
-
-typedef enum {
-   ENDING_EXIT,
-   ENDING_SIGNAL,
-   ENDING_CHECKPOINT,
-   ENDING_HEAP_LIMIT,
-   ENDING_EXEC,
-   ENDING_UNFINISHED
-} EndingKind;
-
-typedef struct {
-   EndingKind kind;
-   Int number; // the status, the signal, or the checkpoint's place in its series (0 outside it)
-   const HChar* trigger;
-   const HChar* label; // may be NULL
-   ULong limit;
-} Ending;
-
-enum { PROCESS_ID_SIZE = 48 };
-
-typedef struct {
-   HChar id[PROCESS_ID_SIZE];
-   HChar forked_from[PROCESS_ID_SIZE]; // empty unless this is a forked child
-   Int parent_pid;
-   ULong started_ms;
-   const HChar* rank; // in an MPI job
-} Process;
 
 extern Process process;
 

@@ -60,13 +60,13 @@ UnwindRegs thread_frame(ThreadId tid)
 
 Site* site_ignored_twin(Site* site)
 {
-   if (site->heap == &ignored_heap)
+   if (site->heap == &ledger.ignored_heap)
       return site;
    if (!site->ignored_twin) {
       Bool is_new;
-      SiteKey key = {
-         &ignored_heap, site->callee, site->ips, site->n_ips, site->is_truncated, site->epoch, site->tenants};
-      site->ignored_twin = sites_intern(&key, &is_new);
+      SiteKey key = {&ledger.ignored_heap, site->callee, site->ips, site->n_ips, site->is_truncated,
+         site->epoch, site->tenants};
+      site->ignored_twin = sites_intern(&ledger, &key, &is_new);
       site->ignored_twin->is_ignored = site->is_ignored;
    }
    return site->ignored_twin;
@@ -84,10 +84,10 @@ static Site* site_of_walk(Heap* heap, const Callee* callee, const Walk* walk)
    }
    key.tenants = unloading_tenants_of(key.ips, key.n_ips);
    Bool is_new;
-   Site* site = sites_intern(&key, &is_new);
-   if (is_new && heap == &main_heap && options.ignore_fns.count > 0)
-      site->is_ignored = symbols_site_is_ignored(site);
-   return site->is_ignored || (ignores_all && heap == &main_heap) ? site_ignored_twin(site) : site;
+   Site* site = sites_intern(&ledger, &key, &is_new);
+   if (is_new && heap == &ledger.main_heap && options.ignore_fns.count > 0)
+      site->is_ignored = stack_is_ignored(&all_symbols, site);
+   return site->is_ignored || (ignores_all && heap == &ledger.main_heap) ? site_ignored_twin(site) : site;
 }
 
 static void remember(KnownStack** bucket, const KnownStack* header, const Walk* walk)

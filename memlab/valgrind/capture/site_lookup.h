@@ -7,7 +7,7 @@
 #pragma once
 
 #include "capture/unwind.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/support/word_map.h"
 
 typedef struct KnownStack {

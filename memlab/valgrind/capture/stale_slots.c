@@ -6,7 +6,7 @@
 #include "capture/stacks.h"
 #include "capture/threads.h"
 #include "capture/unwind.h"
-#include "core/accounts/clock.h"
+#include "heap/accounts.h"
 #include "core/support/word_map.h"
 #include "heap/allocator.h"
 #include "platform/system.h"
@@ -25,9 +25,9 @@ static ULong paid_at[N_ACCOUNTS];
 static Bool can_afford(Addr ip, SizeT bytes)
 {
    ULong* account = &paid_at[ip % N_ACCOUNTS];
-   if (*account > clock_now.instructions + CREDIT)
+   if (*account > ledger.clock.instructions + CREDIT)
       return False;
-   *account = MAX_OF(*account, clock_now.instructions) + bytes;
+   *account = MAX_OF(*account, ledger.clock.instructions) + bytes;
    return True;
 }
 

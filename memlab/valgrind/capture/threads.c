@@ -7,7 +7,7 @@
 #include "capture/stacks.h"
 #include "capture/stale_slots.h"
 #include "capture/ticks.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "heap/quarantine.h"
 #include "platform/system.h"
 #include "setup/feature.h"
@@ -15,8 +15,6 @@
 #include "pub_tool_machine.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_tooliface.h"
-
-ThreadNames thread_names;
 
 static Thread* threads;
 static void (*first_thread_callback)(void);
@@ -40,11 +38,11 @@ static void on_created(ThreadId parent, ThreadId child)
       threads = VG_(calloc)("memlab.threads", VG_N_THREADS, sizeof(Thread));
       first_thread_callback();
    }
-   if (thread_names.count < MAX_THREAD_NUMBERS)
-      vector_push(&thread_names, (ThreadName){""});
+   if (ledger.thread_names.count < MAX_THREAD_NUMBERS)
+      vector_push(&ledger.thread_names, (ThreadName){""});
    else
-      thread_names.items[MAX_THREAD_NUMBERS - 1] = (ThreadName){"(all later)"};
-   threads[child] = (Thread){.number = thread_names.count - 1, .is_starting = True};
+      ledger.thread_names.items[MAX_THREAD_NUMBERS - 1] = (ThreadName){"(all later)"};
+   threads[child] = (Thread){.number = ledger.thread_names.count - 1, .is_starting = True};
    features_notify(thread_created, parent, child);
 }
 
@@ -69,7 +67,7 @@ static void on_resumed(ThreadId tid, ULong n_blocks_run)
 {
    threads[tid].is_in_syscall = threads[tid].is_in_request = False;
    ticks_resume_thread(tid);
-   heaps_switch_thread(threads[tid].number);
+   heaps_switch_thread(&ledger, threads[tid].number);
    // A client request or a monitor command may have changed these.
    quarantine_configure(options.freelist_volume, options.freelist_big_blocks);
    features_notify(thread_resumed, tid);
@@ -103,13 +101,13 @@ static void on_signal_frame(Addr start, SizeT length, ThreadId tid)
       stale_slots_note_frame(lowest, sp - red_zone_in_use(VG_(get_IP)(tid)), 0);
    stale_slots_note_signal_frame(tid, start + VG_STACK_REDZONE_SZB, start + length + VG_STACK_REDZONE_SZB);
    if (options.stacks)
-      heap_change_stacks(&main_heap, (Long)length);
+      heap_change_stacks(&ledger, &ledger.main_heap, (Long)length);
 }
 
 static void on_signal_frame_gone(Addr start, SizeT length)
 {
    if (options.stacks)
-      heap_change_stacks(&main_heap, -(Long)length);
+      heap_change_stacks(&ledger, &ledger.main_heap, -(Long)length);
 }
 
 void threads_register(void (*on_first_thread)(void))
@@ -131,7 +129,7 @@ void threads_set_name(ThreadId tid, Addr name)
 {
    if (threads[tid].number == MAX_THREAD_NUMBERS - 1)
       return;
-   ThreadName* kept = &thread_names.items[threads[tid].number];
+   ThreadName* kept = &ledger.thread_names.items[threads[tid].number];
    *kept = (ThreadName){""};
    for (UInt i = 0; i < THREAD_NAME_SIZE - 1 && system_is_readable(name + i, 1) && ((HChar*)name)[i]; i++)
       kept->text[i] = ((HChar*)name)[i];

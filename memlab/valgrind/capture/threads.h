@@ -21,16 +21,7 @@ typedef struct {
 } Thread;
 
 // So that a server with a thread for each request keeps a small profile, the last number stands for the rest.
-enum { MAX_THREAD_NUMBERS = 1000, THREAD_NAME_SIZE = 16 };
-
-typedef struct {
-   HChar text[THREAD_NAME_SIZE];
-} ThreadName;
-
-typedef VECTOR(ThreadName) ThreadNames;
-
-// By number.
-extern ThreadNames thread_names;
+enum { MAX_THREAD_NUMBERS = 1000 };
 
 // `on_first_thread` runs before Valgrind loads suppressions, and after it has read the program's symbols.
 void threads_register(void (*on_first_thread)(void));

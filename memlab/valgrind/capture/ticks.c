@@ -9,13 +9,13 @@
 
 void ticks_read_thread(ThreadId tid)
 {
-   VG_(get_shadow_regs_area)(tid, (UChar*)&clock_now.instructions, 1, 0, sizeof(ULong));
+   VG_(get_shadow_regs_area)(tid, (UChar*)&ledger.clock.instructions, 1, 0, sizeof(ULong));
 }
 
 void ticks_resume_thread(ThreadId tid)
 {
-   VG_(set_shadow_regs_area)(tid, 1, 0, sizeof(ULong), (const UChar*)&clock_now.instructions);
-   clock_now.ms_is_stale = True;
+   VG_(set_shadow_regs_area)(tid, 1, 0, sizeof(ULong), (const UChar*)&ledger.clock.instructions);
+   ledger.clock.ms_is_stale = True;
 }
 
 IRExpr* ticks_add_to_block(IRSB* block, UInt n_instructions)

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "core/accounts/clock.h"
+#include "heap/accounts.h"
 #include "platform/cpu.h"
 
 #define TICKS_OFFSET sizeof(GuestState)
@@ -13,7 +13,7 @@
 // For a helper that was given the guest state.
 ALWAYS_INLINE void ticks_read(const GuestState* state)
 {
-   clock_now.instructions = *(const ULong*)(state + 1);
+   ledger.clock.instructions = *(const ULong*)(state + 1);
 }
 
 // For any other code that is called while a thread runs.

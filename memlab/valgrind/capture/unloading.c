@@ -53,7 +53,7 @@ static void on_loaded(const DebugInfo* object)
    Range code = {segment->start, segment->end + 1};
    UWord* tenant = pair_map_slot(&tenants, VG_(DebugInfo_get_text_avma)(object), identity_of(object));
    Load* load = VG_(malloc)("memlab.load", sizeof(Load));
-   *load = (Load){object, VG_(current_DiEpoch)().n, all_sites.count, *tenant == 0};
+   *load = (Load){object, VG_(current_DiEpoch)().n, ledger.sites.count, *tenant == 0};
    *word_map_slot(&loads_by_text, code.start) = (UWord)load;
    if (load->is_first_load)
       *tenant = range_map_overlaps(&former_code, code.start, code.end) ? ++last_tenant : FIRST_TENANT;
@@ -78,9 +78,9 @@ ULong unloading_tenants_of(const Addr* ips, UInt n_ips)
 static Bool pin_new_sites(SizeT first_site, Addr start, Addr end)
 {
    Bool found_any = False;
-   for (SizeT id = first_site; id < all_sites.count; id++) {
-      if (site_has_frame_in(all_sites.items[id], start, end)) {
-         site_context(all_sites.items[id]);
+   for (SizeT id = first_site; id < ledger.sites.count; id++) {
+      if (site_has_frame_in(ledger.sites.items[id], start, end)) {
+         site_context(ledger.sites.items[id]);
          found_any = True;
       }
    }
@@ -97,8 +97,8 @@ static void on_unloaded(Addr start, Addr end)
 
    // One system call may unmap several objects, and Valgrind reads this flag once for them all.
    if (pin_new_sites(load.first_site, start, end) || load.is_first_load)
-      last_kept_at = clock_now.instructions;
-   VG_(clo_keep_debuginfo) = keeps_names && last_kept_at == clock_now.instructions;
+      last_kept_at = ledger.clock.instructions;
+   VG_(clo_keep_debuginfo) = keeps_names && last_kept_at == ledger.clock.instructions;
 
    if (load.object)
       archive_note_unloaded(load.object, load.epoch);

@@ -3,10 +3,10 @@
 
 #pragma once
 
+#include "core/accounts/sites.h"
 #include "platform/cpu.h"
 
 // Valgrind's limit for --num-callers.
-enum { MAX_STACK_DEPTH = 500 };
 
 // A stack word that a walk depended on.
 typedef struct {

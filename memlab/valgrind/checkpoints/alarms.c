@@ -3,7 +3,7 @@
 
 #include "checkpoints/alarms.h"
 
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "platform/cpu.h"
 
 #include "pub_tool_machine.h"
@@ -14,7 +14,7 @@ static Bool some_is_due;
 
 ULong alarm_level(const Alarm* alarm)
 {
-   return main_heap.now.live.bytes + (alarm->counts_ignored ? ignored_heap.now.live.bytes : 0);
+   return ledger.main_heap.now.live.bytes + (alarm->counts_ignored ? ledger.ignored_heap.now.live.bytes : 0);
 }
 
 // The thread goes back to the scheduler before its next block, so the program cannot grow any further.
@@ -37,7 +37,7 @@ static void watch_heap(Heap* heap, ULong room)
 
 static void watch_heaps(Heap* grown)
 {
-   main_heap.alarm_bytes = ignored_heap.alarm_bytes = ALARM_OFF;
+   ledger.main_heap.alarm_bytes = ledger.ignored_heap.alarm_bytes = ALARM_OFF;
    vector_for_each (item, &alarms) {
       const Alarm* alarm = *item;
       ULong level = alarm_level(alarm);
@@ -45,10 +45,10 @@ static void watch_heaps(Heap* grown)
          some_is_due = True;
       } else if (alarm->counts_ignored) {
          // Their sum cannot pass the mark until one of the two has used up half of the room.
-         watch_heap(&main_heap, (alarm->above - level) / 2);
-         watch_heap(&ignored_heap, (alarm->above - level) / 2);
+         watch_heap(&ledger.main_heap, (alarm->above - level) / 2);
+         watch_heap(&ledger.ignored_heap, (alarm->above - level) / 2);
       } else {
-         watch_heap(&main_heap, alarm->above - level);
+         watch_heap(&ledger.main_heap, alarm->above - level);
       }
    }
    if (some_is_due && grown)

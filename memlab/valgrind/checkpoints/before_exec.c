@@ -8,7 +8,7 @@
 #include "checkpoints/start_up.h"
 #include "checkpoints/unfinished.h"
 #include "control/exit_report.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "files/handover.h"
 #include "output/out_name.h"
 #include "residency/faults.h"
@@ -19,7 +19,7 @@
 // Every forked child touches pages, so those do not count.
 static Bool has_allocated(void)
 {
-   vector_for_each (item, &all_sites) {
+   vector_for_each (item, &ledger.sites) {
       const Site* site = *item;
       if (!site->is_inherited && site->heap != &faults_heap && (site->allocated.blocks || site->live.blocks))
          return True;

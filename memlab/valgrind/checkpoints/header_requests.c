@@ -25,11 +25,11 @@ static Bool store_totals(Addr target, SizeT size)
 {
    if (!system_is_writable(target, size))
       return False;
-   struct memlab_totals totals = {.live = main_heap.now.live.bytes,
-      .live_blocks = main_heap.now.live.blocks,
-      .peak = main_heap.peak.live.bytes,
-      .peak_blocks = main_heap.peak.live.blocks};
-   vector_for_each (site, &main_heap.sites) {
+   struct memlab_totals totals = {.live = ledger.main_heap.now.live.bytes,
+      .live_blocks = ledger.main_heap.now.live.blocks,
+      .peak = ledger.main_heap.peak.live.bytes,
+      .peak_blocks = ledger.main_heap.peak.live.blocks};
+   vector_for_each (site, &ledger.main_heap.sites) {
       totals.allocated += (*site)->allocated.bytes;
       totals.allocations += (*site)->allocated.blocks;
    }

@@ -6,9 +6,9 @@
 #include "checkpoints/leak_scopes.h"
 
 #include "control/leak_check.h"
-#include "core/accounts/block_table.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/support/plural.h"
+#include "scanning/block_index.h"
 
 #include "pub_tool_options.h"
 
@@ -20,7 +20,7 @@ static WordMap scope_of_block;
 
 static void on_block(BlockEvent event, Site* site, Addr start, SizeT size)
 {
-   if (open_scopes.count == 0 || start == 0 || !site_is_in_or_ignored(site, heap_of_malloc))
+   if (open_scopes.count == 0 || start == 0 || !site_is_in_or_ignored(&ledger, site, ledger.heap_of_malloc))
       return;
    if (event == BLOCK_ALLOCATED || event == BLOCK_RESIZED_TO)
       *word_map_slot(&scope_of_block, start) = newest_scope;
@@ -36,7 +36,7 @@ void leak_scopes_note_move(const Site* site, Range from, Range to)
 UWord leak_scope_begin(void)
 {
    if (newest_scope++ == 0)
-      heaps_listen(on_block);
+      heaps_listen(&ledger, on_block);
    *word_map_slot(&open_scopes, newest_scope) = True;
    return newest_scope;
 }
@@ -49,7 +49,7 @@ static void tally_lost_blocks(UWord scope, SiteVerdicts* by_site)
       if (!entry->key || entry->value < scope || !block_index_find(entry->key, &block) ||
          block.start != entry->key || !block_index_get(block.id, &block))
          continue;
-      LeakKind kind = leak_search_kind(block.id);
+      LeakKind kind = leak_search_kind(&leak_search, block.id);
       if (kind == LEAK_DEFINITE || kind == LEAK_INDIRECT) {
          by_site[block.site->id].by_kind[kind].bytes += block.size;
          by_site[block.site->id].by_kind[kind].blocks++;
@@ -60,13 +60,13 @@ static void tally_lost_blocks(UWord scope, SiteVerdicts* by_site)
 // The records of a new search, narrowed to the scope's lost blocks.
 static LossRecords find_losses(UWord scope)
 {
-   leak_search_run(options.heuristics);
+   search_run(options.heuristics);
    SiteVerdicts* of_all_blocks = leak_search.by_site;
    SizeT bytes = leak_search.n_sites * sizeof(SiteVerdicts);
    LossRecords records = {{0}};
    leak_search.by_site = host_map(bytes);
    tally_lost_blocks(scope, leak_search.by_site);
-   loss_records_update(&records);
+   search_update_records(&records);
    host_unmap(leak_search.by_site, bytes);
    leak_search.by_site = of_all_blocks;
    return records;

@@ -12,7 +12,7 @@
 #include "checkpoints/remote.h"
 #include "checkpoints/triggers.h"
 #include "checkpoints/unfinished.h"
-#include "core/accounts/clock.h"
+#include "heap/accounts.h"
 #include "platform/idle_thread.h"
 #include "platform/internals_process.h"
 #include "platform/kernel.h"
@@ -102,8 +102,8 @@ void schedule_start(void)
 void schedule_thread_resumed(ThreadId tid)
 {
    triggers_poll(tid);
-   if (UNLIKELY(clock_now.instructions >= next_look_instructions) && !is_filtered) {
-      next_look_instructions = clock_now.instructions + INSTRUCTIONS_BETWEEN_LOOKS;
+   if (UNLIKELY(ledger.clock.instructions >= next_look_instructions) && !is_filtered) {
+      next_look_instructions = ledger.clock.instructions + INSTRUCTIONS_BETWEEN_LOOKS;
       look(tid);
    }
 }

@@ -3,8 +3,7 @@
 
 #include "checkpoints/start_up.h"
 
-#include "core/accounts/block_table.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcproc.h"
@@ -50,9 +49,9 @@ static Bool has_had_blocks(const Heap* heap)
 
 Bool start_up_is_over(void)
 {
-   Bool is_over = has_had_blocks(heap_of_malloc) || has_had_blocks(&ignored_heap);
+   Bool is_over = has_had_blocks(ledger.heap_of_malloc) || has_had_blocks(&ledger.ignored_heap);
    // The dynamic linker has mappings and page faults from its first instruction on.
-   vector_for_each (heap, &all_heaps)
+   vector_for_each (heap, &ledger.heaps)
       is_over |= is_loaded && has_had_blocks(*heap);
    return is_over;
 }

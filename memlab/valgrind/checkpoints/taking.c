@@ -7,7 +7,7 @@
 #include "checkpoints/series.h"
 #include "control/exit_report.h"
 #include "control/leak_check.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/support/quantity.h"
 #include "interception/interception.h"
 #include "output/closing.h"
@@ -17,7 +17,7 @@
 
 Bool checkpoint_verdicts_are_wanted(void)
 {
-   return options.leak_check != LEAK_CHECK_NO && (interception_saw_the_heap() || all_heaps.count > 1);
+   return options.leak_check != LEAK_CHECK_NO && (interception_saw_the_heap() || ledger.heaps.count > 1);
 }
 
 void checkpoint_write(ThreadId tid, OutFile* file, Ending ending, Bool searches)
@@ -29,20 +29,20 @@ void checkpoint_write(ThreadId tid, OutFile* file, Ending ending, Bool searches)
       contents.records = &records;
    }
    features_notify(before_profile, &contents);
-   profile_write(file, &contents);
+   report_profile(file, &contents);
    loss_records_free(&records);
 }
 
 static ULong ms_now(void)
 {
    clock_refresh_ms();
-   return clock_now.ms;
+   return ledger.clock.ms;
 }
 
 Checkpoint checkpoint_take(ThreadId tid, const HChar* trigger, const HChar* label)
 {
    ULong started_ms = ms_now();
-   Checkpoint taken = {.number = series_next_number(), .live = main_heap.now.live};
+   Checkpoint taken = {.number = series_next_number(), .live = ledger.main_heap.now.live};
    OutFile* file = series_open();
    if (file) {
       checkpoint_write(tid, file, (Ending){ENDING_CHECKPOINT, (Int)taken.number, trigger, label}, True);
@@ -57,7 +57,7 @@ Checkpoint checkpoint_take(ThreadId tid, const HChar* trigger, const HChar* labe
 Checkpoint checkpoint_take_aside(ThreadId tid, OutFile* file, Bool searches)
 {
    ULong started_ms = ms_now();
-   Checkpoint taken = {.live = main_heap.now.live};
+   Checkpoint taken = {.live = ledger.main_heap.now.live};
    if (file) {
       checkpoint_write(tid, file, (Ending){ENDING_CHECKPOINT, .trigger = "monitor"}, searches);
       taken.path = out_close(file);
@@ -71,7 +71,7 @@ static void write_last(const ProfileContents* contents)
    OutFile* file = series_open();
    if (!file)
       return;
-   profile_write(file, contents);
+   report_profile(file, contents);
    closing_note_file(series_close(file), "memlab report");
 }
 

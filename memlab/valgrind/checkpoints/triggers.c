@@ -6,7 +6,7 @@
 #include "capture/process.h"
 #include "checkpoints/alarms.h"
 #include "checkpoints/start_up.h"
-#include "core/accounts/clock.h"
+#include "heap/accounts.h"
 #include "core/support/plural.h"
 #include "core/support/quantity.h"
 #include "observation/malloc_calls.h"

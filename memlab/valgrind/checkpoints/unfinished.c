@@ -10,7 +10,7 @@
 #include "checkpoints/taking.h"
 #include "control/leak_check.h"
 #include "control/run_files.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "files/deputy.h"
 #include "output/out_name.h"
 #include "platform/idle_thread.h"
@@ -42,9 +42,9 @@ static double measured_per_guessed[N_DEPTHS] = {1, 1, 1};
 
 static double guess_ms(Depth depth)
 {
-   ULong ns = FIXED_NS + all_sites.count * (ULong)SITE_NS;
-   ULong blocks = ignored_heap.now.live.blocks;
-   vector_for_each (heap, &all_heaps)
+   ULong ns = FIXED_NS + ledger.sites.count * (ULong)SITE_NS;
+   ULong blocks = ledger.ignored_heap.now.live.blocks;
+   vector_for_each (heap, &ledger.heaps)
       blocks += (*heap)->now.live.blocks;
    ns += blocks * (depth == SEARCHED ? BLOCK_NS : QUICK_BLOCK_NS);
    struct vki_rusage usage;
@@ -63,12 +63,12 @@ static Bool is_affordable(Depth depth)
 static Bool search_is_being_read(void)
 {
    return reported_records.sorted.count > 0 && reported_records.search_number == leak_search.number &&
-      leak_search_is_current();
+      search_is_current();
 }
 
 static Depth choose_depth(void)
 {
-   Bool has_run = state.depth == NONE || clock_now.instructions != state.instructions;
+   Bool has_run = state.depth == NONE || ledger.clock.instructions != state.instructions;
    Bool may_search = checkpoint_verdicts_are_wanted() && !search_is_being_read();
    if (may_search && (has_run || state.depth < SEARCHED) && is_affordable(SEARCHED))
       return SEARCHED;
@@ -90,7 +90,7 @@ static ULong refresh(ThreadId tid, Depth depth)
    if (path) {
       measured_per_guessed[depth] = (double)(Long)(pause_ms + 1) / guess_ms(depth);
       state.written_ms = clock_ms();
-      state.instructions = clock_now.instructions;
+      state.instructions = ledger.clock.instructions;
       state.depth = depth;
    }
    VG_(free)(path);

@@ -6,7 +6,8 @@
 #include "control/leak_check.h"
 #include "core/holders/root_names.h"
 #include "core/leaks/heuristics.h"
-#include "core/writers/leak_report.h"
+#include "errors/leak_log.h"
+#include "kernel/held.h"
 #include "scanning/scanning.h"
 
 // Lost blocks as a forest. Links are block ids plus 1.
@@ -21,13 +22,13 @@ enum { MAX_INDENTED_LEVELS = 100 };
 
 static const LossRecord* record_of(const Block* block)
 {
-   return loss_records_find(&reported_records, block->site, leak_search_kind(block->id));
+   return loss_records_find(&reported_records, block->site, leak_search_kind(&leak_search, block->id));
 }
 
 static void link_lost_blocks(const Listing* listing)
 {
    for (BlockId id = leak_search.n_ids; id-- > 0;) {
-      if (leak_search_has(id) && leak_search_kind(id) == LEAK_INDIRECT) {
+      if (leak_search_has(&leak_search, id) && leak_search_kind(&leak_search, id) == LEAK_INDIRECT) {
          listing->next_sibling[id] = listing->first_child[leak_search.claimed_by[id]];
          listing->first_child[leak_search.claimed_by[id]] = id + 1;
       }
@@ -57,16 +58,16 @@ static void print_record_blocks(Listing* listing, const LossRecord* record, Bool
    LeakError heading = {record, reported_records.sorted.count, reported_delta};
    Bool has_heading = is_alone;
    if (is_alone)
-      leak_report_print_record(&heading, False);
+      leak_log_record(&heading, False);
    for (BlockId id = 0; id < leak_search.n_ids && listing->n_left > 0; id++) {
       Block block;
-      Heuristic heuristic = leak_search_heuristic(id);
-      if (!leak_search_has(id) || leak_search_kind(id) != record->kind ||
+      Heuristic heuristic = leak_search_heuristic(&leak_search, id);
+      if (!leak_search_has(&leak_search, id) || leak_search_kind(&leak_search, id) != record->kind ||
          (heuristics && !SET_HAS(heuristics, heuristic)) || !block_index_get(id, &block) ||
          record_of(&block) != record)
          continue;
       if (!has_heading)
-         leak_report_print_record(&heading, False);
+         leak_log_record(&heading, False);
       has_heading = True;
       VG_(umsg)("%p[%lu]", (void*)block.start, block.size);
       if (heuristic != HEURISTIC_NONE)
@@ -83,7 +84,7 @@ void block_list_print(UInt first_record, UInt last_record, UInt max_blocks, UInt
       VG_(umsg)("Can't print block list : no valid leak search result\n");
       return;
    }
-   if (reported_records.search_number != leak_search.number || !leak_search_is_current()) {
+   if (reported_records.search_number != leak_search.number || !search_is_current()) {
       VG_(umsg)("Can't print obsolete block list : redo a leak search first\n");
       return;
    }
@@ -102,6 +103,7 @@ void block_list_print(UInt first_record, UInt last_record, UInt max_blocks, UInt
 }
 
 // Valgrind's register visitor takes no context.
+static const View* view;
 static Addr searched;
 static SizeT searched_length;
 
@@ -112,7 +114,7 @@ static void print_heuristics_for(Addr pointer, Addr source)
       return;
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)
       if (pointer != block.start && (heuristic < HEURISTIC_TLS || SET_HAS(options.heuristics, heuristic)) &&
-         heuristic_for(&block, pointer, source, SET_OF(heuristic)) == heuristic)
+         heuristic_for(view, &block, pointer, source, SET_OF(heuristic)) == heuristic)
          VG_(umsg)("block at %#lx considered reachable by ptr %#lx using %s heuristic\n", block.start,
             pointer, heuristic_name(heuristic));
 }
@@ -145,7 +147,7 @@ static void search_register(ThreadId tid, const HChar* name, UWord value)
 static void search_held(const Keeper* keeper, UWord value)
 {
    if (value - searched < searched_length)
-      VG_(umsg)("%#lx is held by %s\n", value, keeper_label(keeper));
+      VG_(umsg)("%#lx is held by %s\n", value, keeper_label(view, keeper));
 }
 
 void who_points_at_print(Addr target, SizeT length)
@@ -157,8 +159,7 @@ void who_points_at_print(Addr target, SizeT length)
    else
       VG_(umsg)("Searching for pointers pointing in %lu bytes from %#lx\n", length, target);
 
-   block_index_build();
-   scanning_prepare(options.heuristics);
+   view = search_open_view(options.heuristics);
    scan_root_memory(search_memory, NULL);
    Block block;
    for (BlockId id = 0; id < block_index.n_ids; id++)

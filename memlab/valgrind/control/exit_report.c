@@ -3,13 +3,16 @@
 
 #include "control/exit_report.h"
 
+#include "capture/process.h"
 #include "control/leak_check.h"
 #include "control/run_files.h"
-#include "core/writers/leak_report.h"
+#include "errors/leak_log.h"
 #include "core/writers/xtree.h"
 #include "files/handover.h"
 #include "output/closing.h"
 #include "output/out_name.h"
+#include "output/reports.h"
+#include "search/usage.h"
 #include "setup/feature.h"
 
 #include "pub_tool_options.h"
@@ -34,7 +37,7 @@ static Bool report_leaks(void)
    if (!leak_check_is_possible())
       return False;
    HeapUsage usage = usage_of_heap();
-   leak_report_print_usage(&usage);
+   leak_log_usage(&usage);
    if (options.leak_check == LEAK_CHECK_NO) {
       if (VG_(clo_verbosity) == 1)
          VG_(umsg)("For a detailed leak analysis, rerun with: --leak-check=full\n\n");
@@ -55,8 +58,8 @@ static void write_xtree(void)
    OutFile* file = VG_(clo_xtree_memory) != Vg_XTMemory_None ? out_open(&options.xtree_memory_file) : NULL;
    if (!file)
       return;
-   const HChar* viewer = xtree_is_massif_file(file) ? "ms_print" : "kcachegrind";
-   xtree_write_memory(file);
+   const HChar* viewer = report_is_massif_file(file) ? "ms_print" : "kcachegrind";
+   report_xtree_memory(file);
    closing_note_file(out_close(file), viewer);
 }
 

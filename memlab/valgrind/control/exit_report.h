@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/writers/profile.h"
+#include "output/reports.h"
 
 // Before the program starts.
 void exit_report_check_files(void);

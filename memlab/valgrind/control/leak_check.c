@@ -4,8 +4,10 @@
 #include "control/leak_check.h"
 
 #include "capture/threads.h"
-#include "core/leaks/table_search.h"
-#include "core/writers/leak_report.h"
+#include "output/reports.h"
+#include "scanning/block_index.h"
+#include "search/search.h"
+#include "errors/leak_log.h"
 #include "core/writers/xtree.h"
 #include "interception/interception.h"
 #include "output/out_name.h"
@@ -27,15 +29,15 @@ LeakCheckRequest leak_check_default_request(void)
 
 static Bool other_heaps_have_blocks(void)
 {
-   vector_for_each (table, &all_block_tables)
-      if (*table != block_table_of_malloc() && (*table)->count > 0)
+   vector_for_each (table, &ledger.tables)
+      if (*table != block_table_of_malloc(&ledger) && (*table)->count > 0)
          return True;
    return False;
 }
 
 Bool leak_check_is_possible(void)
 {
-   if (options.pages_as_heap && !block_table_of_malloc()) {
+   if (options.pages_as_heap && !block_table_of_malloc(&ledger)) {
       if (VG_(clo_verbosity) > 0)
          VG_(umsg)("No leak search: with --pages-as-heap=yes the program's own allocator runs.\n\n");
       return False;
@@ -52,21 +54,7 @@ Bool leak_check_is_possible(void)
 
 static Bool is_selected(const LossRecord* record, const LeakCheckRequest* request)
 {
-   const Loss* now = &record->now;
-   const Loss* before = &record->before;
-   if (!request->shows_records)
-      return False;
-   switch (request->delta) {
-   case DELTA_INCREASED:
-      return now->direct.bytes > before->direct.bytes || now->direct.blocks > before->direct.blocks ||
-         now->indirect_bytes > before->indirect_bytes;
-   case DELTA_CHANGED:
-      return VG_(memcmp)(now, before, sizeof *now) != 0;
-   case DELTA_NEW:
-      return before->direct.blocks == 0;
-   default:
-      return now->direct.blocks > 0;
-   }
+   return request->shows_records && loss_record_is_selected(record, request->delta);
 }
 
 static Bool is_shown(const LossRecord* record, const LeakCheckRequest* request)
@@ -102,7 +90,7 @@ static HChar* write_xtree(const LeakCheckRequest* request)
          vector_push(&shown, *record);
    OutFile* file = out_open(request->xtree_file);
    if (file)
-      xtree_write_leaks(file, shown.items, shown.count);
+      xtree_write_leaks(&file->out, current_recording(), shown.items, shown.count);
    vector_free(&shown);
    HChar* path = file ? out_close(file) : NULL;
    if (path && (VG_(clo_verbosity) > 0 || request->is_from_monitor))
@@ -114,7 +102,7 @@ static void report_records(ThreadId tid, LossRecords* records, const LeakCheckRe
 {
    // An xtree file would add up the bytes of all that is in it, so it has malloc's records alone.
    Bool goes_to_log = !request->xtree_file || records->table;
-   loss_records_update(records);
+   search_update_records(records);
    UInt first_shown = first_within_limit(tid, records, request);
    vector_for_each (item, &records->sorted) {
       LossRecord* record = *item;
@@ -127,7 +115,7 @@ static void report_records(ThreadId tid, LossRecords* records, const LeakCheckRe
 
 static void print_summary(const LossRecords* records, const LeakCheckRequest* request)
 {
-   leak_report_print_summary(records,
+   leak_log_summary(records,
       &(SummaryStyle){request->delta, request->shows_records, SET_HAS(request->shown_kinds, LEAK_REACHABLE),
          request->is_from_monitor});
 }
@@ -138,7 +126,7 @@ static HChar* report_malloc(ThreadId tid, const LeakCheckRequest* request)
       errors_report_overlap(tid, &block_index.overlap);
    // Scripts take "no leaks are possible" for the verdict on the whole run.
    Bool all_freed = leak_search.n_blocks == 0 && !other_heaps_have_blocks();
-   leak_report_print_whether_all_freed(all_freed);
+   leak_log_whether_all_freed(all_freed);
    if (all_freed) {
       loss_records_empty(&reported_records);
       return NULL;
@@ -151,15 +139,15 @@ static HChar* report_malloc(ThreadId tid, const LeakCheckRequest* request)
 
 HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request)
 {
-   leak_search_run(request->heuristics);
+   search_run(request->heuristics);
    reported_delta = request->delta;
    HChar* path = report_malloc(tid, request);
-   vector_for_each (table, &all_block_tables) {
-      if (*table == block_table_of_malloc())
+   vector_for_each (table, &ledger.tables) {
+      if (*table == block_table_of_malloc(&ledger))
          continue;
       LossRecords* records = loss_records_of_table(&reported_records, *table);
-      table_search_run(*table);
-      leak_report_print_table_usage(*table, threads_count_alive() == 0);
+      leak_search_add_table(&leak_search, *table);
+      leak_log_table_usage(*table, threads_count_alive() == 0);
       report_records(tid, records, request);
       if (records->sorted.count > 0)
          print_summary(records, request);
@@ -169,7 +157,7 @@ HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request)
 
 static void judge_silently(ThreadId tid, LossRecords* records)
 {
-   loss_records_update(records);
+   search_update_records(records);
    vector_for_each (record, &records->sorted)
       submit(tid, records, *record, DELTA_ANY, False, False);
    loss_records_add_up(records);
@@ -178,11 +166,11 @@ static void judge_silently(ThreadId tid, LossRecords* records)
 LossRecords leak_check_silently(ThreadId tid)
 {
    LossRecords records = {{0}};
-   leak_search_run(options.heuristics);
+   search_run(options.heuristics);
    judge_silently(tid, &records);
-   vector_for_each (table, &all_block_tables) {
-      if (*table != block_table_of_malloc()) {
-         table_search_run(*table);
+   vector_for_each (table, &ledger.tables) {
+      if (*table != block_table_of_malloc(&ledger)) {
+         leak_search_add_table(&leak_search, *table);
          judge_silently(tid, loss_records_of_table(&records, *table));
       }
    }

@@ -25,8 +25,8 @@ static void count_pages(Addr start, Addr end, Bool is_at_startup)
       return;
    Bool is_new;
    Site* site = is_at_startup
-      ? sites_intern(&(SiteKey){.heap = &main_heap, .callee = &callee_mapping}, &is_new)
-      : site_of_stack_checked(&main_heap, &callee_mapping, thread_frame(VG_(get_running_tid)()));
+      ? sites_intern(&ledger, &(SiteKey){.heap = &ledger.main_heap, .callee = &callee_mapping}, &is_new)
+      : site_of_stack_checked(&ledger.main_heap, &callee_mapping, thread_frame(VG_(get_running_tid)()));
    page_heap_add(&pages, start, end, site);
 }
 
@@ -104,13 +104,13 @@ static void on_break_lowered(Addr start, SizeT length)
 static void on_stack_grown(Addr start, SizeT length)
 {
    ticks_read_thread(VG_(get_running_tid)());
-   heap_change_stacks(&main_heap, (Long)length);
+   heap_change_stacks(&ledger, &ledger.main_heap, (Long)length);
 }
 
 static void on_stack_shrunk(Addr start, SizeT length)
 {
    ticks_read_thread(VG_(get_running_tid)());
-   heap_change_stacks(&main_heap, -(Long)length);
+   heap_change_stacks(&ledger, &ledger.main_heap, -(Long)length);
 }
 
 static void on_stack_registered(Addr lowest, Addr highest)

@@ -8,6 +8,7 @@
 #include "core/writers/massif.h"
 #include "core/writers/xtree.h"
 #include "output/out_name.h"
+#include "output/reports.h"
 #include "setup/feature.h"
 
 #include "pub_tool_gdbserver.h"
@@ -153,7 +154,7 @@ static void run_xtmemory(MonitorCall* call)
    OutFile* file = open_named(call, "xtmemory.kcg.%p.%n");
    if (!file)
       return;
-   xtree_write_memory(file);
+   report_xtree_memory(file);
    HChar* path = out_close(file);
    if (path)
       VG_(umsg)("xtree memory report: %s\n", path);
@@ -165,13 +166,13 @@ static void write_snapshots(MonitorCall* call, const Snapshot* snapshots, SizeT 
    OutFile* file = open_named(call, "massif.vgdb.out");
    if (!file)
       return;
-   massif_write(file, snapshots, count);
+   massif_write(&file->out, current_recording(), snapshots, count);
    VG_(free)(out_close(file));
 }
 
 static void run_snapshot(MonitorCall* call)
 {
-   Snapshot snapshot = heap_snapshot_now(&main_heap);
+   Snapshot snapshot = heap_snapshot_now(&ledger, &ledger.main_heap);
    snapshot.detail = DETAIL_NONE;
    write_snapshots(call, &snapshot, 1);
    vector_free(&snapshot.shares);
@@ -179,14 +180,14 @@ static void run_snapshot(MonitorCall* call)
 
 static void run_detailed_snapshot(MonitorCall* call)
 {
-   Snapshot snapshot = heap_snapshot_now(&main_heap);
+   Snapshot snapshot = heap_snapshot_now(&ledger, &ledger.main_heap);
    write_snapshots(call, &snapshot, 1);
    vector_free(&snapshot.shares);
 }
 
 static void run_all_snapshots(MonitorCall* call)
 {
-   Snapshots history = heap_history(&main_heap);
+   Snapshots history = heap_history(&ledger, &ledger.main_heap);
    write_snapshots(call, history.items, history.count);
    heap_free_history(&history);
 }

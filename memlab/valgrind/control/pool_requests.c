@@ -25,14 +25,15 @@ static void add_block(ThreadId tid, Pool* pool, Addr start, SizeT size, SizeT re
    if (!start || !check_extent(tid, start, size))
       return;
    const Callee* callee = pool == &malloclike_pool ? &callee_malloclike : &callee_mempool;
-   pool_add_block(pool, start, size, redzone, site_of_stack_checked(&main_heap, callee, thread_frame(tid)));
+   pool_add_block(
+      pool, start, size, redzone, site_of_stack_checked(&ledger.main_heap, callee, thread_frame(tid)));
 }
 
 // As in memcheck and massif, the request ends a block from malloc too. Gives whether there was one.
 static Bool free_heap_block(ThreadId tid, Addr start)
 {
    Slot slot;
-   MallocBlock* watched = block_table_of_malloc() ? malloc_blocks_find(start) : NULL;
+   MallocBlock* watched = block_table_of_malloc(&ledger) ? malloc_blocks_find(start) : NULL;
    if (!watched && !allocator_block_at(start, &slot))
       return False;
    errors_report(tid, ERROR_MISMATCHED_FREE, start, NULL);
@@ -68,7 +69,7 @@ static Bool resize_watched_block(TableBlock* block, SizeT old_size, SizeT size)
       return False;
    const Heap* heap = block->site->heap;
    Long extra = (Long)heap_overhead(heap, size) - (Long)heap_overhead(heap, old_size);
-   heap_adjust(block->site, (Long)size - (Long)old_size, 0, extra);
+   heap_adjust(&ledger, block->site, (Long)size - (Long)old_size, 0, extra);
    block->size = size;
    features_notify(block_moved, block->site, (Range){block->start, block->start + old_size},
       (Range){block->start, block->start + size});
@@ -77,14 +78,14 @@ static Bool resize_watched_block(TableBlock* block, SizeT old_size, SizeT size)
 
 static Bool resize_heap_block(Addr start, SizeT old_size, SizeT size)
 {
-   MallocBlock* watched = block_table_of_malloc() ? malloc_blocks_find(start) : NULL;
+   MallocBlock* watched = block_table_of_malloc(&ledger) ? malloc_blocks_find(start) : NULL;
    if (watched)
       return resize_watched_block(&watched->block, old_size, size);
    Slot slot;
    if (!allocator_block_at(start, &slot) || slot_block_size(&slot) != old_size ||
       !blocks_resize_in_place(&slot, size))
       return False;
-   features_notify(block_moved, all_sites.items[slot.record->site], (Range){start, start + old_size},
+   features_notify(block_moved, ledger.sites.items[slot.record->site], (Range){start, start + old_size},
       (Range){start, start + size});
    return True;
 }

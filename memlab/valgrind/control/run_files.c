@@ -3,11 +3,12 @@
 
 #include "control/run_files.h"
 
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/writers/massif.h"
 #include "files/file_list.h"
 #include "files/handover.h"
 #include "output/out_name.h"
+#include "output/reports.h"
 #include "platform/internals_process.h"
 
 #include "pub_tool_clientstate.h"
@@ -50,7 +51,7 @@ HChar* run_files_write_profile(const ProfileContents* contents)
    OutFile* file = out_open(&options.profile_file);
    if (!file)
       return NULL;
-   profile_write(file, contents);
+   report_profile(file, contents);
    return run_files_close_profile(file);
 }
 
@@ -59,8 +60,8 @@ HChar* run_files_write_massif(void)
    OutFile* file = out_open(&options.massif_file);
    if (!file)
       return NULL;
-   Snapshots history = heap_history(&main_heap);
-   massif_write(file, history.items, history.count);
+   Snapshots history = heap_history(&ledger, &ledger.main_heap);
+   massif_write(&file->out, current_recording(), history.items, history.count);
    heap_free_history(&history);
    return out_close(file);
 }

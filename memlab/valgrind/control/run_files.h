@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/writers/profile.h"
+#include "output/reports.h"
 
 // This is out_close for a profile that belongs in the run's report.
 HChar* run_files_close_profile(OutFile* file);

@@ -5,7 +5,7 @@
 
 #include "capture/blocks.h"
 #include "capture/callees.h"
-#include "core/writers/leak_report.h"
+#include "errors/leak_log.h"
 #include "errors/suppressions.h"
 #include "symbols/contexts.h"
 
@@ -73,7 +73,7 @@ static void describe(AddrInfo* info, Addr address)
    if (describe_custom_block(info, address))
       return;
    if (allocator_slot_at(address, &slot) && slot.record->state != SLOT_UNUSED) {
-      describe_block(info, address, slot.start, slot_block_size(&slot), all_sites.items[slot.record->site],
+      describe_block(info, address, slot.start, slot_block_size(&slot), ledger.sites.items[slot.record->site],
          slot.record->state == SLOT_FREED);
       return;
    }
@@ -104,7 +104,7 @@ static void print_error(const Error* error)
 {
    ErrorType type = VG_(get_error_kind)(error);
    if (type == ERROR_LEAK) {
-      leak_report_print_record(VG_(get_error_extra)(error), VG_(clo_xml));
+      leak_log_record(VG_(get_error_extra)(error), VG_(clo_xml));
       return;
    }
    const HChar* headline =
@@ -177,6 +177,6 @@ Bool errors_report_leak(ThreadId tid, const LeakError* leak, Bool prints, Bool c
 {
    if (is_excused_site(leak->record->site))
       return True;
-   return VG_(unique_error)(
-      tid, ERROR_LEAK, 0, NULL, (void*)leak, leak->record->where, prints, False, counts);
+   ExeContext* where = search_keeps_stacks() ? site_context(leak->record->site) : VG_(null_ExeContext)();
+   return VG_(unique_error)(tid, ERROR_LEAK, 0, NULL, (void*)leak, where, prints, False, counts);
 }

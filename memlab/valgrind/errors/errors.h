@@ -3,19 +3,12 @@
 
 #pragma once
 
-#include "core/leaks/loss_records.h"
+#include "core/writers/leak_report.h"
+#include "search/search.h"
 #include "platform/cpu.h"
 
+// Valgrind keeps a LeakError with each error of the type ERROR_LEAK.
 typedef enum { ERROR_LEAK, ERROR_INVALID_FREE, ERROR_MISMATCHED_FREE, ERROR_BAD_POOL } ErrorType;
-
-typedef enum { DELTA_ANY, DELTA_INCREASED, DELTA_CHANGED, DELTA_NEW } DeltaMode;
-
-// What Valgrind keeps with an error of the type ERROR_LEAK.
-typedef struct {
-   const LossRecord* record;
-   UInt n_records;
-   DeltaMode delta;
-} LeakError;
 
 // The leaks of a site for which `is_excused` is true count as suppressed.
 void errors_register(Bool (*is_excused)(const Site* site));

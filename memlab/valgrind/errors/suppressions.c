@@ -1,27 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Memcheck's suppression entries.
+// Connects memcheck's suppression entries with Valgrind's error manager.
 
 #include "errors/suppressions.h"
 
+#include "core/leaks/suppressions.h"
 #include "errors/errors.h"
+#include "search/search.h"
 
 #include "pub_tool_tooliface.h"
-
-typedef enum {
-   ENTRY_LEAK,
-   ENTRY_FREE,
-   ENTRY_POOL,
-   ENTRY_OTHER,           // about accesses: accepted, and never matched
-   ENTRY_OTHER_WITH_LINE, // the same, with a line before its frames
-} EntryKind;
-
-typedef struct {
-   UInt kinds;
-   UInt search_number;
-   Amount suppressed; // in that search
-} LeakEntry;
-
-#define MATCH_KINDS "match-leak-kinds:"
 
 // Valgrind matches entries against the tool's name when it loads them. Taking the name any earlier would also
 // make it insist on redirections in ld.so, which is fatal where ld.so has no symbols.
@@ -32,20 +18,7 @@ void suppressions_adopt_memchecks(void)
 
 Bool suppression_recognise(const HChar* kind, Supp* entry)
 {
-   static const struct {
-      const HChar* name;
-      EntryKind kind;
-   } kinds[] = {
-      {"Leak", ENTRY_LEAK},
-      {"Free", ENTRY_FREE},
-      {"Mempool", ENTRY_POOL},
-      {"Param", ENTRY_OTHER_WITH_LINE},
-      {"FishyValue", ENTRY_OTHER_WITH_LINE},
-   };
-   VG_(set_supp_kind)(entry, ENTRY_OTHER);
-   for (UInt i = 0; i < COUNT_OF(kinds); i++)
-      if (VG_(strcmp)(kind, kinds[i].name) == 0)
-         VG_(set_supp_kind)(entry, (SuppKind)kinds[i].kind);
+   VG_(set_supp_kind)(entry, (SuppKind)entry_kind_named(kind));
    return True;
 }
 
@@ -64,9 +37,9 @@ Bool suppression_read_extra(Int fd, HChar** line, SizeT* capacity, Int* line_num
    VG_(set_supp_extra)(entry, leak);
    if (!has_line)
       return True;
-   if (VG_(strncmp)(*line, MATCH_KINDS, VG_(strlen)(MATCH_KINDS)) != 0)
+   if (VG_(strncmp)(*line, MATCH_LEAK_KINDS, VG_(strlen)(MATCH_LEAK_KINDS)) != 0)
       return False;
-   const HChar* set = *line + VG_(strlen)(MATCH_KINDS);
+   const HChar* set = *line + VG_(strlen)(MATCH_LEAK_KINDS);
    return VG_(parse_enum_set)(LEAK_KIND_WORDS, True, set + VG_(strspn)(set, " \t"), &leak->kinds);
 }
 
@@ -92,37 +65,25 @@ Bool suppression_matches(const Error* error, const Supp* entry)
 
 const HChar* suppression_kind_for(const Error* error)
 {
-   static const HChar* const names[] = {
-      [ENTRY_LEAK] = "Leak", [ENTRY_FREE] = "Free", [ENTRY_POOL] = "Mempool"};
-   return names[entry_kind_for(error)];
+   return entry_kind_name(entry_kind_for(error));
 }
 
 SizeT suppression_extra_line_for(const Error* error, HChar* text, Int capacity)
 {
-   static const HChar* const words[N_LEAK_KINDS] = {"reachable", "possible", "indirect", "definite"};
    text[0] = '\0';
-   if (entry_kind_for(error) != ENTRY_LEAK)
-      return 0;
-   return VG_(snprintf)(text, capacity, MATCH_KINDS " %s", words[record_of(error)->kind]);
+   return entry_kind_for(error) == ENTRY_LEAK ? leak_entry_line_for(record_of(error), text, capacity) : 0;
 }
 
 SizeT suppression_describe_use(const Supp* entry, HChar* text, Int capacity)
 {
-   const LeakEntry* leak = VG_(get_supp_kind)(entry) == ENTRY_LEAK ? VG_(get_supp_extra)(entry) : NULL;
    text[0] = '\0';
-   if (!leak || leak->search_number != leak_search.number || leak->suppressed.blocks == 0)
+   if (VG_(get_supp_kind)(entry) != ENTRY_LEAK)
       return 0;
-   return VG_(snprintf)(text, capacity, "suppressed: %'llu bytes in %'llu blocks", leak->suppressed.bytes,
-      leak->suppressed.blocks);
+   return leak_entry_describe_use(VG_(get_supp_extra)(entry), &leak_search, text, capacity);
 }
 
 void suppression_note_use(const Error* error, const Supp* entry)
 {
-   if (VG_(get_supp_kind)(entry) != ENTRY_LEAK)
-      return;
-   LeakEntry* leak = VG_(get_supp_extra)(entry);
-   if (leak->search_number != leak_search.number)
-      *leak = (LeakEntry){leak->kinds, leak_search.number};
-   leak->suppressed.bytes += loss_total_bytes(&record_of(error)->now);
-   leak->suppressed.blocks += record_of(error)->now.direct.blocks;
+   if (VG_(get_supp_kind)(entry) == ENTRY_LEAK)
+      leak_entry_note_use(VG_(get_supp_extra)(entry), &leak_search, record_of(error));
 }

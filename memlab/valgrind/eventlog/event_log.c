@@ -3,7 +3,7 @@
 
 #include "capture/process.h"
 #include "capture/threads.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "eventlog/lines.h"
 #include "files/handover.h"
 #include "output/closing.h"
@@ -39,7 +39,7 @@ static void flush(void)
       out_close(file);
       file = NULL;
    }
-   flushed_ms = clock_now.ms;
+   flushed_ms = ledger.clock.ms;
 }
 
 static OutFile* open_for_this_program(const HChar* name)
@@ -71,7 +71,7 @@ static NEVER_INLINE void write_stack(const Site* site)
       vector_push(&stack_states, STACK_UNWRITTEN);
    stack_states.items[site->id] = STACK_WRITTEN;
    // So that the buffer does not run over in the middle of the line.
-   if (file->n_buffered > OUT_BUFFER_SIZE / 2)
+   if (file->out.n_buffered > OUT_BUFFER_SIZE / 2)
       flush();
    if (file)
       lines_write_stack(file, site);
@@ -84,7 +84,7 @@ ALWAYS_INLINE Bool prepare_line(const Site* site)
       open_file();
    if (file && UNLIKELY(site->id >= stack_states.count || stack_states.items[site->id] == STACK_UNWRITTEN))
       write_stack(site);
-   if (file && UNLIKELY(file->n_buffered > OUT_BUFFER_SIZE - BLOCK_LINE_CAPACITY))
+   if (file && UNLIKELY(file->out.n_buffered > OUT_BUFFER_SIZE - BLOCK_LINE_CAPACITY))
       flush();
    if (UNLIKELY(moment_is_stale)) {
       lines_set_moment(thread_number + 1, clock_ms());
@@ -97,7 +97,7 @@ ALWAYS_INLINE Bool is_logged(const LoggedBlock* block)
 {
    const Site* site = block->site;
    return block->size >= filter.min && block->size <= filter.max && !site->is_inherited &&
-      site->heap != &ignored_heap && site->heap != &faults_heap;
+      site->heap != &ledger.ignored_heap && site->heap != &faults_heap;
 }
 
 static void on_resized(const LoggedBlock* block)
@@ -143,7 +143,7 @@ static Bool start(void)
    out_check(&output);
    // Opening empties the file, and the run may yet be refused.
    is_yet_to_open = True;
-   heaps_listen(on_block);
+   heaps_listen(&ledger, on_block);
    return True;
 }
 
@@ -154,7 +154,7 @@ static void thread_resumed(ThreadId tid)
       open_file();
    thread_number = thread_of(tid)->number;
    moment_is_stale = True;
-   if (file && file->n_buffered > 0 && clock_ms() - flushed_ms >= MAX_DELAY_MS)
+   if (file && file->out.n_buffered > 0 && clock_ms() - flushed_ms >= MAX_DELAY_MS)
       flush();
 }
 
@@ -180,7 +180,7 @@ static Bool never_blocks(UInt number)
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
-   if (file && file->n_buffered > 0 && !never_blocks(number))
+   if (file && file->out.n_buffered > 0 && !never_blocks(number))
       flush();
 }
 

@@ -4,9 +4,9 @@
 
 #include "eventlog/lines.h"
 
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/writers/json.h"
-#include "core/writers/profile.h"
+#include "output/reports.h"
 #include "symbols/symbols.h"
 
 enum { EVENT_LOG_VERSION = 1 };
@@ -23,7 +23,7 @@ static UInt moment_length;
 
 static Json open_line(OutFile* file, const HChar* event)
 {
-   Json json = {file};
+   Json json = {&file->out};
    json_open(&json, NULL, '{');
    json_string(&json, "event", event);
    return json;
@@ -32,14 +32,14 @@ static Json open_line(OutFile* file, const HChar* event)
 static void close_line(Json* json)
 {
    json_close(json, '}');
-   out_char(json->file, '\n');
+   out_char(json->out, '\n');
 }
 
 // The writer would start a new line for an object that follows a comma of its own.
 static void stay_on_line(Json* json)
 {
    if (json->needs_comma)
-      out_char(json->file, ',');
+      out_char(json->out, ',');
    json->needs_comma = False;
 }
 
@@ -53,14 +53,14 @@ void lines_write_start(OutFile* file, const SizeFilter* filter)
    if (filter->max != ~0ULL)
       json_number(&json, "max_size", filter->max);
    stay_on_line(&json);
-   profile_write_process(&json);
+   profile_write_process(&json, current_recording()->process);
    close_line(&json);
 }
 
 void lines_write_stack(OutFile* file, const Site* site)
 {
    static FrameIds frames;
-   Bool is_truncated = symbols_site_frames(site, &frames);
+   Bool is_truncated = stack_for_profile(&all_symbols, site, &frames);
    Json json = open_line(file, "stack");
    json_number(&json, "id", site->id);
    json_string(&json, "heap", site->heap->name);
@@ -69,7 +69,7 @@ void lines_write_stack(OutFile* file, const Site* site)
    json_open(&json, "frames", '[');
    vector_for_each (id, &frames) {
       stay_on_line(&json);
-      profile_write_frame(&json, &all_frames.items[*id]);
+      profile_write_frame(&json, &all_symbols.frames.items[*id]);
    }
    json_close(&json, ']');
    close_line(&json);
@@ -134,24 +134,25 @@ ALWAYS_INLINE HChar* put_block(HChar* at, const LoggedBlock* block)
 
 ALWAYS_INLINE void end_line(OutFile* file, HChar* at)
 {
-   file->n_buffered = PUT_LITERAL(at, "}\n") - file->buffer;
+   file->out.n_buffered = PUT_LITERAL(at, "}\n") - file->out.buffer;
 }
 
 void lines_write_alloc(OutFile* file, const LoggedBlock* block)
 {
-   HChar* at = PUT_LITERAL(file->buffer + file->n_buffered, "{\"event\":\"alloc\",\"address\":\"0x");
+   HChar* at = PUT_LITERAL(file->out.buffer + file->out.n_buffered, "{\"event\":\"alloc\",\"address\":\"0x");
    end_line(file, put_block(at, block));
 }
 
 void lines_write_free(OutFile* file, const LoggedBlock* block)
 {
-   HChar* at = PUT_LITERAL(file->buffer + file->n_buffered, "{\"event\":\"free\",\"address\":\"0x");
+   HChar* at = PUT_LITERAL(file->out.buffer + file->out.n_buffered, "{\"event\":\"free\",\"address\":\"0x");
    end_line(file, put_block(at, block));
 }
 
 void lines_write_realloc(OutFile* file, const LoggedBlock* old, const LoggedBlock* block)
 {
-   HChar* at = PUT_LITERAL(file->buffer + file->n_buffered, "{\"event\":\"realloc\",\"address\":\"0x");
+   HChar* at =
+      PUT_LITERAL(file->out.buffer + file->out.n_buffered, "{\"event\":\"realloc\",\"address\":\"0x");
    at = put_block(at, block);
    at = put_hex(PUT_LITERAL(at, ",\"old_address\":\"0x"), old->start);
    end_line(file, put_decimal(PUT_LITERAL(at, "\",\"old_size\":"), old->size));

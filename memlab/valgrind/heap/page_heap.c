@@ -30,12 +30,12 @@ void page_heap_add(PageHeap* pages, Addr start, Addr end, Site* site)
    Range block = {start, end, (UWord)site};
    BlockAccount account = account_of(block);
    enter(pages, block);
-   heap_add_block(&account);
+   heap_add_block(&ledger, &account);
 }
 
 static void tell_listeners(BlockEvent event, Range block)
 {
-   heaps_tell_listeners(event, (Site*)block.value, block.start, block.end - block.start);
+   heaps_tell_listeners(&ledger, event, (Site*)block.value, block.start, block.end - block.start);
 }
 
 // To listeners, the first piece that is left is the block resized, and a second is a new one.
@@ -50,7 +50,7 @@ static void cut(PageHeap* pages, Range whole, Addr from, Addr to)
          tell_listeners(n_pieces++ == 0 ? BLOCK_RESIZED_TO : BLOCK_ALLOCATED, pieces[i]);
       }
    }
-   heap_adjust((Site*)whole.value, -(Long)(to - from), n_pieces - 1, 0);
+   heap_adjust(&ledger, (Site*)whole.value, -(Long)(to - from), n_pieces - 1, 0);
 }
 
 void page_heap_remove(PageHeap* pages, Addr start, Addr end)
@@ -61,7 +61,7 @@ void page_heap_remove(PageHeap* pages, Addr start, Addr end)
       BlockAccount account = account_of(whole);
       strike(pages, whole);
       if (start <= whole.start && whole.end <= end)
-         heap_remove_block(&account);
+         heap_remove_block(&ledger, &account);
       else
          cut(pages, whole, MAX_OF(start, whole.start), MIN_OF(end, whole.end));
    }
@@ -81,5 +81,5 @@ void page_heap_move(PageHeap* pages, Range from, Range to, Site* site)
    to.value = (UWord)site;
    BlockAccount replacement = account_of(to);
    enter(pages, to);
-   heap_replace_block(&old, &replacement);
+   heap_replace_block(&ledger, &old, &replacement);
 }

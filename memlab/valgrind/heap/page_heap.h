@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 
 // A zeroed one is empty.
 typedef struct {

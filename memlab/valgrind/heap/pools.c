@@ -81,7 +81,7 @@ static void borrow(CustomBlock* block)
    block->loan = NULL;
    if (block->pool == &malloclike_pool || !allocator_block_around(block->start, &around))
       return;
-   Site* lender = all_sites.items[around.record->site];
+   Site* lender = ledger.sites.items[around.record->site];
    Loan* loan = (Loan*)word_map_get(&loans_by_block, around.start);
    if (lender->heap != block->site->heap || block->size > slot_block_size(&around) - (loan ? loan->bytes : 0))
       return;
@@ -94,7 +94,7 @@ static void borrow(CustomBlock* block)
    loan->n_borrowers++;
    pools_borrowed_bytes += block->size;
    block->loan = loan;
-   site_change_live(lender, -(Long)block->size, 0);
+   site_change_live(&ledger, lender, -(Long)block->size, 0);
 }
 
 static void repay(CustomBlock* block)
@@ -103,7 +103,7 @@ static void repay(CustomBlock* block)
    if (!loan)
       return;
    if (loan->lender) {
-      site_change_live(loan->lender, (Long)block->size, 0);
+      site_change_live(&ledger, loan->lender, (Long)block->size, 0);
       loan->bytes -= block->size;
       pools_borrowed_bytes -= block->size;
    }
@@ -138,7 +138,7 @@ static void charge(CustomBlock* block, Int sign)
       borrow(block);
    else
       repay(block);
-   site_change_live(block->site, sign * (Long)block->size, sign);
+   site_change_live(&ledger, block->site, sign * (Long)block->size, sign);
    heap->now.extra += sign * (Long)overhead_of(block);
    heap->now.time[TIME_BYTES] += block->size + overhead_of(block);
 }
@@ -179,9 +179,9 @@ void pool_add_block(Pool* pool, Addr start, SizeT size, SizeT redzone, Site* sit
    block->is_on_heap_block = pool == &malloclike_pool && allocator_block_at(start, &slot);
    pools_n_on_heap_blocks += block->is_on_heap_block;
 
-   heap_begin_change(site->heap);
+   heap_begin_change(&ledger, site->heap);
    charge(block, 1);
-   site_count_allocation(BLOCK_ALLOCATED, site, start, size);
+   site_count_allocation(&ledger, BLOCK_ALLOCATED, site, start, size);
    heap_end_growth(site->heap);
 
    range_map_cut(&inaccessible_memory, start, start + size, NULL, NULL);
@@ -191,9 +191,9 @@ void pool_add_block(Pool* pool, Addr start, SizeT size, SizeT redzone, Site* sit
 
 static void remove_block(CustomBlock* block, SizeT redzone)
 {
-   heap_begin_change(block->site->heap);
+   heap_begin_change(&ledger, block->site->heap);
    charge(block, -1);
-   site_count_free(BLOCK_FREED, block->site, block->start, block->size);
+   site_count_free(&ledger, BLOCK_FREED, block->site, block->start, block->size);
    pool_hide(block->start - redzone, block->start + block->size + redzone);
    pools_n_on_heap_blocks -= block->is_on_heap_block;
    OSet* blocks = block->pool->blocks;
@@ -229,7 +229,7 @@ void pools_destroy(Pool* pool)
 
 void pool_move_block(CustomBlock* block, Addr start, SizeT size)
 {
-   heap_begin_change(block->site->heap);
+   heap_begin_change(&ledger, block->site->heap);
    charge(block, -1);
    VG_(OSetGen_Remove)(block->pool->blocks, block);
    block->start = start;

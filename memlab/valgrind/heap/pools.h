@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 
 typedef struct Pool {
    Addr handle;

@@ -4,7 +4,7 @@
 #include "holders/data_symbols.h"
 
 #include "capture/objects.h"
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "symbols/elf_file.h"
 
 #include "pub_tool_aspacemgr.h"

@@ -5,6 +5,7 @@
 
 #include "core/holders/labels.h"
 #include "holders/dwarf.h"
+#include "platform/names.h"
 
 enum { MAX_REFERENCES = 16 };
 
@@ -55,7 +56,7 @@ static void read_members(Dwarf* dwarf, DwarfValue type, Declaration* declaration
          Bool is_reserved =
             !name || (name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z')));
          vector_push(&declaration->members,
-            (Member){entry.member_offset.number, is_reserved ? NULL : label_format("%s", name)});
+            (Member){entry.member_offset.number, is_reserved ? NULL : label_format(&all_names, "%s", name)});
       }
       depth += entry.tag ? entry.has_children : -1;
    }
@@ -69,7 +70,7 @@ static void read_declaration(const Dwarf* dwarf, Dwarf* aside, DwarfEntry entry,
    for (UInt i = 0; i < MAX_REFERENCES; i++, dwarf = aside) {
       const HChar* path =
          entry.file.form && !declaration->file ? dwarf_file_name(dwarf, entry.file.number) : NULL;
-      declaration->file = path ? label_file_name(path) : declaration->file;
+      declaration->file = path ? label_file_name(&all_names, path) : declaration->file;
       declaration->line = declaration->line ? declaration->line : entry.line.number;
       type = type.form ? type : entry.type;
       if (!dwarf_follow(aside, entry.specification, &entry))
@@ -118,14 +119,4 @@ void declarations_look_up(void)
       }
       word_map_free(&wanted);
    }
-}
-
-const Member* declaration_member(const Declaration* declaration, UWord offset)
-{
-   const Member* found = NULL;
-   if (declaration)
-      vector_for_each (member, &declaration->members)
-         if (member->offset <= offset && (!found || member->offset >= found->offset))
-            found = member;
-   return found;
 }

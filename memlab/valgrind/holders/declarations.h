@@ -6,19 +6,7 @@
 
 #pragma once
 
-#include "core/holders/root_names.h"
-
-typedef struct {
-   UWord offset;
-   const HChar* name; // NULL for a base class, and where the name is the library's own business
-} Member;
-
-typedef struct {
-   const HChar* symbol;
-   const HChar* file; // without its directory; NULL if unknown
-   UInt line;
-   VECTOR(Member) members;
-} Declaration;
+#include "core/holders/owners.h"
 
 // Asks for a root's declaration, if it is a global. One look-up then serves all, with one pass over each
 // file.
@@ -27,6 +15,3 @@ void declarations_look_up(void);
 
 // NULL if it was never asked for.
 const Declaration* declarations_get(Addr address, const HChar* symbol);
-
-// The member that has the offset, or NULL. `declaration` may be NULL.
-const Member* declaration_member(const Declaration* declaration, UWord offset);

@@ -3,7 +3,7 @@
 
 #include "holders/dwarf.h"
 
-#include "core/support/names.h"
+#include "platform/names.h"
 
 enum { MAX_TABLE_SIZE = 64 << 10, MAX_ABBREVIATION_CODE = 1 << 16 };
 

@@ -7,10 +7,12 @@
 #include "core/holders/log.h"
 #include "core/holders/peak.h"
 #include "core/holders/profile_fields.h"
-#include "core/writers/profile.h"
+#include "holders/owners.h"
+#include "output/reports.h"
 #include "holders/data_symbols.h"
 #include "holders/local_storage.h"
 #include "holders/thread_memory.h"
+#include "search/search.h"
 #include "setup/feature.h"
 
 #include "pub_tool_options.h"
@@ -22,6 +24,8 @@ enum { AT_EXIT, AT_PEAK };
 static UInt n_shown;
 static UInt moment;
 
+static Origins origins;
+static PeakHolders peak;
 static Holders latest;
 static Bool is_for_this_profile;
 
@@ -32,6 +36,34 @@ static const Option holder_options[] = {
    {0},
 };
 
+static Holders analyse(const LossRecords* records)
+{
+   Holders holders =
+      holders_analyse(&leak_search, records, leak_search.n_blocks ? owners_open() : NULL, &origins);
+   owners_close();
+   return holders;
+}
+
+// Call it only where a search is safe.
+static void consider_peak(PeakMoment when)
+{
+   ULong live_bytes = ledger.main_heap.now.live.bytes;
+   if (peak_wants_search(&peak, when, live_bytes)) {
+      search_run(options.heuristics);
+      peak_keep(&peak, when, live_bytes, analyse(NULL));
+   }
+}
+
+static void before_fall(void)
+{
+   consider_peak(PEAK_BEFORE_FALL);
+}
+
+static void in_forked_child(ThreadId tid)
+{
+   peak_restart(&peak, ledger.main_heap.now.live.bytes);
+}
+
 static Bool start(void)
 {
    if (moment == AT_PEAK && n_shown == 0)
@@ -40,7 +72,7 @@ static Bool start(void)
       option_refuse("--holders-at=peak", "With --pages-as-heap=yes the peak is that of pages, not blocks.\n");
    // Every peak ends with a free, or with the program.
    if (moment == AT_PEAK)
-      blocks_before_release = peak_consider_before_fall;
+      blocks_before_release = before_fall;
    if (n_shown == 0)
       return False;
    data_symbols_start();
@@ -55,18 +87,19 @@ static void on_thread_created(ThreadId parent, ThreadId child)
    thread_memory_note_created(child);
 }
 
-// This sees the program's own pools, and a structure before the code that frees it has unhooked it.
+// Looking between time slices catches growth in the program's own pools. It also sees a structure whole,
+// before the code that frees it has unhooked it.
 static void on_thread_resumed(ThreadId tid)
 {
    if (moment == AT_PEAK)
-      peak_consider_growth();
+      consider_peak(PEAK_WHILE_GROWING);
 }
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
    // The C library's clean-up, which follows, unhooks its blocks before it frees them.
    if (number == __NR_exit_group && moment == AT_PEAK)
-      peak_consider_before_fall();
+      before_fall();
    if (number == __NR_exit && threads_count_alive() > 1)
       thread_memory_note_leaving(tid);
 }
@@ -74,17 +107,17 @@ static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 static void before_profile(const ProfileContents* contents)
 {
    holders_free(&latest);
-   latest = contents->records ? holders_analyse(contents->records) : (Holders){0};
+   latest = contents->records ? analyse(contents->records) : (Holders){0};
    if (contents->ending.kind == ENDING_EXIT || contents->ending.kind == ENDING_SIGNAL ||
       contents->ending.kind == ENDING_EXEC)
-      peak_swap_in(&latest.tree);
+      peak_swap_in(&peak, &latest.tree);
    is_for_this_profile = contents->records || latest.tree.is_near_peak;
 }
 
 static void write_profile_fields(Json* json, const ProfileContents* contents)
 {
    if (is_for_this_profile)
-      holders_write_field(json, &latest);
+      holders_write_field(json, &all_symbols, &latest);
 }
 
 static Bool was_number_given(void)
@@ -98,8 +131,9 @@ static Bool was_number_given(void)
 static void finish(const ProfileContents* contents)
 {
    if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
-      holders_print(
-         &latest, &(HolderStyle){n_shown, was_number_given() || moment == AT_PEAK, was_number_given()});
+      holders_print(&latest,
+         &(HolderStyle){
+            n_shown, was_number_given() || moment == AT_PEAK, was_number_given(), options.show_leak_kinds});
 }
 
 const Feature holders_feature = {
@@ -110,7 +144,7 @@ const Feature holders_feature = {
    .thread_resumed = on_thread_resumed,
    .thread_ended = thread_memory_note_ended,
    .before_syscall = before_syscall,
-   .in_forked_child = peak_restart,
+   .in_forked_child = in_forked_child,
    .before_profile = before_profile,
    .write_profile_fields = write_profile_fields,
    .finish = finish,

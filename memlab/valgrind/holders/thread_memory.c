@@ -74,10 +74,10 @@ static void add_part(ThreadMemory* memory, Addr start, Addr end, ThreadPart part
 // mostly their callers' registers, so those go to `*own`: the nearest of the program's own functions so far.
 static FrameId owner_of_frame(Addr ip, FrameId* own)
 {
-   for (FrameId id = symbols_resolve(VG_(current_DiEpoch)().n, ip);; id++) {
-      if (frame_is_telling(&all_frames.items[id]))
+   for (FrameId id = all_symbols.resolve(&all_symbols, VG_(current_DiEpoch)().n, ip);; id++) {
+      if (frame_is_telling(&all_symbols, &all_symbols.frames.items[id]))
          *own = id;
-      if (!all_frames.items[id].is_inlined)
+      if (!all_symbols.frames.items[id].is_inlined)
          return *own == NO_FRAME ? id : *own;
    }
 }

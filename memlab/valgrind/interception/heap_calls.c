@@ -106,7 +106,7 @@ static Addr fail(const HeapCall* call)
 
 static Site* site_of(const HeapCall* call, const Callee* callee)
 {
-   return site_of_stack_checked(&main_heap, callee, cpu_caller_frame(call->state));
+   return site_of_stack_checked(&ledger.main_heap, callee, cpu_caller_frame(call->state));
 }
 
 static Addr allocate_through_pointer(const HeapCall* call)
@@ -228,7 +228,7 @@ static Addr act_on_block(HeapCall* call)
    if (call->entry->action == ACTION_MEASURE)
       return finish(call, slot_block_size(&slot));
 
-   check_family(call, all_sites.items[slot.record->site]);
+   check_family(call, ledger.sites.items[slot.record->site]);
    if (call->entry->action == ACTION_RESIZE)
       return resize(call, &slot);
    release(call, &slot);
@@ -274,7 +274,8 @@ ALWAYS_INLINE Addr allocate_quickly(
    GuestState* state, const EntryPoint* entry, const Callee* callee, SizeT size)
 {
    ticks_read(state);
-   Addr block = blocks_allocate_plain(size, site_of_stack(&main_heap, callee, cpu_caller_frame(state)));
+   Addr block =
+      blocks_allocate_plain(size, site_of_stack(&ledger.main_heap, callee, cpu_caller_frame(state)));
    return LIKELY(block) ? cpu_return(state, block) : any_call(state, entry);
 }
 
@@ -310,7 +311,7 @@ static Addr quick_free(GuestState* state, const void* data)
       return cpu_return(state, 0);
    if (UNLIKELY(!allocator_block_at(block, &slot) || block_needs_care(&slot)))
       return any_call(state, entry);
-   Site* site = all_sites.items[slot.record->site];
+   Site* site = ledger.sites.items[slot.record->site];
    if (UNLIKELY(site->family != entry->callee->family) && site->family != FAMILY_ANY)
       return any_call(state, entry);
    ticks_read(state);

@@ -9,7 +9,7 @@
 #include "capture/callees.h"
 #include "capture/hooks.h"
 #include "capture/objects.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "interception/entry_points.h"
 #include "interception/heap_calls.h"
 #include "interception/heap_reports.h"
@@ -174,7 +174,7 @@ static void on_object_loaded(const DebugInfo* object)
    if (object_is_named(object, "ld-linux*") || object_is_named(object, "ld.so*"))
       return;
    Survey survey = survey_object(object);
-   survey.came_late = main_heap.sites.count > 0;
+   survey.came_late = ledger.main_heap.sites.count > 0;
    if (survey.functions.count == 0 || user_excludes(object, &survey)) {
       vector_free(&survey.functions);
       return;
@@ -216,5 +216,5 @@ void interception_start(void)
 
 Bool interception_saw_the_heap(void)
 {
-   return interception.found_allocator || main_heap.sites.count > 0;
+   return interception.found_allocator || ledger.main_heap.sites.count > 0;
 }

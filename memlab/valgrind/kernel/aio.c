@@ -22,8 +22,8 @@ static VECTOR(Addr) contexts;
 
 static Bool read_control_block(Addr list, Word index, Addr* address, struct vki_iocb* block)
 {
-   return held_read(list + index * sizeof(Addr), address, sizeof(Addr)) &&
-      held_read(*address, block, sizeof *block);
+   return system_copy_if_readable(list + index * sizeof(Addr), address, sizeof(Addr)) &&
+      system_copy_if_readable(*address, block, sizeof *block);
 }
 
 static void add(Addr context, Addr address, const struct vki_iocb* block)
@@ -107,10 +107,11 @@ void aio_after_syscall(UInt number, const UWord* arguments, SysRes result)
    if (sr_isError(result))
       return;
    if (collects_events(number)) {
-      for (UWord i = 0;
-           i < sr_Res(result) && held_read(arguments[3] + i * sizeof event, &event, sizeof event); i++)
+      for (UWord i = 0; i < sr_Res(result) &&
+           system_copy_if_readable(arguments[3] + i * sizeof event, &event, sizeof event);
+           i++)
          remove_requests(arguments[0], (Addr)event.obj, &(UWord){(UWord)event.data});
-   } else if (number == __NR_io_setup && held_read(arguments[1], &context, sizeof context)) {
+   } else if (number == __NR_io_setup && system_copy_if_readable(arguments[1], &context, sizeof context)) {
       vector_push(&contexts, context);
    } else if (number == __NR_io_destroy) {
       destroy(arguments[0]);
@@ -142,6 +143,6 @@ void aio_collect_spent(RangeMap* spent)
 {
    struct vki_aio_ring ring;
    vector_for_each (context, &contexts)
-      if (held_read(*context, &ring, sizeof ring))
+      if (system_copy_if_readable(*context, &ring, sizeof ring))
          range_map_add(spent, *context, *context + sizeof ring + ring.nr * sizeof(struct vki_io_event));
 }

@@ -109,7 +109,7 @@ static void control_epoll(const UWord* arguments)
          remove_watch(file, i);
    }
    struct vki_epoll_event event;
-   if ((UInt)arguments[1] != EPOLL_DELETE && held_read(arguments[3], &event, sizeof event)) {
+   if ((UInt)arguments[1] != EPOLL_DELETE && system_copy_if_readable(arguments[3], &event, sizeof event)) {
       vector_push(&file->watches, (Watch){epoll, fd, (UWord)event.data});
       epoll->n_watched++;
    }
@@ -119,7 +119,7 @@ static void set_notice(UInt fd, Addr argument)
 {
    vki_sigevent_t event = {{0}};
    if (argument)
-      held_read(argument, &event, sizeof event);
+      system_copy_if_readable(argument, &event, sizeof event);
    File* file = file_of(fd);
    file->notice = (UWord)event.sigev_value.sival_ptr;
    file->notice_signal = event.sigev_signo;

@@ -5,7 +5,7 @@
 #include "kernel/forked_threads.h"
 
 #include "capture/threads.h"
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 #include "heap/pools.h"
 #include "scanning/scanning.h"
 
@@ -25,12 +25,12 @@ static ThreadId forking_thread;
 static UInt site_at(UWord value)
 {
    Slot slot;
-   return allocator_block_around(value & SCAN_ADDRESS_BITS, &slot) ? slot.record->site + 1 : 0;
+   return allocator_block_around(value & ADDRESS_BITS, &slot) ? slot.record->site + 1 : 0;
 }
 
 static void note_pointer(ThreadId tid, const HChar* name, UWord value)
 {
-   Bool has_other_blocks = pools_were_used || all_block_tables.count > 0;
+   Bool has_other_blocks = pools_were_used || ledger.tables.count > 0;
    UInt site = site_at(value);
    if (tid != forking_thread && (site || (has_other_blocks && value >= VKI_PAGE_SIZE)))
       vector_push(&pointers, (Pointer){value, thread_of(tid)->number, site});

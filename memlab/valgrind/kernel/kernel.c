@@ -29,14 +29,6 @@ typedef struct {
 // By Valgrind's id. A thread that ends with the process keeps them, for the search at exit.
 static ThreadPointers* of_thread;
 
-Bool held_read(Addr address, void* copy, SizeT size)
-{
-   if (!system_is_readable(address, size))
-      return False;
-   VG_(memcpy)(copy, (const void*)address, size);
-   return True;
-}
-
 static Bool start(void)
 {
    return True;
@@ -70,7 +62,7 @@ static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 static void follow_thread_call(UWord* pointers, UInt number, const UWord* arguments)
 {
    vki_stack_t stack;
-   if (number == __NR_sigaltstack && held_read(arguments[0], &stack, sizeof stack))
+   if (number == __NR_sigaltstack && system_copy_if_readable(arguments[0], &stack, sizeof stack))
       pointers[SIGNAL_STACK] = stack.ss_flags & VKI_SS_DISABLE ? 0 : (UWord)stack.ss_sp;
    else if (number == __NR_set_robust_list)
       pointers[ROBUST_LIST] = arguments[0];

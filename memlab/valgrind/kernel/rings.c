@@ -58,7 +58,7 @@ static UInt read_index(Addr queue, UInt offset)
 {
    UInt index = 0;
    if (queue)
-      held_read(queue + offset, &index, sizeof index);
+      system_copy_if_readable(queue + offset, &index, sizeof index);
    return index;
 }
 
@@ -90,7 +90,8 @@ static void note_submissions(Ring* ring)
    for (UInt at = first_still_there(ring->next_submission, tail, ring->layout.sq_entries); at != tail; at++) {
       Submission entry;
       Addr address = submission_at(ring, at);
-      if (!held_read(address, &entry, sizeof entry) || !(UWord)entry.data || (entry.flags & SKIP_COMPLETION))
+      if (!system_copy_if_readable(address, &entry, sizeof entry) || !(UWord)entry.data ||
+         (entry.flags & SKIP_COMPLETION))
          continue;
       *word_map_slot(&ring->submitted, address) = (UWord)entry.data;
       Running** running = (Running**)word_map_slot(&ring->running, (UWord)entry.data);
@@ -106,7 +107,8 @@ static void note_completions(Ring* ring)
    UInt tail = read_index(ring->completions, ring->layout.cq_off.tail);
    for (UInt at = first_still_there(ring->next_completion, tail, ring->layout.cq_entries); at != tail; at++) {
       Completion entry;
-      if (!held_read(completion_at(ring, at), &entry, sizeof entry) || (entry.flags & MORE_COMPLETIONS))
+      if (!system_copy_if_readable(completion_at(ring, at), &entry, sizeof entry) ||
+         (entry.flags & MORE_COMPLETIONS))
          continue;
       Running* running = (UWord)entry.data ? (Running*)word_map_get(&ring->running, (UWord)entry.data) : NULL;
       if (running && --running->count == 0) {
@@ -147,7 +149,8 @@ void rings_before_syscall(UInt number, const UWord* arguments)
 static void set_up(UInt fd, Addr parameters)
 {
    Ring ring = {{0}};
-   if (!held_read(parameters, &ring.layout, sizeof ring.layout) || (ring.layout.flags & ~SETUP_KNOWN_FLAGS))
+   if (!system_copy_if_readable(parameters, &ring.layout, sizeof ring.layout) ||
+      (ring.layout.flags & ~SETUP_KNOWN_FLAGS))
       return;
    Ring* kept = VG_(malloc)("memlab.ring", sizeof ring);
    *kept = ring;
@@ -220,7 +223,7 @@ void rings_for_each_held(HeldVisitor visit)
       UInt tail = read_index(ring->completions, ring->layout.cq_off.tail);
       Completion waiting;
       for (UInt at = first_still_there(head, tail, ring->layout.cq_entries); at != tail; at++)
-         if (held_read(completion_at(ring, at), &waiting, sizeof waiting))
+         if (system_copy_if_readable(completion_at(ring, at), &waiting, sizeof waiting))
             visit(&keeper, (UWord)waiting.data);
    }
 }
@@ -231,7 +234,8 @@ static void collect_spent_entries(const Ring* ring, RangeMap* spent)
    for (SizeT i = 0; i < ring->submitted.capacity; i++) {
       const WordMapEntry* known = &ring->submitted.entries[i];
       Submission entry;
-      if (known->key && held_read(known->key, &entry, sizeof entry) && (UWord)entry.data == known->value)
+      if (known->key && system_copy_if_readable(known->key, &entry, sizeof entry) &&
+         (UWord)entry.data == known->value)
          range_map_add(spent, known->key, known->key + SUBMISSION_SIZE);
    }
 }

@@ -38,7 +38,7 @@ static void queue(Int signal, Addr information)
    vki_siginfo_t info;
    Bool is_dropped = signal < FIRST_REAL_TIME_SIGNAL && find_queued(signal) < queued.count &&
       system_signal_is_pending(signal);
-   if (signal <= 0 || is_dropped || !held_read(information, &info, sizeof info))
+   if (signal <= 0 || is_dropped || !system_copy_if_readable(information, &info, sizeof info))
       return;
    if (queued.count == MAX_QUEUED)
       remove_queued(0);
@@ -58,7 +58,8 @@ void signal_values_after_syscall(UInt number, const UWord* arguments, UWord resu
    UInt id;
    switch (number) {
    case __NR_timer_create:
-      if (held_read(arguments[1], &value, sizeof value) && held_read(arguments[2], &id, sizeof id))
+      if (system_copy_if_readable(arguments[1], &value, sizeof value) &&
+         system_copy_if_readable(arguments[2], &id, sizeof id))
          *word_map_slot(&timers, id + 1) = value;
       break;
    case __NR_timer_delete:

@@ -7,6 +7,7 @@
 #include "capture/callees.h"
 #include "observation/malloc_calls.h"
 #include "platform/client_text.h"
+#include "platform/system.h"
 
 #include "pub_tool_seqmatch.h"
 #include "pub_tool_threadstate.h"

@@ -5,6 +5,7 @@
 
 #include "heap/pools.h"
 #include "observation/stale_words.h"
+#include "scanning/scanning.h"
 
 BlockTable malloc_blocks;
 
@@ -15,9 +16,10 @@ static Bool any_has_spare;
 void malloc_blocks_start(void)
 {
    if (options.pages_as_heap)
-      heap_start(&second_heap, "malloc");
-   block_table_start(&malloc_blocks, options.pages_as_heap ? &second_heap : &main_heap, TABLE_OF_POINTERS,
-      sizeof(MallocBlock));
+      heap_start(&ledger, &second_heap, "malloc");
+   block_table_start(&ledger, &malloc_blocks, options.pages_as_heap ? &second_heap : &ledger.main_heap,
+      TABLE_OF_POINTERS, sizeof(MallocBlock));
+   program_allocator.spare_bytes = malloc_blocks_spare;
    // glibc's blocks are at least this far apart, and a denser table misses the cache less often.
    malloc_blocks.alignment_bits = __builtin_ctzl(4 * sizeof(Addr));
    // Frame clearing cannot tell these blocks by their addresses.

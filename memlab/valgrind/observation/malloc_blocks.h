@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/stacks.h"
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 #include "heap/hidden.h"
 #include "observation/arenas.h"
 
@@ -40,7 +40,7 @@ ALWAYS_INLINE void malloc_blocks_forget(TableBlock* block)
 ALWAYS_INLINE void malloc_blocks_release(TableBlock* block)
 {
    BlockAccount account = table_block_account(block);
-   heap_remove_block(&account);
+   heap_remove_block(&ledger, &account);
    malloc_blocks_forget(block);
 }
 

@@ -135,7 +135,7 @@ static void on_allocated(const WatchedCall* call, UWord result)
    if (function->clears)
       stale_words_clear(start, start + size);
    BlockAccount account = enter(call, start, size, site_of(call, function->entry->callee));
-   heap_add_block(&account);
+   heap_add_block(&ledger, &account);
 }
 
 static Addr block_given(const WatchedCall* call, const Function* function)
@@ -202,7 +202,7 @@ static void replace(const WatchedCall* call, TableBlock* old, Addr start, SizeT 
    // A block that has not moved stays in its arena, whichever the call named.
    if (start == before.start)
       arenas_move_block(start, arena);
-   heap_replace_block(&before, &after);
+   heap_replace_block(&ledger, &before, &after);
 }
 
 static void on_resized(const WatchedCall* call, UWord result)
@@ -226,7 +226,7 @@ static void on_resized(const WatchedCall* call, UWord result)
    const Callee* callee = function->entry->callee;
    Site* site = site_of(call, call->notes[NOTE_BLOCK] ? callee : callee_for_fresh_realloc(callee));
    BlockAccount account = enter(call, start, size, site);
-   heap_add_block(&account);
+   heap_add_block(&ledger, &account);
 }
 
 static void on_expanded(const WatchedCall* call, UWord result)

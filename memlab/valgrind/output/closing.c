@@ -3,7 +3,7 @@
 
 #include "output/closing.h"
 
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 #include "core/support/plural.h"
 #include "core/support/quantity.h"
 #include "files/deputy.h"
@@ -56,7 +56,7 @@ static void print_as_shell_word(const HChar* path)
 static void print_peak(const Heap* heap)
 {
    const Amount* peak = &heap->peak.live;
-   if (heap == &main_heap && !options.pages_as_heap)
+   if (heap == &ledger.main_heap && !options.pages_as_heap)
       VG_(umsg)("Peak heap: %'llu bytes", peak->bytes);
    else
       VG_(umsg)("Peak of %s: %'llu bytes", heap->name, peak->bytes);
@@ -69,8 +69,8 @@ void closing_print(void)
 {
    if (VG_(clo_verbosity) == 0 || VG_(clo_xml))
       return;
-   vector_for_each (heap, &all_heaps)
-      if (*heap != &main_heap || interception_saw_the_heap())
+   vector_for_each (heap, &ledger.heaps)
+      if (*heap != &ledger.main_heap || interception_saw_the_heap())
          print_peak(*heap);
    if (files.count > 0)
       VG_(umsg)("Files written, and how to view them:\n");

@@ -46,10 +46,16 @@ void out_keep_descriptor(const HChar* path)
    VG_(free)(target);
 }
 
+static void flush(Out* out)
+{
+   out_flush((OutFile*)out);
+}
+
 OutFile* out_adopt(Int fd, const HChar* name)
 {
    OutFile* file = VG_(malloc)("memlab.out_file", sizeof(OutFile));
-   file->n_buffered = file->error = 0;
+   file->out.n_buffered = file->error = 0;
+   file->out.flush = flush;
    file->fd = fd;
    file->path = VG_(strdup)("memlab.path", name);
    file->is_draft = False;
@@ -140,8 +146,8 @@ OutFile* out_open_growing(const HChar* path)
 
 void out_flush(OutFile* file)
 {
-   for (UInt done = 0; done < file->n_buffered && !file->error;) {
-      Int written = VG_(write)(file->fd, file->buffer + done, (Int)(file->n_buffered - done));
+   for (UInt done = 0; done < file->out.n_buffered && !file->error;) {
+      Int written = VG_(write)(file->fd, file->out.buffer + done, (Int)(file->out.n_buffered - done));
       if (written > 0)
          done += written;
       else if (written != -VKI_EINTR)
@@ -150,7 +156,7 @@ void out_flush(OutFile* file)
       if (written == -BROKEN_PIPE || written == -VKI_EFBIG)
          system_drop_pending_signal(written == -BROKEN_PIPE ? VKI_SIGPIPE : VKI_SIGXFSZ);
    }
-   file->n_buffered = 0;
+   file->out.n_buffered = 0;
 }
 
 HChar* out_close(OutFile* file)
@@ -169,34 +175,4 @@ HChar* out_close(OutFile* file)
    VG_(free)(file);
    file_list_note(FILE_WRITTEN, path);
    return path;
-}
-
-void out_text(OutFile* file, const HChar* text)
-{
-   while (*text)
-      out_char(file, *text++);
-}
-
-void out_number(OutFile* file, ULong number)
-{
-   HChar digits[20];
-   UInt count = 0;
-   do
-      digits[count++] = (HChar)('0' + number % 10);
-   while ((number /= 10) > 0);
-   while (count > 0)
-      out_char(file, digits[--count]);
-}
-
-static void put_character(HChar character, void* file)
-{
-   out_char(file, character);
-}
-
-void out_printf(OutFile* file, const HChar* format, ...)
-{
-   va_list arguments;
-   va_start(arguments, format);
-   VG_(vcbprintf)(put_character, file, format, arguments);
-   va_end(arguments);
 }

@@ -3,18 +3,16 @@
 
 #pragma once
 
+#include "core/writers/out.h"
 #include "files/operations.h"
 
-enum { OUT_BUFFER_SIZE = 64 << 10 };
-
 typedef struct {
-   UInt n_buffered;
+   Out out;
    Int fd;
    UWord error; // the first errno met
    HChar* path;
    Bool is_draft; // or else it is written in place
    DraftName draft;
-   HChar buffer[OUT_BUFFER_SIZE];
 } OutFile;
 
 // Whether the path leads to a pipe, a device or an open descriptor, which is written in place.
@@ -44,14 +42,3 @@ void out_report_failure(const HChar* path, const HChar* cause);
 const HChar* out_last_failure(void);
 
 void out_flush(OutFile* file);
-
-ALWAYS_INLINE void out_char(OutFile* file, HChar character)
-{
-   if (UNLIKELY(file->n_buffered == OUT_BUFFER_SIZE))
-      out_flush(file);
-   file->buffer[file->n_buffered++] = character;
-}
-
-void out_text(OutFile* file, const HChar* text);
-void out_number(OutFile* file, ULong number);
-void out_printf(OutFile* file, const HChar* format, ...) PRINTF_CHECK(2, 3);

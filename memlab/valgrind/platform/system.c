@@ -165,6 +165,14 @@ Bool system_is_readable(Addr start, SizeT length)
    return start + length >= start && VG_(am_is_valid_for_client)(start, length, VKI_PROT_READ);
 }
 
+Bool system_copy_if_readable(Addr address, void* copy, SizeT size)
+{
+   if (!system_is_readable(address, size))
+      return False;
+   VG_(memcpy)(copy, (const void*)address, size);
+   return True;
+}
+
 Bool system_is_writable(Addr start, SizeT length)
 {
    return start + length >= start && VG_(am_is_valid_for_client)(start, length, READ_WRITE);

@@ -37,7 +37,6 @@ Bool system_residency(Addr start, SizeT length, UChar* pages);
 Bool system_page_is_readable(Addr address);
 
 // Calls `visit` for each part of the range that the program could read without a fault.
-typedef void (*RangeVisitor)(Addr start, Addr end, void* context);
 void system_for_each_readable(Addr start, Addr end, RangeVisitor visit, void* context);
 
 // Ends the visit if it faults.
@@ -46,6 +45,9 @@ void system_visit_until_fault(Addr start, Addr end, RangeVisitor visit, void* co
 // These two go by Valgrind's list of mappings.
 Bool system_is_readable(Addr start, SizeT length);
 Bool system_is_writable(Addr start, SizeT length);
+
+// For the argument of a system call, which may be a bad address.
+Bool system_copy_if_readable(Addr address, void* copy, SizeT size);
 
 // Gives 0, or the errno that writing to the file or directory would meet.
 UWord system_write_access(const HChar* path);

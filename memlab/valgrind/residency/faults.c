@@ -68,7 +68,7 @@ void faults_touch(Addr address, PageState needed, UnwindRegs frame)
    faults_release(page, page + VKI_PAGE_SIZE);
    Site* site = site_of_stack_checked(&faults_heap, &callee_fault, frame);
    BlockAccount account = account_of(page, site);
-   heap_add_block(&account);
+   heap_add_block(&ledger, &account);
    // Shared memory that has no file is writable from its first fault on.
    const Range* sharing = sharing_of(page);
    set_site(page, site, sharing && !sharing->value ? PAGE_WRITABLE : needed);
@@ -126,7 +126,7 @@ void faults_release(Addr start, Addr end)
    for (Addr page = start; (page = next_touched(page, end)) < end;) {
       BlockAccount account = account_of(page, *site_slot(page, False));
       set_site(page, NULL, PAGE_ABSENT);
-      heap_remove_block(&account);
+      heap_remove_block(&ledger, &account);
    }
 }
 
@@ -190,7 +190,7 @@ void faults_apply(ThreadId tid, const MappingChange* change)
 
 void faults_start(void)
 {
-   heap_start(&faults_heap, "faults");
+   heap_start(&ledger, &faults_heap, "faults");
    faults_touched_map = host_map(TOUCHED_MAP_SIZE);
    VG_(track_post_mem_write)(on_written_by_kernel);
 }

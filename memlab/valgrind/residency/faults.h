@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/mapping_calls.h"
-#include "core/accounts/heap.h"
+#include "heap/accounts.h"
 
 #include "pub_tool_vki.h"
 

@@ -21,8 +21,8 @@ static PageHeap pages = {.table = &table};
 
 void mmap_heap_start(void)
 {
-   heap_start(&heap, "mmap");
-   block_table_start(&table, &heap, TABLE_OF_MAPPINGS, sizeof(TableBlock));
+   heap_start(&ledger, &heap, "mmap");
+   block_table_start(&ledger, &table, &heap, TABLE_OF_MAPPINGS, sizeof(TableBlock));
 }
 
 static Site* site_of(ThreadId tid, const MappingChange* change)

@@ -7,12 +7,13 @@
 
 #include "capture/mapping_calls.h"
 #include "core/writers/json.h"
-#include "core/writers/profile.h"
+#include "output/reports.h"
 #include "platform/internals.h"
 #include "residency/mapping_census.h"
 #include "scanning/scanning.h"
 #include "setup/feature.h"
 #include "symbols/contexts.h"
+#include "symbols/symbols.h"
 #include "watch/track.h"
 
 #include "pub_tool_aspacemgr.h"
@@ -165,7 +166,7 @@ static void before_profile(const ProfileContents* contents)
 
 static Bool is_notable(void)
 {
-   return peak.resident >= MAX_OF(NOTABLE_BYTES, main_heap.peak.live.bytes / NOTABLE_PART_OF_HEAP);
+   return peak.resident >= MAX_OF(NOTABLE_BYTES, ledger.main_heap.peak.live.bytes / NOTABLE_PART_OF_HEAP);
 }
 
 static void write_census(Json* json, const HChar* key, const MappingCensus* census)
@@ -176,7 +177,7 @@ static void write_census(Json* json, const HChar* key, const MappingCensus* cens
    json_open(json, "stacks", '[');
    vector_for_each (share, &census->sites) {
       json_open(json, NULL, '{');
-      json_flag(json, "truncated", symbols_site_frames(share->site, &frames));
+      json_flag(json, "truncated", stack_for_profile(&all_symbols, share->site, &frames));
       json_open(json, "frames", '[');
       vector_for_each (id, &frames)
          json_number(json, NULL, *id);

@@ -4,7 +4,7 @@
 #include "residency/report.h"
 
 #include "core/support/plural.h"
-#include "core/writers/profile.h"
+#include "output/reports.h"
 #include "symbols/contexts.h"
 
 #include "pub_tool_vki.h"

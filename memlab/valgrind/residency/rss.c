@@ -112,7 +112,7 @@ Rss rss_measure(const BlockTable* blocks)
 {
    Census census = {.blocks = block_table_sorted(blocks),
       .static_data = list_static_data(),
-      .by_site = VG_(calloc)("memlab.pinning", all_sites.count + 1, sizeof(Pinning))};
+      .by_site = VG_(calloc)("memlab.pinning", ledger.sites.count + 1, sizeof(Pinning))};
    page_map_open(&census.pages);
    Int n_segments;
    Addr* starts = VG_(get_segment_starts)(SkFileC | SkAnonC | SkShmC, &n_segments);

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 
 typedef enum { RSS_LIVE, RSS_ALLOCATOR, RSS_MAPPINGS, RSS_STACKS, RSS_FILES, N_RSS_PARTS } RssPart;
 

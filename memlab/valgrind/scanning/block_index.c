@@ -3,9 +3,7 @@
 
 #include "scanning/block_index.h"
 
-#include "core/accounts/block_table.h"
-
-enum { ID_PAGE = 64 };
+#include "heap/accounts.h"
 
 BlockIndex block_index;
 
@@ -83,7 +81,7 @@ static void add_pool_block(const CustomBlock* block, CustomBlocks* open)
 // Merges the pools' blocks with those of the program's own malloc, where that runs.
 static void number_custom_blocks(void)
 {
-   const BlockTable* table = block_table_of_malloc();
+   const BlockTable* table = block_table_of_malloc(&ledger);
    TableBlocks watched = table ? block_table_sorted(table) : (TableBlocks){0};
    CustomBlocks blocks = pools_all_blocks();
    CustomBlocks open = {0};
@@ -115,28 +113,6 @@ void block_index_build(void)
    number_custom_blocks();
 }
 
-static Block custom_block(UInt index)
-{
-   const IndexedCustomBlock* custom = &block_index.custom.items[index];
-   return (Block){block_index.n_slot_ids + index, custom->start, custom->size, custom->site};
-}
-
-Bool block_index_get(BlockId id, Block* block)
-{
-   if (id >= block_index.n_slot_ids) {
-      *block = custom_block(id - block_index.n_slot_ids);
-      return True;
-   }
-   Slab** slab = &block_index.slabs.items[block_index.slab_of_page.items[id / ID_PAGE]];
-   while (id - (*slab)->first_id >= (*slab)->n_slots)
-      slab++;
-   Slot slot = slab_slot(*slab, id - (*slab)->first_id);
-   if (slot.record->state != SLOT_LIVE || UNLIKELY(word_map_get(&block_index.carved, slot.start)))
-      return False;
-   *block = (Block){id, slot.start, slot_block_size(&slot), all_sites.items[slot.record->site]};
-   return True;
-}
-
 Bool block_index_find_custom(Addr address, Block* block)
 {
    UInt n_at_or_below = 0;
@@ -149,6 +125,6 @@ Bool block_index_find_custom(Addr address, Block* block)
    }
    UInt found = innermost(n_at_or_below, address);
    if (found)
-      *block = custom_block(found - 1);
+      *block = block_index_custom_block(found - 1);
    return found != 0;
 }

@@ -4,19 +4,11 @@
 #pragma once
 
 #include "core/support/word_map.h"
+#include "core/view.h"
 #include "heap/allocator.h"
 #include "heap/pools.h"
 
-// Heap slots are numbered by address, free ones included; custom blocks follow.
-typedef UInt BlockId;
-#define NO_BLOCK (~(BlockId)0)
-
-typedef struct {
-   BlockId id;
-   Addr start;
-   SizeT size;
-   Site* site;
-} Block;
+enum { ID_PAGE = 64 };
 
 typedef struct {
    Addr start;
@@ -25,6 +17,7 @@ typedef struct {
    UInt enclosing; // the index of the custom block around it, plus 1
 } IndexedCustomBlock;
 
+// The allocator's slots are numbered by address, free ones included. Custom blocks follow.
 typedef struct {
    BlockId n_ids;
    BlockId n_slot_ids;
@@ -32,8 +25,9 @@ typedef struct {
    VECTOR(UInt) slab_of_page; // the slab that has the first id of each page of ids
    VECTOR(IndexedCustomBlock) custom;
    Addr custom_start, custom_end;
-   WordMap carved; // heap blocks that hold custom blocks. As in memcheck, only the inner ones count
-   Block overlap;  // a custom block that overlaps another in a way that no pool allows, if it has a site
+   WordMap carved;    // heap blocks that hold custom blocks. As in memcheck, only the inner ones count
+   Block overlap;     // a custom block that overlaps another in a way that no pool allows, if it has a site
+   SizeT plain_limit; // a slot's block below this size is read whole. 0 if some heap memory is hidden
 } BlockIndex;
 
 // Holds until the program runs again, or, for blocks that were live, until it frees something.
@@ -41,8 +35,30 @@ extern BlockIndex block_index;
 
 void block_index_build(void);
 
+static inline Block block_index_custom_block(UInt index)
+{
+   const IndexedCustomBlock* custom = &block_index.custom.items[index];
+   return (Block){block_index.n_slot_ids + index, custom->start, custom->size, custom->site};
+}
+
 // False if no block has the id.
-Bool block_index_get(BlockId id, Block* block);
+ALWAYS_INLINE Bool block_index_get(BlockId id, Block* block)
+{
+   if (id >= block_index.n_slot_ids) {
+      *block = block_index_custom_block(id - block_index.n_slot_ids);
+      return True;
+   }
+   Slab** slab = &block_index.slabs.items[block_index.slab_of_page.items[id / ID_PAGE]];
+   while (id - (*slab)->first_id >= (*slab)->n_slots)
+      slab++;
+   Slot slot = slab_slot(*slab, id - (*slab)->first_id);
+   if (slot.record->state != SLOT_LIVE || UNLIKELY(word_map_get(&block_index.carved, slot.start)))
+      return False;
+   *block = (Block){id, slot.start, slot_block_size(&slot), ledger.sites.items[slot.record->site]};
+   if (LIKELY(block->size < block_index.plain_limit))
+      block->words = (const UWord*)slot.start;
+   return True;
+}
 
 Bool block_index_find_custom(Addr address, Block* block);
 

@@ -5,7 +5,7 @@
 
 #include "capture/mapping_calls.h"
 #include "heap/hidden.h"
-#include "kernel/held.h"
+#include "platform/system.h"
 
 #include "pub_tool_libcproc.h"
 
@@ -44,7 +44,7 @@ static void follow_userfault(UInt request, Addr argument)
       ULong start, length;
    } range;
    if ((request != USERFAULT_REGISTER && request != USERFAULT_UNREGISTER) ||
-      !held_read(argument, &range, sizeof range))
+      !system_copy_if_readable(argument, &range, sizeof range))
       return;
    if (request == USERFAULT_REGISTER) {
       range_map_add(&served_mappings, range.start, range.start + range.length);

@@ -6,10 +6,8 @@
 #include "capture/stacks.h"
 #include "capture/stale_slots.h"
 #include "capture/threads.h"
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 #include "heap/hidden.h"
-#include "kernel/held.h"
-#include "observation/malloc_blocks.h"
 #include "scanning/used_pages.h"
 
 #include "pub_tool_aspacehl.h"
@@ -24,7 +22,6 @@ typedef struct {
    void* context;
 } Scan;
 
-SizeT scan_plain_block_limit;
 ProgramAllocator program_allocator;
 
 static RangeMap skipped;
@@ -41,13 +38,13 @@ static void add_all(RangeMap* set, const RangeMap* ranges)
 // A program's own malloc may hand out memory that it did not map, such as a static array.
 static void add_stray_blocks(void)
 {
-   const Heap* heap = block_table_of_malloc()->heap;
+   const Heap* heap = block_table_of_malloc(&ledger)->heap;
    const Range* known = NULL;
    vector_for_each (block, &block_index.custom) {
       if (block->site->family > FAMILY_NEW_ARRAY || (known && block->start < known->end))
          continue;
       known = range_map_find(&program_allocator.pages, block->start);
-      if (!known && (block->site->heap == heap || block->site->heap == &ignored_heap))
+      if (!known && (block->site->heap == heap || block->site->heap == &ledger.ignored_heap))
          range_map_add(&heap_memory, block->start, block->start + block->size);
    }
 }
@@ -83,7 +80,7 @@ static void skip_stale_slots(void)
    range_map_free(&stale);
 }
 
-void scanning_prepare(UInt heuristics)
+void scanning_prepare(const RangeMap* spent)
 {
    list_heap_memory();
    used_pages_reset();
@@ -97,14 +94,14 @@ void scanning_prepare(UInt heuristics)
          range_map_add(&skipped, range->start, range->end);
    add_all(&skipped, &unchecked_memory);
    add_all(&skipped, &options.ignored_ranges);
-   held_collect_spent(heuristics, &skipped);
+   add_all(&skipped, spent);
    if (SET_HAS(options.remedies, REMEDY_CLEAR_FRAMES))
       skip_stale_slots();
 
    Bool heap_is_plain = tampered_memory.count == 0;
    range_map_for_each (region, regions_all())
       heap_is_plain &= !range_map_overlaps(&skipped, region->start, region->end);
-   scan_plain_block_limit = heap_is_plain ? VKI_PAGE_SIZE : 0;
+   block_index.plain_limit = heap_is_plain ? VKI_PAGE_SIZE : 0;
 }
 
 static void for_each_gap(const RangeMap* ranges, Addr start, Addr end, RangeVisitor visit, void* context)
@@ -197,15 +194,28 @@ static void scan_own_pages(Addr start, Addr end, void* scan)
    }
 }
 
-void scan_block_carefully(const Block* block, RangeVisitor visit, void* context)
+void scan_block(const Block* block, RangeVisitor visit, void* context)
 {
-   Addr end = block->start + block->size + malloc_blocks_spare(block->start, block->site);
+   Addr end = block->start + block->size;
+   if (program_allocator.spare_bytes)
+      end += program_allocator.spare_bytes(block->start, block->site);
    RangeVisitor scan_part = scan_whole_words;
    if (block->id >= block_index.n_slot_ids || range_map_overlaps(&tampered_memory, block->start, end))
       scan_part = scan_foreign_block;
    else if (block->size >= VKI_PAGE_SIZE)
       scan_part = scan_own_pages;
    for_each_gap(&skipped, block->start, end, scan_part, &(Scan){visit, context});
+}
+
+// The range may be a reservation of terabytes, so it is taken a segment at a time and not page by page.
+void scan_range(Addr start, Addr end, RangeVisitor visit, void* context)
+{
+   for (const NSegment* segment; start < end && (segment = VG_(am_find_nsegment)(start));) {
+      Addr next = MIN_OF(end - 1, segment->end) + 1;
+      if (segment->hasR)
+         for_each_gap(&skipped, start, next, scan_foreign_block, &(Scan){visit, context});
+      start = next;
+   }
 }
 
 static Bool is_root(const NSegment* segment)
@@ -274,7 +284,7 @@ static Bool is_constants_of_object(const NSegment* segment)
 Bool scan_can_read(Addr word)
 {
    Addr page = VG_PGROUNDDN(word);
-   Bool is_own = scan_plain_block_limit && regions_run_at(word);
+   Bool is_own = block_index.plain_limit && regions_run_at(word);
    if (word % sizeof(Addr) != 0 || (!is_own && range_map_overlaps(&skipped, word, word + sizeof(Addr))))
       return False;
    if (page == readable_page)

@@ -3,8 +3,7 @@
 
 #include "search/usage.h"
 
-#include "core/accounts/block_table.h"
-#include "core/accounts/ignored_reallocs.h"
+#include "heap/accounts.h"
 #include "heap/allocator.h"
 #include "heap/pools.h"
 #include "platform/page_map.h"
@@ -26,12 +25,12 @@ static void add_usage(HeapUsage* usage, const Heap* heap)
 HeapUsage usage_of_heap(void)
 {
    HeapUsage usage = {{pools_borrowed_bytes}, usage_correction.allocated, usage_correction.n_frees};
-   const BlockTable* watched = block_table_of_malloc();
-   add_usage(&usage, watched ? watched->heap : &main_heap);
-   add_usage(&usage, &ignored_heap);
-   usage.in_use.bytes -= kept_by_ignored_reallocs.bytes;
-   usage.in_use.blocks -= kept_by_ignored_reallocs.blocks;
-   usage.n_frees += kept_by_ignored_reallocs.blocks;
+   const BlockTable* watched = block_table_of_malloc(&ledger);
+   add_usage(&usage, watched ? watched->heap : &ledger.main_heap);
+   add_usage(&usage, &ledger.ignored_heap);
+   usage.in_use.bytes -= ledger.ignored_reallocs.kept.bytes;
+   usage.in_use.blocks -= ledger.ignored_reallocs.kept.blocks;
+   usage.n_frees += ledger.ignored_reallocs.kept.blocks;
    return usage;
 }
 
@@ -79,11 +78,11 @@ static void add_pools(ULong* resident, PageMap* pages)
 
 ULong* usage_resident_by_site(void)
 {
-   ULong* resident = VG_(calloc)("memlab.resident", all_sites.count + 1, sizeof(ULong));
+   ULong* resident = VG_(calloc)("memlab.resident", ledger.sites.count + 1, sizeof(ULong));
    PageMap pages;
    page_map_open(&pages);
    add_slots(resident, &pages);
-   vector_for_each (table, &all_block_tables)
+   vector_for_each (table, &ledger.tables)
       if ((*table)->kind != TABLE_OF_HANDLES)
          add_table(resident, &pages, *table);
    add_pools(resident, &pages);

@@ -3,15 +3,9 @@
 
 #pragma once
 
-#include "core/accounts/sites.h"
+#include "core/writers/leak_report.h"
 
 // As memcheck counts them: ignored and malloc-like blocks are in use, and pool chunks are not.
-typedef struct {
-   Amount in_use;
-   Amount allocated;
-   ULong n_frees;
-} HeapUsage;
-
 HeapUsage usage_of_heap(void);
 
 // By site id: live bytes in pages that are in memory. Free it with VG_(free).

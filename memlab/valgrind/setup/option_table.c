@@ -108,7 +108,7 @@ static const HChar* store(const Option* option, const HChar* text, Bool by_user)
    case OPTION_TEXTS:
       if (!*text)
          return "a value";
-      vector_push((OptionTexts*)option->value, VG_(strdup)("memlab.option", text));
+      vector_push((Texts*)option->value, VG_(strdup)("memlab.option", text));
       return NULL;
    case OPTION_OUTPUT:
       if (!*text)

@@ -12,7 +12,7 @@ typedef enum {
    OPTION_PERCENT, // double
    OPTION_CHOICE,  // UInt: the index of one of `words`
    OPTION_SET,     // UInt: a bit for each of `words`
-   OPTION_TEXTS,   // OptionTexts; repeatable
+   OPTION_TEXTS,   // Texts; repeatable
    OPTION_OUTPUT,  // OutputOption
    OPTION_CUSTOM,  // whatever `parse` does
 } OptionType;

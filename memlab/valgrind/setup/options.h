@@ -3,6 +3,9 @@
 
 #pragma once
 
+#include "core/accounts/clock.h"
+#include "core/leaks/kinds.h"
+#include "core/support/text.h"
 #include "core/support/vector.h"
 #include "platform/range_map.h"
 
@@ -10,29 +13,7 @@
 
 typedef enum { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_YES, LEAK_CHECK_FULL } LeakCheck;
 typedef enum { RESOLUTION_LOW, RESOLUTION_MEDIUM, RESOLUTION_HIGH } Resolution;
-typedef enum { TIME_INSTRUCTIONS, TIME_MS, TIME_BYTES, N_TIME_UNITS } TimeUnit;
 typedef enum { KEEP_ALLOC, KEEP_FREE, KEEP_ALLOC_AND_FREE, KEEP_ALLOC_THEN_FREE, KEEP_NONE } KeptStacks;
-
-// Ordered as loss records of equal size are.
-typedef enum { LEAK_REACHABLE, LEAK_POSSIBLE, LEAK_INDIRECT, LEAK_DEFINITE, N_LEAK_KINDS } LeakKind;
-#define LEAK_KIND_WORDS "reachable,possible,indirect,definite"
-
-typedef enum {
-   HEURISTIC_NONE,
-   HEURISTIC_STD_STRING,
-   HEURISTIC_LENGTH_64,
-   HEURISTIC_NEW_ARRAY,
-   HEURISTIC_MULTIPLE_INHERITANCE,
-   HEURISTIC_TLS, // from here on they are memlab's own
-   HEURISTIC_CONTROL_BYTES,
-   HEURISTIC_TAGGED,
-   HEURISTIC_INTRUSIVE,
-   HEURISTIC_KERNEL,
-   HEURISTIC_FORKED,
-   N_HEURISTICS
-} Heuristic;
-#define HEURISTIC_WORDS \
-   "-,stdstring,length64,newarray,multipleinheritance,tls,controlbytes,tagged,intrusive,kernel,forked"
 
 typedef enum {
    REMEDY_DEAD_STACK,
@@ -41,11 +22,6 @@ typedef enum {
    REMEDY_GAPS,
    REMEDY_FREED_CHUNKS
 } Remedy;
-
-#define SET_OF(member) (1U << (member))
-#define SET_HAS(set, member) (((set) >> (member)&1U) != 0)
-
-typedef VECTOR(const HChar*) OptionTexts;
 
 // An output file. The user's own choice must be writable; a default need not be.
 typedef struct {
@@ -77,8 +53,8 @@ typedef struct {
    Bool stacks;
    Bool pages_as_heap;
    UInt depth;
-   OptionTexts alloc_fns;
-   OptionTexts ignore_fns;
+   Texts alloc_fns;
+   Texts ignore_fns;
    double threshold;
    double peak_inaccuracy;
    UInt time_unit; // TimeUnit
@@ -94,8 +70,8 @@ typedef struct {
    Bool native_strings;
    Bool tight_code;
 
-   OptionTexts given;                // all that reached the tool, as typed
-   OptionTexts given_about_accesses; // memcheck's, which have no effect here
+   Texts given;                // all that reached the tool, as typed
+   Texts given_about_accesses; // memcheck's, which have no effect here
 } Options;
 
 extern Options options;

@@ -3,7 +3,7 @@
 
 #include "symbols/elf_file.h"
 
-#include "core/support/names.h"
+#include "platform/names.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcfile.h"

@@ -5,6 +5,7 @@
 
 #include "capture/stacks.h"
 #include "heap/allocator.h"
+#include "platform/system.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"

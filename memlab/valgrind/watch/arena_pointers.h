@@ -6,7 +6,7 @@
 #pragma once
 
 #include "capture/watched_calls.h"
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 
 // At the return of a call whose result is the block. Looks in what its arguments point to, and the first
 // few times among the globals too.

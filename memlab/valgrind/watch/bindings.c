@@ -7,7 +7,7 @@
 #include "watch/bindings.h"
 
 #include "capture/objects.h"
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "platform/internals.h"
 #include "symbols/contexts.h"
 #include "watch/actions.h"

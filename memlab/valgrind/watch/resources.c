@@ -9,8 +9,8 @@ enum { POOL_HEADER_SIZE = 256 };
 void resource_start(Resource* resource, const HeapSpec* spec)
 {
    *resource = (Resource){.spec = spec, .no_pool.serial = 1, .serial = 1};
-   heap_start(&resource->heap, spec->name);
-   block_table_start(&resource->table, &resource->heap,
+   heap_start(&ledger, &resource->heap, spec->name);
+   block_table_start(&ledger, &resource->table, &resource->heap,
       spec->has_handles ? TABLE_OF_HANDLES : TABLE_OF_POINTERS, sizeof(ResourceBlock));
 }
 
@@ -54,7 +54,7 @@ ALWAYS_INLINE void forget(Resource* resource, ResourceBlock* block)
 ALWAYS_INLINE void remove_block(Resource* resource, ResourceBlock* block)
 {
    BlockAccount account = table_block_account(&block->base);
-   heap_remove_block(&account);
+   heap_remove_block(&ledger, &account);
    forget(resource, block);
 }
 
@@ -113,10 +113,10 @@ void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old)
    UWord held = old ? old->held : fresh->held;
    if (old) {
       BlockAccount replaced = table_block_account(&old->base);
-      heap_replace_block(&replaced, &account);
+      heap_replace_block(&ledger, &replaced, &account);
       forget(resource, old);
    } else {
-      heap_add_block(&account);
+      heap_add_block(&ledger, &account);
    }
    if (UNLIKELY(fresh->held)) {
       ResourceBlock* owner = resource_find(resource, &(BlockKey){held, fresh->key.scope, fresh->key.type});

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/accounts/block_table.h"
+#include "heap/accounts.h"
 #include "watch/spec.h"
 
 // What tells a block from all others, apart from its part.

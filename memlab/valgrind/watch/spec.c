@@ -3,7 +3,7 @@
 
 #include "watch/spec.h"
 
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "setup/options.h"
 
 #define OPTION_PREFIX "--track-"

@@ -3,7 +3,7 @@
 
 #include "watch/spec_files.h"
 
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "core/support/vector.h"
 #include "platform/system.h"
 #include "setup/option_table.h"

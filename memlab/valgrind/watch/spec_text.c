@@ -3,7 +3,7 @@
 
 #include "watch/spec_text.h"
 
-#include "core/support/names.h"
+#include "platform/names.h"
 #include "setup/option_table.h"
 
 #define NO_BREAK_SPACE "\xC2\xA0"

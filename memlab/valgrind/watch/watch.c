@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // This feature's options and its place in a run.
 
-#include "core/writers/leak_report.h"
-#include "core/writers/profile.h"
+#include "errors/leak_log.h"
+#include "output/reports.h"
 #include "setup/feature.h"
 #include "watch/actions.h"
 #include "watch/advice.h"
@@ -18,7 +18,7 @@
 static UInt tracked;
 
 // The statements are taken from `options.given`, which has their order.
-static OptionTexts statements;
+static Texts statements;
 
 Bool track_includes(Tracked what)
 {
@@ -99,7 +99,7 @@ static void read_specs(void)
 // Handles are no addresses, and what is left of a mapping is not new.
 static Bool is_fresh_memory(const Site* site)
 {
-   const BlockTable* table = block_table_of(site->heap);
+   const BlockTable* table = site->heap->table;
    return !table || table->kind == TABLE_OF_POINTERS;
 }
 
@@ -138,7 +138,7 @@ static Bool start(void)
    variables_start();
    vector_for_each (spec, &heap_specs) {
       if (!(*spec)->has_handles) {
-         heaps_listen(on_block_event);
+         heaps_listen(&ledger, on_block_event);
          break;
       }
    }
@@ -160,7 +160,7 @@ static void finish(const ProfileContents* contents)
    // A leak check has printed the totals with its records.
    vector_for_each (resource, &all_resources)
       if (!contents->records)
-         leak_report_print_table_usage(&(*resource)->table, True);
+         leak_log_table_usage(&(*resource)->table, True);
    vector_for_each (resource, &all_resources)
       advice_print(*resource);
    advice_print_missing_variables();

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Sizes as people type and read them.
-// sources: core/support/quantity.c
 
 #include "check.h"
 #include "core/support/quantity.h"

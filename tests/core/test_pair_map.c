@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The table of pairs against a plain array, and the moving of a value to another key.
-// sources: core/support/word_map.c
 
 #include "check.h"
 #include "core/support/word_map.h"

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "core/base.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A heap's lazily kept peak and its thinned timeline, against a brute-force record of every change.
-// sources: core/accounts/heap.c core/accounts/ignored_reallocs.c core/accounts/sites.c
-// sources: core/accounts/timeline.c core/support/vector.c core/support/word_map.c
 
 #include "check.h"
-#include "core/accounts/heap.h"
+#include "core/accounts/ledger.h"
 
 enum { N_SITES = 12, N_BLOCKS = 40, N_CHANGES = 3000, MAX_SNAPSHOTS = 20 };
 
-Options options = {.heap = True, .heap_admin = 8, .max_snapshots = MAX_SNAPSHOTS, .detailed_frequency = 3};
-Clock clock_now;
-
-void clock_refresh_ms(void)
-{
-}
+static Ledger ledger;
 
 typedef struct {
    Heap heap;
@@ -33,11 +26,11 @@ static void change_one_block(Trial* trial, ULong* seed)
    BlockAccount fresh =
       block_account(trial->sites[random_below(seed, N_SITES)], 1 + index, random_below(seed, 500));
    if (!block->site) {
-      heap_add_block(&fresh);
+      heap_add_block(&ledger, &fresh);
    } else if (random_below(seed, 3) == 0) {
-      heap_replace_block(block, &fresh);
+      heap_replace_block(&ledger, block, &fresh);
    } else {
-      heap_remove_block(block);
+      heap_remove_block(&ledger, block);
       fresh = (BlockAccount){0};
    }
    *block = fresh;
@@ -52,16 +45,16 @@ static void record_state(Trial* trial)
          by_site[trial->blocks[i].site->ips[0]] += trial->blocks[i].size;
       live += trial->blocks[i].size;
    }
-   trial->live_after[clock_now.instructions] = live;
+   trial->live_after[ledger.clock.instructions] = live;
    if (live > trial->peak) {
       trial->peak = live;
-      VG_(memcpy)(trial->sites_at_peak, by_site, sizeof by_site);
+      memcpy(trial->sites_at_peak, by_site, sizeof by_site);
    }
 }
 
 static void check_history(Trial* trial)
 {
-   Snapshots history = heap_history(&trial->heap);
+   Snapshots history = heap_history(&ledger, &trial->heap);
    CHECK(history.count <= MAX_SNAPSHOTS && history.count >= MAX_SNAPSHOTS / 2 - 2);
    ULong time = 0;
    UInt n_peaks = 0;
@@ -87,17 +80,17 @@ static void make_sites(Trial* trial)
    for (Addr ip = 0; ip < N_SITES; ip++) {
       Bool is_new;
       SiteKey key = {&trial->heap, &callee, &ip, 1};
-      trial->sites[ip] = sites_intern(&key, &is_new);
-      CHECK(is_new && sites_intern(&key, &is_new) == trial->sites[ip] && !is_new);
+      trial->sites[ip] = sites_intern(&ledger, &key, &is_new);
+      CHECK(is_new && sites_intern(&ledger, &key, &is_new) == trial->sites[ip] && !is_new);
    }
 }
 
 static void run_trial(Trial* trial, ULong seed)
 {
-   heap_start(&trial->heap, "trial");
+   heap_start(&ledger, &trial->heap, "trial");
    make_sites(trial);
-   for (clock_now.instructions = 0; clock_now.instructions < N_CHANGES;) {
-      clock_now.instructions++;
+   for (ledger.clock.instructions = 0; ledger.clock.instructions < N_CHANGES;) {
+      ledger.clock.instructions++;
       change_one_block(trial, &seed);
       record_state(trial);
    }
@@ -120,7 +113,7 @@ static void record_own_state(Trial* trial)
 // Goes on as a forked child, briefly, so that some inherited blocks outlast it.
 static void run_child(Trial* trial, ULong seed)
 {
-   heaps_inherit();
+   heaps_inherit(&ledger);
    make_sites(trial);
    trial->own_peak = 0;
    for (UInt i = 0; i < 2 * N_BLOCKS; i++) {
@@ -136,6 +129,7 @@ static void run_child(Trial* trial, ULong seed)
 int main(void)
 {
    static Trial trials[50];
+   ledger_start(&ledger, &(LedgerSettings){.max_snapshots = MAX_SNAPSHOTS, .detailed_frequency = 3});
    for (UInt seed = 0; seed < COUNT_OF(trials); seed++) {
       run_trial(&trials[seed], seed);
       run_child(&trials[seed], seed);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Dominators against their definition on random graphs, and on a shape that is slow for naive methods.
-// sources: core/holders/dominators.c core/holders/flow_graph.c core/support/vector.c
 
 #include "check.h"
 #include "core/holders/dominators.h"

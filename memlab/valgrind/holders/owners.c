@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Tells the core which variable, frame or mapping owns each root.
+
+#include "holders/owners.h"
+
+#include "holders/data_symbols.h"
+#include "holders/declarations.h"
+#include "holders/local_storage.h"
+#include "holders/thread_memory.h"
+#include "scanning/scanning.h"
+#include "symbols/symbols.h"
+
+#include "pub_tool_aspacehl.h"
+#include "pub_tool_aspacemgr.h"
+
+static ThreadMemory threads;
+static RangeMap object_memory;
+
+// glibc's descriptor of a thread has the start function, followed by its argument. That pointer counts as
+// part of the stack, like any other argument.
+static Bool is_thread_argument(Addr address)
+{
+   Addr before;
+   const NSegment* code =
+      scan_read_word(address - sizeof(Addr), &before) ? VG_(am_find_nsegment)(before) : NULL;
+   return code && code->hasX;
+}
+
+static RootName name_in_thread(const Range* range, Addr address, Addr* end)
+{
+   const ThreadPart* part = &threads.parts.items[range->value];
+   RootName name = {HOLDER_STACK, .thread = part->thread + 1, .frame = NO_FRAME};
+   if (part->is_local_storage) {
+      Addr start;
+      name.symbol = local_storage_symbol(part->thread_pointer, address, &start);
+      name.kind = name.symbol || !is_thread_argument(address) ? HOLDER_TLS : HOLDER_STACK;
+      name.address = name.symbol ? start : 0;
+      return name;
+   }
+   *end = range->end;
+   name.frame = part->frame;
+   name.symbol = part->frame == NO_FRAME ? NULL : all_symbols.frames.items[part->frame].function;
+   return name;
+}
+
+static RootName name_in_object(const DebugInfo* object, Addr address, Addr* end)
+{
+   RootName name = {HOLDER_GLOBAL, .frame = NO_FRAME,
+      .path = name_intern(VG_(DebugInfo_get_filename)(object)), .object = object};
+   name.symbol = data_symbols_find(object, address, &name.address);
+   Addr same;
+   if (!name.symbol) {
+      name.kind = HOLDER_DATA;
+      name.address = VG_(DebugInfo_get_text_bias)(object);
+   } else if (data_symbols_find(object, address + VKI_PAGE_SIZE, &same) && same == name.address) {
+      *end = address + VKI_PAGE_SIZE;
+   }
+   return name;
+}
+
+static RootName owner_at(const Owners* owners, Addr address, Addr* end)
+{
+   const Range* in_thread = range_map_next(&threads.ranges, address);
+   if (in_thread && in_thread->start <= address)
+      return name_in_thread(in_thread, address, end);
+
+   const DebugInfo* object = data_symbols_object_at(address);
+   if (object)
+      return name_in_object(object, address, end);
+   const NSegment* segment = VG_(am_find_nsegment)(address);
+   const HChar* path = VG_(am_get_filename)(segment);
+   *end = MIN_OF(VG_PGROUNDUP(address + 1), in_thread ? in_thread->start : ~(Addr)0);
+   return (RootName){
+      HOLDER_MAPPING, .frame = NO_FRAME, .address = segment->start, .path = path ? name_intern(path) : NULL};
+}
+
+static void find_declarations(const Owners* owners, RootName* const* roots, SizeT count)
+{
+   for (SizeT i = 0; i < count; i++)
+      declarations_want(roots[i]);
+   declarations_look_up();
+   for (SizeT i = 0; i < count; i++)
+      roots[i]->declaration = declarations_get(roots[i]->address, roots[i]->symbol);
+}
+
+static Bool is_in_object(const Owners* owners, Addr address)
+{
+   return range_map_find(&object_memory, address) != NULL;
+}
+
+static const HChar* variable_at(const Owners* owners, Addr address)
+{
+   const DebugInfo* object = data_symbols_object_at(address);
+   Addr start;
+   return object ? data_symbols_find(object, address, &start) : NULL;
+}
+
+static void list_object_memory(Owners* owners)
+{
+   Int n_segments;
+   Addr* starts = VG_(get_segment_starts)(SkFileC, &n_segments);
+   for (Int i = 0; i < n_segments; i++) {
+      if (data_symbols_object_at(starts[i])) {
+         owners->objects_start = object_memory.count ? owners->objects_start : starts[i];
+         owners->objects_end = VG_(am_find_nsegment)(starts[i])->end + 1;
+         range_map_add(&object_memory, starts[i], owners->objects_end);
+      }
+   }
+   VG_(free)(starts);
+}
+
+const Owners* owners_open(void)
+{
+   static Owners owners;
+   owners = (Owners){owner_at, find_declarations, .is_in_object = is_in_object, .variable_at = variable_at};
+   const DebugInfo* executable = data_symbols_executable();
+   all_symbols.executable = executable ? name_intern(VG_(DebugInfo_get_filename)(executable)) : NULL;
+   list_object_memory(&owners);
+   local_storage_prepare();
+   threads = thread_memory_find();
+   return &owners;
+}
+
+void owners_close(void)
+{
+   thread_memory_free(&threads);
+   range_map_free(&object_memory);
+   data_symbols_forget();
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Hands the tool's state to the core's writers.
+
+#pragma once
+
+#include "core/writers/profile.h"
+#include "heap/accounts.h"
+#include "output/out_file.h"
+
+// Holds until the program runs again.
+const Recording* current_recording(void);
+
+void report_profile(OutFile* file, const ProfileContents* contents);
+
+// The memory report is in massif's format if the file's name has ".ms" in it, and otherwise in callgrind's.
+Bool report_is_massif_file(const OutFile* file);
+void report_xtree_memory(OutFile* file);
