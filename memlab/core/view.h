@@ -6,8 +6,8 @@
 #pragma once
 
 #include "core/accounts/ledger.h"
-#include "core/leaks/kinds.h"
 #include "core/stacks/frames.h"
+#include "core/verdicts.h"
 
 // A host numbers the blocks from 0, and may leave numbers out.
 typedef UInt BlockId;

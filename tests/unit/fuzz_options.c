@@ -6,7 +6,7 @@
 // sources: valgrind/residency/residency.c valgrind/checkpoints/checkpoint.c valgrind/checkpoints/series.c
 // sources: valgrind/checkpoints/triggers.c valgrind/watch/watch.c valgrind/capture/watched_calls.c
 // sources: core/support/text.c valgrind/main.c valgrind/files/handover.c valgrind/kernel/kernel.c
-// sources: valgrind/residency/own_mappings.c
+// sources: valgrind/residency/own_mappings.c valgrind/checkpoints/unfinished.c
 
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "core/accounts/clock.h"
-#include "core/leaks/kinds.h"
 #include "core/support/text.h"
 #include "core/support/vector.h"
+#include "core/verdicts.h"
 #include "platform/range_map.h"
 
 // The members of each enum are in the order of their words in options.c.
