@@ -32,6 +32,7 @@ extern const Feature watched_calls_feature;
 extern const Feature kernel_feature;
 extern const Feature holders_feature;
 extern const Feature checkpoint_feature;
+extern const Feature unknown_instructions_feature;
 
 // Events reach them in this order.
 const Feature* const all_features[] = {
@@ -44,6 +45,7 @@ const Feature* const all_features[] = {
    &kernel_feature,
    &holders_feature,
    &checkpoint_feature,
+   &unknown_instructions_feature,
    NULL,
 };
 

@@ -142,12 +142,10 @@ def test_a_trap_is_not_taken_for_avx512(obedient, run):
     assert "memlab: " not in run(obedient, "trap", status=-signal.SIGILL).stderr
 
 
-def test_avx512_is_suggested_when_the_log_goes_elsewhere(obedient, run):
+def test_avx512_is_explained_when_the_log_goes_elsewhere(obedient, run):
     done = run("--log-file=log", obedient, "avx512", status=-signal.SIGILL)
-    assert (
-        re.search("^memlab: .*0x62.*AVX-512", done.stderr, re.M)
-        and "0x62" in (done.folder / "log").read_text()
-    )
+    assert re.search("^memlab: run_avx512 .* uses AVX-512", done.stderr, re.M)
+    assert "0x62" in (done.folder / "log").read_text()
 
 
 def test_the_log_takes_none_of_the_programs_descriptors(obedient, run, valgrind):

@@ -3,10 +3,12 @@
 
 import json
 import os
+import signal
 
 import pytest
 
 from support.checkpoints import checkpoints_in, checkpoints_of, total
+from support.lifetime import is_waiting
 from support.massif import parse_massif
 from support.profiles import memlab
 from support.running import load_profile
@@ -112,7 +114,7 @@ def test_a_variable_that_a_later_program_lacks_gives_its_pid(valgrind, scripted)
     options = [FOLLOW, "--memlab-out-file=out.%q{JOB}"]
     run = valgrind.memlab("/usr/bin/env", *options, args=["-u", "JOB", scripted, "say 7"], env={"JOB": "a"})
     assert run.stdout == "7\n"
-    assert {path.name for path in run.folder.glob("out.*")} == {"out.a.exec1", f"out.{run.pid}"}
+    assert {path.name for path in run.folder.glob("out.*")} == {f"out.{run.pid}"}
 
 
 def test_each_earlier_program_leaves_its_own_final_files(run):
@@ -126,17 +128,32 @@ def test_each_earlier_program_leaves_its_own_final_files(run):
 
 def test_a_leak_before_an_exec_that_is_not_followed_fails_the_gate(valgrind, scripted):
     steps = ["fork 2", "leak 50", "exec /bin/true", "fork 1", "exec /bin/true", "leak 70", "exec /bin/true"]
-    run = valgrind.memlab(scripted, "--memlab-out-file=out", "--massif-out-file=/dev/null", args=steps)
+    options = ["--memlab-out-file=out", "--massif-out-file=/dev/null"]
+    # An error at that point would keep the next program from starting.
+    run = valgrind.memlab(scripted, *options, "--error-exitcode=7", "--exit-on-first-error=yes", args=steps)
     leaky_child = run.stdout.split()[1]
     assert sorted(os.listdir(run.folder)) == ["out", f"out.{leaky_child}"]
     for name, lost in (("out", 70), (f"out.{leaky_child}", 50)):
         profile = load_profile(run.folder / name)
         assert (profile["ending"], total(profile, "definite")) == ({"kind": "exec"}, lost)
-    assert run.log.leaks["definite"] == (70, 1)
+    assert "Lost by then: 70 bytes" in run.log.text
     memlab("check", run.folder / "out", "--max-leaked", "0", status=1)
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_a_shell_that_forks_and_execs_leaves_no_files(valgrind, shell):
-    run = valgrind.memlab(shell, args=["-c", "/bin/true; /bin/echo a | /bin/cat; exec /bin/echo b"])
+    run = valgrind.memlab(shell, args=["-c", "/bin/true; /bin/echo a | /bin/cat; exec env /bin/echo b"])
     assert (run.stdout, os.listdir(run.folder)) == ("a\nb\n", [])
+
+
+def test_a_signal_that_comes_during_the_report_is_not_lost(valgrind, scripted, tmp_path):
+    # The profile is larger than a pipe's buffer, so the report goes on until the test has read all of it.
+    os.mkfifo(tmp_path / "pipe")
+    steps = ["sites 10", "wait", "exec /bin/sleep", "60"]
+    with valgrind.start("memlab", scripted, "--memlab-out-file=pipe", args=steps, folder=tmp_path) as process:
+        assert is_waiting(process)
+        print(file=process.stdin, flush=True)
+        with open(tmp_path / "pipe", "rb") as pipe:
+            process.terminate()
+            assert len(pipe.read()) > 1 << 16
+        assert process.finish().status == -signal.SIGTERM

@@ -105,3 +105,17 @@ def test_a_checkpoint_does_not_take_the_name_of_a_childs_profile(valgrind, daemo
     valgrind.native("unshare", *flags, VALGRIND, "--tool=memlab", *options, daemon, *steps, folder=tmp_path)
     assert leaks_in(tmp_path) == {"out": 70, "out.0999": 70, "out.1000": 50, "out.1002": 70}
     assert memlab("report", *tmp_path.iterdir(), "--json").json["totals"]["leaked"] == 120
+
+
+def test_an_earlier_massif_file_does_not_pass_either(valgrind, daemon):
+    folder = valgrind.memlab(daemon, "--massif-out-file=ms").folder
+    valgrind.memlab("./missing", "--massif:massif-out-file=ms", folder=folder, status=127)
+    assert "No such file" in refusal("check", folder / "ms", "--max-peak", "1G")
+
+
+def test_a_file_that_is_mounted_into_a_container_is_written_in_place(valgrind, daemon, tmp_path):
+    script = 'touch outside out && mount --bind outside out && "$@"'
+    command = ["sh", "-c", script, "sh", VALGRIND, "--tool=memlab", *FIXED, daemon, "leak 70"]
+    valgrind.native("unshare", "--map-root-user", "--mount", *command, folder=tmp_path)
+    assert sorted(os.listdir(tmp_path)) == ["out", "outside"]
+    assert total(load_profile(tmp_path / "outside"), "definite") == 70

@@ -156,3 +156,12 @@ def test_another_user_is_refused(valgrind, daemon):
         mapping = [] if os.geteuid() == 0 else ["--map-root-user", "--map-auto"]
         command = ["unshare", *mapping, "--setuid=1234", "/usr/bin/python3", "-c", ask, name]
         assert "another user's" in subprocess.check_output(command, text=True, cwd="/")
+
+
+def test_a_caller_never_takes_the_descriptor_that_the_program_is_opening(valgrind, daemon):
+    with valgrind.start("memlab", daemon, *OUT, args=["reopen-input-until done"]) as process:
+        process.stdout.readline()
+        for _ in range(20):
+            memlab("checkpoint", process.pid)
+        (process.folder / "done").touch()
+        assert process.finish().status == 0

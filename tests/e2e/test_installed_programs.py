@@ -68,7 +68,8 @@ def profile_with(request, valgrind, folder, settings_for):
 
 @pytest.fixture(scope="module")
 def ours(profile_with):
-    return profile_with("memlab", "--check-unwind=yes")
+    memchecks_rules = "--leak-check-heuristics=stdstring,length64,newarray,multipleinheritance"
+    return profile_with("memlab", "--check-unwind=yes", memchecks_rules)
 
 
 def test_leak_totals_equal_memchecks(ours, profile_with):

@@ -31,7 +31,7 @@ def test_file_names_outlast_the_environment(program, valgrind):
     (child,) = (int(path.suffix[1:]) for path in run.folder.glob("*.events.*"))
     endings = [
         *(f".profile.{run.pid}", f".profile.{run.pid}.0001", f".profile.{child}", "%q.massif"),
-        *(".graph", ".graph.1", ".events", f".events.{child}"),
+        *(".graph", ".graph.1", ".events", f".events.{child}", f".graph.{child}", f"%q.massif.{child}"),
     ]
     assert sorted(os.listdir(run.folder)) == sorted("~5%p" + ending for ending in endings)
     assert load_profile(run.folder / f"~5%p.profile.{run.pid}")["ending"] == {"kind": "exit", "status": 0}

@@ -63,6 +63,7 @@ PINNED_ELSEWHERE = {
             ("fd_soft_limit fd_hard_limit", "confined_programs", "test_results_arrive_where_the_user_asked"),
             ("clo_vgdb", "command_live", "test_what_keeps_a_checkpoint_from_being_written_is_named"),
             ("pre_exec_check", "exec_files", "test_each_earlier_program_leaves_its_own_final_files"),
+            ("sigtimedwait_zero", "exec_files", "test_a_signal_that_comes_during_the_report_is_not_lost"),
             ("split_up_argv", "file_names", "test_an_earlier_profile_never_passes_for_a_run_that_wrote_none"),
         ]
         for name in (f"vgPlain_{word}" for word in names.split())
@@ -177,7 +178,9 @@ def test_configure_names_an_internal_that_the_core_lacks(tmp_path, file, line, c
         print(line, file=changed)
     # Another CPU's file must not count.
     other_cpu = "amd64" if cpu == "arm" else "arm"
-    (source / f"memlab/valgrind/platform/internals_{other_cpu}.h").write_text("Int VG_(another_cpus)(void);\n")
+    (source / f"memlab/valgrind/platform/internals_{other_cpu}.h").write_text(
+        "Int VG_(another_cpus)(void);\n"
+    )
 
     where = environment({"PKG_CONFIG_PATH": build_setting("PKG_CONFIG_PATH")})
     run = Process([source / "configure"], folder, where).finish()

@@ -6,6 +6,7 @@
 #include "checkpoints/schedule.h"
 #include "checkpoints/series.h"
 #include "checkpoints/start_up.h"
+#include "checkpoints/taking.h"
 #include "checkpoints/unfinished.h"
 #include "control/exit_report.h"
 #include "heap/accounts.h"
@@ -27,13 +28,16 @@ static Bool has_allocated(void)
    return False;
 }
 
-// A shell allocates on its way to each command, and nobody is asking about that.
-static Bool is_shell(void)
+// These allocate on their way to the command that they start, and nobody is asking about that. Their profile
+// would also pass a gate that was meant for the command.
+static Bool only_starts_commands(void)
 {
-   static const HChar* const shells[] = {"sh", "ash", "bash", "busybox", "dash", "ksh", "mksh", "zsh"};
+   static const HChar* const starters[] = {"sh", "ash", "bash", "busybox", "dash", "ksh", "mksh", "zsh",
+      "chroot", "chrt", "env", "ionice", "nice", "nohup", "numactl", "prlimit", "setarch", "setpriv",
+      "setsid", "stdbuf", "taskset", "unshare"};
    const HChar* name = VG_(basename)(start_up_executable());
-   for (UInt i = 0; i < COUNT_OF(shells); i++)
-      if (VG_STREQ(name, shells[i]))
+   for (UInt i = 0; i < COUNT_OF(starters); i++)
+      if (VG_STREQ(name, starters[i]))
          return True;
    return False;
 }
@@ -41,16 +45,16 @@ static Bool is_shell(void)
 void before_exec(ThreadId tid, Bool is_traced)
 {
    schedule_end();
-   Bool reports = series_has_files() || (has_allocated() && !is_shell());
+   Bool reports = series_has_files() || (has_allocated() && !only_starts_commands());
    if (is_traced)
       series_set_massif_aside();
    if (reports) {
       if (is_traced)
          out_names_leave_to_next_program();
       if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
-         VG_(umsg)("\nThe program replaces itself with exec. This is its heap at that point.\n%s\n",
-            is_traced ? "" : "To follow it into the next program, use --trace-children=yes.\n");
-      exit_report_write_early((Ending){ENDING_EXEC}, NULL);
+         VG_(umsg)("\nThe program replaces itself with exec%s.\n",
+            is_traced ? "" : "; --trace-children=yes would follow it");
+      exit_report_write_before_exec(checkpoint_verdicts_are_wanted());
    }
    if (is_traced || !reports)
       unfinished_remove();

@@ -12,6 +12,7 @@
 #include "core/support/plural.h"
 #include "core/support/quantity.h"
 #include "files/deputy.h"
+#include "files/file_list.h"
 #include "files/handover.h"
 #include "output/out_name.h"
 #include "platform/internals_process.h"
@@ -68,6 +69,7 @@ static const Option checkpoint_options[] = {
    {"--unfinished-after", OPTION_CUSTOM, &unfinished_after_ms, "10s",
       "from then on, keep a recent profile in case of SIGKILL", "never|<time>", .parse = parse_first_refresh},
    {"--file-list-fd", OPTION_NUMBER, &handover.file_list, .high = 1 << 30, .internal = True},
+   {"--leaks-in-report", OPTION_FLAG, &file_list_reports_leaks, .internal = True},
    {HANDOVER_OPTION, OPTION_CUSTOM, .internal = True, .parse = handover_parse},
    {0},
 };
@@ -155,6 +157,7 @@ const Feature checkpoint_feature = {
    .thread_resumed = schedule_thread_resumed,
    .thread_ended = schedule_thread_ended,
    .before_syscall = before_syscall,
+   .after_syscall = schedule_after_syscall,
    .in_forked_child = in_forked_child,
    .block_moved = leak_scopes_note_move,
    .handle_request = header_requests_handle,

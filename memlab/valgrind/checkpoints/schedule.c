@@ -23,11 +23,12 @@
 // A look costs two system calls, and this many instructions take some milliseconds.
 enum { INSTRUCTIONS_BETWEEN_LOOKS = 4000000 };
 
-enum { SET_SECCOMP = 22, LANDLOCK_RESTRICT_SELF = 446, PROC_FILE_SYSTEM = 0x9FA0 };
+enum { PROC_FILE_SYSTEM = 0x9FA0 };
 
 static ULong next_look_instructions;
 static ULong wakes_at_ms;
 static Bool has_ended;
+static Bool has_new_wait; // since the idle thread last looked
 
 // A seccomp filter may kill a thread for any call that memlab makes on it. The idle thread is not filtered.
 static Bool is_filtered;
@@ -68,6 +69,13 @@ static void work_while_idle(void)
       idle_thread_wake_for(NO_DESCRIPTOR, NEVER_MS);
       return;
    }
+   // A thread that has only just let go of the lock may be opening a file, and counts on getting the lowest
+   // free descriptor. Such a program is running, and can do the work itself.
+   if (has_new_wait && !is_filtered) {
+      has_new_wait = False;
+      next_look_instructions = 0;
+      return;
+   }
    clock_refresh_ms();
    triggers_poll(tid);
    look(tid);
@@ -82,9 +90,12 @@ static Bool is_in_proc(UWord fd)
 
 static void before_waiting(ThreadId tid)
 {
+   has_new_wait = True;
+   if (is_filtered)
+      return;
    if (tid == alone.tid && !alone.needs_absence && !is_in_proc(alone.first_argument))
       alone.tid = VG_INVALID_THREADID;
-   if (alone.tid != VG_INVALID_THREADID || is_filtered || is_over())
+   if (alone.tid != VG_INVALID_THREADID || is_over())
       return;
    if (wakes_at_ms != MIN_OF(triggers_due_ms(), unfinished_due_ms()))
       set_wake_up();
@@ -126,7 +137,7 @@ static Bool needs_absence(UInt number, const UWord* arguments)
    switch (number) {
 #ifndef VGA_arm64
    case __NR_open:
-      return may_list_threads(arguments[0]);
+      return !is_filtered && may_list_threads(arguments[0]);
 #endif
 #if VG_WORDSIZE == 8
    case __NR_newfstatat:
@@ -135,9 +146,9 @@ static Bool needs_absence(UInt number, const UWord* arguments)
 #endif
    case __NR_openat:
    case __NR_statx:
-      return may_list_threads(arguments[1]);
+      return !is_filtered && may_list_threads(arguments[1]);
    case __NR_prctl:
-      return arguments[0] != VKI_PR_SET_NAME;
+      return !is_filtered && arguments[0] != VKI_PR_SET_NAME;
    // Each of these changes the rights of one thread only.
    case KERNEL_WIDE_IDS(setuid):
    case KERNEL_WIDE_IDS(setreuid):
@@ -159,15 +170,17 @@ static Bool needs_absence(UInt number, const UWord* arguments)
    }
 }
 
+static Bool sets_filter(UInt number, const UWord* arguments)
+{
+   return number == __NR_prctl && arguments[0] == PRCTL_SET_SECCOMP;
+}
+
 void schedule_before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
-   if (is_filtered)
-      return;
-   if (number == __NR_prctl && arguments[0] == SET_SECCOMP) {
-      // This is the last chance to start it.
+   if (sets_filter(number, arguments)) {
+      // This may be the last chance to start it.
       alone.tid = VG_INVALID_THREADID;
       before_waiting(tid);
-      is_filtered = True;
       return;
    }
    Bool is_needed = needs_absence(number, arguments);
@@ -179,6 +192,12 @@ void schedule_before_syscall(ThreadId tid, UInt number, const UWord* arguments)
       alone.needs_absence = False;
       alone.first_argument = arguments[0];
    }
+}
+
+// A call that is meant to fail is the usual way to ask whether the kernel has filters.
+void schedule_after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
+{
+   is_filtered |= sets_filter(number, arguments) && !sr_isError(result);
 }
 
 void schedule_in_forked_child(void)

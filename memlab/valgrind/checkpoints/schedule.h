@@ -12,6 +12,7 @@ void schedule_start(void);
 void schedule_thread_resumed(ThreadId tid);
 void schedule_thread_ended(ThreadId tid);
 void schedule_before_syscall(ThreadId tid, UInt number, const UWord* arguments);
+void schedule_after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result);
 void schedule_in_forked_child(void);
 
 // Before exec: nothing more is done.

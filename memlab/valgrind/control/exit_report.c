@@ -8,6 +8,7 @@
 #include "control/run_files.h"
 #include "errors/leak_log.h"
 #include "core/writers/xtree.h"
+#include "files/file_list.h"
 #include "files/handover.h"
 #include "output/closing.h"
 #include "output/out_name.h"
@@ -44,6 +45,8 @@ static Bool report_leaks(void)
       return False;
    }
    LeakCheckRequest request = leak_check_default_request();
+   if (file_list_reports_leaks)
+      request.shown_kinds = 0;
    if (options.xtree_leak) {
       request.shows_records = True;
       request.shown_kinds = SET_OF(N_LEAK_KINDS) - 1;
@@ -63,19 +66,50 @@ static void write_xtree(void)
    closing_note_file(out_close(file), viewer);
 }
 
+// Gives whether `memlab run` can read the profile.
+static Bool write_files(const ProfileContents* contents, void (*also)(const ProfileContents* contents))
+{
+   features_notify(before_profile, contents);
+   if (also)
+      also(contents);
+   HChar* profile = run_files_write_profile(contents);
+   Bool is_listed = profile && handover.file_list >= 0 && !out_is_stream(profile);
+   closing_note_file(profile, "memlab report");
+   closing_note_file(run_files_write_massif(), "ms_print");
+   write_xtree();
+   features_notify(finish, contents);
+   closing_print();
+   return is_listed;
+}
+
+// Their errors have been counted.
+static void print_withheld_records(void)
+{
+   LeakCheckRequest request = leak_check_default_request();
+   request.error_kinds = 0;
+   leak_check_run(MAIN_THREAD, &request);
+}
+
 void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* contents))
 {
    // The files are to show when the program ended, and not how long the search took.
    clock_refresh_ms();
    ProfileContents contents = {ending, report_leaks() ? &reported_records : NULL};
-   features_notify(before_profile, &contents);
-   if (also)
-      also(&contents);
-   closing_note_file(run_files_write_profile(&contents), "memlab report");
-   closing_note_file(run_files_write_massif(), "ms_print");
-   write_xtree();
-   features_notify(finish, &contents);
-   closing_print();
+   if (!write_files(&contents, also) && file_list_reports_leaks && contents.records && !options.xtree_leak)
+      print_withheld_records();
+}
+
+// It reports no errors. One might end the process or ask a question, and the next program would not start.
+void exit_report_write_before_exec(Bool searches)
+{
+   clock_refresh_ms();
+   LossRecords records = searches ? leak_check_silently(MAIN_THREAD) : (LossRecords){{0}};
+   const Amount* by_kind = records.totals.by_kind;
+   if (searches && VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+      VG_(umsg)("Lost by then: %'llu bytes definitely or indirectly, and %'llu possibly.\n",
+         by_kind[LEAK_DEFINITE].bytes + by_kind[LEAK_INDIRECT].bytes, by_kind[LEAK_POSSIBLE].bytes);
+   write_files(&(ProfileContents){{ENDING_EXEC}, searches ? &records : NULL}, NULL);
+   loss_records_free(&records);
 }
 
 void exit_report_write(void)

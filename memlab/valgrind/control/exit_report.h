@@ -12,3 +12,6 @@ void exit_report_write(void);
 
 // For a program that memlab itself is about to end. `also` runs once the contents are known.
 void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* contents));
+
+// Only the files, and a few lines in the log.
+void exit_report_write_before_exec(Bool searches);

@@ -15,26 +15,36 @@
 #include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"
 
-// The value in the last argument that starts so, or `otherwise`.
-static const HChar* early_value(const HChar* start, const HChar* otherwise)
+// The value in the last argument that is the option, also with a tool's name before it; or NULL.
+static const HChar* early_value(const HChar* option)
 {
-   SizeT length = VG_(strlen)(start);
+   static const HChar* const starts[] = {"--", "--memlab:", "--memcheck:", "--massif:"};
    for (Word i = VG_(sizeXA)(VG_(args_for_valgrind)); i-- > 0;) {
       const HChar* argument = *(const HChar**)VG_(indexXA)(VG_(args_for_valgrind), i);
-      if (VG_STREQN(length, argument, start))
-         return argument + length;
+      for (UInt k = 0; k < COUNT_OF(starts); k++) {
+         HChar start[64];
+         UInt length = VG_(snprintf)(start, sizeof start, "%s%s=", starts[k], option + 2);
+         if (VG_STREQN(length, argument, start))
+            return argument + length;
+      }
    }
-   return otherwise;
+   return NULL;
 }
 
-// If this run writes nothing, as when its program is missing, an earlier run's profile must not pass for it.
+static void hide_earlier(const HChar* option)
+{
+   OutputOption output = {option, early_value(option)};
+   if (output.pattern && *output.pattern && !out_name_uses(&output, 'p') && !out_name_uses(&output, 'n'))
+      claim_hide_earlier_profile(VG_(expand_file_name)(option, output.pattern));
+}
+
+// If this run writes nothing, as when its program is missing, an earlier run's files must not pass for it.
 void tool_before_program(void)
 {
-   OutputOption profile = {
-      "--memlab-out-file", early_value("--memlab-out-file=", early_value("--memlab:memlab-out-file=", ""))};
-   Bool is_fixed = *profile.pattern && !out_name_uses(&profile, 'p') && !out_name_uses(&profile, 'n');
-   if (is_fixed && VG_(args_the_exename) && VG_(get_startup_wd)() && !early_value(HANDOVER_OPTION, NULL))
-      claim_hide_earlier_profile(VG_(expand_file_name)(profile.option, profile.pattern));
+   if (VG_(args_the_exename) && VG_(get_startup_wd)() && !early_value(HANDOVER_OPTION)) {
+      hide_earlier("--memlab-out-file");
+      hide_earlier("--massif-out-file");
+   }
 }
 
 HChar* run_files_close_profile(OutFile* file)

@@ -141,7 +141,8 @@ static Bool is_replaceable_profile(const HChar* target)
 {
    HChar head[32];
    return file_kind(target) == FILE_IS_REGULAR && system_write_access(target) == 0 &&
-      system_read_text(target, head, sizeof head) && VG_(strstr)(head, "\"memlab\"");
+      system_read_text(target, head, sizeof head) &&
+      (VG_(strstr)(head, "\"memlab\"") || VG_STREQN(5, head, "desc:"));
 }
 
 // It is kept under a hidden name until this run has written its own, in case the run is refused.
@@ -151,7 +152,9 @@ void claim_hide_earlier_profile(const HChar* path)
    HChar* target = file_follow_links(path, False);
    if (is_replaceable_profile(target) && lock_name(folder, path)) {
       HChar* earlier = file_earlier_name(target);
-      file_rename(target, earlier);
+      // A file that is mounted into a container can only be emptied.
+      if (file_do(FILE_RENAME, target, earlier, (DraftName){0}).error == VKI_EBUSY)
+         KERNEL(truncate, target, 0);
       VG_(free)(earlier);
    }
    VG_(free)(target);

@@ -27,7 +27,7 @@ void claim_drop(Claim* claim);
 // Whether some process has left files under this name.
 Bool name_has_files(const HChar* path);
 
-// Takes an earlier run's profile out of the way, so that nobody mistakes it for this run's.
+// Takes an earlier run's profile or massif file out of the way, so that nobody mistakes it for this run's.
 void claim_hide_earlier_profile(const HChar* path);
 
 // Puts more at the end of a path from VG_(malloc), which may move.

@@ -17,13 +17,7 @@
 #include "pub_tool_libcproc.h"
 #include "pub_tool_libcsignal.h"
 
-enum {
-   NAME_TOO_LONG = 36,
-   ASK_IF_SUBREAPER = 37,
-   SET_SECCOMP = 22,
-   ANY_KIND_OF_CHILD = 0x40000000,
-   LANDLOCK_RESTRICT_SELF = 446
-};
+enum { NAME_TOO_LONG = 36, ASK_IF_SUBREAPER = 37, ANY_KIND_OF_CHILD = 0x40000000 };
 
 static Bool is_for_this_run(FileOperation* operation)
 {
@@ -141,7 +135,7 @@ static Bool may_cost_access(UInt number, const UWord* arguments)
    case KERNEL_WIDE_IDS(setresuid):
       return names_another_user(arguments, 3);
    case __NR_prctl:
-      return arguments[0] == SET_SECCOMP;
+      return arguments[0] == PRCTL_SET_SECCOMP;
    case __NR_capset:
    case __NR_chroot:
    case __NR_pivot_root:

@@ -7,10 +7,12 @@
 #include "files/operations.h"
 #include "platform/sockets.h"
 
-void file_list_note(FileNews news, const HChar* path)
+Bool file_list_reports_leaks;
+
+void file_list_note(FileNews news, const HChar* text)
 {
    HChar message[PATH_CAPACITY + 1];
-   VG_(snprintf)(message, sizeof message, "%c%s", news, path);
+   VG_(snprintf)(message, sizeof message, "%c%s", news, text);
    // A daemon may outlive the command.
    if (handover.file_list >= 0 &&
       !socket_send(handover.file_list, message, VG_(strlen)(message), NO_DESCRIPTOR))

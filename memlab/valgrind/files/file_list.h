@@ -5,7 +5,16 @@
 
 #include "platform/host.h"
 
-// A message is one of these letters and then the path.
-typedef enum { FILE_WRITTEN = 'w', FILE_IS_PROFILE = 'p', FILE_FAILED = 'f' } FileNews;
+// A message is one of these letters, and then a path or a place in the code.
+typedef enum {
+   FILE_WRITTEN = 'w',
+   FILE_IS_PROFILE = 'p',
+   FILE_FAILED = 'f',
+   DIED_OF_AVX_512 = 'v',
+   DIED_OF_UNKNOWN_INSTRUCTION = 'i',
+} FileNews;
 
-void file_list_note(FileNews news, const HChar* path);
+// The command's report will show the leaks of each profile that it hears of, so the log need not.
+extern Bool file_list_reports_leaks;
+
+void file_list_note(FileNews news, const HChar* text);

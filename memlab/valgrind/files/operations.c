@@ -82,11 +82,28 @@ static Word open_in_place(const HChar* target, Int flags)
    return open_path(target, FOR_WRITING | VKI_O_APPEND | link_flag | flags);
 }
 
+static Word copy_into(const HChar* target, const HChar* draft)
+{
+   Int from = (Int)open_path(draft, VKI_O_RDONLY | SYSTEM_LARGE_FILE | OPEN_NO_LINK);
+   Int to = from < 0 ? from : (Int)open_path(target, FOR_WRITING | VKI_O_TRUNC | OPEN_NO_LINK);
+   Word result = to < 0 ? to : 1;
+   while (result > 0)
+      result = KERNEL(sendfile, to, from, NULL, 1 << 30);
+   descriptor_close(&from);
+   descriptor_close(&to);
+   return result;
+}
+
 static Word finish(const HChar* draft, const HChar* target)
 {
    Word result = KERNEL(renameat, VKI_AT_FDCWD, draft, VKI_AT_FDCWD, target);
+   // A file that is mounted into a container cannot be replaced.
+   if (result == -VKI_EBUSY)
+      result = copy_into(target, draft);
+   VG_(unlink)(draft);
    HChar* earlier = file_earlier_name(target);
-   VG_(unlink)(result == 0 ? earlier : draft);
+   if (result == 0)
+      VG_(unlink)(earlier);
    VG_(free)(earlier);
    return result;
 }

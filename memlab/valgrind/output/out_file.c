@@ -33,7 +33,7 @@ static Int kept_descriptor(const HChar* path)
 
 Bool out_is_stream(const HChar* path)
 {
-   return file_kind(path) == FILE_IS_STREAM;
+   return kept_descriptor(path) >= 0 || file_kind(path) == FILE_IS_STREAM;
 }
 
 void out_keep_descriptor(const HChar* path)

@@ -145,6 +145,7 @@ void idle_thread_stop(void)
 
 void idle_thread_forget(void)
 {
+   internals_forget_visitor();
    descriptor_close(&idler.bell);
    idler.state = ABSENT;
 }

@@ -5,6 +5,7 @@
 
 #include "platform/kernel.h"
 
+#include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
 #include "pub_tool_threadstate.h"
 
@@ -12,6 +13,7 @@ DECLARE_WRAPPER(vgPlain_invoke_gdbserver);
 DECLARE_WRAPPER(vgPlain_kill);
 DECLARE_WRAPPER(vgPlain_pre_exec_check);
 DECLARE_WRAPPER(vgPlain_release_BigLock);
+DECLARE_WRAPPER(vgPlain_sigtimedwait_zero);
 DECLARE_WRAPPER(vgPlain_split_up_argv);
 
 typedef enum { NOBODY, OWN_THREAD, VGDB } Visitor;
@@ -21,6 +23,8 @@ void (*internals_before_waiting)(ThreadId tid);
 
 // Who uses Valgrind while the program's threads are all waiting.
 static volatile Visitor visitor;
+
+static Bool is_in_exec;
 
 void __wrap_vgPlain_split_up_argv(Int count, HChar** arguments)
 {
@@ -33,9 +37,27 @@ void __wrap_vgPlain_split_up_argv(Int count, HChar** arguments)
 SysRes __wrap_vgPlain_pre_exec_check(const HChar* program, Int* fd, Bool allows_setuid)
 {
    SysRes result = __real_vgPlain_pre_exec_check(program, fd, allows_setuid);
-   if (!sr_isError(result) && internals_before_exec && VG_(get_running_tid)() != VG_INVALID_THREADID)
+   if (!sr_isError(result) && internals_before_exec && VG_(get_running_tid)() != VG_INVALID_THREADID) {
       internals_before_exec(VG_(get_running_tid)(), !allows_setuid);
+      is_in_exec = True;
+   }
    return result;
+}
+
+// At exec the core throws away the signals that are pending. Many may have come while memlab wrote its files,
+// so they stay for the next program, as the kernel would leave them. A timer's go, as the timer does.
+Int __wrap_vgPlain_sigtimedwait_zero(const vki_sigset_t* awaited, vki_siginfo_t* info)
+{
+   enum { FROM_TIMER = -2 };
+   if (!is_in_exec)
+      return __real_vgPlain_sigtimedwait_zero(awaited, info);
+   Bool is_kept[_VKI_NSIG + 1] = {False};
+   for (Int signal; (signal = __real_vgPlain_sigtimedwait_zero(awaited, info)) > 0;)
+      is_kept[signal] |= info->si_code != FROM_TIMER;
+   for (Int signal = 1; signal <= _VKI_NSIG; signal++)
+      if (is_kept[signal])
+         KERNEL(tgkill, VG_(getpid)(), VG_(gettid)(), signal);
+   return 0;
 }
 
 void __wrap_vgPlain_release_BigLock(ThreadId tid, CoreThreadStatus status, const HChar* who)
@@ -49,8 +71,9 @@ void __wrap_vgPlain_release_BigLock(ThreadId tid, CoreThreadStatus status, const
 // memlab's thread, which goes on running.
 void __wrap_vgPlain_invoke_gdbserver(Int check)
 {
+   // nanosleep would overwrite what the kernel keeps in order to restart this thread's own sleep.
    while (__sync_val_compare_and_swap(&visitor, NOBODY, VGDB) == OWN_THREAD)
-      kernel_sleep_us(1000);
+      VG_(poll)(NULL, 0, 1);
    __real_vgPlain_invoke_gdbserver(check);
 }
 
@@ -77,4 +100,9 @@ void internals_leave_core(void)
    // The lock first: vgdb's call must not find it held by a thread that it does not know.
    VG_(release_BigLock_LL)("memlab");
    __sync_lock_release(&visitor);
+}
+
+void internals_forget_visitor(void)
+{
+   visitor = NOBODY;
 }

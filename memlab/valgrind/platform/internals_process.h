@@ -31,6 +31,7 @@ void VG_(release_BigLock)(ThreadId tid, CoreThreadStatus status, const HChar* wh
 void VG_(invoke_gdbserver)(Int check);
 Int VG_(kill)(Int pid, Int signal);
 SysRes VG_(pre_exec_check)(const HChar* program, Int* fd, Bool allows_setuid);
+Int VG_(sigtimedwait_zero)(const vki_sigset_t* awaited, vki_siginfo_t* info);
 void VG_(split_up_argv)(Int count, HChar** arguments);
 
 // The tool defines this. It runs once Valgrind's options are gathered, before they are parsed and before the
@@ -47,3 +48,6 @@ extern void (*internals_before_waiting)(ThreadId tid);
 // without the lock.
 Bool internals_enter_core(void);
 void internals_leave_core(void);
+
+// In a forked child. The fork may have come while that thread was leaving.
+void internals_forget_visitor(void);

@@ -28,6 +28,7 @@ enum { OPEN_NO_LINK = 0100000 };
 enum { OPEN_NO_LINK = 0400000 };
 #endif
 enum { OPEN_CLOSE_ON_EXEC = 02000000, OPEN_PATH_ONLY = 010000000, NO_DESCRIPTOR = -1 };
+enum { PRCTL_SET_SECCOMP = 22, LANDLOCK_RESTRICT_SELF = 446 };
 
 void kernel_sleep_us(ULong microseconds);
 

@@ -13,7 +13,6 @@ import os
 import shlex
 import shutil
 import sys
-from collections import Counter
 
 from memlab import installation
 from memlab.analysis.overview import Overview, overviews
@@ -23,14 +22,13 @@ from memlab.commands.loading import load
 from memlab.errors import EXIT_BAD_INPUT, MemlabError
 from memlab.model import Profile
 from memlab.progress import progress
-from memlab.readers.heads import read_head
 from memlab.reports.frames import FrameStyle
 from memlab.reports.output import open_output, warn
 from memlab.reports.overview import print_overviews
 from memlab.reports.summary import print_title
 from memlab.running import advice, child
 from memlab.running.file_list import FileList
-from memlab.running.log import LogTap
+from memlab.running.log import LastingLog
 from memlab.running.options import OUTPUT, Options
 from memlab.units import parse_count
 
@@ -114,9 +112,11 @@ def _find_program(name: str) -> str:
 
 def _hide_earlier_profile(name: str) -> None:
     """The tool does this as it starts, so that a gate cannot pass on an earlier run's file."""
-    if os.path.isfile(name) and os.access(name, os.W_OK) and read_head(name):
-        folder, base = os.path.split(target := os.path.realpath(name))
-        with contextlib.suppress(OSError):
+    folder, base = os.path.split(target := os.path.realpath(name))
+    if not os.path.isfile(target) or not os.access(target, os.W_OK):
+        return
+    with contextlib.suppress(OSError), open(target, "rb") as file:
+        if b'"memlab"' in (head := file.read(31)) or head.startswith(b"desc:"):
             os.replace(target, os.path.join(folder, f".memlab-earlier-{base}"))
 
 
@@ -124,7 +124,7 @@ def _quiet_options(given: Options) -> list[str]:
     """Leave out what the report repeats; a server can have a thousand records of possible leaks."""
     if given.redirect_log:
         return []
-    return ["-q"] if given.ask_for_records else ["-q", "--show-leak-kinds=definite"]
+    return ["-q"] if given.ask_for_records else ["-q", "--show-leak-kinds=definite", "--leaks-in-report=yes"]
 
 
 def _shell_words(paths: list[str]) -> str:
@@ -146,26 +146,9 @@ def _read(paths: list[str], top: int) -> list[Overview]:
         return []
 
 
-def _lost_blocks(processes: list[Profile]) -> dict[int, int]:
-    """By pid, of those that have ended."""
-    lost: Counter[int] = Counter()
-    for each in processes:
-        if each.ending.kind not in ("checkpoint", "unfinished"):
-            lost[each.process.pid] += sum(
-                heap.total("definite_blocks") for heap in each.heaps if heap.leak_checked
-            )
-    return lost
-
-
-def _report(paths: list[str], top: int, log: LogTap | None) -> list[Profile]:
-    """Returns the processes that it covers. The others' leaks are shown as the log has them."""
-    processes: list[Profile] = []
-    try:
-        if found := _read(paths, top) if paths else []:
-            processes = found[0].view.profile.processes
-    finally:
-        if log:
-            log.show_unreported(_lost_blocks(processes))
+def _report(paths: list[str], top: int) -> list[Profile]:
+    """Returns the processes that it covers."""
+    found = _read(paths, top) if paths else []
     if found:
         out = open_output(sys.stderr)
         out.line()
@@ -173,7 +156,7 @@ def _report(paths: list[str], top: int, log: LogTap | None) -> list[Profile]:
         print_overviews(out, found, FrameStyle(caller_lines=1), top, threads=False)
         out.line()
         out.line(("More: ", "dim"), f"memlab report {_shell_words(paths)}")
-    return processes
+    return found[0].view.profile.processes if found else []
 
 
 def _is_error_status(status: int, given: Options, pid: int, processes: list[Profile]) -> bool:
@@ -194,14 +177,12 @@ def run(args: argparse.Namespace) -> int:
         program = _find_program(args.command[0])
     except MemlabError:
         _hide_earlier_profile(given.template)
+        _hide_earlier_profile(given.massif_template)
         raise
     obstacles = list(advice.before_run(program))
     for line in obstacles:
         warn(line)
-    log = None
-    if LogTap.is_possible() and not given.redirect_log:
-        holds_records = not args.no_report and not given.ask_for_records
-        log = LogTap(holds_records=holds_records, follows_exec=given.follow_exec)
+    log = LastingLog() if given.follow_exec and not given.redirect_log and LastingLog.is_possible() else None
     quiet = [] if args.no_report else _quiet_options(given)
     files = FileList()
     ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", files.option, *([log.option] if log else [])]
@@ -212,8 +193,10 @@ def run(args: argparse.Namespace) -> int:
         paths = files.profiles
         # A program that could not start has leaked nothing, and that is no finding.
         wanted = not args.no_report and not (obstacles and status)
-        processes = _report(paths if wanted else [], args.top, log)
-        explanations = list(advice.after_run(status, log.evidence if log else None))
+        processes = _report(paths if wanted else [], args.top)
+        explanations = list(advice.after_run(status, files.fatal_instructions))
+        if status == 1 and not paths:
+            explanations += advice.after_failed_start(pid, given.vgdb_prefix)
         if files.lost:
             explanations.append(
                 f"the run's results are incomplete: could not write {_shell_words(files.lost)}"

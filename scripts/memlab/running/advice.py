@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One-line explanations of Valgrind's usual failures, from its log and from the program's files."""
+"""One-line explanations of Valgrind's usual failures, from what the tool tells and from the program's files."""
 
+import glob
+import os
 import re
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from memlab.names import file_name
+from memlab.names import file_name, printable
 from memlab.running.elf import read_traits, with_libraries
 
 # The start of a symbol's or a library's name.
@@ -18,10 +20,6 @@ _SANITIZERS = {
     "liblsan.so": "leak",
 }
 _SANITIZER_RUNTIME = re.compile(r"lib([alt]|hwa)san\.so|libclang_rt\.")
-_INSTRUCTION = re.compile(r"unhandled instruction(?: bytes:)? *(.*)")
-_PLACE = re.compile(r" at 0x[0-9A-F]+: (.*)")
-# The EVEX prefix, or an instruction on the mask registers.
-_EVEX = re.compile(r"0x62 |0xC5 0x\w+ 0x(4[1-7AB]|9[0-389]) |0xC4 0x\w1 0x\w+ 0x(4[1-7AB]|9[0-389]) ")
 _AVX_512 = "AVX-512, which Valgrind cannot run: rebuild with -mno-avx512f or without -march=native"
 
 
@@ -37,30 +35,25 @@ def before_run(program: str) -> Iterator[str]:
             return
 
 
-def after_run(status: int, log: str | None) -> Iterator[str]:
-    """`log` has Valgrind's lines about failures, or is None if they went elsewhere."""
+def after_run(status: int, fatal_instructions: Mapping[str, bool]) -> Iterator[str]:
     if status == -signal.SIGKILL:
         yield "the program was killed by SIGKILL, often for lack of memory, so it wrote no final profile"
-    if log is not None:
-        yield from _explain_instruction(log)
-        if "cannot create shared_mem" in log:
+    for place, is_avx_512 in fatal_instructions.items():
+        if is_avx_512:
+            yield f"{printable(place)} uses {_AVX_512}"
+        else:
             yield (
-                "Valgrind cannot make its files for vgdb, perhaps because another user's killed run left "
-                "some under this pid; remove those, set TMPDIR to a folder of your own, or add --vgdb=no"
+                f"{printable(place)} has an instruction that this Valgrind does not know; rebuild without "
+                "-march=native, or use a newer Valgrind"
             )
-    elif status == -signal.SIGILL:
-        yield f"the program died of an illegal instruction; if its bytes start with 0x62, it is {_AVX_512}"
 
 
-def _explain_instruction(log: str) -> Iterator[str]:
-    if not (found := _INSTRUCTION.search(log)):
+def after_failed_start(pid: int, vgdb_prefix: str | None) -> Iterator[str]:
+    if vgdb_prefix is None:
         return
-    place = _PLACE.search(log, found.end())
-    where = place[1] if place else "the program"
-    if _EVEX.match(found[1]):
-        yield f"{where} uses {_AVX_512}"
-    elif not found[1].startswith("0xF 0xB"):  # ud2, with which a program traps on purpose
+    is_writable = os.access(os.path.dirname(vgdb_prefix) or ".", os.W_OK)
+    if not is_writable or glob.glob(f"{glob.escape(vgdb_prefix)}-*-{pid}-by-*"):
         yield (
-            f"{where} has an instruction that this Valgrind does not know; rebuild without -march=native, "
-            "or use a newer Valgrind"
+            "Valgrind cannot make its files for vgdb, perhaps because another user's killed run left "
+            "some under this pid; remove those, set TMPDIR to a folder of your own, or add --vgdb=no"
         )

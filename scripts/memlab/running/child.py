@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from memlab.running.file_list import FileList
-from memlab.running.log import LogTap
+from memlab.running.log import LastingLog
 
 # Everything that one process may send another, except job control and the faults that are our own.
 _PASSED_ON = signal.valid_signals() - {
@@ -36,7 +36,7 @@ def original_environment() -> dict[bytes, bytes]:
 def run_to_end(
     command: Sequence[str],
     environment: Mapping[bytes, bytes],
-    log: LogTap | None = None,
+    log: LastingLog | None = None,
     files: FileList | None = None,
 ) -> tuple[int, int]:
     """Return the pid and the exit status, which is negative for a signal."""
@@ -53,15 +53,14 @@ def run_to_end(
 
     try:
         process = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare_child)
-        listeners = [each for each in (log, files) if each]
-        for listener in listeners:
-            listener.start()  # its thread must have the signals blocked too
+        if files:
+            files.start()  # its thread must have the signals blocked too
         while process.poll() is None:
             received = signal.sigwaitinfo(awaited)
             if received.si_signo != signal.SIGCHLD and _only_we_got(received, process.pid):
                 process.send_signal(received.si_signo)
-        for listener in listeners:
-            listener.finish()
+        if files:
+            files.finish()
         return process.pid, process.returncode
     finally:
         while signal.sigtimedwait(awaited, 0):

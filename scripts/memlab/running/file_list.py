@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The files of one run, as its processes tell of them."""
+"""What the processes of one run tell about their files, and about instructions that they died of."""
 
 import contextlib
 import os
@@ -7,11 +7,11 @@ import socket
 import threading
 
 _LONGEST_MESSAGE = 1 << 13
-_PROFILE, _FAILED = "p", "f"
+_PROFILE, _FAILED, _AVX_512, _UNKNOWN_INSTRUCTION = "p", "f", "v", "i"
 
 
 class FileList:
-    """Made before the run starts. memlab/files/file_list.h has the other end."""
+    """Made before the run starts. The tool's file_list.h has the other end."""
 
     def __init__(self) -> None:
         self._ours, self._theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -20,6 +20,7 @@ class FileList:
         self._thread = threading.Thread(target=self._listen, daemon=True)
         self._profiles: set[str] = set()
         self._failed: set[str] = set()
+        self.fatal_instructions: dict[str, bool] = {}  # by place: whether it is AVX-512
 
     def start(self) -> None:
         self._theirs.close()
@@ -43,7 +44,9 @@ class FileList:
     def _listen(self) -> None:
         while message := os.fsdecode(self._ours.recv(_LONGEST_MESSAGE)):
             news, path = message[0], message[1:]
-            if news == _FAILED:
+            if news in (_AVX_512, _UNKNOWN_INSTRUCTION):
+                self.fatal_instructions[path] = news == _AVX_512
+            elif news == _FAILED:
                 self._failed.add(path)
             else:
                 self._failed.discard(path)

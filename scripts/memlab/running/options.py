@@ -27,6 +27,16 @@ class Options:
         return self._values.get(OUTPUT, "memlab.out.%p")
 
     @property
+    def massif_template(self) -> str:
+        return self._values.get("--massif-out-file", "massif.out.%p")
+
+    @property
+    def vgdb_prefix(self) -> str | None:
+        """How the names of Valgrind's files for vgdb start, if it makes any."""
+        usual = os.path.join(os.environ.get("TMPDIR") or "/tmp", "vgdb-pipe")
+        return None if self._values.get("--vgdb") == "no" else self._values.get("--vgdb-prefix", usual)
+
+    @property
     def redirect_log(self) -> bool:
         return self._is_on("--log-fd", "--log-file", "--log-socket", "--xml")
 

@@ -106,6 +106,7 @@ static void look_for_strangers(void)
    sigemptyset(&child);
    sigaddset(&child, SIGCHLD);
    sigprocmask(SIG_BLOCK, &child, NULL);
+   prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL); // fails, and only asks whether there are filters
    poll(NULL, 0, 1);
    FACT(count_threads() == 1);
    poll(NULL, 0, 1);
@@ -187,6 +188,10 @@ static void take_steps(char** step) // NOLINT(misc-no-recursion)
       } else if (is(*step, "count-threads")) {
          for (size_t i = 0; i < number; i++)
             must(poll(NULL, 0, (int)(i % 3)) == 0 && count_threads() == 1 ? 0 : -1);
+      } else if (is(*step, "reopen-input-until")) {
+         puts("reopening");
+         while (access(text, F_OK) != 0)
+            must(close(0) == 0 && open("/dev/null", O_RDONLY) == 0 ? 0 : -1);
       } else if (is(*step, "wait")) {
          wait_for_line();
       } else if (is(*step, "spin-until")) {
