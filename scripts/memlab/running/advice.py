@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""One-line explanations of Valgrind's usual failures, from what the tool tells and from the program's files."""
+"""One-line explanations of Valgrind's usual failures."""
 
 import glob
 import os
