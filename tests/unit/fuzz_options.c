@@ -7,6 +7,7 @@
 // sources: valgrind/checkpoints/triggers.c valgrind/watch/watch.c valgrind/capture/watched_calls.c
 // sources: core/support/text.c valgrind/main.c valgrind/files/handover.c valgrind/kernel/kernel.c
 // sources: valgrind/residency/own_mappings.c valgrind/checkpoints/unfinished.c
+// sources: valgrind/interception/interception.c
 
 #include "checkpoints/series.h"
 #include "checkpoints/triggers.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Block tables: what is too rare to inline.
+// Sets up, lists and grows block tables.
 
 #include "core/accounts/block_table.h"
 

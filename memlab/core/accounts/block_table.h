@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The live blocks of a heap whose memory is not memlab's own, by address or by handle.
 //
-// A table only remembers blocks. Its user keeps the accounts, with heap_add_block and its kin. Leak searches
-// and reports then cover the table's heap with no more ado.
+// A table only remembers blocks. Its user must also enter each change in the ledger. Leak searches and
+// reports find the table through its heap.
 
 #pragma once
 
@@ -10,12 +10,12 @@
 #include "core/accounts/ledger.h"
 
 typedef enum {
-   // Pointers. In the heap named malloc they join the one leak search. Any other heap gets a search of its
-   // own.
+   // The keys are addresses. The blocks of the heap named malloc are part of the main leak search, and any
+   // other heap gets a search of its own.
    TABLE_OF_POINTERS,
    // The same, but a pointer to anywhere inside holds a block, and only those of FAMILY_CUSTOM can be lost.
    TABLE_OF_MAPPINGS,
-   TABLE_OF_HANDLES, // whatever is live was never released
+   TABLE_OF_HANDLES, // the keys are not addresses, so every live block counts as never released
 } TableKind;
 
 // A user's record may start with one of these and be longer.
@@ -60,7 +60,8 @@ TableBlocks block_table_list(const BlockTable* table);
 // The same by address.
 TableBlocks block_table_sorted(const BlockTable* table);
 
-// Neighbours in memory are neighbours in the table: they never collide, and their buckets stay in the cache.
+// Blocks that are close in memory get buckets that are close in the table. So they do not collide with each
+// other, and their buckets stay in the cache.
 ALWAYS_INLINE TableBlock** block_table_bucket(const BlockTable* table, UWord start)
 {
    UWord step = start >> table->alignment_bits;

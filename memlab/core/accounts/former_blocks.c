@@ -58,7 +58,8 @@ void former_blocks_forget(FormerBlocks* former, Addr start, SizeT size)
       }
       return;
    }
-   // A reservation of terabytes has more pages than the map.
+   // The range is huge, such as a reservation of terabytes. Going through the map is quicker than going
+   // through the range.
    for (SizeT i = 0; i < former->pages.capacity; i++) {
       const WordMapEntry* page = &former->pages.entries[i];
       if (page->key)

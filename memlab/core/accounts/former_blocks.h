@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Memory that was a pool's block and has been freed. The pointers left in it would hide leaks.
 //
-// A word's mark stays when the pool hands it out again, as a live block is scanned whatever its marks.
+// Each such word is marked. The mark stays when the pool hands the word out again. That does no harm, because
+// a live block is scanned whatever its marks.
 
 #pragma once
 
@@ -14,7 +15,7 @@ typedef struct {
 
 void former_blocks_add(FormerBlocks* former, Addr start, SizeT size);
 
-// The memory has a new use.
+// Removes the marks, for memory that is no longer the pool's.
 void former_blocks_forget(FormerBlocks* former, Addr start, SizeT size);
 
 Bool former_blocks_include(const FormerBlocks* former, Addr address);

@@ -5,7 +5,7 @@
 
 #include "core/accounts/ledger.h"
 
-// Up to this many sites, looking at all of them for each snapshot costs nothing that shows.
+// With up to this many sites, every snapshot can afford to look at all of them.
 enum { FEW_SITES = 20000 };
 
 void heap_record_peaks(Heap* heap)
@@ -61,7 +61,8 @@ static Detail next_detail(Ledger* ledger, Heap* heap)
 {
    if ((heap->timeline.n_taken + 1) % ledger->settings.detailed_frequency == 0)
       return DETAIL_ALL_SITES;
-   // With many sites, looking at each must be paid for by as many allocations.
+   // With more sites, a snapshot looks at them only if enough allocations have passed to make that cheap in
+   // comparison.
    ULong allocations = 0;
    for (UInt bin = 0; bin < N_SIZE_BINS; bin++)
       allocations += heap->by_size[bin].blocks;

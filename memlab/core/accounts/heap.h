@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A heap: the accounts of one kind of memory, with its exact peak and its timeline.
 //
-// A peak costs nothing to record. It only raises the heap's stamp; a site that is about to change and has an
-// older stamp has not changed since the peak, so it saves its live bytes then.
+// Recording a peak does not visit the sites. It only raises a counter, the heap's stamp. Before a site
+// changes, it compares its own stamp with the heap's. If its own is older, the site has not changed since the
+// peak, so it saves its live bytes as its share of that peak.
 
 #pragma once
 
@@ -33,7 +34,8 @@ typedef struct Heap {
    HeapState massif_peak;
    ULong massif_peak_total;
    ULong massif_peak_stamp;
-   // In a forked child, its own blocks peak anew when more than this is live, inherited blocks included.
+   // A forked child also has a peak of its own blocks, without the inherited ones. That peak is passed when
+   // the whole heap has more live bytes than this.
    ULong own_peak_level;
    ULong own_peak_stamp;
 
@@ -49,7 +51,7 @@ typedef struct Heap {
 void heap_record_snapshot(struct Ledger* ledger, Heap* heap);
 void heap_record_peaks(Heap* heap);
 
-// Brings the site's share of the peaks up to date. Readers of those fields call it first.
+// Brings the site's share of the peaks up to date. Call it before reading `at_peak` and the like.
 ALWAYS_INLINE void site_settle(Site* site)
 {
    const Heap* heap = site->heap;

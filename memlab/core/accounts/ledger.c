@@ -62,7 +62,8 @@ void heaps_inherit(Ledger* ledger)
    vector_for_each (heap, &ledger->heaps) {
       memset((*heap)->by_size, 0, sizeof(*heap)->by_size);
       memset((*heap)->threads.items, 0, (*heap)->threads.count * sizeof(ThreadTotals));
-      // The parent's earlier peak would hide the child's. The massif file keeps it, as massif's does.
+      // The profile's peak starts afresh, or the parent's earlier one would hide the child's. The massif file
+      // keeps the parent's peak, as massif does.
       (*heap)->peak = (*heap)->now;
       (*heap)->own_peak_level = (*heap)->now.live.bytes;
       (*heap)->peak_stamp = (*heap)->own_peak_stamp = ++(*heap)->stamp;

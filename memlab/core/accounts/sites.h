@@ -5,9 +5,10 @@
 
 #include "core/support/vector.h"
 
+// Valgrind's limit for --num-callers.
 enum { MAX_STACK_DEPTH = 500 };
 
-// Which release matches an allocation.
+// A block must be released by a function of the family that allocated it.
 typedef enum { FAMILY_ANY, FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY, FAMILY_CUSTOM, FAMILY_POOL } Family;
 
 // The function that a stack called, as reports name it.
@@ -28,7 +29,7 @@ typedef struct Site {
    Amount live;
    ULong stamp; // the heap's stamp when `at_peak` was last brought up to date
    ULong last_change;
-   double block_time; // live blocks, summed over instructions up to `last_change`
+   double block_time; // the sum of its blocks' lifetimes in instructions, up to `last_change`
    ULong temporary;
    Amount allocated;
    SizeT min_size, max_size;
@@ -41,12 +42,12 @@ typedef struct Site {
    Amount at_peak;
    ULong bytes_at_massif_peak;
    ULong reallocs, realloc_copied;
-   Amount at_own_peak; // in a forked child, when it held most in blocks that it did not inherit
+   Amount at_own_peak; // at the peak of a forked child's own blocks
    Amount freed_here;  // by this stack, under --xtree-memory=full
 
    const Callee* callee;
    ULong tenants; // the host's number for the set of files that the addresses are in
-   UInt epoch;    // the host's number for the period in which the addresses mean what they did here
+   UInt epoch;    // when it was made. The host needs that to name addresses in unloaded libraries
    UInt hash;
    struct Site* same_bucket;
    struct Site* ignored_twin; // the same stack in the heap of ignored blocks

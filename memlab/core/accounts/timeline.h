@@ -40,7 +40,7 @@ typedef struct {
 typedef VECTOR(Snapshot) Snapshots;
 
 typedef struct {
-   ULong due; // a change at or after this time first has the state before it recorded
+   ULong due; // from this time on, the next change takes a snapshot before it applies
    TimeUnit unit;
    UInt capacity;
    ULong interval;

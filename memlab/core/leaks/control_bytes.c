@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Such a table has one control byte for each slot. After them come copies of the first few, so that a group
-// of bytes can be loaded from any position. A byte below 0x80 stands for a full slot.
+// Rust's and Abseil's hash tables have one control byte for each slot. After them come copies of the first
+// few, so that a group of bytes can be loaded from any position. A byte below 0x80 stands for a full slot.
 
 #include "core/leaks/control_bytes.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A link is a few words. A pointer is taken to lead to one only if those words, or the pointer's own place,
-// show that it is part of a list or a tree. A cursor into a buffer shows nothing of the kind.
+// A link is the few words inside a node that tie it into a list or a tree. An interior pointer counts as
+// leading to one only if there is evidence: the words there point to a neighbour, or the pointer itself lies
+// in a like node. A cursor into a buffer has no such evidence.
 
 #include "core/leaks/links.h"
 

@@ -11,8 +11,8 @@ typedef enum { KIND_OWN_SOURCE = 1, KIND_OWN_BINARY, KIND_LIBRARY, KIND_RUNTIME,
 typedef enum { OF_FUNCTION, OF_FILE, OF_OBJECT, N_TEXTS } TextKind;
 
 enum {
-   // A stripped program names only its exported functions. One of those says more than an address, if it is
-   // near.
+   // A stripped program names only its exported functions. Such a name says more than an address, if it is at
+   // most this many frames further out.
    MAX_NAMELESS_FRAMES = 3,
    MAX_TEXT_LENGTH = 500,
 };

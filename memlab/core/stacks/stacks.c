@@ -80,7 +80,8 @@ static Bool is_named_by(Symbols* symbols, const Texts* patterns, FrameId id)
    return False;
 }
 
-// Where the caller is, if the frame is of an --alloc-fn or is inlined into one; otherwise 0.
+// If the frame at `position` is of an --alloc-fn or is inlined into one, gives the position of that
+// function's caller. Otherwise gives 0.
 static SizeT past_alloc_fn(Symbols* symbols, const FrameIds* frames, SizeT position)
 {
    for (SizeT i = position; i + 1 < frames->count; i++) {
@@ -101,7 +102,8 @@ static SizeT count_as_massif(Symbols* symbols, const FrameIds* frames)
    return count;
 }
 
-// An --alloc-fn also goes if it would be the site, together with the library's frames inside it.
+// The profile also drops an --alloc-fn that would be chosen as the site, along with the library frames that
+// it called.
 static SizeT count_up_to_site(Symbols* symbols, const FrameIds* frames)
 {
    SizeT count = count_as_massif(symbols, frames);

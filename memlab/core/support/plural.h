@@ -3,5 +3,5 @@
 
 #pragma once
 
-// The two values for a format such as "%'llu block%s".
+// Gives the count and its plural ending, for a format such as "%llu block%s".
 #define COUNTED(count) (ULong)(count), (count) == 1 ? "" : "s"

@@ -29,7 +29,7 @@ static Bool is_clone_suffix(const HChar* text)
    return False;
 }
 
-// The length of what only the compiler says, if that is what starts the text.
+// The length of an addition by the compiler, such as an ABI tag, if the text starts with one.
 static SizeT noise_length(const HChar* text)
 {
    static const HChar anonymous[] = "(anonymous namespace)::";
@@ -68,7 +68,8 @@ static const HChar* without_result_type(const HChar* name)
    return name;
 }
 
-// Copies the name, less what is inside any pair of the two brackets, and less what only the compiler says.
+// Copies the name without the compiler's additions. Each outermost pair of the two brackets, with all that is
+// inside it, becomes `instead`.
 static void copy_without(HChar* to, const HChar* name, const HChar* brackets, const HChar* instead)
 {
    const HChar* end = to + NAME_SIZE - sizeof "<...>";

@@ -36,7 +36,8 @@ void word_map_remove(WordMap* map, UWord key)
       return;
    *hole = (WordMapEntry){0};
    map->count--;
-   // The rest of the run may have been placed past the hole, where a search would now stop.
+   // A search stops at an empty entry, and would now miss the keys that follow this one. So they are placed
+   // again.
    SizeT mask = map->capacity - 1;
    for (SizeT at = (hole - map->entries + 1) & mask; map->entries[at].key; at = (at + 1) & mask) {
       WordMapEntry moved = map->entries[at];

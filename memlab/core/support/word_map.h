@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Hash tables to words, from non-zero words and from pairs. A zeroed one is empty, and an absent key reads
-// as 0.
+// Hash tables whose values are words. A WordMap's keys are non-zero words, and a PairMap's are pairs of
+// numbers. A zeroed map is empty, and an absent key reads as 0.
 
 #pragma once
 
@@ -56,7 +56,7 @@ typedef struct {
    UWord value; // 0 in an empty entry
 } PairMapEntry;
 
-// Its keys are any word with any 64 bits, and are never removed.
+// A key is a word together with a 64-bit number, and either may be 0. Keys are never removed.
 typedef struct {
    PairMapEntry* entries;
    SizeT count;
@@ -78,7 +78,8 @@ ALWAYS_INLINE UWord pair_map_get(const PairMap* map, UWord first, ULong second)
 
 void pair_map_grow(PairMap* map);
 
-// Where the pair's value is kept, until the map is next used. If that is 0, the caller must store another.
+// Where the pair's value is kept, until the map is next used. For a new pair it is 0, and the caller must
+// then store a value that is not.
 ALWAYS_INLINE UWord* pair_map_slot(PairMap* map, UWord first, ULong second)
 {
    if (UNLIKELY(map->count * 2 >= map->capacity))

@@ -82,7 +82,8 @@ void callgrind_call(CallgrindWriter* writer, UInt line, const CostFunction* call
    ULong count, const ULong* costs)
 {
    write_name(writer, "cob", NAME_OBJECT, callee->object);
-   // callgrind_annotate shortens paths in the working directory except here, and would list the callee twice.
+   // callgrind_annotate shortens paths in the working directory, but not in this line, and then lists the
+   // callee twice. So the line is left out where it is not needed.
    if (callee->file != writer->source)
       write_name(writer, "cfi", NAME_FILE, callee->file);
    write_name(writer, "cfn", NAME_FUNCTION, callee->name);

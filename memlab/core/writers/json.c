@@ -21,7 +21,7 @@ void json_open(Json* json, const HChar* key, HChar bracket)
 {
    Bool follows_another = json->needs_comma;
    begin_value(json, key);
-   // A line for each record, for grep and diff.
+   // Each object after the first starts a new line, which suits grep and diff.
    if (bracket == '{' && follows_another)
       out_char(json->out, '\n');
    out_char(json->out, bracket);

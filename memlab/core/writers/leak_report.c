@@ -74,7 +74,7 @@ void leak_report_print_table_usage(const BlockTable* table, Bool is_at_exit)
       usage.allocated.bytes += (*site)->allocated.bytes;
       usage.allocated.blocks += (*site)->allocated.blocks;
    }
-   // Unmapping the middle of a mapping makes two blocks of one.
+   // More blocks can be live than were allocated, since unmapping the middle of a mapping leaves two.
    usage.n_frees = usage.allocated.blocks - MIN_OF(usage.allocated.blocks, usage.in_use.blocks);
    host_log("HEAP SUMMARY (%s):\n", table->heap->name);
    print_usage_lines(&usage, is_at_exit ? "in use at exit" : "in use");

@@ -59,7 +59,8 @@ static Bool statement_needs_ip(const IRStmt* statement)
    }
 }
 
-// Gives whether the block needs the instruction pointer that it was entered with. Each exit sets its own.
+// Removes the writes of the instruction pointer that nothing reads. An exit reads none, since it sets its
+// own. Gives whether the block needs the value that it was entered with.
 static Bool remove_ip_writes(IRSB* block)
 {
    Bool is_needed = needs_ip(block->next);
@@ -119,7 +120,8 @@ static void remove_unused_operands(IRSB* block)
    ULong op = N_OPS;
    for (Int i = 0; i < block->stmts_used; i++) {
       const IRStmt* statement = block->stmts[i];
-      // The operation holds only within its instruction: `inc` writes its third operand before its own.
+      // Forget the operation at the end of each instruction. `inc` writes its third operand before it writes
+      // its operation, and that write must not be judged by the previous one.
       if (statement->tag != Ist_Put) {
          op = statement->tag == Ist_WrTmp ? op : N_OPS;
          continue;

@@ -28,7 +28,8 @@ DECLARE_WRAPPER(LibVEX_UnChain);
 DECLARE_WRAPPER(LibVEX_evCheckSzB);
 DECLARE_WRAPPER(vgPlain_memset);
 
-// Rewritten blocks rely on each other, so the first translation decides for all.
+// A rewritten block can be linked only to other rewritten blocks. So the first translation decides whether
+// all are rewritten, or none.
 static enum { UNDECIDED, REWRITING, LEAVING_ALONE } mode;
 
 static VECTOR(UChar) instruction_lengths;

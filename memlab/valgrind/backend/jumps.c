@@ -163,8 +163,8 @@ static Addr table_of(const UChar* code)
    return fits_int((Long)table + 8) ? table : 0;
 }
 
-// Makes the dispatcher's first look-up in place. That saves a jump, and the CPU predicts each site apart.
-// The exit is: mov target,ip; mov $dispatcher,%r11; jmp *%r11
+// Makes the dispatcher's first look-up in place. That saves a jump, and lets the CPU predict each such exit
+// separately. The exit is: mov target,ip; mov $dispatcher,%r11; jmp *%r11
 static Bool rewrite_indirect_exit(const HostBlock* block, const UChar* code, SizeT length)
 {
    if (length != INDIRECT_EXIT_SIZE || (code[0] & 0xFB) != 0x48 || (code[2] & 0xC7) != 0x85 ||
@@ -177,7 +177,8 @@ static Bool rewrite_indirect_exit(const HostBlock* block, const UChar* code, Siz
    if (!table)
       return False;
 
-   // The store stays, because a jump to address 1 matches the table's empty slots and faults in no block.
+   // The store of the instruction pointer must stay. A jump to address 1 matches the table's empty slots and
+   // faults outside any block, where nothing else would have set it.
    put(code, REGISTER_STORE_SIZE);
    // The target is in some register that VEX allocates, which %r11 never is.
    UChar prefix = code[0] & 0x04, target = code[2] & 0x38;
@@ -260,7 +261,8 @@ void jumps_rewrite(HostBlock* block)
    block->size = (Int)(out - block->code);
 }
 
-// An exit that was left as VEX made it has the end of a store here.
+// Gives NULL for an exit that was not rewritten. In such an exit, these bytes are the end of a store and not
+// a nop.
 static const Signpost* signpost_of(const UChar* exit)
 {
    const Signpost* signpost = (const Signpost*)exit - 1;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Stands in for the clean-up that VEX makes after a tool has added its code to a block.
 //
-// That clean-up copies the whole block, which makes every translation slower. The code
-// that memlab adds needs none. What VEX's own optimiser leaves for it are the constants in comparisons.
+// That clean-up copies the whole block, which makes every translation slower. The code that memlab adds does
+// not need it. VEX's own code needs only one part: folding the constants that comparisons narrow.
 
 #include "backend/narrowing.h"
 

@@ -11,7 +11,7 @@
 
 typedef struct {
    Edge* edge;
-   Addr sp; // once the call has returned. A tail call has that of the call that it continues
+   Addr sp; // as it will be after the return. A tail call has that of the call that it continues
    ULong start;
    ULong is_counted;   // false if collection has been off ever since the call was made
    struct Path* path;  // NULL until something is allocated under the call
@@ -56,7 +56,7 @@ void call_stack_settle(CallStack* stack);
 // Once the counters are zero: the open calls count as if they were made now.
 void call_stack_restart(CallStack* stack);
 
-// The rest works on the running stack, and needs clock_now to be up to date.
+// The rest works on the running stack, and needs the ledger's clock to be up to date.
 
 void recorder_run(CallStack* stack);
 

@@ -6,7 +6,8 @@
 #include "capture/objects.h"
 #include "core/support/word_map.h"
 
-// A wild pointer can have this value too, so a site that remembers it has no_edge to go with it.
+// The remembered target of a site that has not called yet. The program may really jump to this address, so
+// the site's remembered edge must be valid too: it is no_edge.
 #define NO_TARGET (~(Addr)0)
 
 static CallSite no_site = {.caller = &outside, .return_address = 1};

@@ -15,7 +15,7 @@
 // A flow is nearly always resumed in one of its innermost frames, so those are indexed.
 enum { N_INDEXED_CALLS = 6 };
 
-// So many suspended flows are always worth a search.
+// With up to this many suspended flows, searching all of them is cheap.
 enum { FEW_FLOWS = 64 };
 
 typedef struct {
@@ -78,7 +78,8 @@ static void suspend(CallStack* stack)
       return;
    }
    for (UInt i = 0; i < count; i++) {
-      // A flow whose memory is in use again has ended.
+      // If another suspended flow has a frame at the same address, its memory has been reused, so it has
+      // ended.
       CallStack* ended = (CallStack*)word_map_get(&suspended_by_sp, sps[i]);
       if (ended && ended != stack) {
          take_suspended(ended);
@@ -153,7 +154,8 @@ Bool flows_land(Function* function, Addr sp)
 {
    call_stack_save(recorder.stack);
    Bool is_indexed = word_map_get(&suspended_by_sp, sp) != 0;
-   // A deep flow that yields to one at a higher address would be walked to its end each time.
+   // Rule out the running stack quickly if sp is above all its calls. Otherwise a deep flow that yields to a
+   // higher address would be walked to its end at each switch.
    Bool is_elsewhere = is_indexed && is_above_outermost_call(recorder.stack, sp);
    const OpenCall* top = is_elsewhere ? NULL : find_frame(recorder.stack, function, sp);
    // Another coroutine that runs the same function may lie between two of this stack's frames.

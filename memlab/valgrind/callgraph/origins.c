@@ -5,8 +5,8 @@
 
 #include "callgraph/flows.h"
 #include "capture/callees.h"
-#include "heap/accounts.h"
 #include "core/support/word_map.h"
+#include "heap/accounts.h"
 #include "heap/allocator.h"
 
 enum { RECORDS_PER_PAGE = 512 };
@@ -80,8 +80,9 @@ static CallSite* place_of(const Site* site)
    return *place;
 }
 
-// The allocator's own node would tell nothing, so a block is its caller's own cost. Only memlab's allocator
-// tells of a block during a call; a client request has none, and a watched function has just returned.
+// A block is charged to the function that called the allocator, since charging the allocator would tell
+// nothing. With memlab's allocator, that call is still open and must be skipped. A client request makes no
+// call, and a watched function has already returned.
 static Path* present_origin(const Site* site, Bool is_in_call)
 {
    OpenCall* top = recorder.top;

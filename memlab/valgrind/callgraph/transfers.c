@@ -16,7 +16,8 @@ ALWAYS_INLINE Bool is_stack_empty(void)
    return recorder.top == recorder.stack->base;
 }
 
-// Functions that jump to one another for ever must not fill the stack, so an edge is open once in a chain.
+// Functions may tail-call one another for ever, and that must not fill the stack. So an edge is opened only
+// once in a chain of tail calls.
 ALWAYS_INLINE Bool is_open_in_chain(const Edge* edge)
 {
    const OpenCall* base = recorder.stack->base;
@@ -40,7 +41,7 @@ ALWAYS_INLINE void tail_call(Edge* edge, Addr target)
       recorder_push(edge, top->sp);
 }
 
-// The call that came into the passage is in truth one of the target.
+// A passage only forwards a call. Replaces the open call of the passage with a call of the target.
 static void leave_passage(Function* passage, Addr target, Addr sp)
 {
    OpenCall call = *recorder.top;

@@ -39,7 +39,8 @@ static const FileHeader* find_file_header(const DebugInfo* object)
    const NSegment* code = VG_(am_find_nsegment)(VG_(DebugInfo_get_text_avma)(object));
    if (!code)
       return NULL;
-   // Where it is if the object can be relocated; else a linker has left no gap before the code, or one page.
+   // A relocatable object has its header at its load bias. In any other, the header lies right before the
+   // code, or one page further down.
    Addr gapless = code->start - (Addr)code->offset;
    const Addr guesses[] = {VG_(DebugInfo_get_text_bias)(object), gapless, gapless - VKI_PAGE_SIZE};
    for (UInt i = 0; i < COUNT_OF(guesses); i++) {

@@ -144,7 +144,8 @@ void blocks_copy_readable(Addr to, Addr from, SizeT size)
    system_for_each_readable(from, from + size, copy_part, &(Addr){to - from});
 }
 
-// glibc moves a big block's pages, so a guard page in one is no fault.
+// glibc resizes a big block by moving its pages, so a guard page in it does not fault. Our copy must not
+// fault either.
 static void copy_contents(Addr to, Addr from, SizeT size)
 {
    if (range_map_overlaps(&tampered_memory, from, from + size))

@@ -8,8 +8,8 @@
 #include "capture/callees.h"
 
 #include "capture/hooks.h"
-#include "platform/names.h"
 #include "core/support/word_map.h"
+#include "platform/names.h"
 #include "platform/range_map.h"
 
 #include "pub_tool_debuginfo.h"
@@ -103,7 +103,7 @@ const Callee* callee_for_fresh_realloc(const Callee* callee)
    return callee == &callee_reallocarray ? &fresh_reallocarray : &fresh_realloc;
 }
 
-// new[] just jumps to new, and so leaves no frame to be recognised by.
+// operator new[] just jumps to operator new and leaves no frame, so memlab remembers the places that call it.
 static void note_array_caller(GuestState* state, const void* callee)
 {
    *word_map_slot(&array_wrappers_by_caller, cpu_caller_frame(state).ip) = (UWord)callee;

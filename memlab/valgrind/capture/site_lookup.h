@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // From the guest's registers to the site of its stack.
 //
-// Most calls repeat a stack that was seen at the same stack pointer before. Checking that the same return
-// addresses are still in the same places takes independent loads, where a walk takes dependent ones.
+// Most calls repeat a stack that was seen at the same stack pointer before. It is then enough to check that
+// the same return addresses are still in the same places. The CPU can make those loads in parallel, while
+// each load of a walk must wait for the one before.
 
 #pragma once
 
 #include "capture/unwind.h"
-#include "heap/accounts.h"
 #include "core/support/word_map.h"
+#include "heap/accounts.h"
 
 typedef struct KnownStack {
    struct KnownStack* next; // in its bucket, most recently used first
@@ -29,7 +30,7 @@ void site_lookup_start(void);
 // Makes stacks at least this deep from now on.
 void site_lookup_need_depth(UInt n_ips);
 
-// While so, new blocks of the main heap go to `ignored_heap`.
+// While this is on, new blocks of the main heap go to `ignored_heap`.
 void site_lookup_ignore_all(Bool ignores);
 
 // For when a stack may now lead to another site, as after a fork or a dlclose.

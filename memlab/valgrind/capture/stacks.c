@@ -31,11 +31,11 @@ typedef struct {
 
 SizeT stacks_n_in_heap;
 
-// Apart, because a coroutine's stack may be an array on a thread's.
+// These are two maps because they can overlap: a coroutine's stack may be an array on a thread's stack.
 static RangeMap thread_stacks;
 static RangeMap context_stacks;
 
-// Each Thread knows its own. This is for noticing when the memory goes.
+// Each Thread has its own alternate stack. This map of them all tells quickly whether freed memory held one.
 static RangeMap alternate_stacks;
 
 // Arrays on one thread's stack that were given to another. They are among the context stacks.
@@ -84,7 +84,7 @@ void stacks_set_alternate(ThreadId tid, Addr start, Addr end)
    add(&alternate_stacks, start, end, IS_SUPPLIED);
 }
 
-// A program need not tell the kernel before it frees one.
+// A program may free an alternate stack without turning it off first.
 static void forget_alternate_stacks(Addr start, Addr end)
 {
    if (!range_map_overlaps(&alternate_stacks, start, end))
@@ -219,7 +219,7 @@ void stacks_thread_ended(ThreadId tid, Addr sp)
 {
    Thread* thread = thread_of(tid);
    if (stacks_is_on_alternate(tid, sp)) {
-      // It is left like any other stack from here on.
+      // From here on, the alternate stack is treated as a suspended coroutine's.
       stacks_add_for_context(thread->alternate_stack.start, thread->alternate_stack.end);
       leave(stack_in(&context_stacks, sp), lowest_live(tid, sp));
       if (is_safe_to_read(thread->interrupted_at))
@@ -249,7 +249,8 @@ Addr stacks_floor(Addr sp)
    return allocator_block_around(sp, &slot) ? slot.start : 0;
 }
 
-// How far down the frames went. What lies beyond a long stretch of zeros was not written by them.
+// Finds how deep the stack has ever been. A long stretch of zeros marks the end: what lies below it is not
+// from any frame.
 static Addr lowest_written(const Stack* stack, Addr sp)
 {
    enum { UNTOUCHED_BYTES = 2048 };

@@ -16,7 +16,8 @@ enum {
    STALE_STACK_SIZE = 8 << 20,    // an address this close above the stack pointer is taken to be on the stack
 };
 
-// A margin, the table, and then room for translated code to put what does not belong to any stack.
+// The array has a margin, then the table, and then a dump. Translated code writes to the dump when an address
+// turns out not to be on a stack.
 extern UWord stale_table[(STALE_TABLE_SIZE + 4 * STALE_TABLE_MARGIN) / sizeof(UWord)];
 enum { STALE_TABLE_DUMP = STALE_TABLE_SIZE + 2 * STALE_TABLE_MARGIN };
 

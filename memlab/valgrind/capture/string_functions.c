@@ -34,8 +34,9 @@ ALWAYS_INLINE UWord zero_bytes(UWord word)
    return (word - ones) & ~word & ones << 7;
 }
 
-// Tells progress from what the registers hold at a new call. A handler has another stack pointer, and any way
-// out of it but a return overwrites the result register, which has this seal.
+// A helper puts this value into the result register to show that the scratch registers hold its progress, and
+// not leftovers. A call from a signal handler has another stack pointer, so it does not match. Leaving the
+// handler in any way but a return overwrites the register.
 ALWAYS_INLINE UWord seal(GuestState* state, SizeT done)
 {
    return (UWord)0x9E3779B97F4A7C15ULL ^ cpu_current_frame(state).sp ^ done;

@@ -6,8 +6,6 @@
 #include "core/accounts/sites.h"
 #include "platform/cpu.h"
 
-// Valgrind's limit for --num-callers.
-
 // A stack word that a walk depended on.
 typedef struct {
    const Addr* slot;
@@ -17,9 +15,10 @@ typedef struct {
 typedef struct {
    UInt n_ips;
    Bool is_truncated;
-   // If so, a walk from the same ip and sp gives the same stack for as long as `words` hold, in their order.
+   // If this is set, a walk from the same ip and sp gives the same stack as long as all `words` are
+   // unchanged. Check them in order.
    Bool is_repeatable;
-   Bool used_first_fp; // and the first frame pointer is the same too
+   Bool used_first_fp; // the first frame pointer must then be the same too
    UInt n_words;
    Addr ips[MAX_STACK_DEPTH];
    StackWord words[3 * MAX_STACK_DEPTH];

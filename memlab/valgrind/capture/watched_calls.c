@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Follows watched calls from their entry to their end.
 //
-// A call has ended when the stack pointer is back where its caller had it. So each return, and each computed
-// jump that moves the stack pointer, compares it with one limit. Reaching the limit at the call's return
-// address is its return; reaching it anywhere else on the same stack means that the call was abandoned.
+// A call has ended when the stack pointer is back where its caller had it. The lowest such value among the
+// open calls is the limit. Each return, and each computed jump that moves the stack pointer, compares the
+// stack pointer with that limit. Reaching the limit at the call's return address is its return; reaching it
+// anywhere else on the same stack means that the call was abandoned.
 
 #include "capture/watched_calls.h"
 

@@ -4,13 +4,13 @@
 #include "control/leak_check.h"
 
 #include "capture/threads.h"
+#include "core/writers/xtree.h"
+#include "errors/leak_log.h"
+#include "interception/interception.h"
+#include "output/out_name.h"
 #include "output/reports.h"
 #include "scanning/block_index.h"
 #include "search/search.h"
-#include "errors/leak_log.h"
-#include "core/writers/xtree.h"
-#include "interception/interception.h"
-#include "output/out_name.h"
 
 #include "pub_tool_options.h"
 
@@ -100,7 +100,8 @@ static HChar* write_xtree(const LeakCheckRequest* request)
 
 static void report_records(ThreadId tid, LossRecords* records, const LeakCheckRequest* request)
 {
-   // An xtree file would add up the bytes of all that is in it, so it has malloc's records alone.
+   // Viewers add up all bytes in an xtree file, so only malloc's records go there. Those of other heaps go to
+   // the log.
    Bool goes_to_log = !request->xtree_file || records->table;
    search_update_records(records);
    UInt first_shown = first_within_limit(tid, records, request);
@@ -124,7 +125,8 @@ static HChar* report_malloc(ThreadId tid, const LeakCheckRequest* request)
 {
    if (block_index.overlap.site)
       errors_report_overlap(tid, &block_index.overlap);
-   // Scripts take "no leaks are possible" for the verdict on the whole run.
+   // Scripts read "no leaks are possible" as the verdict on the whole run, so it must hold for the other
+   // heaps too.
    Bool all_freed = leak_search.n_blocks == 0 && !other_heaps_have_blocks();
    leak_log_whether_all_freed(all_freed);
    if (all_freed) {

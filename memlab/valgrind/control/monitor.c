@@ -137,7 +137,8 @@ static void run_who_points_at(MonitorCall* call)
       who_points_at_print(address, length);
 }
 
-// Valgrind exits on a bad pattern, so a name that the user types is taken as it is unless it is a good one.
+// Valgrind exits if it is asked to expand a bad pattern. So a name is expanded only if it is a valid pattern,
+// and is otherwise taken literally.
 static OutFile* open_named(MonitorCall* call, const HChar* default_pattern)
 {
    const HChar* name = next_word(call);

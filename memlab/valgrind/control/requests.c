@@ -52,7 +52,7 @@ static Bool handle_memcheck_request(ThreadId tid, const UWord* arguments, UWord*
       range_map_add(&inaccessible_memory, start, end);
       *result = -1;
       break;
-   case VG_USERREQ__MAKE_MEM_UNDEFINED: // a plain store would define it again unseen, so its pointers count
+   case VG_USERREQ__MAKE_MEM_UNDEFINED: // still scanned, as memlab would not see a store define it again
    case VG_USERREQ__MAKE_MEM_DEFINED:
       range_map_cut(&inaccessible_memory, start, end, NULL, NULL);
       *result = -1;

@@ -32,8 +32,8 @@ void allocator_start(SizeT gap, Bool clears)
    allocator.gap = gap;
    allocator.small_size = MAX_SLOT_SIZE - gap;
    allocator.clears = clears;
-   // With a gap of one word, a slot is as big as glibc's chunk: an overrun that is harmless there is here
-   // too.
+   // With a gap of one word, a slot is as big as glibc's chunk. An overrun that is harmless with glibc is
+   // then harmless here too.
    SizeT steps = 0;
    for (SizeT size = gap ? 4 * sizeof(Addr) : SLOT_STEP; size <= MAX_SLOT_SIZE; size = next_slot_size(size)) {
       tl_assert(n_classes < MAX_CLASSES);
@@ -104,8 +104,9 @@ static void count_run(const Run* run)
    usage.max_run_bytes = MAX_OF(usage.max_run_bytes, usage.run_bytes);
 }
 
-// A few survivors keep a slab from serving other sizes. When the heap grows, such a slab gives up its free
-// pages, if it has not changed since the last time. Dense slabs would break up their huge pages.
+// A slab with a few live blocks cannot serve other sizes. When the heap grows, such a slab gives its free
+// pages back to the kernel, unless it has changed since the last look. Dense slabs do not, as that would
+// break up their huge pages.
 static void trim_idle_slabs(void)
 {
    static UInt slabs_to_wait;

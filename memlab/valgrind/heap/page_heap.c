@@ -38,7 +38,8 @@ static void tell_listeners(BlockEvent event, Range block)
    heaps_tell_listeners(&ledger, event, (Site*)block.value, block.start, block.end - block.start);
 }
 
-// To listeners, the first piece that is left is the block resized, and a second is a new one.
+// Cutting a block leaves up to two pieces. Listeners hear of the first as a resize, and of the second as a
+// new block.
 static void cut(PageHeap* pages, Range whole, Addr from, Addr to)
 {
    Range pieces[] = {{whole.start, from, whole.value}, {to, whole.end, whole.value}};

@@ -9,7 +9,8 @@
 // From this size a freed block's pages go back to the kernel at once, and only its address is held.
 enum { DISCARD_SIZE = 256 << 10 };
 
-// Looking for room takes two system calls, so it is done only where holding may be the cause of a failure.
+// Checking for free address space takes two system calls. It is done only for a mapping this big, while this
+// much is held.
 enum { MUCH_HELD = 64 << 20, BIG_MAPPING = 1 << 20 };
 
 Quarantine quarantine;

@@ -8,7 +8,7 @@
 
 typedef struct {
    Addr start;
-   UWord freed_by; // the caller's business
+   UWord freed_by; // the quarantine only stores this
 } HeldBlock;
 
 enum { BATCH_BLOCKS = 1020, HOLDING_COST = sizeof(SlotRecord) + sizeof(HeldBlock) };

@@ -18,7 +18,8 @@ void* records_take(SizeT bytes)
 
 void records_give_back(void* memory, SizeT bytes)
 {
-   // Valgrind writes junk all over what is freed, so this comes first. It keeps its own records outside.
+   // Free first and discard afterwards, because Valgrind fills freed memory with junk. Its own records lie
+   // outside the block, so discarding does not harm them.
    VG_(free)(memory);
    if (spare_bytes < SPARE_BYTES)
       spare_bytes += bytes;

@@ -158,8 +158,8 @@ static Addr map_region(SizeT length, Bool is_dense)
    Addr start = system_map(next_hint, mapped);
    if (!start)
       return 0;
-   // When address space runs out, the program must be the one to go without: the tool needs room for its
-   // records and its last search, which grow with the number of blocks.
+   // When address space runs out, the program's allocation must fail before one of the tool's does. So some
+   // space is kept free for the tool's records and its last search, which grow with the number of blocks.
    SizeT dense_after = dense_bytes + (is_dense ? length : 0);
    if (!regions_has_room_for(VG_PGROUNDUP(TOOL_RESERVE + MIN_OF(dense_after, MAX_RESERVE)))) {
       system_unmap(start, mapped);

@@ -171,7 +171,8 @@ static WordMap entries_by_hash;
 
 static UWord hash_symbol(const HChar* symbol)
 {
-   // Enough to tell the entries apart, without reading to the end of every long C++ name.
+   // Only the start of a name is hashed. That tells the entries apart, and saves reading every long C++ name
+   // to its end.
    enum { MAX_LENGTH = 48 };
    ULong hash = 0;
    for (UInt i = 0; symbol[i] && i < MAX_LENGTH; i++)

@@ -34,7 +34,8 @@ static void survey_symbol(const FunctionSymbol* symbol, void* context)
    } else if (name[0] == 'm') {
       survey->main = VG_STREQ(name, "main") ? symbol->start : survey->main;
    } else if (name[0] == 'j' || (name[0] == '_' && name[1] != 'Z')) {
-      // The linker may have dropped every public function that gives an allocator away.
+      // The linker may have dropped every public function that identifies an allocator, so these internal
+      // ones count too.
       survey->has_glibc_malloc |= VG_STREQ(name, "_int_malloc");
       survey->vendors |= VG_STREQ(name, "_mi_malloc_generic") ? SET_OF(VENDOR_MIMALLOC) : 0;
       survey->vendors |= VG_(string_match)("*je_arena_malloc_hard", name) ? SET_OF(VENDOR_JEMALLOC) : 0;
@@ -51,7 +52,8 @@ static Int compare_functions(const void* left, const void* right)
 
 static Bool is_wanted(const Survey* survey, const AllocatorFunction* function)
 {
-   // A local "malloc" is some library's private affair. In a static PIE, though, libc's own may be local.
+   // A local symbol named "malloc" is a library's own helper, and not the allocator. In a static PIE, though,
+   // libc's own may be local.
    if (!function->symbol.is_global && !survey->has_libc)
       return False;
    // A program may have its own function under a vendor's name. tcmalloc has jemalloc's nallocx too.

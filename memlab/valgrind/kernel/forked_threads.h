@@ -7,7 +7,7 @@
 
 void forked_threads_before_fork(ThreadId tid);
 
-// Between the two, for a pointer that the kernel kept for a thread.
+// Adds a pointer that the kernel kept for a thread. Call it in the child, before forked_threads_in_child.
 void forked_threads_inherit(ThreadId tid, UWord value);
 void forked_threads_in_child(void);
 

@@ -78,7 +78,7 @@ static Addr completion_at(const Ring* ring, UInt position)
    return ring->completions + ring->layout.cq_off.cqes + (position & (ring->layout.cq_entries - 1)) * size;
 }
 
-// Entries older than the queue is long are gone.
+// The queue is a ring, so only its last `n_entries` entries have not been written over.
 static UInt first_still_there(UInt next, UInt tail, UInt n_entries)
 {
    return tail - next > n_entries ? tail - n_entries : next;
@@ -228,7 +228,8 @@ void rings_for_each_held(HeldVisitor visit)
    }
 }
 
-// The entries of known requests are spent. One that the program has filled in but not yet queued is not.
+// An entry that has been submitted is spent, and must not hold a block. An entry that the program has filled
+// in but not yet queued still counts.
 static void collect_spent_entries(const Ring* ring, RangeMap* spent)
 {
    for (SizeT i = 0; i < ring->submitted.capacity; i++) {

@@ -16,7 +16,7 @@
 
 #include "pub_tool_threadstate.h"
 
-// An index among a function's arguments, or this.
+// Stands in for the index of an argument that the function does not have.
 enum { NO_ARGUMENT = -1 };
 
 // jemalloc's flags have the logarithm of the alignment at the bottom, and the arena's number plus 1 at the
@@ -75,8 +75,8 @@ static void note_vendors_details(const WatchedCall* call, MallocBlock* block)
       arenas_move_block(block->block.start, arena);
 }
 
-// A block that is still listed there was freed by a realloc that has yet to return, or by one of a vendor's
-// many functions. Looking for one costs a cache miss.
+// The table may still have an old block at this address: one that a running realloc has freed, or that a
+// vendor's unwatched function has. Looking costs a cache miss, so it is done only if either can be the case.
 ALWAYS_INLINE BlockAccount enter(const WatchedCall* call, Addr start, SizeT size, Site* site)
 {
    Bool may_be_listed = n_open_reallocs > 0 || interception.has_vendor_allocator;

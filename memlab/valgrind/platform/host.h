@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What every file may use from Valgrind's core: types, memory, strings, assertions and formatting.
-// The native unit tests supply just these, so a file that includes no other core header runs there too.
+// What every file of this host may use from Valgrind: types, memory, strings, assertions and formatting. The
+// native unit tests supply just these, so a file that includes no other header of Valgrind runs there too.
 
 #pragma once
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Link-time wrappers (ld --wrap) around a few core functions, for what the tool interface does not offer.
+// Link-time wrappers (ld --wrap) around a few of Valgrind's functions, for what the tool interface does not
+// offer.
 
 #include "platform/internals.h"
 

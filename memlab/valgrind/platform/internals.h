@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Parts of Valgrind's core that its installed headers do not declare. configure checks that each links,
-// and tests/internals checks what each does.
+// The parts of Valgrind that its installed headers do not declare. configure checks that each links, and
+// tests/internals checks what each does.
 
 #pragma once
 
@@ -16,7 +16,7 @@ extern Bool VG_(clo_read_inline_info);
 // Readers of XML output insist on the name "memcheck".
 extern const HChar* VG_(clo_toolname);
 
-// Core options that memlab's own interception and unwinding must honour.
+// Valgrind's options that memlab's own interception and unwinding must honour.
 extern const HChar* VG_(clo_soname_synonyms);
 extern Int VG_(clo_merge_recursive_frames);
 extern Int VG_(clo_sanity_level);
@@ -70,7 +70,7 @@ void VG_(disp_run_translations)(HWord* outcome, volatile void* state, Addr code)
 // Both halves of a link-time wrapper, with the function's own type.
 #define DECLARE_WRAPPER(function) __typeof__(function) __real_##function, __wrap_##function
 
-// The two below come from wrapping a core function at link time: see internals.c.
+// The two below come from wrapping one of Valgrind's functions at link time: see internals.c.
 
 // Keeps VEX from continuing a translated block into any address for which `starts_block` is true.
 // Each call adds a test. It is asked only about addresses that hold code.

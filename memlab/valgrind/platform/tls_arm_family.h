@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Thread-local storage on arm64 and ARM. Include platform/tls.h instead; cpu_amd64.h explains each name.
+// Thread-local storage on arm64 and ARM. Include platform/tls.h instead; tls_amd64.h explains each name.
 
 #pragma once
 

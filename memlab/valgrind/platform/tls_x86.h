@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Thread-local storage on 32-bit x86. Include platform/tls.h instead; cpu_amd64.h explains each name.
+// Thread-local storage on 32-bit x86. Include platform/tls.h instead; tls_amd64.h explains each name.
 
 #pragma once
 

@@ -7,7 +7,8 @@
 
 enum { ANONYMOUS, FIXED, OF_FILE, BREAK };
 
-// The search keeps all but FAMILY_CUSTOM. A program needs no pointer to an address that it chose itself.
+// Only mappings of FAMILY_CUSTOM can be reported as lost. A fixed mapping cannot, since a program needs no
+// pointer to an address that it chose itself.
 static MappingKind kinds[] = {
    [ANONYMOUS] = {{"mmap", FAMILY_CUSTOM}},
    [FIXED] = {{"mmap (fixed)", FAMILY_ANY}},

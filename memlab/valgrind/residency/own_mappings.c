@@ -19,7 +19,7 @@
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_options.h"
 
-// The mappings are worth telling of from this size on, if they also reach this part of malloc's peak.
+// The mappings are reported only if their peak reaches this size, and also this fraction of malloc's peak.
 enum { NOTABLE_BYTES = 4 << 20, NOTABLE_PART_OF_HEAP = 4 };
 
 // A census is repeated only if the peak may have grown by this part. That bounds both its cost and its error.

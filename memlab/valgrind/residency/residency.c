@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mappings, page faults and the program's own allocator: their options and their place in a run.
 
+#include "capture/address_space.h"
 #include "capture/string_functions.h"
 #include "interception/interception.h"
-#include "observation/allocator_memory.h"
-#include "observation/malloc_calls.h"
+#include "observation/observation.h"
 #include "residency/access_checks.h"
-#include "residency/address_space.h"
 #include "residency/faults.h"
 #include "residency/kernel_touches.h"
 #include "residency/mmap_heap.h"
@@ -20,35 +19,19 @@
 extern const Feature residency_feature;
 extern const Feature watched_calls_feature;
 
-static Bool has_started, watches_malloc, explains_rss, tracks_mappings, tracks_faults;
+static Bool has_started, explains_rss, tracks_mappings, tracks_faults;
 static Rss rss; // for the latest profile
-
-static void start_watching(void)
-{
-   watches_malloc = True;
-   if ((options.malloc_fill != NO_FILL || options.free_fill != NO_FILL) && VG_(clo_verbosity) > 0)
-      VG_(umsg)("The program's own allocator runs, so --malloc-fill and --free-fill have no effect.\n");
-   malloc_calls_start();
-   allocator_memory_start();
-   // A massif file of pages is to be the same as massif's own.
-   if (options.pages_as_heap)
-      return;
-   if (interception.watches_all)
-      address_space_move_break();
-   address_space_prefer_high();
-}
 
 // Without an option that asks for it, watching starts when a vendor's allocator turns out to be needed.
 static void watch_allocator_function(const AllocatorFunction* function)
 {
-   if (!watches_malloc) {
-      start_watching();
+   if (!observation_is_on()) {
+      observation_start();
       features_start_late(&residency_feature);
       features_start_late(&watched_calls_feature);
       malloc_calls_switch_thread(VG_(get_running_tid)());
    }
-   allocator_memory_note_function(&function->symbol, function->is_in_vendor_library);
-   malloc_calls_watch(function);
+   observation_watch(function);
 }
 
 static Bool start(void)
@@ -65,7 +48,7 @@ static Bool start(void)
    interception.hook_instead = watch_allocator_function;
    interception.watches_all = explains_rss;
    if (explains_rss)
-      start_watching();
+      observation_start();
    if (tracks_mappings)
       mmap_heap_start();
    if (tracks_faults) {
@@ -75,7 +58,7 @@ static Bool start(void)
    }
    if (tracks_mappings && !options.pages_as_heap)
       address_space_prefer_high();
-   return watches_malloc || tracks_mappings;
+   return observation_is_on() || tracks_mappings;
 }
 
 static IRSB* instrument(IRSB* block, Addr start)
@@ -83,18 +66,12 @@ static IRSB* instrument(IRSB* block, Addr start)
    return tracks_faults ? access_checks_add(block) : block;
 }
 
-static void thread_created(ThreadId parent, ThreadId child)
-{
-   if (watches_malloc)
-      malloc_calls_start_thread(child);
-}
-
 static void follow_mappings(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
 {
    MappingChange change;
    if (!mapping_calls_decode(number, arguments, result, &change))
       return;
-   Bool is_allocators = watches_malloc && allocator_memory_apply(tid, &change, malloc_calls_is_inside(tid));
+   Bool is_allocators = observation_note_mapping(tid, &change);
    if (tracks_mappings)
       mmap_heap_apply(tid, &change, is_allocators);
    if (tracks_faults)
@@ -151,7 +128,7 @@ const Feature residency_feature = {
    .options = residency_options,
    .start = start,
    .instrument = instrument,
-   .thread_created = thread_created,
+   .thread_created = observation_note_thread,
    .thread_resumed = malloc_calls_switch_thread,
    .before_syscall = address_space_before_syscall,
    .after_syscall = after_syscall,

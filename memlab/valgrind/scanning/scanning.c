@@ -88,7 +88,8 @@ void scanning_prepare(const RangeMap* spent)
    range_map_free(&skipped);
    if (SET_HAS(options.remedies, REMEDY_DEAD_STACK))
       stacks_collect_dead(&skipped);
-   // A stack's memory comes back into use with no request, and we would not see that.
+   // Ranges on a stack are not skipped. New frames reuse such memory with no request, so memlab would not
+   // learn that it is live again.
    range_map_for_each (range, &inaccessible_memory)
       if (!stacks_is_on_any_stack(range->start))
          range_map_add(&skipped, range->start, range->end);
@@ -263,7 +264,8 @@ static void scan_vector_registers(ThreadId tid, RegisterVisitor visit)
 void scan_root_registers(RegisterVisitor visit)
 {
    VG_(apply_to_GP_regs)(visit);
-   // A thread that was interrupted may be halfway through a copy. At a call, these registers are stale.
+   // A thread that was interrupted may be halfway through a copy, with a pointer only in a vector register.
+   // In a system call or a client request, those registers hold only stale values.
    for (ThreadId tid = 1; tid < VG_N_THREADS; tid++) {
       const Thread* thread = thread_of(tid);
       if (thread->is_alive && !thread->is_in_syscall && !thread->is_in_request)
@@ -289,7 +291,7 @@ Bool scan_can_read(Addr word)
       return False;
    if (page == readable_page)
       return True;
-   // Read-only memory too, which is no root.
+   // Unlike a scan of the roots, this may read memory that is read-only.
    const NSegment* segment = VG_(am_find_nsegment)(word);
    if (!segment || !system_is_readable(word, sizeof(Addr)) || is_device(segment) ||
       !(used_pages_has(segment, word) || is_constants_of_object(segment)) ||

@@ -218,7 +218,7 @@ void options_register(void)
          option_table_set_defaults((*feature)->options);
    VG_(needs_command_line_options)(parse_option, print_help, print_debug_help);
 
-   // Core options whose defaults differ here. The command line is read afterwards and still decides.
+   // Valgrind's options whose defaults differ here. The command line is read afterwards and still decides.
    VG_(clo_read_inline_info) = True;
    VG_(clo_keep_debuginfo) = True;
 

@@ -37,8 +37,8 @@ typedef struct {
    Work work;
 } Pending;
 
-// Work on the slots near the stack pointer waits until the block may be left. By then, much of it is
-// needless or can be done two words at a time.
+// Copying and erasing the slots near the stack pointer is put off until the block's next exit. By then, much
+// of that work has cancelled out, or can be done two words at a time.
 static struct {
    const IRSB* original;
    IRSB* block;
@@ -117,7 +117,8 @@ static void flush(void)
    watch.n_pending = 0;
 }
 
-// A copy never replaces what is pending: ARM stores a frame's first words before it lowers the stack pointer.
+// A planned copy never replaces pending work on the same slot. ARM stores a frame's first words before it
+// lowers the stack pointer, and those words are not stale.
 static void plan(Word offset, Work work)
 {
    UInt i = watch.n_pending;
@@ -234,7 +235,8 @@ static IRExpr* index_if_on_stack(IRTemp root)
    return ir_assign(watch.block, IRExpr_ITE(is_near, index_in_table(root), ir_word(STALE_TABLE_DUMP)));
 }
 
-// Where its first call copies to says nothing about the next. A stripped C library has no name for it.
+// memcpy's stores are always watched, because where its first call wrote says nothing about later calls. A
+// stripped C library has no name for memcpy, so any of its nameless code may be that.
 static Bool may_be_in_memcpy(void)
 {
    const DebugInfo* object = VG_(find_DebugInfo)(VG_(current_DiEpoch)(), watch.ip);

@@ -74,14 +74,15 @@ static Bool is_about_pools(const Rule* rule)
    return rule->verb == VERB_RESET || rule->verb == VERB_DESTROY;
 }
 
-// As where a function looks an object up and gives its caller a reference.
+// True for a function that looks an object up and gives its caller a new reference to it.
 static Bool retains_result(const Rule* rule)
 {
    return rule->verb == VERB_RETAIN && rule->fields[FIELD_PTR]->uses_result;
 }
 
-// A wrapper and the function that it calls, or a realloc and its free, give up a block once between them.
-// A free that waits for its return may yet turn out not to apply, so it leaves the block to the inner call.
+// A wrapper and the function that it calls may both have a rule for one block, as may a realloc and its free.
+// Only one of them must give the block up. A free that waits for its return may yet turn out not to apply, so
+// it leaves the block to the inner call.
 static Bool is_outer_target(const WatchedCall* outer, const Rule* rule, const BlockKey* key)
 {
    for (UInt depth = 0; outer && depth < MAX_WRAPPERS; depth++, outer = watched_call_outer(outer)) {
@@ -255,7 +256,8 @@ static void finish_realloc(const WatchedCall* call, const Rule* rule, CallValues
    Target* target = targets_of(call);
    while (target && target->rule != rule)
       target = target->next;
-   // Inside an allocation, only a block that is already known is more than the allocator's own affair.
+   // A call inside an allocation is the allocator's own work, and is ignored unless it is about a block that
+   // is already known.
    if (!applies(rule, values) || (is_inside_allocation(call) && !(target && target->serial)))
       return;
    Resource* resource = binding_of(call)->resource;

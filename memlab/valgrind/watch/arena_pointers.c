@@ -25,7 +25,7 @@ static void note_matches(Addr start, Addr end, void* context)
          *word_map_slot(&wanted->table->arena_pointers, word) = wanted->arena;
 }
 
-// Not the stacks, where a slot may well hold the arena now and the block later.
+// Stacks are left out. A slot there may hold the arena's address now, and a true pointer to the block later.
 static void search_globals(Wanted* wanted)
 {
    Int n_segments;

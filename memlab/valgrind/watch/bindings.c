@@ -7,8 +7,8 @@
 #include "watch/bindings.h"
 
 #include "capture/objects.h"
-#include "platform/names.h"
 #include "platform/internals.h"
+#include "platform/names.h"
 #include "symbols/contexts.h"
 #include "watch/actions.h"
 #include "watch/sizeless_symbols.h"
@@ -113,7 +113,8 @@ static Binding* binding_for(Resource* resource, Addr function, const Callee* cal
    return binding;
 }
 
-// Otherwise arg1 may be the hidden pointer to a result, which a thunk leaves as it is.
+// Whether a field of the rule is just arg1. If none is, arg1 may be the hidden pointer to a result, which a
+// thunk does not adjust.
 static Bool takes_arg1_as_object(const Rule* rule)
 {
    for (Field field = 0; field < N_FIELDS; field++)

@@ -58,7 +58,8 @@ ALWAYS_INLINE void remove_block(Resource* resource, ResourceBlock* block)
    forget(resource, block);
 }
 
-// A handle's references are one, and whatever more each of its parts has got.
+// The parts of a handle share their first reference. Any further references that a part has got are dropped
+// first.
 Bool resource_release(ResourceBlock* block)
 {
    for (TableBlock* found = &block->base; found;

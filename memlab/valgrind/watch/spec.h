@@ -91,7 +91,8 @@ typedef struct {
 // Reads statements up to the end of the text. An option such as --track-alloc=... is a statement too.
 void spec_parse(SpecParser* parser, SpecText text);
 
-// These refuse what only the whole shows: the first for one parser's texts, the second for all.
+// These refuse the mistakes that show only once everything is read. The first checks one parser's texts, and
+// the second all specs together.
 void spec_finish(SpecParser* parser);
 void spec_check_heaps(void);
 

@@ -96,7 +96,8 @@ static void read_specs(void)
    spec_check_heaps();
 }
 
-// Handles are no addresses, and what is left of a mapping is not new.
+// Whether a new block of the site is memory with a new use. A handle is not memory, and a new block among the
+// mappings may be just what is left of an old one.
 static Bool is_fresh_memory(const Site* site)
 {
    const BlockTable* table = site->heap->table;

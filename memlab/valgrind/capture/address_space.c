@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Moves the break and new mappings away from where Valgrind would put them.
 
-#include "residency/address_space.h"
+#include "capture/address_space.h"
 
 #include "capture/mapping_calls.h"
 #include "platform/internals.h"
