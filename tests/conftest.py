@@ -13,7 +13,18 @@ sys.path[:0] = [str(TESTS), str(TESTS.parent / "scripts")]
 pytest.register_assert_rewrite("support")
 
 from support.compiling import Compiler  # noqa: E402
+from support.parts import PARTS, files_of  # noqa: E402
 from support.running import Valgrind  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--part", choices=list(PARTS), help="run only these files of tests/support/parts.py")
+
+
+def pytest_ignore_collect(collection_path, config):
+    part = config.getoption("part")
+    is_test = collection_path.name.startswith("test_") and collection_path.suffix == ".py"
+    return True if part and is_test and collection_path not in files_of(part, TESTS) else None
 
 
 @pytest.fixture(scope="session", autouse=True)
