@@ -15,7 +15,8 @@ PARTS = {
     # For CI's second Valgrind: the comparisons with its tools, and all that leans on its internals.
     "versions": """
         internals/test_*  differential/test_*
-        e2e/test_allocat*  e2e/test_bad_programs.py  e2e/test_better_verdicts.py  e2e/test_call_graph_values.py
+        e2e/test_allocat*  e2e/test_bad_programs.py  e2e/test_better_verdicts.py
+        e2e/test_call_graph_values.py
         e2e/test_child_processes.py  e2e/test_command_live.py  e2e/test_confined_programs.py
         e2e/test_debug_formats.py  e2e/test_exec_files.py  e2e/test_exit_report.py
         e2e/test_features_together.py  e2e/test_file_names.py  e2e/test_holders_of_servers.py
