@@ -78,7 +78,7 @@ AC_DEFUN([MEMLAB_PLATFORM_FLAGS], [
 $valgrind_libdir/libgcc-sup-$2-linux.a"])
 ])
 
-dnl The tool is one static program with the core, and has no libc. These come after the user's own flags.
+dnl The tool is one static program with Valgrind, and has no libc. These come after the user's own flags.
 AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    MEMLAB_PLATFORM_FLAGS([TOOL], [${valgrind_arch}])
    dnl Translated code calls helpers with the stack aligned to a word on x86, and as ARM code on ARM.
@@ -86,7 +86,7 @@ AC_DEFUN([MEMLAB_TOOL_FLAGS], [
    link_flags=
    dnl clang calls -no-pie unused beside -static.
    AS_IF([$CC --version | grep -q clang], [X86_CFLAGS="-m32 -mstack-alignment=4" link_flags=-Qunused-arguments])
-   dnl NEON's stores fault on 64-bit members in the core's containers, which align only to a word.
+   dnl NEON's stores fault on 64-bit members in Valgrind's containers, which align only to a word.
    AS_CASE([$valgrind_arch], [x86], [cpu_flags=$X86_CFLAGS],
       [arm], [cpu_flags="-marm -mcpu=cortex-a8 -mfpu=vfpv3-d16"], [cpu_flags=])
    AC_CHECK_TOOL([AR], [ar], [ar])
@@ -142,7 +142,7 @@ AC_DEFUN([MEMLAB_PROBE_CORE], [
    MEMLAB_PROBE_INTERNALS([TOOL], [${valgrind_arch}])
 ])
 
-dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that the core for that CPU has all that memlab/valgrind/*/internals*
+dnl MEMLAB_PROBE_INTERNALS(PREFIX, ARCH) checks that Valgrind for that CPU has all that memlab/valgrind/*/internals*
 dnl declares or wraps, and sets PREFIX_INTERNALS and PREFIX_WRAPS.
 dnl A file named internals_CPU counts only for that CPU, and internals_debug_info.c only for Valgrind 3.19.
 AC_DEFUN([MEMLAB_PROBE_INTERNALS], [

@@ -8,11 +8,11 @@ import subprocess
 from support.paths import PROGRAMS, ROOT
 from unit.native_build import UNITS, build_native
 
-# The core's own string functions are not instrumented: they would hide overruns and guide nobody.
+# Valgrind's own string functions are not instrumented: they would hide overruns and guide nobody.
 _FROM_LIBC = "strlen strcmp strncmp strcasecmp strstr strspn strcspn memcpy memcmp"
 _FLAGS = [
     "-fsanitize=fuzzer",
-    "-includestddef.h",  # UBSan objects to the core's own offsetof
+    "-includestddef.h",  # UBSan objects to Valgrind's own offsetof
     "-Wl,--unresolved-symbols=ignore-all",  # of functions that no parser calls
     *(f"-DvgPlain_{name}={name}" for name in _FROM_LIBC.split()),
 ]

@@ -12,8 +12,8 @@ from support.paths import BUILD, ROOT
 UNITS = Path(__file__).parent
 HOST = [UNITS / "native_host.c", ROOT / "tests/core/libc_host.c"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-# The core's strings, sorting and trees, which need nothing from the rest of it.
-CORE_PARTS = ("m_libcbase.o", "m_oset.o", "m_poolalloc.o", "m_xarray.o")
+# Valgrind's strings, sorting and trees, which need nothing from the rest of it.
+VALGRIND_PARTS = ("m_libcbase.o", "m_oset.o", "m_poolalloc.o", "m_xarray.o")
 
 
 def _output_of(*command, cwd):
@@ -27,10 +27,10 @@ def _tool_flags():
     return shlex.split(_output_of("make", "-s", "print-tool-flags", cwd=BUILD).splitlines()[-1])
 
 
-def _core_parts(folder):
+def _valgrind_parts(folder):
     archive = re.search(r"^TOOL_LIBS = (\S+)", (BUILD / "Makefile").read_text(), re.M)[1]
     names = _output_of("ar", "t", archive, cwd=folder).split()
-    members = [name for name in names if name.endswith(CORE_PARTS)]
+    members = [name for name in names if name.endswith(VALGRIND_PARTS)]
     _output_of("ar", "x", archive, *members, cwd=folder)
     _output_of("ar", "rcs", "parts.a", *members, cwd=folder)
     return folder / "parts.a"
@@ -42,5 +42,5 @@ def build_native(source, folder, *flags, compiler="gcc"):
     sources = [source, *HOST, *(ROOT / "memlab" / name for name in names)]
     program = folder / source.stem
     flags = ["-g", "-O1", *_tool_flags(), *SANITIZERS, "-no-pie", *flags]
-    _output_of(compiler, *flags, *sources, _core_parts(folder), "-o", program, cwd=BUILD)
+    _output_of(compiler, *flags, *sources, _valgrind_parts(folder), "-o", program, cwd=BUILD)
     return program
