@@ -67,7 +67,7 @@ static const Rule cxx_rules[] = {
 
 static const Rule rust_rules[] = {
    {"String|Vec|VecDeque|HashMap|HashSet", READ_CONTAINER},
-   {"Arc|Rc", READ_SMART_POINTER},
+   {"Arc|Rc", READ_SHARED_POINTER},
    {"ArcInner|RcBox|RcInner|Option|Mutex|RwLock|RefCell|Cell|UnsafeCell|OnceCell|OnceLock|ManuallyDrop|"
     "MaybeUninit|NonNull|Unique|Pin|AtomicPtr",
       READ_WRAPPER},

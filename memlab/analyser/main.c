@@ -181,6 +181,7 @@ static void answer_slot(Shape shape, uint64_t offset)
       [SLOT_DATA] = "data",
       [SLOT_POINTER] = "pointer",
       [SLOT_OWNER] = "owner",
+      [SLOT_SHARER] = "sharer",
       [SLOT_COMPANION] = "companion",
       [SLOT_CONTAINER] = "container",
       [SLOT_INSIDE] = "inside",
@@ -251,8 +252,9 @@ static void obey(char* line)
       objects_add_debug_folder(fields[1]);
       return;
    }
-   if (strcmp(fields[0], "object") == 0) {
-      objects_add(number_in(fields[1]), fields[2], fields[3]);
+   if (strcmp(fields[0], "object") == 0 || strcmp(fields[0], "runtime") == 0) {
+      objects_add(number_in(fields[1]), fields[2], fields[3])->was_searched =
+         strcmp(fields[0], "runtime") == 0;
       return;
    }
    if (strcmp(fields[0], "shape") == 0)

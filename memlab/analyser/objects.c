@@ -7,6 +7,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,12 +23,13 @@ void objects_add_debug_folder(const char* path)
    list_push(&debug_folders, (const char*)text_format("%s", path));
 }
 
-void objects_add(unsigned number, const char* build_id, const char* path)
+Object* objects_add(unsigned number, const char* build_id, const char* path)
 {
    Object* object = allocate(sizeof(Object));
    *object =
       (Object){.number = number, .path = text_format("%s", path), .build_id = text_format("%s", build_id)};
    list_push(&all_objects, object);
+   return object;
 }
 
 Object* objects_find(unsigned number)
@@ -107,6 +109,40 @@ static void add_in_debug_folders(Paths* paths, const char* path)
    }
 }
 
+typedef struct {
+   const char* build_id;
+   const char* path;
+} DebugFile;
+
+static LIST(DebugFile) debug_files;
+
+static int note_debug_file(const char* path, const struct stat* status, int kind, struct FTW* place)
+{
+   int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+   if (fd < 0)
+      return 0;
+   Elf* file = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+   const void* bytes;
+   ssize_t length = has_dwarf(file) ? dwelf_elf_gnu_build_id(file, &bytes) : 0;
+   if (length > 0)
+      list_push(&debug_files, (DebugFile){hexadecimal(bytes, length), text_format("%s", path)});
+   elf_end(file);
+   close(fd);
+   return 0;
+}
+
+// The last resort, which finds a file under any name and at any depth.
+static const char* search_debug_folders(const char* build_id)
+{
+   static size_t n_searched;
+   for (; n_searched < debug_folders.count; n_searched++)
+      nftw(text_format("%s/.", debug_folders.items[n_searched]), note_debug_file, 16, FTW_PHYS);
+   list_for_each (file, &debug_files)
+      if (strcmp(file->build_id, build_id) == 0)
+         return file->path;
+   return NULL;
+}
+
 static Paths paths_by_build_id(const char* build_id)
 {
    Paths paths = {0};
@@ -184,6 +220,8 @@ static Elf* find_debug_file(Object* object, const char** found_path)
       }
    }
    free(paths.items);
+   if (!found && (*found_path = search_debug_folders(object->build_id)))
+      found = elf_open(*found_path);
    return found;
 }
 
@@ -200,15 +238,15 @@ static bool attach_common_file(Dwarf* dwarf, const char* debug_path)
    const char* real_path = realpath(debug_path, NULL);
    const char* folder = dirname(text_format("%s", real_path ? real_path : debug_path));
    list_push(&paths, name[0] == '/' ? name : text_format("%s/%s", folder, name));
-   add_in_debug_folders(&paths, name);
-   if (strstr(name, "/.dwz/"))
-      add_in_debug_folders(&paths, strstr(name, "/.dwz/"));
    Dwarf* common = NULL;
    for (size_t i = 0; i < paths.count && !common; i++) {
       Elf* file = elf_open(paths.items[i]);
       common = file && has_build_id(file, build_id) ? dwarf_begin_elf(file, DWARF_C_READ, NULL) : NULL;
    }
    free(paths.items);
+   const char* elsewhere = common ? NULL : search_debug_folders(build_id);
+   if (elsewhere)
+      common = dwarf_begin_elf(elf_open(elsewhere), DWARF_C_READ, NULL);
    if (common)
       dwarf_setalt(dwarf, common);
    return common;

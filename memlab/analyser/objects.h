@@ -34,7 +34,7 @@ extern Objects all_objects;
 void objects_add_debug_folder(const char* path);
 
 // Opens nothing yet.
-void objects_add(unsigned number, const char* build_id, const char* path);
+Object* objects_add(unsigned number, const char* build_id, const char* path);
 Object* objects_find(unsigned number);
 
 // Each gives NULL if no file of the right build has it.

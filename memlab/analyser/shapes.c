@@ -17,8 +17,8 @@ typedef struct {
    uint64_t offset; // within `type`
    uint64_t start;  // of `type` within the shape
    bool is_complete;
-   bool is_at_end; // of the shape, where an array may be longer than it says
-   bool is_in_smart_pointer;
+   bool is_at_end;         // of the shape, where an array may be longer than it says
+   SlotKind smart_pointer; // the kind of the one that the descent is in, or 0
 } Descent;
 
 // Rust names the fields of a tuple "__0" and so on.
@@ -46,7 +46,7 @@ static bool enter_member(Descent* descent, Entry class, Reading reading)
       const char* arguments = strchr(entry_name(member.owner) ?: "", '<');
       if (type_is_named(member.owner, "_Head_base|__tuple_leaf") && arguments)
          slot->path = text_format("%s[%lu]", slot->path, strtoul(arguments + 1, NULL, 10));
-   } else if (reading == READ_MEMBERS && !descent->is_in_smart_pointer && entry_name(member.entry)) {
+   } else if (reading == READ_MEMBERS && !descent->smart_pointer && entry_name(member.entry)) {
       slot->path = text_format("%s%s", slot->path, member_step(member, class));
       if (!library_has(class))
          slot->place = entry_declared_at(member.entry);
@@ -79,7 +79,7 @@ static void end_at_array(Descent* descent, Entry array)
 static void end_at_pointer(Descent* descent, Entry pointer)
 {
    bool is_box = text_starts_with(entry_name(pointer) ?: "", "alloc::boxed::Box<");
-   descent->slot.kind = descent->is_in_smart_pointer || is_box ? SLOT_OWNER : SLOT_POINTER;
+   descent->slot.kind = descent->smart_pointer ? descent->smart_pointer : is_box ? SLOT_OWNER : SLOT_POINTER;
    Entry target = entry_type(pointer);
    if (type_size(target) > 0 ||
       (entry_is_class(type_resolve(target)) && !entry_is_declaration(type_resolve(target))))
@@ -90,7 +90,7 @@ static void end_at_pointer(Descent* descent, Entry pointer)
 static bool enter_class(Descent* descent, Entry class)
 {
    Slot* slot = &descent->slot;
-   Reading reading = descent->is_in_smart_pointer ? READ_MEMBERS : library_reading(class);
+   Reading reading = descent->smart_pointer ? READ_MEMBERS : library_reading(class);
    switch (reading) {
    case READ_CONTAINER:
       container_describe(class, descent->offset, slot);
@@ -106,14 +106,14 @@ static bool enter_class(Descent* descent, Entry class)
       descent->type = type_argument(member_class_named(class, "optional"), 0);
       return descent->offset < type_size(descent->type);
    case READ_SHARED_POINTER:
-      if (descent->offset > 0) {
+      if (descent->offset > 0 && !entry_is_rust(class)) {
          slot->kind = SLOT_COMPANION;
          return false;
       }
-      descent->is_in_smart_pointer = true;
+      descent->smart_pointer = SLOT_SHARER;
       break;
    case READ_SMART_POINTER:
-      descent->is_in_smart_pointer = true;
+      descent->smart_pointer = SLOT_OWNER;
       break;
    default:
       break;

@@ -27,7 +27,8 @@ typedef enum {
    SLOT_ARRAY,     // ask the shape of the elements
    SLOT_DATA,      // a member that is no pointer by its type, such as a number or a union
    SLOT_POINTER,   // a plain pointer or reference
-   SLOT_OWNER,     // a smart pointer
+   SLOT_OWNER,     // a smart pointer that alone owns its object
+   SLOT_SHARER,    // one that counts references
    SLOT_COMPANION, // the count of the smart pointer in the word before
    SLOT_CONTAINER, // leads from a container to its insides
    SLOT_INSIDE,    // leads from one part of a container's insides to another

@@ -32,9 +32,10 @@ typedef void (*SpanVisitor)(Addr start, const UWord* words, SizeT count, void* c
 // What keeps a root that is not in memory: a thread's registers, the kernel, or a thread that a fork left
 // behind.
 typedef struct {
-   Heuristic rule;    // the one that makes it count, or HEURISTIC_NONE for a register
-   const HChar* what; // for people, such as "epoll data"; or NULL
-   UInt thread;       // from 1, or 0 if it is no thread's
+   Heuristic rule;             // the one that makes it count, or HEURISTIC_NONE for a register
+   const HChar* what;          // for people, such as "epoll data"; or NULL
+   UInt thread;                // from 1, or 0 if it is no thread's
+   const HChar* register_name; // if it is one, and the host knows which
 } Keeper;
 
 typedef void (*KeptVisitor)(const Keeper* keeper, UWord value, void* context);

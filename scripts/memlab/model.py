@@ -199,6 +199,10 @@ class Holder:
     folded: bool = False
     offset: int | None = None
     member: str = ""  # the name of the field at `offset`
+    path: str = ""  # from a variable to these blocks, as one would type it into gdb
+    type: str = ""
+    declared: str = ""  # where the path's last member is, as "store.h:31"
+    elements: int | None = None
     symbol: str = ""
     thread: int = 0
     frame: int | None = None  # an index into Profile.frames
@@ -208,6 +212,11 @@ class Holder:
     referrers: list[tuple[int, int]] = field(default_factory=list)  # node, pointers
     parent: int | None = None  # these two are indexes into Holders.nodes
     children: list[int] = field(default_factory=list)  # largest first
+
+    @property
+    def title(self) -> str:
+        """The label, after the path if there is one."""
+        return f"{self.path}: {self.label}" if self.path else self.label
 
 
 class Link(NamedTuple):
@@ -222,6 +231,7 @@ class Cycle(NamedTuple):
     blocks: int
     links: list[Link]
     truncated: bool
+    path: str = ""  # its members
 
 
 class InteriorPointer(NamedTuple):

@@ -24,7 +24,7 @@ PATHS = {
     *(f".{name} pointer" for name in ("left", "right", "common", "plain", "set[*]", "atomic")),
     *(f".{name} container" for name in ("text", "vector", "words", "words[*]", "deque", "list", "forward")),
     *(f".{name} container" for name in ("map", "map[*].first", "set", "hash", "queue", "names")),
-    *(".unique owner", ".shared owner", ".shared companion", ".weak borrower", ".cursor borrower"),
+    *(".unique owner", ".shared sharer", ".shared companion", ".weak borrower", ".cursor borrower"),
 }
 
 
@@ -64,7 +64,7 @@ def paths_in(analyser, shape, prefix="", seen=()):
         if slot.kind not in ("array", "inside"):
             found.add(f"{path} {slot.kind}")
         if slot.target:
-            arrow = "->" if slot.kind in ("pointer", "owner") else ""
+            arrow = "->" if slot.kind in ("pointer", "owner", "sharer") else ""
             found |= paths_in(analyser, slot.target, path + arrow, (*seen, shape))
     return found
 

@@ -111,10 +111,6 @@ static RootName owner_at(const Owners* owners, Addr address, Addr* end)
    return (RootName){.kind = HOLDER_GLOBAL, .frame = NO_FRAME, .address = area->start, .symbol = area->name};
 }
 
-static void find_no_declarations(const Owners* owners, RootName* const* roots, SizeT count)
-{
-}
-
 static Bool is_in_object(const Owners* owners, Addr address)
 {
    const Area* area = area_at(PROCESS_OF(owners, owners), address);
@@ -163,7 +159,6 @@ MadeUpProcess* process_new(void)
       .names = &process->names,
       .style = {.depth = 30, .num_callers = 12, .shows_below_main = &no}};
    process->owners = (Owners){.owner_at = owner_at,
-      .find_declarations = find_no_declarations,
       .objects_start = FIRST_ADDRESS,
       .objects_end = 2 * FIRST_ADDRESS,
       .is_in_object = is_in_object,

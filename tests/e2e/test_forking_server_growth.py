@@ -26,4 +26,6 @@ def test_each_list_has_its_share_of_all_the_workers(folder):
 def test_the_gate_names_the_holder(folder):
     memlab("check", folder, "--max-steady", "2501/request")
     text = memlab("check", folder, "--max-steady", "2K/request", status=1).stdout
-    assert "most in global 'server'" in text and "in .sessions: 840 linked blocks" in text
+    assert (
+        "most in global 'server'" in text and "-> server.sessions (" in text and "840 linked blocks" in text
+    )

@@ -37,9 +37,12 @@ def generated(build, folder, lines, *flags):
 def test_the_log_leads_from_the_global_to_the_bytes(cache):
     assert (
         f"   2.2 MiB in 40,001 blocks retained by global 'g_cache' {at('declares g_cache')}\n"
-        f"      via 1 block from cache {at('allocates the table')}: 512 B\n"
-        f"        -> 20,000 linked from cache_put {at('allocates entries')}: 312.5 KiB\n"
-        f"          -> 20,000 from make_reply {at('allocates replies')}: 1.9 MiB\n"
+        f"      via g_cache {at('declares g_cache')}: Entry*\n"
+        f"          1 block from cache {at('allocates the table')}: 512 B\n"
+        f"        -> g_cache[*]->next* {at('declares g_cache')}: Entry\n"
+        f"           20,000 linked from cache_put {at('allocates entries')}: 312.5 KiB\n"
+        f"          -> g_cache[*]->next*->value {at('void* value;')}\n"
+        f"             20,000 from make_reply {at('allocates replies')}: 1.9 MiB\n"
     ) in cache.log.text
 
 

@@ -53,23 +53,10 @@ def small_library(path, compiler, *flags):
     return path
 
 
-def _dwarf_seeds(folder):
-    builds = [
-        "gcc -gdwarf-3",
-        "gcc -gdwarf-4",
-        "gcc -gdwarf-5",
-        "gcc -g -gdwarf64",
-        "gcc -g -flto",
-        "clang -gdwarf-5",
-    ]
-    return [small_library(folder / "seed.so", *build.split()).read_bytes() for build in builds]
-
-
 # Each target's seeds, and its longest input.
 C_TARGETS = {
     "options": (lambda _: _option_seeds(), 100),
     "specs": (lambda _: _spec_seeds(), 8192),
-    "dwarf": (_dwarf_seeds, 8192),
 }
 
 

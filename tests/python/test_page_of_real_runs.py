@@ -44,10 +44,10 @@ def test_the_holder_tree_opens_on_the_way_to_most_bytes(show, series):
     sessions = f"global 'sessions' {at('volatile sessions')}"
     assert page.texts(ROW)[:3] == [
         f"1.2 MiB {sessions}",
-        f"1.2 MiB open_session {at('Session* session =')} linked 18.8 KiB 1,200",
-        f"1.2 MiB open_session {at('// the history')} 1.2 MiB 1,200",
+        f"1.2 MiB sessions->next* open_session {at('Session* session =')} linked 18.8 KiB 1,200",
+        f"1.2 MiB ->history open_session {at('// the history')} 1.2 MiB 1,200",
     ]
-    page.click("#holder button", "open_session")
+    page.click("#holder button", "sessions->next*->history")
     assert "// the history" in page.text("#holder .source .here")
     assert page.texts("#holder button")[-1] == sessions
 
@@ -79,7 +79,7 @@ def test_the_holder_tree_by_keyboard_and_by_search(show, series):
     assert "lost" in page.text(SELECTED) and "fill_cache" not in page.text(".outline")
 
     page.press("/", "collect_b")
-    assert [text.split()[2] for text in page.texts(ROW)] == ["global", "collect_batch"]
+    assert [text.split()[2] for text in page.texts(ROW)] == ["global", "batch"]
     page.press("x")
     assert page.text(".outline") == "Nothing matches."
 
@@ -97,9 +97,11 @@ def test_small_holders_wait_behind_one_row(show, series, tmp_path):
 
 def test_retained_bytes_nest_in_the_flame_graph_and_can_be_compared(show, series):
     page = show(series[12], tab="flame?metric=retained")
-    assert {(1, "global 'sessions'", 45), (2, "open_session", 45), (1, "global 'cache'", 23)} <= set(
-        page.flame()
-    )
+    assert {
+        (1, "global 'sessions'", 45),
+        (2, "sessions->next*: open_session", 45),
+        (1, "global 'cache'", 23),
+    } <= set(page.flame())
 
     page = show(series[12], "--base", series[6], tab="flame?metric=retained")
     page.click(".choice label", "Changes only")
@@ -240,7 +242,8 @@ def test_a_member_of_a_global_struct_is_named(show, valgrind, build):
     page = show(run.file("memlab.out"), tab="holders")
     member = next(node["member"] for node in run.profile["holders"]["nodes"] if "member" in node)
     page.press("/", f".{member}")
-    assert page.text(f"{SELECTED} .offset") == f".{member}"
+    assert page.text(f"{SELECTED} .step") == f"g_state.{member}"
+    assert f"g_state.{member}" in page.texts("#holder code")
 
 
 def test_holders_from_the_peak_say_so(show, valgrind, build):

@@ -11,12 +11,13 @@ Holders holders_analyse(
    const LeakSearch* search, const LossRecords* records, const Owners* owners, Origins* origins)
 {
    Study study = {search, search->view, search->view->symbols, owners, origins};
+   origins->shapes.symbols = study.symbols;
    Holders holders = {0};
    if (search->n_blocks > 0) {
       HeapGraph graph = heap_graph_build(&study);
       Folded folded = folding_run(&graph);
       holders.tree = tree_make(&graph, &folded);
-      folding_free(&folded);
+      folding_free(&folded, &graph);
       if (records)
          holders.interior = interior_find(&graph, records);
       heap_graph_free(&graph);
@@ -31,6 +32,7 @@ Holders holders_analyse(
 void holders_free(Holders* holders)
 {
    vector_free(&holders->tree.nodes);
+   vector_free(&holders->tree.ways);
    vector_free(&holders->cycles);
    vector_free(&holders->interior);
 }

@@ -4,6 +4,7 @@
 #include "core/holders/classes.h"
 
 #include "core/holders/labels.h"
+#include "core/holders/origins.h"
 
 enum { WORD = sizeof(Addr), NOT_A_CLASS = 1, MAX_MANGLED = 400 };
 
@@ -78,28 +79,50 @@ static const HChar* name_for_people(Study* study, const HChar* name)
    return short_name(study->symbols->names, name);
 }
 
-static const HChar* look_up(Study* study, Addr word)
+static void find_shape(Study* study, Class* class)
+{
+   if (!class->binary || !binary_has_debug_information(study->symbols, class->binary))
+      return;
+   Answer answer = analyser_ask(study->symbols, "class\t%u\t%s", class->binary->file, class->symbol);
+   if (answer_next_row(&answer)) {
+      const HChar* handle = answer_text(&answer);
+      class->object_start = answer_number(&answer);
+      class->shape = shape_of_handle(&study->origins->shapes, handle);
+   }
+}
+
+static const Class* look_up(Study* study, Addr word)
 {
    static const HChar prefix[] = "vtable for ";
    const HChar* symbol = symbol_from_type_information(study, word);
    symbol = symbol ? symbol : symbol_from_file(study, word);
    if (!symbol)
       return NULL;
-   const HChar* name = label_demangle(study->symbols, symbol);
-   return name_for_people(
-      study, strncmp(name, prefix, sizeof prefix - 1) == 0 ? name + sizeof prefix - 1 : name);
+   const Binary* binary = study->owners->binary_at ? study->owners->binary_at(study->owners, word) : NULL;
+   Class** known = (Class**)pair_map_slot(
+      &study->origins->class_by_symbol_and_place, (UWord)symbol, identity_with_number(word, (UWord)binary));
+   if (!*known) {
+      const HChar* name = label_demangle(study->symbols, symbol);
+      *known = host_alloc_forever(sizeof(Class));
+      **known =
+         (Class){name_for_people(study, text_starts_with(name, prefix) ? name + sizeof prefix - 1 : name),
+            names_intern(study->symbols->names, symbol + strlen("_ZTV")),
+            0 - word_in_an_object(study, word - 2 * WORD), binary};
+      find_shape(study, *known);
+   }
+   return *known;
 }
 
-const HChar* class_of_first_word(Study* study, UWord word)
+const Class* class_of_word(Study* study, UWord word)
 {
    if (word % WORD != 0 || word < study->owners->objects_start || word >= study->owners->objects_end)
       return NULL;
    UWord known = word_map_get(&study->class_by_word, word);
    if (!known && study->owners->is_in_object(study->owners, word)) {
-      const HChar* name = look_up(study, word);
-      known = *word_map_slot(&study->class_by_word, word) = name ? (UWord)name : NOT_A_CLASS;
+      const Class* class = look_up(study, word);
+      known = *word_map_slot(&study->class_by_word, word) = class ? (UWord) class : NOT_A_CLASS;
    }
-   return known == NOT_A_CLASS ? NULL : (const HChar*)known;
+   return known == NOT_A_CLASS ? NULL : (const Class*)known;
 }
 
 Bool class_is_reference_count(const HChar* name)

@@ -5,8 +5,24 @@
 
 #include "core/holders/study.h"
 
-// The interned name of the class whose table of virtual functions the word points into, or NULL.
-const HChar* class_of_first_word(Study* study, UWord word);
+// What a pointer to a virtual table says about the object that has it.
+typedef struct {
+   const HChar* name;   // for people
+   const HChar* symbol; // mangled, as in its type information
+   UWord offset;        // of the pointer in the object
+   const Binary* binary;
+   Shape* shape;       // if the debug information has the class
+   UWord object_start; // where the shape starts; not 0 in a block from make_shared
+} Class;
+
+// The class whose table of virtual functions the word points into, or NULL. It lasts for the run.
+const Class* class_of_word(Study* study, UWord word);
+
+static inline const HChar* class_of_first_word(Study* study, UWord word)
+{
+   const Class* class = class_of_word(study, word);
+   return class ? class->name : NULL;
+}
 
 // Whether it is the name of a shared_ptr's control block. It may be NULL.
 Bool class_is_reference_count(const HChar* name);

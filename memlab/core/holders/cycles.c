@@ -6,6 +6,7 @@
 #include "core/holders/cycles.h"
 
 #include "core/holders/classes.h"
+#include "core/holders/cycle_paths.h"
 #include "core/holders/labels.h"
 
 enum { MAX_COUNTS_TRIED = 4 };
@@ -29,6 +30,7 @@ typedef struct {
    Bool is_closed;
    Visit closing;
    VECTOR(CycleLink) links;
+   VECTOR(CycleStep) steps; // of the cycle that was traced last
    Cycles cycles;
    PairMap by_shape; // counted from 1
 } Search;
@@ -86,10 +88,11 @@ static Bool is_same_step(const CycleLink* a, const CycleLink* b)
 static void trace_back(Search* search)
 {
    Study* study = search->study;
-   search->links.count = 0;
+   search->links.count = search->steps.count = 0;
    for (Visit visit = search->closing;; visit = search->visits.items[visit.from]) {
       Block block;
       view_get(study->view, search->visits.items[visit.from].block, &block);
+      vector_push(&search->steps, (CycleStep){block.id, visit.offset});
       CycleLink link = {type_of_block(study, &block), visit.offset, 1};
       if (search->links.count > 0 && is_same_step(&search->links.items[search->links.count - 1], &link))
          search->links.items[search->links.count - 1].repeats++;
@@ -123,6 +126,17 @@ static Cycle shape_of(Search* search)
    return cycle;
 }
 
+static const HChar* name_members(Search* search)
+{
+   CycleStep* steps = search->steps.items;
+   for (SizeT low = 0, high = search->steps.count - 1; low < high; low++, high--) {
+      CycleStep step = steps[low];
+      steps[low] = steps[high];
+      steps[high] = step;
+   }
+   return cycle_path(search->study, steps, search->steps.count);
+}
+
 static void record_cycle(Search* search, Cycle shape, Amount lost)
 {
    ULong key = 0;
@@ -131,6 +145,7 @@ static void record_cycle(Search* search, Cycle shape, Amount lost)
          identity_with_number(identity_with_number(key, link->type->number), link->offset), link->repeats);
    UWord* number = pair_map_slot(&search->by_shape, shape.is_truncated, key);
    if (!*number) {
+      shape.path = name_members(search);
       vector_push(&search->cycles, shape);
       *number = search->cycles.count;
    }
@@ -218,6 +233,7 @@ Cycles cycles_find(Study* study, const LossRecords* records)
    host_unmap(search.is_visited, study->search->n_ids);
    vector_free(&search.visits);
    vector_free(&search.links);
+   vector_free(&search.steps);
    pair_map_free(&search.by_shape);
 
    vector_sort(&search.cycles, compare_cycles);

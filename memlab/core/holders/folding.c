@@ -8,12 +8,15 @@
 // Beyond these limits, blocks join their holder's group.
 enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
 
+// In a vertex's entry, marks the number of its group. Before that, the entry is the number of its arrival.
+#define IS_PLACED (1U << 31)
+
 typedef struct {
    const HeapGraph* graph;
    const Origins* origins;
    Folded result;
-   UInt* family;   // by type number: an earlier type of its family, or itself
-   UInt* group_of; // by vertex
+   UInt* family; // by type number: an earlier type of its family, or itself
+   UInt* entry;  // by vertex
    Sharers* sharers;
    // The values of these count from 1.
    PairMap group_by_identity;
@@ -58,6 +61,8 @@ static void find_families(Folder* folder)
       }
    }
    pair_map_free(&holds);
+   for (UInt type = 0; type < folder->origins->n_types; type++)
+      folder->family[type] = family_of(folder, type);
 }
 
 static UInt group_for(Folder* folder, Group group)
@@ -70,9 +75,10 @@ static UInt group_for(Folder* folder, Group group)
    return *number - 1;
 }
 
-static UInt group_of_root(Folder* folder, const Root* root)
+static UInt group_of_root(Folder* folder, const Root* root, RouteId route)
 {
-   return group_for(folder, (Group){root->name.identity, NO_NODE, root->name.kind, .root = root});
+   return group_for(
+      folder, (Group){root->name.identity, NO_NODE, root->name.kind, .route = route, .root = root});
 }
 
 static UInt group_of_sharers(Folder* folder, Vertex vertex)
@@ -88,85 +94,122 @@ static UInt group_of_sharers(Folder* folder, Vertex vertex)
       (Group){identity_with_number(identity, HOLDER_SHARED), NO_NODE, HOLDER_SHARED, .sharers = *sharers});
 }
 
-// A block that is held, at any distance, by a block of its own family goes into that one's group.
-static UInt group_under(Folder* folder, UInt holder, UWord part, const BlockType* type)
+static const Route* route_at(const Folder* folder, RouteId id)
 {
-   UInt family = family_of(folder, type->number);
+   return &folder->result.routes.all.items[id];
+}
+
+// Where the pointers have no names, blocks of one family are taken for one structure.
+static Bool belongs_in(const Folder* folder, const Group* group, RouteId id)
+{
+   const Route* route = route_at(folder, id);
+   const Route* own = route_at(folder, group->route);
+   return group->route == id ||
+      (!route->step && own->join != JOIN_OBJECT && own->family == route->family &&
+         (!own->step || own->join == JOIN_NOTHING));
+}
+
+static Bool is_pointed_at_by(const Folder* folder, const Route* route, const Group* holder)
+{
+   const Route* source = route_at(folder, route->parent);
+   if (holder->kind != HOLDER_BLOCKS)
+      return holder->root &&
+         (route->parent == holder->route || (!source->has_blocks && source->parent == holder->route));
+   return source->has_blocks && belongs_in(folder, holder, route->parent);
+}
+
+// A block that is held, at any distance, by a block of its own structure goes into that one's group.
+static UInt group_under(Folder* folder, UInt holder, RouteId id)
+{
+   const Route* route = route_at(folder, id);
    Group* groups = folder->result.groups.items;
    ASSERT(groups);
    for (UInt above = holder; groups[above].kind == HOLDER_BLOCKS; above = groups[above].parent) {
-      if (groups[above].family == family) {
+      if (belongs_in(folder, &groups[above], id)) {
          groups[above].is_folded = True;
          return above;
       }
    }
-   ULong identity = identity_with_number(identity_with_number(groups[holder].identity, part), family);
+   Bool is_direct = is_pointed_at_by(folder, route, &groups[holder]);
+   ULong key =
+      route->step ? route->identity : identity_with_number(route->family, is_direct ? route->part : 0);
+   ULong identity = identity_with_number(groups[holder].identity, key);
    Bool is_full = groups[holder].depth >= MAX_DEPTH || folder->result.groups.count >= MAX_GROUPS;
    if (is_full && groups[holder].kind == HOLDER_BLOCKS &&
       !pair_map_get(&folder->group_by_identity, holder, identity))
       return holder;
-   return group_for(folder, (Group){identity, holder, HOLDER_BLOCKS, groups[holder].depth + 1, family});
+   return group_for(folder,
+      (Group){
+         identity, holder, HOLDER_BLOCKS, groups[holder].depth + 1, .route = id, .is_direct = is_direct});
 }
 
-static UInt place_block(Folder* folder, Vertex vertex, UInt holder, UWord part)
+ALWAYS_INLINE UInt place_block(Folder* folder, Vertex vertex, UInt holder, const Arrival* arrival)
 {
-   UInt origin = folder->graph->origin[vertex];
-   UWord* number = pair_map_slot(&folder->portion_by_holder_and_origin, part, (ULong)holder << 32 | origin);
+   UInt origin = arrival->origin;
+   RouteId route = arrival->route;
+   UWord* number = pair_map_slot(&folder->portion_by_holder_and_origin, route, (ULong)holder << 32 | origin);
    if (UNLIKELY(!*number)) {
-      UInt group = group_under(folder, holder, part, folder->origins->list.items[origin].type);
+      UInt group = group_under(folder, holder, route);
+      folder->result.groups.items[group].has_other_routes |=
+         folder->result.groups.items[group].route != route;
       vector_push(
          &folder->result.portions, (Portion){group, origin, folder->origins->list.items[origin].site->id});
       *number = folder->result.portions.count;
    }
    Portion* portion = &folder->result.portions.items[*number - 1];
-   Block block;
-   view_get(folder->graph->study->view, folder->graph->flow.subject_of[vertex], &block);
+   Block block = {.size = arrival->size};
+   if (!arrival->has_one_size)
+      view_get(folder->graph->study->view, folder->graph->flow.subject_of[vertex], &block);
    portion->amount.bytes += block.size;
    portion->amount.blocks++;
    return portion->group;
 }
 
-// Gives a number that differs for the members of a global, and is the same for the elements of an array.
-// Without debug information, a pointer counts as a member if its block is the only live one from its site.
-static UWord part_of_root(const RootName* name, UWord offset, const Site* site)
+// What a container or a unique pointer owns is freed when that lets go, whatever else points at it.
+ALWAYS_INLINE Vertex holder_of(const Folder* folder, Vertex vertex)
 {
-   if (name->kind != HOLDER_GLOBAL && name->kind != HOLDER_DATA)
-      return 0;
-   const Declaration* declaration = name->declaration;
-   if (!declaration || !declaration->file)
-      return site->live.blocks == 1 ? offset : 0;
-   const Member* member = declaration_member(declaration, offset);
-   return member ? member->offset : 0;
+   Vertex owner = folder->result.routes.owner[vertex];
+   return owner ? owner : folder->graph->dominator[vertex];
 }
 
-// The vertices from the root's own up to `end` were first reached from it, in the order of its pointers.
-static void place_from_root(Folder* folder, const Root* root, Vertex root_vertex, Vertex end)
+ALWAYS_INLINE UInt group_of(const Folder* folder, Vertex vertex)
 {
-   const HeapGraph* graph = folder->graph;
-   UInt* group_of = folder->group_of;
-   group_of[root_vertex] = group_of_root(folder, root);
-   const RootPointer* pointer = root->pointers.items;
-   UWord part = 0;
-   for (Vertex vertex = root_vertex + 1; vertex < end; vertex++) {
-      if (pointer && graph->flow.parent[vertex] == root_vertex) {
-         while (pointer->block != graph->flow.subject_of[vertex])
-            pointer++;
-         part = part_of_root(
-            &root->name, pointer->offset, folder->origins->list.items[graph->origin[vertex]].site);
-      }
-      Vertex holder = graph->dominator[vertex];
-      group_of[vertex] = place_block(folder, vertex,
-         holder ? group_of[holder] : group_of_sharers(folder, vertex), holder == root_vertex ? part : 0);
-   }
+   return folder->entry[vertex] & ~IS_PLACED;
 }
 
+ALWAYS_INLINE void place_vertex(Folder* folder, Vertex vertex, Vertex holder)
+{
+   const Arrival* arrival = &folder->result.routes.arrivals.items[folder->entry[vertex]];
+   const Root* root = heap_graph_root(folder->graph, vertex);
+   folder->entry[vertex] = IS_PLACED |
+      (root ? group_of_root(folder, root, arrival->route)
+            : place_block(folder, vertex,
+                 holder ? group_of(folder, holder) : group_of_sharers(folder, vertex), arrival));
+}
+
+// A holder must be placed first. A dominator has a lower number, but an owner need not.
 static void place_vertices(Folder* folder)
 {
-   const HeapGraph* graph = folder->graph;
-   const Vertex* root_vertices = &graph->flow.vertex_of[graph->n_ids];
-   for (UInt i = 0; i < graph->roots.count; i++)
-      place_from_root(folder, &graph->roots.items[i], root_vertices[i],
-         i + 1 < graph->roots.count ? root_vertices[i + 1] : graph->flow.n_vertices);
+   VECTOR(Vertex) waiting = {0};
+   folder->entry[0] = IS_PLACED;
+   for (Vertex first = 1; first < folder->graph->flow.n_vertices; first++) {
+      for (Vertex vertex = first; !(folder->entry[vertex] & IS_PLACED);) {
+         Vertex holder = holder_of(folder, vertex);
+         if (LIKELY(folder->entry[holder] & IS_PLACED)) {
+            place_vertex(folder, vertex, holder);
+            vertex = waiting.count > 0 ? waiting.items[--waiting.count] : 0;
+         } else if (waiting.count < folder->graph->flow.n_vertices) {
+            vector_push(&waiting, vertex);
+            vertex = holder;
+         } else {
+            // Only a change to shared memory during the analysis can make holders hold each other.
+            folder->result.routes.owner[first] = 0;
+            waiting.count = 0;
+            vertex = first;
+         }
+      }
+   }
+   vector_free(&waiting);
 }
 
 static void note_root_pointers(Folder* folder)
@@ -176,12 +219,11 @@ static void note_root_pointers(Folder* folder)
       Vertex root = graph->flow.vertex_of[graph->n_ids + i];
       vector_for_each (pointer, &graph->roots.items[i].pointers) {
          Vertex target = graph->flow.vertex_of[pointer->block];
-         if (graph->dominator[target] != root)
+         if (holder_of(folder, target) != root)
             continue;
-         Group* group = &folder->result.groups.items[folder->group_of[target]];
-         if (group->n_root_pointers++ == 0)
-            group->first_offset = pointer->offset;
-         group->last_offset = pointer->offset;
+         Group* group = &folder->result.groups.items[group_of(folder, target)];
+         group->n_root_pointers++;
+         group->root_offset = pointer->offset;
       }
    }
 }
@@ -200,11 +242,11 @@ static void note_references(Folder* folder)
    PairMap numbers = {0};
    ASSERT(folder->result.groups.items);
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
-      if (is_pointed_at_by_dominator(graph, vertex))
+      if (is_pointed_at_by_dominator(graph, vertex) || folder->result.routes.owner[vertex])
          continue;
-      UInt target = folder->group_of[vertex];
+      UInt target = group_of(folder, vertex);
       flow_graph_for_each_edge_into (edge, &graph->flow, vertex) {
-         UInt source = folder->group_of[edge.source];
+         UInt source = group_of(folder, edge.source);
          if (source == target) {
             folder->result.groups.items[target].is_folded = True;
             continue;
@@ -225,8 +267,9 @@ Folded folding_run(HeapGraph* graph)
    // Each vertex's group takes the place of its origin, which saves a table.
    const Origins* origins = graph->study->origins;
    Folder folder = {
-      graph, origins, .family = host_alloc((origins->n_types + 1) * sizeof(UInt)), .group_of = graph->origin};
+      graph, origins, .family = host_alloc((origins->n_types + 1) * sizeof(UInt)), .entry = graph->origin};
    find_families(&folder);
+   folder.result.routes = routes_find(graph, folder.family);
    place_vertices(&folder);
    note_root_pointers(&folder);
    note_references(&folder);
@@ -239,8 +282,9 @@ Folded folding_run(HeapGraph* graph)
    return folder.result;
 }
 
-void folding_free(Folded* folded)
+void folding_free(Folded* folded, const HeapGraph* graph)
 {
+   routes_free(&folded->routes, graph);
    vector_free(&folded->groups);
    vector_free(&folded->portions);
    vector_free(&folded->references);

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/holders/routes.h"
 #include "core/holders/sharing.h"
 
 typedef struct {
@@ -10,14 +11,15 @@ typedef struct {
    UInt parent; // an earlier group, or NO_NODE
    HolderKind kind;
    UInt depth;
-   UInt family; // of its blocks' types
    Bool is_folded;
+   RouteId route; // of its first blocks
+   Bool has_other_routes;
+   Bool is_direct; // its parent's blocks have the pointers to it
    const Root* root;
    Sharers sharers;
-   // If its parent is a root: how many of that root's pointers lead to it, and where the first and the last
-   // are.
+   // If its parent is a root: how many of that root's pointers lead to it, and where the last is.
    UInt n_root_pointers;
-   UWord first_offset, last_offset;
+   UWord root_offset;
 } Group;
 
 // Some blocks of one origin in one group.
@@ -36,6 +38,7 @@ typedef struct {
 } Reference;
 
 typedef struct {
+   Routes routes;
    VECTOR(Group) groups;
    VECTOR(Portion) portions;
    VECTOR(Reference) references;
@@ -43,4 +46,4 @@ typedef struct {
 
 // Overwrites the graph's table of origins.
 Folded folding_run(HeapGraph* graph);
-void folding_free(Folded* folded);
+void folding_free(Folded* folded, const HeapGraph* graph);

@@ -54,12 +54,6 @@ const HChar* label_in_object(Symbols* symbols, const HChar* text, const HChar* p
                      : label_format(names, "%s", text);
 }
 
-ULong identity_with_number(ULong identity, ULong number)
-{
-   ULong mixed = ((identity << 23 | identity >> 41) + number + 1) * 0x9E3779B97F4A7C15ULL;
-   return mixed ^ mixed >> 31;
-}
-
 ULong identity_with_text(ULong identity, const HChar* text)
 {
    for (; *text; text++)

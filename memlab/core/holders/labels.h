@@ -18,4 +18,9 @@ const HChar* label_in_object(Symbols* symbols, const HChar* text, const HChar* p
 
 // Mixes a text or a number into an identity.
 ULong identity_with_text(ULong identity, const HChar* text);
-ULong identity_with_number(ULong identity, ULong number);
+
+ALWAYS_INLINE ULong identity_with_number(ULong identity, ULong number)
+{
+   ULong mixed = ((identity << 23 | identity >> 41) + number + 1) * 0x9E3779B97F4A7C15ULL;
+   return mixed ^ mixed >> 31;
+}

@@ -91,16 +91,32 @@ static ULong bytes_not_shown(const Outline* outline, UInt index)
    return bytes;
 }
 
+static void print_path(const HolderNode* node)
+{
+   host_log("%s", node->path);
+   if (node->place.file)
+      host_log(" (%s:%u)", node->place.file, node->place.line);
+   if (node->type_name)
+      host_log(": %s", node->type_name);
+   if (node->has_elements)
+      host_log(", %s element%s", GROUPED(node->n_elements), plural(node->n_elements));
+   host_log("\n");
+}
+
 static void print_branch(const Outline* outline, UInt index, UInt depth)
 {
    const HolderTree* tree = outline->tree;
    const HolderNode* node = &tree->nodes.items[index];
    indent(depth);
    host_log("%s", depth == 1 ? "via " : "-> ");
-   if (node->member)
-      host_log(".%s: ", node->member);
-   else if (node->has_offset && node->offset > 0)
-      host_log(tree->nodes.items[node->parent].kind == HOLDER_GLOBAL ? "+%lu: " : "+0x%lx: ", node->offset);
+   HolderKind above = tree->nodes.items[node->parent].kind;
+   if (node->path) {
+      print_path(node);
+      indent(depth + 1);
+      host_log("%s", depth == 1 ? "  " : " ");
+   } else if (node->has_offset && node->offset > 0) {
+      host_log(above == HOLDER_GLOBAL || above == HOLDER_BLOCKS ? "+%lu: " : "+0x%lx: ", node->offset);
+   }
    host_log("%s ", GROUPED(node->own.blocks));
    if (node->kind == HOLDER_OTHER) {
       host_log("in smaller groups: %s\n", quantity_size_text(node->own.bytes).text);
@@ -224,6 +240,8 @@ static void print_cycle(const Cycle* cycle)
    host_log("   ");
    print_amount(cycle->lost);
    host_log(" in and behind %s cycle%s:\n", GROUPED(cycle->count), cycle->count == 1 ? "" : "s like this");
+   if (cycle->path)
+      host_log("      %s\n", cycle->path);
    for (UInt i = 0; i < cycle->n_links; i++) {
       const CycleLink* link = &cycle->links[i];
       Bool is_last = i + 1 == cycle->n_links && !cycle->is_truncated;

@@ -26,6 +26,11 @@ typedef struct Origins {
    UInt n_types;
    PairMap by_site_and_class; // to an index plus 1
    WordMap type_by_label;
+
+   // What the analyses so far have learnt. With it, a holder stays the same from one checkpoint to the next.
+   Shapes shapes;
+   PairMap class_by_symbol_and_place;
+   PairMap n_offsets_by_origin_and_source, is_counted_offset; // of the pointers that have no name
 } Origins;
 
 // False if a programmer would rather hear of its caller, as with a function of the C or C++ library.

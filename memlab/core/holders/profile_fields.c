@@ -39,14 +39,19 @@ static void write_type(Json* json, const BlockType* type)
    json_string(json, "class", type->class_name);
 }
 
+static void write_place(Json* json, Place place)
+{
+   json_string(json, "file", place.file);
+   json_count(json, "line", place.line);
+}
+
 static void write_root(Json* json, Symbols* symbols, const HolderNode* node)
 {
    const RootName* root = &node->root;
    if (root->symbol && root->kind < HOLDER_STACK)
       json_string(json, "symbol", label_demangle(symbols, root->symbol));
    json_string(json, "object", root->path);
-   json_string(json, "file", node->file);
-   json_count(json, "line", node->line);
+   write_place(json, node->place);
    json_count(json, "thread", root->thread);
    write_frame(json, root->frame);
 }
@@ -67,6 +72,13 @@ static void write_blocks(Json* json, const HolderNode* node)
    if (node->has_offset)
       json_number(json, "offset", node->offset);
    json_string(json, "member", node->member);
+   json_string(json, "path", node->path);
+   json_string(json, "type", node->type_name);
+   write_place(json, node->place);
+   if (node->has_elements)
+      json_number(json, "elements", node->n_elements);
+   if (node->way)
+      json_number(json, "way", node->way - 1);
 
    json_open(json, "stacks", '[');
    for (const SiteShare* share = node->stacks; share < node->stacks + MAX_NODE_STACKS && share->site;
@@ -116,6 +128,42 @@ static void write_node(Json* json, Symbols* symbols, const HolderNode* node)
    json_close(json, '}');
 }
 
+static void write_start_of_way(Json* json, const Way* way)
+{
+   const RootName* root = &way->root;
+   if (way->from) {
+      json_number(json, "from", way->from - 1);
+   } else if (way->offsets.binary) {
+      json_number(json, "object", way->offsets.binary->number);
+      json_address(json, "code", way->offsets.code);
+   } else if (root->binary) {
+      json_number(json, "object", root->binary->number);
+      json_address(json, root->kind == HOLDER_TLS ? "tls" : "data", root->in_file);
+   }
+}
+
+static void write_way(Json* json, const Way* way)
+{
+   const Offsets* offsets = &way->offsets;
+   json_open(json, NULL, '{');
+   if (!offsets->is_mixed) {
+      write_start_of_way(json, way);
+      json_count(json, "first", offsets->first);
+      json_count(json, "last", offsets->last);
+      json_count(json, "stride", offsets->stride);
+      json_count(json, "depth", offsets->depth);
+      if (offsets->class && offsets->class->binary) {
+         json_string(json, "class", offsets->class->symbol);
+         json_number(json, "class_object", offsets->class->binary->number);
+      }
+      json_open(json, "links", '[');
+      for (UInt i = 0; i < offsets->n_links; i++)
+         json_number(json, NULL, offsets->links[i]);
+      json_close(json, ']');
+   }
+   json_close(json, '}');
+}
+
 static void write_cycle(Json* json, const Cycle* cycle)
 {
    json_open(json, NULL, '{');
@@ -132,6 +180,7 @@ static void write_cycle(Json* json, const Cycle* cycle)
    }
    json_close(json, ']');
    json_flag(json, "truncated", cycle->is_truncated);
+   json_string(json, "path", cycle->path);
    json_close(json, '}');
 }
 
@@ -157,6 +206,10 @@ void holders_write_field(Json* json, Symbols* symbols, const Holders* holders)
    json_open(json, "nodes", '[');
    vector_for_each (node, &holders->tree.nodes)
       write_node(json, symbols, node);
+   json_close(json, ']');
+   json_open(json, "ways", '[');
+   vector_for_each (way, &holders->tree.ways)
+      write_way(json, way);
    json_close(json, ']');
    json_open(json, "cycles", '[');
    vector_for_each (cycle, &holders->cycles)

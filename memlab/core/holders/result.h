@@ -3,8 +3,7 @@
 
 #pragma once
 
-#include "core/holders/origins.h"
-#include "core/holders/root_names.h"
+#include "core/holders/routes.h"
 
 enum {
    MAX_HOLDER_NODES = 2000,
@@ -36,8 +35,7 @@ typedef struct {
    Amount own, retained;
 
    RootName root;
-   const HChar* file; // where a global is declared
-   UInt line;
+   Place place; // where a global, or the last member of the path, is declared
 
    const HChar* holders[MAX_NAMED_HOLDERS];
    Bool has_more_holders;
@@ -48,14 +46,27 @@ typedef struct {
    Bool has_offset;
    UWord offset;
    const HChar* member; // of the global that points at it
+   const HChar* path;
+   const HChar* type_name; // of the container, or of what the path points at
+   Bool has_elements;
+   ULong n_elements;
+   UInt way; // without a path: an index into the tree's ways plus 1, or 0
    SiteShare stacks[MAX_NODE_STACKS];
    Referrer referrers[MAX_REFERRERS];
 } HolderNode;
+
+// One step of a route that has no name yet, for a reader who has the debug information.
+typedef struct {
+   UInt from; // an earlier way plus 1, or 0 if the step starts at the root
+   RootName root;
+   Offsets offsets;
+} Way;
 
 // Parents come before their children. Siblings are in order of size, except the node that sums up the small
 // ones.
 typedef struct {
    VECTOR(HolderNode) nodes;
+   VECTOR(Way) ways;
    Amount total;
    ULong ms;
    Bool is_near_peak;
@@ -73,6 +84,7 @@ typedef struct {
    UInt n_links;
    Bool is_truncated;
    CycleLink links[MAX_CYCLE_LINKS];
+   const HChar* path; // its members, if all are known
 } Cycle;
 
 typedef struct {

@@ -17,10 +17,9 @@ static const HChar* global_label(const View* view, const RootName* name)
 {
    Names* names = view->symbols->names;
    const HChar* variable = short_name(names, label_demangle(view->symbols, name->symbol));
-   const Declaration* declaration = name->declaration;
-   if (declaration && declaration->file)
-      return label_format(names, "global '%s' (%s:%u)", variable, label_file_name(names, declaration->file),
-         declaration->line);
+   const Place* place = name->variable ? &name->variable->place : NULL;
+   if (place && place->file)
+      return label_format(names, "global '%s' (%s:%u)", variable, place->file, place->line);
    return label_in_object(view->symbols, label_format(names, "global '%s'", variable), name->path);
 }
 
@@ -61,14 +60,4 @@ const HChar* root_label(const View* view, const RootName* name)
    default:
       return label_format(names, "nothing (lost)");
    }
-}
-
-const Member* declaration_member(const Declaration* declaration, UWord offset)
-{
-   const Member* found = NULL;
-   if (declaration)
-      vector_for_each (member, &declaration->members)
-         if (member->offset <= offset && (!found || member->offset >= found->offset))
-            found = member;
-   return found;
 }

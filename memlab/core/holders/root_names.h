@@ -14,6 +14,3 @@ static inline Bool root_has_offsets(const RootName* name)
 // These give interned texts.
 const HChar* keeper_label(const View* view, const Keeper* keeper);
 const HChar* root_label(const View* view, const RootName* name);
-
-// The member that has the offset, or NULL. `declaration` may be NULL.
-const Member* declaration_member(const Declaration* declaration, UWord offset);

@@ -11,10 +11,12 @@ typedef struct {
    PairMap by_identity; // to an index plus 1
    UInt latest;         // the root of the latest pointer in memory
    Addr latest_end;     // that root has all memory up to here
+   StackSpot spot;      // of the latest pointer
 } Finder;
 
 static UInt root_for(Finder* finder, RootName name)
 {
+   finder->spot = name.spot;
    ULong identity = identity_with_number(identity_with_number(0, name.kind), name.thread);
    name.identity =
       identity_with_text(identity_with_number(identity, name.address), name.symbol ? name.symbol : "");
@@ -30,7 +32,9 @@ static void add_pointer(Finder* finder, UInt index, Addr address, UWord value, c
 {
    Root* root = &finder->roots.items[index];
    SizeT depth = (value & finder->study->search->address_bits) - block->start;
-   root->highest = address;
+   root->highest = MAX_OF(root->highest, address);
+   if (root->name.kind == HOLDER_STACK)
+      vector_push(&root->spots, finder->spot);
    vector_push(&root->pointers, (RootPointer){address - root->name.address, block->id, MIN_OF(depth, ~0U)});
 }
 
@@ -61,6 +65,11 @@ static void visit_kept(const Keeper* keeper, UWord value, void* context)
       name.kind = keeper->rule == HEURISTIC_FORKED ? HOLDER_FORKED : HOLDER_REGISTERS;
    if (keeper->what)
       name.symbol = names_intern(finder->study->symbols->names, keeper->what);
+   const Owners* owners = finder->study->owners;
+   RootName frame;
+   if (keeper->register_name && owners->owner_of_register &&
+      owners->owner_of_register(owners, keeper, &frame))
+      name = frame;
    add_pointer(finder, root_for(finder, name), 0, value, &block);
 }
 
@@ -75,15 +84,6 @@ static Int compare_precedence(const void* left, const void* right)
    return COMPARE(b->highest, a->highest);
 }
 
-static void find_declarations(const Owners* owners, Roots* roots)
-{
-   VECTOR(RootName*) names = {0};
-   vector_for_each (root, roots)
-      vector_push(&names, &root->name);
-   owners->find_declarations(owners, names.items, names.count);
-   vector_free(&names);
-}
-
 Roots roots_find(const Study* study)
 {
    const View* view = study->view;
@@ -94,13 +94,14 @@ Roots roots_find(const Study* study)
    root_for(&finder, (RootName){HOLDER_LOST, .frame = NO_FRAME});
    pair_map_free(&finder.by_identity);
    vector_sort(&finder.roots, compare_precedence);
-   find_declarations(study->owners, &finder.roots);
    return finder.roots;
 }
 
 void roots_free(Roots* roots)
 {
-   vector_for_each (root, roots)
+   vector_for_each (root, roots) {
       vector_free(&root->pointers);
+      vector_free(&root->spots);
+   }
    vector_free(roots);
 }

@@ -16,6 +16,7 @@ typedef struct {
    RootName name;
    Addr highest; // the address of its last pointer
    VECTOR(RootPointer) pointers;
+   VECTOR(StackSpot) spots; // for each pointer, if the root is a stack
 } Root;
 
 typedef VECTOR(Root) Roots;

@@ -18,11 +18,11 @@ typedef struct {
 typedef struct {
    Vertex vertex;
    Vertex root;
-} Arrival;
+} Reach;
 
-typedef VECTOR(Arrival) Arrivals;
+typedef VECTOR(Reach) Reachs;
 
-static void arrive(Sharers* sharers, Arrival arrival, Arrivals* wave)
+static void arrive(Sharers* sharers, Reach arrival, Reachs* wave)
 {
    Vertex* roots = sharers[arrival.vertex].roots;
    for (UInt i = 0; i < COUNT_OF(sharers->roots) && roots[i] != arrival.root; i++) {
@@ -35,17 +35,17 @@ static void arrive(Sharers* sharers, Arrival arrival, Arrivals* wave)
 }
 
 // A root's own pointers count as nearer than those of the blocks that it retains.
-static Arrivals first_wave(const HeapGraph* graph, Sharers* sharers)
+static Reachs first_wave(const HeapGraph* graph, Sharers* sharers)
 {
-   Arrivals wave = {0};
+   Reachs wave = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       if (heap_graph_root(graph, vertex))
-         vector_push(&wave, (Arrival){vertex, vertex});
+         vector_push(&wave, (Reach){vertex, vertex});
       if (!heap_graph_is_shared(graph, vertex))
          continue;
       flow_graph_for_each_edge_into (edge, &graph->flow, vertex)
          if (heap_graph_root(graph, edge.source))
-            arrive(sharers, (Arrival){vertex, edge.source}, &wave);
+            arrive(sharers, (Reach){vertex, edge.source}, &wave);
    }
    return wave;
 }
@@ -77,13 +77,13 @@ Sharers* sharing_find(const HeapGraph* graph)
 {
    TopGraph top = condense(graph);
    Sharers* sharers = flow_graph_table(&graph->flow, sizeof(Sharers));
-   Arrivals wave = first_wave(graph, sharers);
-   Arrivals next_wave = {0};
+   Reachs wave = first_wave(graph, sharers);
+   Reachs next_wave = {0};
    while (wave.count > 0 && top.successors.items) {
       vector_for_each (arrival, &wave)
          for (UInt at = top.first[arrival->vertex]; at; at = top.successors.items[at - 1].next)
-            arrive(sharers, (Arrival){top.successors.items[at - 1].target, arrival->root}, &next_wave);
-      Arrivals spent = wave;
+            arrive(sharers, (Reach){top.successors.items[at - 1].target, arrival->root}, &next_wave);
+      Reachs spent = wave;
       wave = next_wave;
       next_wave = spent;
       next_wave.count = 0;

@@ -4,6 +4,7 @@
 #include "core/holders/tree.h"
 
 #include "core/holders/labels.h"
+#include "core/holders/paths.h"
 
 // Each kept node, and the top of the tree, may get one more child that sums up the smaller groups.
 enum { MAX_KEPT = (MAX_HOLDER_NODES - 1) / 2 };
@@ -20,7 +21,9 @@ typedef struct {
    HolderTree tree;
    Rank* ranks;
    UInt n_kept;
-   UInt* node_of; // by group
+   UInt* node_of;     // by group
+   UInt* n_groups_of; // by route
+   UInt* way_of;      // by route, plus 1
 } Builder;
 
 static void add_amount(Amount* sum, Amount amount)
@@ -171,11 +174,9 @@ static const Group* group_of_node(const Builder* builder, UInt node)
 
 static void name_root(const Builder* builder, HolderNode* node, const RootName* name)
 {
-   const Declaration* declaration = name->declaration;
    node->root = *name;
    node->label = root_label(builder->view, name);
-   node->file = declaration ? declaration->file : NULL;
-   node->line = declaration ? declaration->line : 0;
+   node->place = name->variable ? name->variable->place : (Place){0};
 }
 
 static void name_shared(const Builder* builder, HolderNode* node, const Sharers* sharers)
@@ -195,17 +196,68 @@ static void name_shared(const Builder* builder, HolderNode* node, const Sharers*
       node->label = label_format(names, "%s and others", node->label);
 }
 
-static void name_blocks(Names* names, HolderNode* node, const Group* group, const Root* root)
+// NOLINTNEXTLINE(misc-no-recursion): routes are not deep
+static UInt way_of(Builder* builder, RouteId id)
 {
-   node->label = node->is_mixed ? label_format(names, "%s and others", node->type->label) : node->type->label;
-   if (!root || !root_has_offsets(&root->name) || group->n_root_pointers == 0)
+   const Route* routes = builder->folded->routes.all.items;
+   const Route* route = &routes[id];
+   if (builder->way_of[id] || !route->offsets.is_known || route->step)
+      return builder->way_of[id];
+   const Root* root = routes[route->parent].root;
+   Way way = {root ? 0 : way_of(builder, route->parent), root ? root->name : (RootName){0}, route->offsets};
+   vector_push(&builder->tree.ways, way);
+   return builder->way_of[id] = builder->tree.ways.count;
+}
+
+// The name at the start of a step such as ".names[*].text".
+static const HChar* first_member(Names* names, const HChar* step)
+{
+   if (step[0] != '.')
+      return NULL;
+   HChar* name = text_copy(step + 1);
+   name[strcspn(name, ".[")] = '\0';
+   const HChar* member = label_format(names, "%s", name);
+   host_free(name);
+   return member;
+}
+
+static void name_by_route(Builder* builder, HolderNode* node, const Group* group)
+{
+   const Routes* routes = &builder->folded->routes;
+   const Route* route = &routes->all.items[group->route];
+   node->path = path_of(routes, route);
+   node->type_name = route->container ? route->container : route->shape ? route->shape->name : NULL;
+   // The node's blocks are a container's own parts, which point at each other as a matter of course.
+   node->is_folded &= route->join != JOIN_OBJECT;
+   if (!node->path) {
+      node->way = group->has_other_routes ? 0 : way_of(builder, group->route);
       return;
-   node->has_offset = group->n_root_pointers == 1;
-   node->offset = group->first_offset;
-   const Declaration* declaration = root->name.declaration;
-   const Member* member = declaration_member(declaration, group->first_offset);
-   node->member =
-      member && member == declaration_member(declaration, group->last_offset) ? member->name : NULL;
+   }
+   node->is_folded = route->is_folded || (node->is_folded && route->join == JOIN_NOTHING);
+   // A step with no member of its own, as from a pointer to a container, was declared with the one before.
+   while (!route->place.file && route->step &&
+      (!route->step[0] || route->is_from_array || !routes->all.items[route->parent].has_blocks))
+      route = &routes->all.items[route->parent];
+   node->place = route->place;
+   route = &routes->all.items[group->route];
+   node->has_elements = route->has_elements && builder->n_groups_of[group->route] == 1;
+   node->n_elements = route->n_elements;
+}
+
+static void name_blocks(Builder* builder, HolderNode* node, const Group* group, const Group* parent)
+{
+   Names* names = builder->view->symbols->names;
+   node->label = node->is_mixed ? label_format(names, "%s and others", node->type->label) : node->type->label;
+   name_by_route(builder, node, group);
+   const Route* route = &builder->folded->routes.all.items[group->route];
+   if (parent->root && root_has_offsets(&parent->root->name)) {
+      node->has_offset = group->n_root_pointers == 1;
+      node->offset = group->root_offset;
+      node->member = group->is_direct && route->step ? first_member(names, route->step) : NULL;
+   } else if (parent->kind == HOLDER_BLOCKS && group->is_direct && route->part) {
+      node->has_offset = True;
+      node->offset = route->part - 1;
+   }
 }
 
 static void name_nodes(Builder* builder)
@@ -218,7 +270,7 @@ static void name_nodes(Builder* builder)
       else if (group->kind == HOLDER_SHARED)
          name_shared(builder, node, &group->sharers);
       else
-         name_blocks(builder->view->symbols->names, node, group, group_of_node(builder, node->parent)->root);
+         name_blocks(builder, node, group, group_of_node(builder, node->parent));
    }
 }
 
@@ -227,11 +279,17 @@ HolderTree tree_make(const HeapGraph* graph, Folded* folded)
    Builder builder = {graph, graph->study->view, folded,
       .ranks = host_alloc(folded->groups.count * sizeof(Rank)),
       .node_of = host_alloc(folded->groups.count * sizeof(UInt))};
+   builder.n_groups_of = host_alloc(folded->routes.all.count * sizeof(UInt));
+   builder.way_of = host_alloc(folded->routes.all.count * sizeof(UInt));
+   vector_for_each (group, &folded->groups)
+      builder.n_groups_of[group->route]++;
    rank_groups(&builder);
    add_nodes(&builder);
    add_stacks(&builder);
    add_referrers(&builder);
    name_nodes(&builder);
+   host_free(builder.n_groups_of);
+   host_free(builder.way_of);
    host_free(builder.ranks);
    host_free(builder.node_of);
    return builder.tree;

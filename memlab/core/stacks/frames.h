@@ -12,12 +12,14 @@ typedef enum { ROLE_NONE, ROLE_MAIN, ROLE_BELOW_MAIN } FrameRole;
 typedef struct {
    Addr ip;
    const HChar* function;
-   const HChar* file; // with its directory
+   const HChar* short_function; // the name that the log gives an inlined one, which has no class
+   const HChar* file;           // with its directory
    const HChar* object;
    UInt line;
    UInt epoch;
    UShort level; // among the frames of one address, from the innermost
    Bool is_inlined;
+   Bool is_from_analyser; // the host itself knows other frames at this address, or none
    UChar role; // FrameRole: whether the address is in main, or in the start-up code that calls main
 } Frame;
 
@@ -25,6 +27,19 @@ typedef UInt FrameId;
 typedef VECTOR(FrameId) FrameIds;
 
 #define NO_FRAME (~(FrameId)0)
+
+// An executable or a library, as the analyser and a later reader must know it. A file that was loaded at two
+// places is two of these.
+typedef struct {
+   UInt number; // its index among the binaries
+   const HChar* path;
+   const HChar* build_id; // in hexadecimal; empty if it has none
+   Addr bias;             // added to the file's addresses
+   Addr code_start, code_end;
+   UInt file;       // the number of the first binary with its file, by which the analyser knows it
+   Bool is_runtime; // the C or C++ library, whose debug information is big and tells a user little
+   Bool was_asked, has_debug_information;
+} Binary;
 
 // The user's choices about what a stack shows.
 typedef struct {
@@ -52,6 +67,11 @@ typedef struct Symbols {
    const HChar* executable; // the path of the program's own file, or NULL
    Names* names;
    StackStyle style;
+
+   // Sends a line to the analyser. Gives the rows of its answer, which the core may change, or NULL. The host
+   // may leave this out.
+   HChar* (*ask)(const HChar* request);
+   VECTOR(Binary*) binaries; // all that the program has had; the host adds them
 
    VECTOR(Frame) frames; // by id
    FrameId after_cut_mark;

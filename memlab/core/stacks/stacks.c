@@ -73,9 +73,10 @@ Bool stack_record_is_cut(Symbols* symbols, const Site* site)
 
 static Bool is_named_by(Symbols* symbols, const Texts* patterns, FrameId id)
 {
-   const HChar* function = frame_at(symbols, id)->function;
+   const Frame* frame = frame_at(symbols, id);
    vector_for_each (pattern, patterns)
-      if (function && wildcard_matches(*pattern, function))
+      if ((frame->function && wildcard_matches(*pattern, frame->function)) ||
+         (frame->short_function && wildcard_matches(*pattern, frame->short_function)))
          return True;
    return False;
 }

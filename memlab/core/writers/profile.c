@@ -251,6 +251,21 @@ static void write_frames(Json* json, const Symbols* symbols)
    json_close(json, ']');
 }
 
+static void write_objects(Json* json, const Symbols* symbols)
+{
+   json_open(json, "objects", '[');
+   vector_for_each (binary, &symbols->binaries) {
+      json_open(json, NULL, '{');
+      json_string(json, "path", (*binary)->path);
+      json_string(json, "build_id", (*binary)->build_id[0] ? (*binary)->build_id : NULL);
+      json_address(json, "bias", (*binary)->bias);
+      json_address(json, "code_start", (*binary)->code_start);
+      json_address(json, "code_end", (*binary)->code_end);
+      json_close(json, '}');
+   }
+   json_close(json, ']');
+}
+
 void profile_write(
    Out* out, const Recording* recording, const ProfileContents* contents, const ProfileAdditions* additions)
 {
@@ -276,6 +291,7 @@ void profile_write(
 
    additions->write_fields(json, contents);
 
+   write_objects(json, recording->symbols);
    // The frames come last, since writing the other fields resolves more of them.
    write_frames(json, recording->symbols);
    json_close(json, '}');

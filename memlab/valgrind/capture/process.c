@@ -10,6 +10,7 @@
 #include "heap/quarantine.h"
 #include "platform/internals.h"
 #include "setup/feature.h"
+#include "symbols/analyser.h"
 
 #include "pub_tool_libcproc.h"
 #include "pub_tool_machine.h"
@@ -42,6 +43,7 @@ static void choose_id(ULong born_us)
 static void before_fork(ThreadId tid)
 {
    forked_at_us = now_us();
+   analyser_rest();
    features_notify(before_fork, tid);
 }
 

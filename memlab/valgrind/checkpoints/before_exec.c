@@ -13,6 +13,7 @@
 #include "files/handover.h"
 #include "output/out_name.h"
 #include "residency/faults.h"
+#include "symbols/analyser.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"
@@ -60,4 +61,6 @@ void before_exec(ThreadId tid, Bool is_traced)
       unfinished_remove();
    if (is_traced)
       handover_pass_on();
+   // After an exec, the kernel would send SIGCHLD for any child.
+   analyser_rest();
 }

@@ -128,6 +128,7 @@ static Bool start(void)
    header_requests_set_profiling(profiles_at_start);
    series_start();
    schedule_start();
+   deputy_resume();
    internals_before_exec = before_exec;
    return True;
 }

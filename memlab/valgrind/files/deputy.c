@@ -8,7 +8,9 @@
 
 #include "files/handover.h"
 #include "files/run_paths.h"
+#include "platform/analyser_process.h"
 #include "platform/sockets.h"
+#include "symbols/analyser.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
@@ -18,6 +20,8 @@
 #include "pub_tool_libcsignal.h"
 
 enum { NAME_TOO_LONG = 36, ASK_IF_SUBREAPER = 37, ANY_KIND_OF_CHILD = 0x40000000 };
+
+static const HChar analyser_request[] = "analyser";
 
 static Bool is_for_this_run(FileOperation* operation)
 {
@@ -36,6 +40,8 @@ static void serve(Int socket)
          FileOutcome outcome = file_perform(&operation, True);
          socket_send(answers, &outcome, sizeof outcome, outcome.fd);
          descriptor_close(&outcome.fd);
+      } else if (length == sizeof analyser_request && answers >= 0) {
+         analyser_process_start_as_child(answers);
       }
       descriptor_close(&answers);
    }
@@ -150,10 +156,25 @@ static Bool may_cost_access(UInt number, const UWord* arguments)
    }
 }
 
+// The program may have lost sight of the analyser's file, or the right to start a process.
+static Bool start_analyser(Int socket)
+{
+   return handover.deputy >= 0 &&
+      socket_send(handover.deputy, analyser_request, sizeof analyser_request, socket);
+}
+
+void deputy_resume(void)
+{
+   if (handover.deputy >= 0)
+      analyser_start_through(start_analyser);
+}
+
 void deputy_before_syscall(UInt number, const UWord* arguments)
 {
-   if (may_cost_access(number, arguments))
+   if (may_cost_access(number, arguments)) {
+      analyser_start_through(start_analyser);
       start();
+   }
 }
 
 // False if the deputy refuses, or has been killed.

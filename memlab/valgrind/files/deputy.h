@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The deputy is a small process that keeps the rights and the view of the file system which the program had
-// at its start. It makes this run's files once the program can no longer do so, and no other files.
+// at its start. It makes this run's files once the program can no longer do so, and no other files. It also
+// starts the analyser from then on.
 
 #pragma once
 
 #include "files/operations.h"
+
+// At the start, when the program before an exec may have left a deputy.
+void deputy_resume(void);
 
 // Starts the deputy if the program is about to give up rights, or to change what paths mean.
 void deputy_before_syscall(UInt number, const UWord* arguments);

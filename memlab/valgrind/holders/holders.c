@@ -14,6 +14,7 @@
 #include "holders/thread_memory.h"
 #include "search/search.h"
 #include "setup/feature.h"
+#include "symbols/analyser.h"
 
 #include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
@@ -38,8 +39,8 @@ static const Option holder_options[] = {
 
 static Holders analyse(const LossRecords* records)
 {
-   Holders holders =
-      holders_analyse(&leak_search, records, leak_search.n_blocks ? owners_open() : NULL, &origins);
+   Holders holders = holders_analyse(
+      &leak_search, records, leak_search.n_blocks ? owners_open(&origins.shapes) : NULL, &origins);
    owners_close();
    return holders;
 }
@@ -51,6 +52,7 @@ static void consider_peak(PeakMoment when)
    if (peak_wants_search(&peak, when, live_bytes)) {
       search_run(options.heuristics);
       peak_keep(&peak, when, live_bytes, analyse(NULL));
+      analyser_rest();
    }
 }
 

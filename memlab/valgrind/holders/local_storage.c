@@ -79,9 +79,14 @@ SizeT local_storage_size(void)
    return total_size;
 }
 
+Addr local_storage_of_executable(Addr thread_pointer)
+{
+   return cpu_executable_storage(thread_pointer, executable_size, executable_alignment);
+}
+
 const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start)
 {
-   Addr base = cpu_executable_storage(thread_pointer, executable_size, executable_alignment);
+   Addr base = local_storage_of_executable(thread_pointer);
    vector_for_each (variable, &variables) {
       *start = base + variable->offset;
       if (address - *start < variable->size)

@@ -16,3 +16,6 @@ SizeT local_storage_size(void);
 
 // The interned, mangled name of the executable's variable at the address, and where it starts; or NULL.
 const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start);
+
+// Where the executable's variables start.
+Addr local_storage_of_executable(Addr thread_pointer);

@@ -4,9 +4,8 @@
 #include "holders/owners.h"
 
 #include "holders/data_symbols.h"
-#include "holders/declarations.h"
 #include "holders/local_storage.h"
-#include "holders/thread_memory.h"
+#include "holders/variables.h"
 #include "scanning/scanning.h"
 #include "symbols/symbols.h"
 
@@ -26,7 +25,13 @@ static Bool is_thread_argument(Addr address)
    return code && code->hasX;
 }
 
-static RootName name_in_thread(const Range* range, Addr address, Addr* end)
+static RootName name_of_frame(const StackFrame* frame, StackSpot spot)
+{
+   return (RootName){HOLDER_STACK, frame->thread + 1, frame->owner,
+      .symbol = frame_at(&all_symbols, frame->owner)->function, .spot = spot};
+}
+
+static RootName name_in_thread(const Range* range, Addr address)
 {
    const ThreadPart* part = &threads.parts.items[range->value];
    RootName name = {HOLDER_STACK, .thread = part->thread + 1, .frame = NO_FRAME};
@@ -34,19 +39,27 @@ static RootName name_in_thread(const Range* range, Addr address, Addr* end)
       Addr start;
       name.symbol = local_storage_symbol(part->thread_pointer, address, &start);
       name.kind = name.symbol || !is_thread_argument(address) ? HOLDER_TLS : HOLDER_STACK;
-      name.address = name.symbol ? start : 0;
-      return name;
+      if (name.symbol) {
+         name.address = start;
+         name.binary = binary_of(data_symbols_executable());
+         name.in_file = start - local_storage_of_executable(part->thread_pointer);
+         name.variable = variables_global(name.binary, name.in_file, True);
+      }
+   } else if (part->frame) {
+      const StackFrame* frame = &threads.frames.items[part->frame - 1];
+      StackSpot spot = {.offset = frame->caller_sp - address,
+         .binary = frame->binary,
+         .code = frame->binary ? frame->ip - frame->binary->bias : 0};
+      const StackFrame* owner = variables_in_frame(frame, address, &spot);
+      return name_of_frame(owner ? owner : frame, spot);
    }
-   *end = range->end;
-   name.frame = part->frame;
-   name.symbol = part->frame == NO_FRAME ? NULL : all_symbols.frames.items[part->frame].function;
    return name;
 }
 
 static RootName name_in_object(const DebugInfo* object, Addr address, Addr* end)
 {
    RootName name = {HOLDER_GLOBAL, .frame = NO_FRAME,
-      .path = name_intern(VG_(DebugInfo_get_filename)(object)), .object = object};
+      .path = name_intern(VG_(DebugInfo_get_filename)(object)), .binary = binary_of(object)};
    name.symbol = data_symbols_find(object, address, &name.address);
    Addr same;
    if (!name.symbol) {
@@ -55,6 +68,8 @@ static RootName name_in_object(const DebugInfo* object, Addr address, Addr* end)
    } else if (data_symbols_find(object, address + VKI_PAGE_SIZE, &same) && same == name.address) {
       *end = address + VKI_PAGE_SIZE;
    }
+   name.in_file = name.address - VG_(DebugInfo_get_text_bias)(object);
+   name.variable = name.symbol ? variables_global(name.binary, name.in_file, False) : NULL;
    return name;
 }
 
@@ -62,7 +77,7 @@ static RootName owner_at(const Owners* owners, Addr address, Addr* end)
 {
    const Range* in_thread = range_map_next(&threads.ranges, address);
    if (in_thread && in_thread->start <= address)
-      return name_in_thread(in_thread, address, end);
+      return name_in_thread(in_thread, address);
 
    const DebugInfo* object = data_symbols_object_at(address);
    if (object)
@@ -74,13 +89,21 @@ static RootName owner_at(const Owners* owners, Addr address, Addr* end)
       HOLDER_MAPPING, .frame = NO_FRAME, .address = segment->start, .path = path ? name_intern(path) : NULL};
 }
 
-static void find_declarations(const Owners* owners, RootName* const* roots, SizeT count)
+static Bool owner_of_register(const Owners* owners, const Keeper* keeper, RootName* name)
 {
-   for (SizeT i = 0; i < count; i++)
-      declarations_want(roots[i]);
-   declarations_look_up();
-   for (SizeT i = 0; i < count; i++)
-      roots[i]->declaration = declarations_get(roots[i]->address, roots[i]->symbol);
+   StackSpot spot = {0};
+   const StackFrame* owner = NULL;
+   vector_for_each (frame, &threads.frames)
+      if (frame->is_innermost && frame->thread + 1 == keeper->thread)
+         owner = variables_in_register(frame, keeper->register_name, &spot);
+   if (owner)
+      *name = name_of_frame(owner, spot);
+   return owner != NULL;
+}
+
+static const Binary* binary_at(const Owners* owners, Addr address)
+{
+   return binary_of(data_symbols_object_at(address));
 }
 
 static Bool is_in_object(const Owners* owners, Addr address)
@@ -109,10 +132,12 @@ static void list_object_memory(Owners* owners)
    VG_(free)(starts);
 }
 
-const Owners* owners_open(void)
+const Owners* owners_open(Shapes* shapes)
 {
    static Owners owners;
-   owners = (Owners){owner_at, find_declarations, .is_in_object = is_in_object, .variable_at = variable_at};
+   owners = (Owners){owner_at, .is_in_object = is_in_object, .variable_at = variable_at,
+      .owner_of_register = owner_of_register, .binary_at = binary_at};
+   variables_use_shapes(shapes);
    const DebugInfo* executable = data_symbols_executable();
    all_symbols.executable = executable ? name_intern(VG_(DebugInfo_get_filename)(executable)) : NULL;
    list_object_memory(&owners);

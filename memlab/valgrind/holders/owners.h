@@ -7,5 +7,5 @@
 #include "core/holders/owners.h"
 
 // The result holds until it is closed, which must be before the program runs again.
-const Owners* owners_open(void);
+const Owners* owners_open(Shapes* shapes);
 void owners_close(void);

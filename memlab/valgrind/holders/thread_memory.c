@@ -20,6 +20,7 @@ typedef struct {
    UInt n_frames;
    Addr ips[MAX_FRAMES];
    Addr sps[MAX_FRAMES];
+   Addr fps[MAX_FRAMES];
    Addr stack_start, stack_end;
    Addr thread_pointer;
 } ThreadView;
@@ -33,7 +34,7 @@ static ThreadEnd* ends; // by Valgrind's id
 
 static void look_at(ThreadId tid, ThreadView* view)
 {
-   view->n_frames = VG_(get_StackTrace)(tid, view->ips, MAX_FRAMES, view->sps, NULL, 0);
+   view->n_frames = VG_(get_StackTrace)(tid, view->ips, MAX_FRAMES, view->sps, view->fps, 0);
    view->stack_end = VG_(thread_get_stack_max)(tid) + 1;
    view->stack_start = view->stack_end - VG_(thread_get_stack_size)(tid);
    view->thread_pointer = cpu_thread_pointer(tid);
@@ -86,17 +87,24 @@ static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view
 {
    Addr outermost = view->sps[view->n_frames - 1];
    Bool is_on_own_stack = outermost >= view->stack_start && outermost < view->stack_end;
-   add_part(memory, is_on_own_stack ? outermost : view->stack_start, view->stack_end,
-      (ThreadPart){number, .frame = NO_FRAME});
+   add_part(memory, is_on_own_stack ? outermost : view->stack_start, view->stack_end, (ThreadPart){number});
    FrameId own = NO_FRAME;
+   SizeT first = memory->frames.count;
+   memory->frames.count += view->n_frames - 1;
+   vector_reserve(&memory->frames, memory->frames.count);
+   Bool has_names = False;
    for (UInt i = view->n_frames - 1; i-- > 0;) {
-      FrameId owner = owner_of_frame(view->ips[i], &own);
+      const Binary* binary = binary_of(VG_(find_DebugInfo)(VG_(current_DiEpoch)(), view->ips[i]));
+      has_names |= binary_has_debug_information(&all_symbols, binary);
+      memory->frames.items[first + i] =
+         (StackFrame){view->ips[i], view->sps[i], view->fps[i], view->sps[i + 1], binary,
+            owner_of_frame(view->ips[i], &own), number, i == 0, i + 2 == view->n_frames, has_names};
       Addr start = view->sps[i] - (i == 0 ? VG_STACK_REDZONE_SZB : 0);
       // A signal handler's frames may be on another stack.
       if (VG_(am_find_nsegment)(view->sps[i]) ==
              VG_(am_find_nsegment)(view->sps[i + 1]) ||
                 (start >= view->stack_start && view->sps[i + 1] <= view->stack_end))
-         add_part(memory, start, view->sps[i + 1], (ThreadPart){number, .frame = owner});
+         add_part(memory, start, view->sps[i + 1], (ThreadPart){number, .frame = first + i + 1});
    }
    if (view->thread_pointer) {
       Range storage = cpu_local_storage(view->thread_pointer, local_storage_size());
@@ -126,4 +134,5 @@ void thread_memory_free(ThreadMemory* memory)
 {
    range_map_free(&memory->ranges);
    vector_free(&memory->parts);
+   vector_free(&memory->frames);
 }

@@ -10,6 +10,7 @@
 #include "platform/system.h"
 #include "search/usage.h"
 #include "setup/feature.h"
+#include "symbols/analyser.h"
 #include "symbols/symbols.h"
 
 #include "pub_tool_clientstate.h"
@@ -50,6 +51,7 @@ void report_profile(OutFile* file, const ProfileContents* contents)
    profile_write(&file->out, current_recording(), contents,
       &(ProfileAdditions){resident, interception_saw_the_heap(), write_heap_fields, write_fields});
    VG_(free)(resident);
+   analyser_rest();
 }
 
 Bool report_is_massif_file(const OutFile* file)

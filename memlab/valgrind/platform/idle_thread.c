@@ -4,24 +4,11 @@
 #include "platform/idle_thread.h"
 
 #include "platform/kernel.h"
+#include "platform/own_threads.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"
 #include "pub_tool_libcsignal.h"
-
-#if defined(VGA_amd64)
-#include "platform/internals_amd64.h"
-#define CORE_CLONE do_syscall_clone_amd64_linux
-#elif defined(VGA_x86)
-#include "platform/internals_x86.h"
-#define CORE_CLONE do_syscall_clone_x86_linux
-#elif defined(VGA_arm64)
-#include "platform/internals_arm64.h"
-#define CORE_CLONE do_syscall_clone_arm64_linux
-#else
-#include "platform/internals_arm.h"
-#define CORE_CLONE do_syscall_clone_arm_linux
-#endif
 
 enum {
    STACK_SIZE = 4 << 20,
@@ -124,7 +111,7 @@ void idle_thread_start(void)
    vki_sigset_t usual;
    block_signals(False, &usual);
    idler.state = SLEEPING;
-   idler.id = (Int)CORE_CLONE(run, idler.stack + STACK_SIZE, SHARES_ALL, NULL, NULL, NULL, NULL);
+   idler.id = own_thread_clone(run, NULL, idler.stack + STACK_SIZE, SHARES_ALL);
    if (idler.id < 0)
       idler.state = ABSENT;
    VG_(sigprocmask)(VKI_SIG_SETMASK, &usual, NULL);

@@ -45,6 +45,9 @@ void descriptor_keep_on_exec(Int fd);
 // Closes it if it is open, and sets it to NO_DESCRIPTOR.
 void descriptor_close(Int* fd);
 
+// Closes all from that number on, the program's too. For a process that memlab has made.
+void descriptors_close_from(Int first);
+
 // Locks one byte of a file or folder. The lock lasts until the descriptor is closed. False if a lock through
 // another descriptor has that byte. Where the file system has no locks, every attempt succeeds.
 Bool descriptor_lock_byte(Int fd, ULong position);

@@ -27,6 +27,11 @@ Word socket_pair(Int ends[2])
    return KERNEL(socketpair, VKI_AF_UNIX, PACKETS, 0, ends);
 }
 
+Word socket_stream_pair(Int ends[2])
+{
+   return KERNEL(socketpair, VKI_AF_UNIX, VKI_SOCK_STREAM | OPEN_CLOSE_ON_EXEC, 0, ends);
+}
+
 Int socket_listen(const HChar* name)
 {
    struct vki_sockaddr_un address = {VKI_AF_UNIX};

@@ -8,6 +8,9 @@
 // Gives 0, or minus an errno.
 Word socket_pair(Int ends[2]);
 
+// The same without the bounds of messages, for a peer that reads lines.
+Word socket_stream_pair(Int ends[2]);
+
 // Listens under a name that is in no file system. Gives a hidden descriptor, or a negative number.
 Int socket_listen(const HChar* name);
 

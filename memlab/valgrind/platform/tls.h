@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Where the guest CPU's ABI keeps thread-local storage.
+// Where the guest CPU's ABI keeps thread-local storage, and which registers it keeps across calls.
 
 #pragma once
 
@@ -7,6 +7,11 @@
 #include "platform/range_map.h"
 
 #include "pub_tool_machine.h"
+
+typedef struct {
+   const HChar* name; // as Valgrind spells it, but for the case
+   UInt number;       // in DWARF
+} CpuRegister;
 
 #if defined(VGA_amd64)
 #include "platform/tls_amd64.h"
@@ -17,3 +22,11 @@
 #else
 #error "memlab does not know this CPU's thread-local storage"
 #endif
+
+static inline Bool cpu_is_kept_across_calls(UInt number)
+{
+   for (UInt i = 0; i < COUNT_OF(cpu_kept_registers); i++)
+      if (cpu_kept_registers[i].number == number)
+         return True;
+   return False;
+}

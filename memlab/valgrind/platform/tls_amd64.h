@@ -6,6 +6,9 @@
 // The size of glibc's descriptor of a thread, which has the values of pthread_setspecific.
 enum { CPU_THREAD_DESCRIPTOR_SIZE = 2368 };
 
+static const CpuRegister cpu_kept_registers[] = {
+   {"rbx", 3}, {"rbp", 6}, {"r12", 12}, {"r13", 13}, {"r14", 14}, {"r15", 15}};
+
 static inline Addr cpu_thread_pointer(ThreadId tid)
 {
    Addr pointer;

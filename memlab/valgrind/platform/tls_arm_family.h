@@ -5,8 +5,12 @@
 
 #if defined(VGA_arm64)
 enum { CPU_THREAD_DESCRIPTOR_SIZE = 1856, CPU_OFFSET_THREAD = offsetof(GuestState, guest_TPIDR_EL0) };
+static const CpuRegister cpu_kept_registers[] = {{"x19", 19}, {"x20", 20}, {"x21", 21}, {"x22", 22},
+   {"x23", 23}, {"x24", 24}, {"x25", 25}, {"x26", 26}, {"x27", 27}, {"x28", 28}, {"x29", 29}};
 #else
 enum { CPU_THREAD_DESCRIPTOR_SIZE = 1280, CPU_OFFSET_THREAD = offsetof(GuestState, guest_TPIDRURO) };
+static const CpuRegister cpu_kept_registers[] = {
+   {"r4", 4}, {"r5", 5}, {"r6", 6}, {"r7", 7}, {"r8", 8}, {"r9", 9}, {"r10", 10}, {"r11", 11}};
 #endif
 
 enum { CPU_THREAD_HEADER_SIZE = 2 * sizeof(Addr) };

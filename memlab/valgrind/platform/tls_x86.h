@@ -5,6 +5,8 @@
 
 enum { CPU_THREAD_DESCRIPTOR_SIZE = 1216 };
 
+static const CpuRegister cpu_kept_registers[] = {{"ebx", 3}, {"ebp", 5}, {"esi", 6}, {"edi", 7}};
+
 // The base of the segment that GS selects.
 static inline Addr cpu_thread_pointer(ThreadId tid)
 {

@@ -79,7 +79,7 @@ static Bool is_on_stack(const View* view, Addr address)
 
 static void visit_register(ThreadId tid, const HChar* name, UWord value)
 {
-   kept_visitor(&(Keeper){HEURISTIC_NONE, NULL, thread_of(tid)->number + 1}, value, kept_context);
+   kept_visitor(&(Keeper){HEURISTIC_NONE, NULL, thread_of(tid)->number + 1, name}, value, kept_context);
 }
 
 static void scan_registers(const View* view, KeptVisitor visit, void* context)

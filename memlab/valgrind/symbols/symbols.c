@@ -8,6 +8,10 @@
 #include "platform/internals.h"
 #include "platform/internals_archive.h"
 #include "setup/options.h"
+#include "core/stacks/answers.h"
+#include "platform/analyser_process.h"
+#include "symbols/analyser.h"
+#include "symbols/binaries.h"
 
 #include "pub_tool_debuginfo.h"
 #include "pub_tool_options.h"
@@ -126,6 +130,48 @@ static void add_frames(DiEpoch epoch, Addr ip)
    VG_(delete_IIPC)(cursor);
 }
 
+static Bool is_same_line(const Frame* a, const Frame* b)
+{
+   const HChar* slash = b->file ? VG_(strrchr)(b->file, '/') : NULL;
+   return a->file && slash && a->line == b->line && VG_(strstr)(a->file, slash);
+}
+
+// Valgrind gives an inlined function no class, and cannot read all forms of debug information.
+static void improve_frames(FrameId first, const Binary* binary)
+{
+   if (!VG_(clo_read_inline_info) || !binary_has_debug_information(&all_symbols, binary))
+      return;
+   Frame outer = all_symbols.frames.items[all_symbols.frames.count - 1];
+   VECTOR(Frame) found = {0};
+   Answer answer = analyser_ask(&all_symbols, "code\t%u\t%lu", binary->file, outer.ip - binary->bias);
+   while (answer_next_row(&answer)) {
+      Frame frame = {outer.ip, .object = outer.object, .epoch = outer.epoch, .level = found.count,
+         .is_inlined = True, .role = outer.role};
+      frame.function = answer_text(&answer);
+      frame.file = answer_text(&answer);
+      frame.line = answer_number(&answer);
+      vector_push(&found, frame);
+   }
+   if (found.count > 0 && found.items[0].file) {
+      Frame* last = &found.items[found.count - 1];
+      last->is_inlined = False;
+      last->function = outer.function ? outer.function : last->function;
+      Bool is_same_depth = found.count == all_symbols.frames.count - first;
+      for (UInt i = 0; i < found.count; i++) {
+         const Frame* known = is_same_depth ? &all_symbols.frames.items[first + i] : NULL;
+         found.items[i].is_from_analyser = !known;
+         found.items[i].short_function = known ? known->function : NULL;
+         if (known && is_same_line(known, &found.items[i]))
+            found.items[i].file = known->file;
+      }
+      ASSERT(all_symbols.frames.items);
+      all_symbols.frames.count = first;
+      vector_for_each (frame, &found)
+         vector_push(&all_symbols.frames, *frame);
+   }
+   vector_free(&found);
+}
+
 static FrameId resolve(Symbols* symbols, UInt epoch_number, Addr ip)
 {
    UWord key = ip ? ip : 1;
@@ -142,6 +188,7 @@ static FrameId resolve(Symbols* symbols, UInt epoch_number, Addr ip)
       *resolved = VG_(perm_malloc)(sizeof(Resolved), sizeof(UInt));
       **resolved = (Resolved){.first = all_symbols.frames.count};
       add_frames(epoch, ip);
+      improve_frames((*resolved)->first, binary_of(object));
    }
    (*resolved)->epoch = epoch_number;
    *word_map_slot(&latest_by_ip, key) = (UWord)*resolved;
@@ -151,6 +198,14 @@ static FrameId resolve(Symbols* symbols, UInt epoch_number, Addr ip)
 static const HChar* describe(Symbols* symbols, FrameId id)
 {
    const Frame* frame = &all_symbols.frames.items[id];
+   if (frame->is_from_analyser) {
+      static HChar text[4096];
+      const HChar* file = frame->file ? frame->file : "???";
+      const HChar* slash = VG_(strrchr)(file, '/');
+      VG_(snprintf)(text, sizeof text, "0x%lX: %s (%s:%u)", frame->ip,
+         frame->function ? frame->function : "???", slash ? slash + 1 : file, frame->line);
+      return text;
+   }
    DiEpoch epoch = {frame->epoch};
    archive_recall(epoch);
    InlIPCursor* cursor = VG_(new_IIPC)(epoch, frame->ip);
@@ -175,11 +230,14 @@ void symbols_start(void)
 {
    all_symbols = (Symbols){resolve, describe, demangle, .names = &all_names,
       .style = {options.depth,
-         VG_(clo_backtrace_size), options.alloc_fns, options.ignore_fns, &VG_(clo_show_below_main)}};
+         VG_(clo_backtrace_size), options.alloc_fns, options.ignore_fns, &VG_(clo_show_below_main)},
+         .ask = analyser_exchange};
+   analyser_process_find();
 }
 
 void symbols_note_loaded(const DebugInfo* object)
 {
    static UWord n_loads;
    *word_map_slot(&load_by_object, (UWord)object) = ++n_loads;
+   binaries_add(object);
 }

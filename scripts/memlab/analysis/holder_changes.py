@@ -97,7 +97,7 @@ def changed_holders(old: View, new: View, matcher: Matcher) -> list[SiteChange]:
         paths = {each: each.path for each in holder.walk() if own[each][0] != own[each][1]}
         stacks = [
             Change(
-                own[each][0], own[each][1], [label_frame(step.node.label) for step in path], range(len(path))
+                own[each][0], own[each][1], [label_frame(step.node.title) for step in path], range(len(path))
             )
             for each, path in paths.items()
         ]

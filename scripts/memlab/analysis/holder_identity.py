@@ -16,6 +16,7 @@ from memlab.model import Holder, Holders
 _PLACE = re.compile(r" \(([^()]+):(\d{1,9})\)")
 _THREAD_NAME = re.compile(r'(?<=\d) ".*"')
 _NAMELESS_CALL = re.compile(r"(?<! at )\b0x[0-9A-Fa-f]{1,16}\b")
+_LINKS = re.compile(r"(->\w+|(->)?\{[^{}]*\})\*")
 _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 
 
@@ -85,6 +86,11 @@ def _sharers(node: Holder) -> frozenset[str]:
     return frozenset(_name(label).text for label in node.shared_by or [node.label])
 
 
+def _path(node: Holder) -> str | None:
+    """Without the links of a list, which one that has a single node does not show."""
+    return _LINKS.sub("", node.path) or None
+
+
 def _root_name(each: _Candidate) -> Hashable:
     return each.node.kind, _sharers(each.node), each.node.shared_by_more
 
@@ -97,6 +103,8 @@ _ROOT_KEYS: tuple[Callable[[_Candidate], Hashable], ...] = (
     lambda each: _ADDRESS.sub("", each.node.label) if each.node.kind == "mapping" else None,
 )
 _BLOCK_KEYS: tuple[Callable[[_Candidate], Hashable], ...] = (
+    lambda each: (each.call, path) if (path := _path(each.node)) else None,
+    lambda each: _path(each.node),
     lambda each: (each.call, each.node.member),
     lambda each: (each.call, each.node.member, each.node.offset),
     lambda each: each.call,
@@ -178,9 +186,11 @@ class Identities:
         node = self.node(number, index)
         identity.members[number].append(index)
         if (number, node.retained) >= (identity.latest, identity.node.retained):
-            # While it is shared, a node has no member's name.
-            has_lost_member = identity.sometimes_shared and not node.member
-            identity.node = replace(node, member=identity.node.member) if has_lost_member else node
+            # While it is shared, a node has no member's name, and its path may be another sharer's.
+            if any(each.sometimes_shared for each in identity.path):
+                own = identity.node
+                node = replace(node, member=own.member, path=own.path, declared=own.declared)
+            identity.node = node
             identity.latest = number
 
     def _add_below(self, number: int, index: int, identity: Identity) -> None:
@@ -223,5 +233,10 @@ class Identities:
             if top is root and each.parent is root:
                 return None
             if top is not root and (is_named or is_likely):
-                homes[each] = is_named, number not in each.members, each.node.retained
+                homes[each] = (
+                    _path(each.node) == _path(node),
+                    is_named,
+                    number not in each.members,
+                    each.node.retained,
+                )
         return max(homes, key=homes.__getitem__) if homes else None

@@ -22,6 +22,13 @@ def _call_label(frame: Frame) -> str:
     return f"{frame_name(frame)} (in {library})" if ".so" in library else frame_name(frame)
 
 
+def relabelled(label: str, sites: Sequence[Frame]) -> str:
+    """The label for blocks of the same class from these sites, of which the first has most."""
+    class_name, of_class, _ = label.partition(" from ")
+    calls = list(dict.fromkeys(map(_call_label, sites)))
+    return (class_name + of_class if of_class else "") + calls[0] + (_OTHERS if len(calls) > 1 else "")
+
+
 def _call_key(label: str) -> str:
     """The line, if there is one: the tool shortens a function's name a little differently."""
     call = label.partition(" from ")[2] or label
@@ -46,10 +53,8 @@ class _Renamer:
         sizes: Counter[str] = Counter()
         for site, size in sites.values():
             sizes[calls[site]] += size
-        call = max(sizes, key=sizes.__getitem__)
-        class_name, of_class, _ = label.partition(" from ")
-        text = (class_name + of_class if of_class else "") + call + (_OTHERS if len(sizes) > 1 else "")
-        return text, next(site for site in calls if calls[site] == call)
+        ranked = sorted(calls, key=lambda site: -sizes[calls[site]])
+        return relabelled(label, [self.frames[site] for site in ranked]), ranked[0]
 
     def node(self, node: Holder) -> Holder:
         found = self._rename(node.label, ((row, size) for row, size, _ in node.stacks))

@@ -40,7 +40,7 @@ def retained_profile(profile: Profile) -> Profile:
         first = len(stacks)
         for node in part.holders.nodes:
             above = () if node.parent is None else stacks[first + node.parent]
-            stacks.append((frames.setdefault(label_frame(node.label), len(frames)), *above))
+            stacks.append((frames.setdefault(label_frame(node.title), len(frames)), *above))
         nodes += part.holders.nodes
     columns = {"retained": [node.bytes for node in nodes], "retained_blocks": [node.blocks for node in nodes]}
     heap = Heap(HOLDERS_HEAP, stacks, [""] * len(stacks), columns, observed=profile.heaps[0].observed)

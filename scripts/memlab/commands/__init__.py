@@ -14,5 +14,6 @@ COMMANDS = {
     "check": "fail when a profile is over its budget, for CI",
     "html": "write one offline page with a timeline and flame graphs",
     "graph": "draw the call graph as a picture",
+    "symbolize": "add names to a profile that was recorded without debug information",
     "export": "convert a profile for pprof, flame graph tools, kcachegrind or a spreadsheet",
 }

@@ -98,7 +98,10 @@ class Dashboard:
         ]
 
     def _holder(self, series: HolderSeries) -> Line:
-        below = "".join(f" -> {node.label}" for node in series.path[1:] + series.below)
+        nodes = series.path[1:] + series.below
+        # A path names all the steps before it too.
+        first = max((at for at, node in enumerate(nodes) if node.path), default=0)
+        below = "".join(f" -> {node.title}" for node in nodes[first:])
         return [root_label(series.path[0]), (below, "dim")]
 
     def _site(self, series: SiteSeries) -> Line:

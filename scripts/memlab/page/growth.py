@@ -79,11 +79,11 @@ def _site(growth: Growth, series: SiteSeries, stacks: list[int]) -> Json:
 def _holder(growth: Growth, series: HolderSeries) -> Json:
     return _figures(growth, series.values, series.trend, series.work_rate) | {
         "processes": series.processes,
-        "label": label(series.path[-1].label),
+        "label": label(series.path[-1].title),
         "isRest": series.is_rest,
         "sometimesShared": series.sometimes_shared,
         "id": series.path[-1].id,
         "deepestId": (series.below or series.path)[-1].id,
-        "above": [label(node.label) for node in series.path[:-1]],
-        "below": [label(node.label) for node in series.below],
+        "above": [label(node.title) for node in series.path[:-1]],
+        "below": [label(node.title) for node in series.below],
     }

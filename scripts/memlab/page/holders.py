@@ -25,10 +25,8 @@ class ShownHolders:
         pairs = pair_holders(rows.base, rows.view, rows.matcher) if rows.base else None
         gone = pairs.gone if pairs else []
         self.nodes = holders.nodes + [
-            Holder(
-                "", each.node.kind, each.node.label, 0, 0, 0, 0, member=each.node.member, parent=each.parent
-            )
-            for each in gone
+            Holder("", node.kind, node.label, 0, 0, 0, 0, member=node.member, path=node.path, parent=parent)
+            for node, parent, _ in gone
         ]
         # What each node retained in the base.
         self.before = pairs.before + [each.before for each in gone] if pairs else None
@@ -41,7 +39,7 @@ class ShownHolders:
     def _by_path(self) -> dict[tuple[Frame, ...], int]:
         paths: list[tuple[Frame, ...]] = []
         for node in self.nodes:
-            paths.append((*(() if node.parent is None else paths[node.parent]), label_frame(node.label)))
+            paths.append((*(() if node.parent is None else paths[node.parent]), label_frame(node.title)))
         return {path: index for index, path in reversed(list(enumerate(paths)))}
 
     def index_of(self, path: Sequence[Frame]) -> int | None:
@@ -60,7 +58,12 @@ def holders_data(shown: ShownHolders, rows: Rows) -> Json | None:
         "peakTime": format_duration(holders.ms) if holders.at_peak else None,
         "compared": before is not None,
         "nodes": [
-            _node(node, rows) | {"base": before[index] if before else 0, "gone": index >= len(holders.nodes)}
+            _node(node, rows)
+            | {
+                "step": _step(node, shown.nodes),
+                "base": before[index] if before else 0,
+                "gone": index >= len(holders.nodes),
+            }
             for index, node in enumerate(shown.nodes)
         ],
         "main": [
@@ -73,6 +76,7 @@ def holders_data(shown: ShownHolders, rows: Rows) -> Json | None:
         ],
         "cycles": [
             cycle._asdict()
+            | {"path": printable(cycle.path)}
             | {"links": [link._asdict() | {"label": label(link.label)} for link in cycle.links]}
             for cycle in holders.cycles
         ],
@@ -81,6 +85,14 @@ def holders_data(shown: ShownHolders, rows: Rows) -> Json | None:
             for each in holders.interior
         ],
     }
+
+
+def _step(node: Holder, nodes: Sequence[Holder]) -> str:
+    """What its row adds to the row above."""
+    above = "" if node.parent is None else nodes[node.parent].path
+    rest = node.path.removeprefix(above)
+    step = rest if rest.startswith((".", "->", "[")) else node.path
+    return printable(step or (f".{node.member}" if node.member else ""))
 
 
 def _node(node: Holder, rows: Rows) -> Json:
@@ -96,6 +108,10 @@ def _node(node: Holder, rows: Rows) -> Json:
         "folded": node.folded,
         "offset": node.offset,
         "member": printable(node.member),
+        "path": printable(node.path),
+        "type": printable(node.type),
+        "declared": printable(node.declared),
+        "elements": node.elements,
         "frame": node.frame,
         "stacks": [(rows.of_heap_row[row], *sizes) for row, *sizes in node.stacks if row in rows.of_heap_row],
         "sharedBy": list(map(label, node.shared_by)),

@@ -27,6 +27,10 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
             folded=field(row, "folded", False),
             offset=number(row, "offset") if "offset" in row else None,
             member=text(row, "member"),
+            path=text(row, "path"),
+            type=text(row, "type"),
+            declared=f"{text(row, 'file')}:{number(row, 'line')}" if "path" in row and "file" in row else "",
+            elements=number(row, "elements") if "elements" in row else None,
             symbol=text(row, "symbol"),
             thread=number(row, "thread"),
             frame=optional_index(row, "frame", frame_count),
@@ -57,7 +61,7 @@ def _cycle(row: Record) -> Cycle:
         for link in records(row, "links")
     ]
     sizes = number(row, "count"), number(row, "bytes"), number(row, "blocks")
-    return Cycle(*sizes, links, field(row, "truncated", False))
+    return Cycle(*sizes, links, field(row, "truncated", False), text(row, "path"))
 
 
 def _interior(row: Record) -> InteriorPointer:

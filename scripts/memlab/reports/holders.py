@@ -17,7 +17,21 @@ def _origin(label: str) -> str:
     return f"of {label}" if " from " in label else f"from {label}"
 
 
+def _named_step(node: Holder) -> str:
+    place = f" ({node.declared})" if node.declared else ""
+    facts = [node.type] if node.type else []
+    if node.elements is not None:
+        facts.append(plural(node.elements, "element"))
+    else:
+        facts.append(
+            f"{plural(node.blocks, 'linked block' if node.folded else 'block')} {_origin(node.label)}"
+        )
+    return f"{node.path}{place}: {', '.join(facts)}"
+
+
 def step(node: Holder) -> str:
+    if node.path:
+        return _named_step(node)
     where = f"in .{node.member}: " if node.member else f"at +{node.offset}: " if node.offset else ""
     return f"{where}{plural(node.blocks, 'linked block' if node.folded else 'block')} {_origin(node.label)}"
 
@@ -69,6 +83,8 @@ def print_holders(out: Output, holders: Holders, whose: str, top: int, lines: in
 def _print_cycle(out: Output, cycle: Cycle, width: int) -> None:
     summary = f"{plural(cycle.copies, 'cycle')} of this shape, {plural(cycle.blocks, 'block')} lost"
     out.line((f"  {format_size(cycle.bytes):>{width}}  ", "bold"), summary)
+    if cycle.path:
+        out.line(" " * (width + 6), (cycle.path, "bold"))
     for position, link in enumerate(cycle.links, 1):
         target = "the first" if position == len(cycle.links) and not cycle.truncated else "the next"
         if len(cycle.links) == 1:

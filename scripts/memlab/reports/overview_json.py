@@ -70,6 +70,7 @@ def _growth(growth: Growth) -> Json:
             | {
                 "path": [node.label for node in each.path],
                 "below": [node.label for node in each.below],
+                "members": [node.path for node in each.path + each.below if node.path],
                 "rest": each.is_rest,
                 "sometimes_shared": each.sometimes_shared,
             }
@@ -91,10 +92,12 @@ def _node(node: Holder) -> Json:
         "retained_blocks",
         "folded",
         "offset",
+        "elements",
     )
     fields = {name: value for name in names if (value := getattr(node, name)) is not None}
-    if node.member:
-        fields["member"] = node.member
+    fields |= {
+        name: value for name in ("member", "path", "type", "declared") if (value := getattr(node, name))
+    }
     return fields | (
         {"holders": node.shared_by, "more_holders": node.shared_by_more} if node.shared_by else {}
     )
@@ -112,6 +115,7 @@ def _holders(holders: Holders) -> Json:
                 "blocks": cycle.blocks,
                 "links": [link._asdict() for link in cycle.links],
                 "truncated": cycle.truncated,
+                **({"path": cycle.path} if cycle.path else {}),
             }
             for cycle in holders.cycles
         ],

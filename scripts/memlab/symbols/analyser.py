@@ -5,12 +5,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from memlab import installation
 from memlab.errors import MemlabError
+
+_NO_FILES_BYTE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # JSON can spell these
 
 
 class Frame(NamedTuple):
@@ -74,7 +77,7 @@ class Analyser(contextlib.AbstractContextManager["Analyser"]):
         pipe = subprocess.PIPE
         self._process = subprocess.Popen([path], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         self._answers: dict[tuple[object, ...], list[list[str]]] = {}
-        self._object_count = 0
+        self._numbers: dict[tuple[str, str], int] = {}
         for folder in debug_folders:
             self._send("folder", folder)
 
@@ -85,9 +88,10 @@ class Analyser(contextlib.AbstractContextManager["Analyser"]):
     def _send(self, *fields: object) -> None:
         assert self._process.stdin
         line = "\t".join(str(field).replace("\t", "?").replace("\n", "?") for field in fields) + "\n"
+        line = _NO_FILES_BYTE.sub("?", line)
         # If the analyser has ended, the missing answer says so.
         with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write(os.fsencode(line))
+            self._process.stdin.write(line.encode(errors="surrogateescape"))
             self._process.stdin.flush()
 
     def ask(self, *fields: object) -> list[list[str]]:
@@ -104,9 +108,9 @@ class Analyser(contextlib.AbstractContextManager["Analyser"]):
         return self._answers[fields]
 
     def add_object(self, path: str, build_id: str) -> int:
-        self._send("object", self._object_count, build_id, path)
-        self._object_count += 1
-        return self._object_count - 1
+        if (path, build_id) not in self._numbers:
+            self._send("object", len(self._numbers), build_id, path)
+        return self._numbers.setdefault((path, build_id), len(self._numbers))
 
     def status(self, number: int) -> str:
         return self.ask("status", number)[0][0]

@@ -106,7 +106,7 @@ function cyclesPanel({ cycles }) {
       repeats > 1 && el("span", { class: "tag" }, `× ${formatCount(repeats)}`),
       el("div", { class: "place" }, `↓ pointer at offset ${formatCount(offset)}`),
     );
-  const cycle = ({ copies, bytes, blocks, links, truncated }) =>
+  const cycle = ({ copies, bytes, blocks, links, truncated, path }) =>
     el(
       "article",
       { class: "cycle" },
@@ -116,6 +116,7 @@ function cyclesPanel({ cycles }) {
         el("b", {}, amountText(bytes)),
         ` in ${plural(blocks, "block")}, lost in ${plural(copies, "cycle")}`,
       ),
+      path && el("p", {}, el("code", {}, path)),
       el(
         "ol",
         {},

@@ -90,7 +90,8 @@ class HoldersView {
   /** Keeps what the search finds, and returns the first of it. */
   filter() {
     const test = searched();
-    const isFound = ({ label, member }) => test(label.full) || (member && test(`.${member}`));
+    const isFound = ({ label, step, path, type }) =>
+      [label.full, step, path, type].some((text) => text && test(text));
     const found = test && this.holders.nodes.filter(isFound);
     this.outline.keep(found);
     return found?.[0];
@@ -143,8 +144,9 @@ class HoldersView {
     };
     const label = [
       twisty,
-      (node.member || node.offset > 0) &&
-        el("span", { class: "place offset" }, node.member ? `.${node.member}` : `+${node.offset}`),
+      node.step
+        ? el("span", { class: "step", title: node.path }, node.step)
+        : node.offset > 0 && el("span", { class: "place offset" }, `+${node.offset}`),
       holderLabel(node.label),
       node.gone && tag("gone"),
       node.folded && tag("linked"),
@@ -178,7 +180,10 @@ class HoldersView {
       ],
       ["Of all live bytes", formatShare(node.retained, holders.total)],
       node.blocks > 0 && ["Own", inBlocks(node.bytes, node.blocks)],
-      node.member && ["Member", node.member],
+      node.path ? ["Path", el("code", {}, node.path)] : node.member && ["Member", node.member],
+      node.type && ["Type", el("code", {}, node.type)],
+      node.declared && ["Declared at", node.declared],
+      Number.isInteger(node.elements) && ["Elements", formatCount(node.elements)],
       node.offset !== null && ["Pointed to from", `offset ${formatCount(node.offset)} of its holder`],
       node.rate && ["Grows steadily", node.rate],
     ];
@@ -186,7 +191,7 @@ class HoldersView {
       el(
         "button",
         { type: "button", class: "link", onclick: () => this.open(other) },
-        holderLabel(other.label),
+        holderLabel(other.path ? { name: other.path, place: other.declared, full: other.path } : other.label),
       );
     const sharer = (label) => {
       const root = holders.nodes.find((each) => each.label.full === label.full);

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the analyser has said about types. Each question is asked once in a run.
+//
+// A shape says what a stretch of memory holds: an object of some type, or the insides of a container. A slot
+// is one word of a shape.
+
+#pragma once
+
+#include "core/stacks/answers.h"
+#include "core/support/vector.h"
+#include "core/support/word_map.h"
+
+// docs/analyser.md explains these.
+typedef enum {
+   SLOT_UNKNOWN,
+   SLOT_ARRAY,
+   SLOT_DATA,
+   SLOT_POINTER,
+   SLOT_OWNER,
+   SLOT_SHARER,
+   SLOT_COMPANION,
+   SLOT_CONTAINER,
+   SLOT_INSIDE,
+   SLOT_BORROWER,
+} SlotKind;
+
+typedef struct {
+   const HChar* file; // without its directory; NULL if unknown
+   UInt line;
+} Place;
+
+struct Shape;
+
+// A zeroed one is empty, and needs only its symbols.
+typedef struct {
+   Symbols* symbols;
+   WordMap by_handle;
+} Shapes;
+
+typedef struct {
+   SlotKind kind;
+   const HChar* path; // such as ".cache.by_name", or NULL
+   Place place;
+   struct Shape* target;
+   const HChar* container; // the name of its type
+   UWord start, stride, length;
+   Bool has_count;
+   Long count_at;
+   UWord count_unit;
+} ShapeSlot;
+
+typedef struct Shape {
+   Shapes* all;
+   const HChar* handle;
+   const HChar* name;
+   SizeT size; // 0 if it fills its block
+   ULong identity;
+   Bool has_virtual_table, may_repeat, starts_block, is_inside;
+   VECTOR(const ShapeSlot*) ranges; // the slots that stand for many words
+   WordMap slots;                   // by offset, plus 1
+} Shape;
+
+typedef struct {
+   const HChar* name;
+   Place place;
+   Shape* shape;
+} Variable;
+
+enum { MAX_TRAIL = 8 };
+
+// The way from the start of a shape to one word: through arrays, if any, and then to the word's own slot.
+typedef struct {
+   UInt count; // 0 if nothing is known about the word
+   const ShapeSlot* slots[MAX_TRAIL];
+} Trail;
+
+// NULL if the handle is, or if the analyser does not know it.
+Shape* shape_of_handle(Shapes* shapes, const HChar* handle);
+
+void shape_find(Shape* shape, UWord offset, Trail* trail);
+
+// Never NULL.
+const HChar* trail_path(Names* names, const Trail* trail);
+Place trail_place(const Trail* trail);
+
+// Reads a file and a line.
+Place place_in_answer(Answer* answer);

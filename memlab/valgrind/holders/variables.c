@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The variables that the debug information has at an address, in a frame or in a register.
+
+#include "holders/variables.h"
+
+#include "platform/tls.h"
+
+// A variable, or one piece of it. docs/analyser.md explains the fields.
+typedef struct {
+   HChar base;
+   Word offset;
+   SizeT size, start;
+   const HChar* handle;
+   Variable variable;
+} Local;
+
+typedef struct {
+   UInt number;
+   Word offset; // from the caller's stack pointer
+} SavedRegister;
+
+// What is known about the frame of a function at one address.
+typedef struct {
+   Bool has_locals, has_asked_for_saved, has_saved;
+   VECTOR(Local) locals;
+   VECTOR(SavedRegister) saved;
+} Layout;
+
+static Shapes* shapes;
+static PairMap global_by_file_and_address;
+static PairMap layout_by_file_and_address;
+
+void variables_use_shapes(Shapes* known)
+{
+   shapes = known;
+}
+
+const Variable* variables_global(const Binary* binary, Addr in_file, Bool is_thread_local)
+{
+   if (!binary_has_debug_information(&all_symbols, binary))
+      return NULL;
+   Variable** known =
+      (Variable**)pair_map_slot(&global_by_file_and_address, 2 * binary->file + is_thread_local, in_file);
+   if (!*known) {
+      Variable* variable = *known = VG_(calloc)("memlab.variables", 1, sizeof(Variable));
+      Answer answer =
+         analyser_ask(&all_symbols, "%s\t%u\t%lu", is_thread_local ? "tls" : "data", binary->file, in_file);
+      if (answer_next_row(&answer) && answer_text(&answer) && (Addr)answer_number(&answer) == in_file) {
+         answer_number(&answer);
+         variable->name = answer_text(&answer);
+         const HChar* handle = answer_text(&answer);
+         variable->place = place_in_answer(&answer);
+         variable->shape = shape_of_handle(shapes, handle);
+      }
+   }
+   return (*known)->name ? *known : NULL;
+}
+
+static Layout* layout_of(const StackFrame* frame)
+{
+   static Layout nothing = {True, True};
+   if (!frame->binary)
+      return &nothing;
+   Layout** known = (Layout**)pair_map_slot(
+      &layout_by_file_and_address, frame->binary->file, frame->ip - frame->binary->bias);
+   if (!*known)
+      *known = VG_(calloc)("memlab.variables", 1, sizeof(Layout));
+   return *known;
+}
+
+static Layout* with_locals(const StackFrame* frame)
+{
+   Layout* layout = layout_of(frame);
+   Answer answer = {0};
+   if (!layout->has_locals && binary_has_debug_information(&all_symbols, frame->binary))
+      answer =
+         analyser_ask(&all_symbols, "locals\t%u\t%lu", frame->binary->file, frame->ip - frame->binary->bias);
+   layout->has_locals = True;
+   while (answer_next_row(&answer)) {
+      const HChar* base = answer_text(&answer);
+      Local local = {base ? base[0] : '?'};
+      local.offset = answer_number(&answer);
+      local.size = answer_number(&answer);
+      local.start = answer_number(&answer);
+      local.variable.name = answer_text(&answer);
+      local.handle = answer_text(&answer);
+      local.variable.place = place_in_answer(&answer);
+      if (local.variable.name)
+         vector_push(&layout->locals, local);
+   }
+   return layout;
+}
+
+static const Layout* with_saved_registers(const StackFrame* frame)
+{
+   Layout* layout = layout_of(frame);
+   if (layout->has_asked_for_saved)
+      return layout;
+   layout->has_asked_for_saved = True;
+   Answer answer =
+      analyser_ask(&all_symbols, "saved\t%u\t%lu", frame->binary->file, frame->ip - frame->binary->bias);
+   layout->has_saved = answer_next_row(&answer);
+   while (answer_has_field(&answer)) {
+      UInt number = answer_number(&answer);
+      vector_push(&layout->saved, (SavedRegister){number, answer_number(&answer)});
+   }
+   return layout;
+}
+
+static void take(Local* local, UWord offset, StackSpot* spot)
+{
+   local->variable.shape = shape_of_handle(shapes, local->handle);
+   spot->variable = &local->variable;
+   spot->offset = local->start + offset;
+   spot->is_whole = local->base != 'r' && local->variable.shape && local->size == local->variable.shape->size;
+}
+
+static Bool find_in_memory(const StackFrame* frame, Addr address, StackSpot* spot)
+{
+   Layout* layout = with_locals(frame);
+   vector_for_each (local, &layout->locals) {
+      Addr base = local->base == 'c' ? frame->caller_sp : local->base == 's' ? frame->sp : frame->fp;
+      if (local->base != 'r' && address - (base + local->offset) < local->size) {
+         take(local, address - (base + local->offset), spot);
+         return True;
+      }
+   }
+   return False;
+}
+
+static Bool may_have_changed(const StackFrame* frame, UInt number)
+{
+   const Layout* layout = with_saved_registers(frame);
+   vector_for_each (saved, &layout->saved)
+      if (saved->number == number)
+         return True;
+   return !layout->has_saved;
+}
+
+// A function that does not save a register leaves its caller's value there. The outermost name is the best.
+static const StackFrame* find_in_register(const StackFrame* frame, UInt number, StackSpot* spot)
+{
+   const StackFrame* found = NULL;
+   for (; cpu_is_kept_across_calls(number) && frame->has_named_callers; frame++) {
+      Layout* layout = with_locals(frame);
+      vector_for_each (local, &layout->locals) {
+         if (found != frame && local->base == 'r' && local->offset == (Word)number) {
+            take(local, 0, spot);
+            found = frame;
+         }
+      }
+      if (frame->is_outermost || may_have_changed(frame, number))
+         break;
+   }
+   return found;
+}
+
+const StackFrame* variables_in_frame(const StackFrame* frame, Addr address, StackSpot* spot)
+{
+   if (find_in_memory(frame, address, spot))
+      return frame;
+   // The arguments that a function gets on the stack lie in its caller's frame.
+   if (!frame->is_innermost && find_in_memory(frame - 1, address, spot))
+      return frame - 1;
+   if (frame->is_outermost || !frame[1].has_named_callers)
+      return NULL;
+   const Layout* layout = with_saved_registers(frame);
+   vector_for_each (saved, &layout->saved)
+      if (address == frame->caller_sp + saved->offset)
+         return find_in_register(frame + 1, saved->number, spot);
+   return NULL;
+}
+
+const StackFrame* variables_in_register(const StackFrame* innermost, const HChar* name, StackSpot* spot)
+{
+   for (UInt i = 0; i < COUNT_OF(cpu_kept_registers); i++)
+      if (VG_(strcasecmp)(name, cpu_kept_registers[i].name) == 0)
+         return find_in_register(innermost, cpu_kept_registers[i].number, spot);
+   return NULL;
+}

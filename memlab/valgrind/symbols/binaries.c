@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Lists each executable and library that the program loads.
+
+#include "symbols/binaries.h"
+
+#include "symbols/elf_file.h"
+#include "symbols/analyser.h"
+#include "platform/names.h"
+
+#include "pub_tool_seqmatch.h"
+
+enum { LONGEST_BUILD_ID = 64 };
+
+static WordMap by_object; // the core reuses the memory of an object that it has not kept
+static PairMap by_file_and_bias;
+static PairMap file_by_path_and_build; // counted from 1
+
+static const HChar* read_build_id(const DebugInfo* object)
+{
+   struct {
+      ELF_TYPE(Nhdr) header;
+      HChar owner[sizeof "GNU"];
+      UChar bytes[LONGEST_BUILD_ID];
+   } note = {{0}};
+   ElfFile file;
+   if (elf_open(&file, object)) {
+      elf_read(&file, elf_section(&file, ".note.gnu.build-id"), 0, &note, sizeof note);
+      elf_close(&file);
+   }
+   HChar text[2 * LONGEST_BUILD_ID + 1] = "";
+   for (UInt i = 0; i < MIN_OF(note.header.n_descsz, LONGEST_BUILD_ID); i++)
+      VG_(sprintf)(text + 2 * i, "%02x", note.bytes[i]);
+   return name_intern(text);
+}
+
+static Bool is_runtime(const DebugInfo* object)
+{
+   static const HChar* const names[] = {"libc.so*", "ld-*.so*", "libm.so*", "libdl.so*", "libpthread.so*",
+      "libgcc_s.so*", "libstdc++.so*", "libc++.so*", "libc++abi.so*"};
+   for (UInt i = 0; i < COUNT_OF(names); i++)
+      if (VG_(string_match)(names[i], VG_(DebugInfo_get_soname)(object)))
+         return True;
+   return VG_(strstr)(VG_(DebugInfo_get_filename)(object), "/vgpreload_") != NULL;
+}
+
+void binaries_add(const DebugInfo* object)
+{
+   Addr code = VG_(DebugInfo_get_text_avma)(object);
+   Binary binary = {all_symbols.binaries.count,
+      name_intern(VG_(DebugInfo_get_filename)(object)), read_build_id(object),
+         VG_(DebugInfo_get_text_bias)(object), code,
+            code + VG_(DebugInfo_get_text_size)(object), .is_runtime = is_runtime(object)};
+   UWord* file = pair_map_slot(&file_by_path_and_build, (UWord)binary.path, (UWord)binary.build_id);
+   if (!*file) {
+      *file = binary.number + 1;
+      analyser_add_object(binary.number, binary.build_id, binary.path, !binary.is_runtime);
+   }
+   binary.file = *file - 1;
+   Binary** known = (Binary**)pair_map_slot(&by_file_and_bias, binary.file, binary.bias);
+   if (!*known) {
+      *known = VG_(perm_malloc)(sizeof(Binary), sizeof(Addr));
+      **known = binary;
+      vector_push(&all_symbols.binaries, *known);
+   }
+   *word_map_slot(&by_object, (UWord)object) = (UWord)*known;
+}
+
+const Binary* binary_of(const DebugInfo* object)
+{
+   return object ? (Binary*)word_map_get(&by_object, (UWord)object) : NULL;
+}
