@@ -18,6 +18,7 @@ static void number_slots(void)
          vector_push(&block_index.slab_of_page, block_index.slabs.count);
       vector_push(&block_index.slabs, slab);
    }
+   block_index.latest_slab = allocator_next_slab(NULL);
    block_index.n_ids = block_index.n_slot_ids = n_ids;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
    BlockId n_slot_ids;
    VECTOR(Slab*) slabs;
    VECTOR(UInt) slab_of_page; // the slab that has the first id of each page of ids
+   Slab* latest_slab;         // where the last look-up by id ended. The next mostly ends there too
    VECTOR(IndexedCustomBlock) custom;
    Addr custom_start, custom_end;
    WordMap carved;    // heap blocks that hold custom blocks. As in memcheck, only the inner ones count
@@ -41,6 +42,14 @@ static inline Block block_index_custom_block(UInt index)
    return (Block){block_index.n_slot_ids + index, custom->start, custom->size, custom->site};
 }
 
+ALWAYS_INLINE Slab* block_index_slab_of(BlockId id)
+{
+   Slab** slab = &block_index.slabs.items[block_index.slab_of_page.items[id / ID_PAGE]];
+   while (id - (*slab)->first_id >= (*slab)->n_slots)
+      slab++;
+   return *slab;
+}
+
 // False if no block has the id.
 ALWAYS_INLINE Bool block_index_get(BlockId id, Block* block)
 {
@@ -48,10 +57,10 @@ ALWAYS_INLINE Bool block_index_get(BlockId id, Block* block)
       *block = block_index_custom_block(id - block_index.n_slot_ids);
       return True;
    }
-   Slab** slab = &block_index.slabs.items[block_index.slab_of_page.items[id / ID_PAGE]];
-   while (id - (*slab)->first_id >= (*slab)->n_slots)
-      slab++;
-   Slot slot = slab_slot(*slab, id - (*slab)->first_id);
+   Slab* slab = block_index.latest_slab;
+   if (UNLIKELY(id - slab->first_id >= slab->n_slots))
+      slab = block_index.latest_slab = block_index_slab_of(id);
+   Slot slot = slab_slot(slab, id - slab->first_id);
    if (slot.record->state != SLOT_LIVE || UNLIKELY(word_map_get(&block_index.carved, slot.start)))
       return False;
    *block = (Block){id, slot.start, slot_block_size(&slot), ledger.sites.items[slot.record->site]};
