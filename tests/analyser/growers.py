@@ -121,7 +121,7 @@ class Case:
                 "plain": f"struct {name} {{ {body} }};",
                 "base": f"struct {name}Base {{ {body} }}; struct {name} : {name}Base {{ int own; }};",
                 "second base": f"struct {name}Base {{ {body} }}; struct {name} : Other, {name}Base {{}};",
-                "virtual base": f"struct {name}V {{ {body} }}; struct {name} : virtual {name}V {{ char c; }};",
+                "virtual base": f"struct {name}V {{ {body} }}; struct {name} : virtual {name}V {{ int n; }};",
                 "derived": f"struct {name} : Other, Plugin {{ {body} }};",
             }[kind]
         )
