@@ -41,7 +41,8 @@ static void print_descendants(Listing* listing, BlockId top)
    for (BlockId link = listing->first_child[top]; link && listing->n_left > 0; listing->n_left--) {
       Block block;
       BlockId id = link - 1;
-      block_index_get(id, &block);
+      Bool is_live = block_index_get(id, &block);
+      tl_assert(is_live);
       VG_(umsg)("%*s%p[%lu] indirect loss record %u\n", 2 * (Int)MIN_OF(level, MAX_INDENTED_LEVELS), "",
          (void*)block.start, block.size, record_of(&block)->number);
       link = listing->first_child[id];
