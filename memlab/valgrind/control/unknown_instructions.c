@@ -51,8 +51,15 @@ static Bool is_trap(const UChar* code)
    return code[0] == 0x0F && code[1] == 0x0B;
 }
 #else
-#define is_avx_512(code) False
-#define is_trap(code) False
+static Bool is_avx_512(const UChar* code)
+{
+   return False;
+}
+
+static Bool is_trap(const UChar* code)
+{
+   return False;
+}
 #endif
 
 static void thread_ended(ThreadId tid)
