@@ -8,8 +8,10 @@ import test_tracked_pools as pools
 
 from support.heap_logs import heap_of, live_sizes
 from support.holders import holders_of
-from support.paths import line_of
+from support.paths import VALGRIND_LIB, line_of
 from support.platforms import PLATFORMS
+from support.profiles import memlab
+from support.running import load_profile
 
 shapes = holders.shapes
 record = call_graphs.record
@@ -30,10 +32,14 @@ def test_stacks_and_thread_locals_are_named(shapes, platform):
     assert labels[5000] == "stack of thread 1" + ("" if platform.name == "armhf" else " in roots")
 
 
-def test_holders_lead_from_a_global_to_the_bytes(shapes, platform):
-    top = holders_of(shapes("cache members").profile)
+def test_holders_lead_from_a_global_to_the_bytes(shapes, platform, monkeypatch, tmp_path):
+    """A board has no analyser, so its names come from `memlab symbolize`."""
+    monkeypatch.setenv("VALGRIND_LIB", str(VALGRIND_LIB))
+    memlab("symbolize", shapes("cache members").file("memlab.out"), "-o", tmp_path / "named")
+    top = holders_of(load_profile(tmp_path / "named"))
     replies = top.child("g_cache").heaviest_path()[-1]
     assert (replies["bytes"], replies["blocks"]) == (2_000_000, 20_000)
+    assert replies["path"] == "g_cache[*]->next*->value"
     state = top.child("'g_state'")
     assert state["line"] == line_of(holders.SHAPES, "} g_state")
     assert [node["member"] for node in state.children][:2] == ["names", "slots"]

@@ -6,27 +6,69 @@
 #include "core/holders/dominators.h"
 #include "core/holders/origins.h"
 
+enum { SHORTEST_CHAIN = 64 };
+
+// What a block has in common with the others of a chain.
+typedef struct {
+   UInt origin;
+   SizeT size;
+   UWord offset; // of its last pointer
+} Link;
+
+typedef struct {
+   HeapGraph* graph;
+   SizeT n_pointers;
+   Addr last_pointer;
+   Bool points_at_start;
+} Scan;
+
 // The block that is being scanned is the latest vertex.
 static void link_words(Addr start, const UWord* words, SizeT count, void* context)
 {
-   HeapGraph* graph = context;
-   const LeakSearch* search = graph->study->search;
+   Scan* scan = context;
+   FlowGraph* flow = &scan->graph->flow;
+   const LeakSearch* search = scan->graph->study->search;
    Block block;
-   for (SizeT i = 0; i < count; i++)
-      if (leak_search_find(search, words[i], &block))
-         flow_graph_link(&graph->flow, graph->flow.n_vertices - 1, block.id);
+   for (SizeT i = 0; i < count; i++) {
+      if (leak_search_find(search, words[i], &block)) {
+         flow_graph_link(flow, flow->n_vertices - 1, block.id);
+         scan->n_pointers++;
+         scan->last_pointer = start + i * sizeof(UWord);
+         scan->points_at_start = words[i] == block.start;
+      }
+   }
+}
+
+static void end_chain(HeapGraph* graph, Chain chain)
+{
+   if (chain.last - chain.first >= SHORTEST_CHAIN)
+      vector_push(&graph->chains, chain);
 }
 
 static void explore(HeapGraph* graph, Vertex root, BlockId first)
 {
    Study* study = graph->study;
+   Chain chain = {0};
+   Link common = {0};
    flow_graph_link(&graph->flow, root, first);
    for (Vertex vertex; (vertex = flow_graph_next(&graph->flow));) {
       Block block;
+      Scan scan = {graph};
       view_get(study->view, graph->flow.subject_of[vertex], &block);
       graph->origin[vertex] = origin_of(study, &block);
-      view_scan(study->view, &block, link_words, graph);
+      view_scan(study->view, &block, link_words, &scan);
+      if (scan.n_pointers != 1 || !scan.points_at_start)
+         continue;
+      Link link = {graph->origin[vertex], block.size, scan.last_pointer - block.start};
+      if (vertex != chain.last + 1 || graph->flow.parent[vertex] != chain.last ||
+         link.origin != common.origin || link.size != common.size || link.offset != common.offset) {
+         end_chain(graph, chain);
+         chain.first = vertex;
+         common = link;
+      }
+      chain.last = vertex;
    }
+   end_chain(graph, chain);
 }
 
 static Bool has_all_blocks(const HeapGraph* graph)
@@ -85,4 +127,18 @@ void heap_graph_free(HeapGraph* graph)
    flow_graph_free_table(&graph->flow, graph->dominator, sizeof(Vertex));
    flow_graph_free(&graph->flow);
    roots_free(&graph->roots);
+   vector_free(&graph->chains);
+}
+
+Vertex heap_graph_end_of_chain(const HeapGraph* graph, Vertex vertex)
+{
+   SizeT n_before = 0;
+   for (SizeT high = graph->chains.count; n_before < high;) {
+      SizeT middle = n_before + (high - n_before) / 2;
+      if (graph->chains.items[middle].first <= vertex)
+         n_before = middle + 1;
+      else
+         high = middle;
+   }
+   return n_before > 0 ? MAX_OF(graph->chains.items[n_before - 1].last, vertex) : vertex;
 }

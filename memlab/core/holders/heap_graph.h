@@ -6,6 +6,12 @@
 #include "core/holders/flow_graph.h"
 #include "core/holders/roots.h"
 
+// Consecutive vertices of one origin and size. Each but the last has just one pointer, always at the same
+// offset, to the start of the next. Whatever is true of one such step is true of them all.
+typedef struct {
+   Vertex first, last;
+} Chain;
+
 // A vertex's subject is a block's id, or `n_ids` plus the index of a root.
 typedef struct {
    Study* study;
@@ -14,10 +20,14 @@ typedef struct {
    Roots roots;
    UInt* origin; // by vertex, for blocks
    Vertex* dominator;
+   VECTOR(Chain) chains; // the long ones, in order
 } HeapGraph;
 
 HeapGraph heap_graph_build(Study* study);
 void heap_graph_free(HeapGraph* graph);
+
+// The vertex itself if it is in no chain.
+Vertex heap_graph_end_of_chain(const HeapGraph* graph, Vertex vertex);
 
 // NULL for a block.
 ALWAYS_INLINE const Root* heap_graph_root(const HeapGraph* graph, Vertex vertex)

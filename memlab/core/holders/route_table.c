@@ -175,3 +175,24 @@ void route_table_note_link(RouteTable* table, const Arrival* arrival)
    if (!offsets->is_mixed)
       offsets->links[offsets->n_links++] = arrival->link_offset - 1;
 }
+
+static UWord common_divisor(UWord a, UWord b)
+{
+   while (b) {
+      UWord rest = a % b;
+      a = b;
+      b = rest;
+   }
+   return a;
+}
+
+void offsets_add(Offsets* known, Offsets now)
+{
+   if (!known->is_known)
+      *known = now;
+   known->is_mixed |= known->depth != now.depth || known->code != now.code || known->class != now.class;
+   known->stride =
+      common_divisor(MAX_OF(now.first, known->first) - MIN_OF(now.first, known->first), known->stride);
+   known->first = MIN_OF(known->first, now.first);
+   known->last = MAX_OF(known->last, now.first);
+}

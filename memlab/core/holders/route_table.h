@@ -30,3 +30,6 @@ Arrival route_table_follow(RouteTable* table, const Pointer* pointer);
 
 // Once a block has really been reached in this way.
 void route_table_note_link(RouteTable* table, const Arrival* arrival);
+
+// `now` is about one more pointer.
+void offsets_add(Offsets* known, Offsets now);

@@ -10,7 +10,7 @@
 // Without a type, blocks from one stack at more offsets than this are taken for the elements of an array.
 enum { MOST_MEMBERS_ALIKE = 8 };
 
-enum { N_PRECEDENTS = 256 };
+enum { N_PRECEDENTS = 256, CHAIN_CHECK_INTERVAL = 16 };
 
 // A vertex's state is its origin at first, and then the arrival of the best pointer so far.
 #define HAS_ARRIVAL (1U << 30)
@@ -56,6 +56,7 @@ typedef struct {
    Vertex current;       // that has the source
    RouteId latest_owned; // by the smart pointer that ends here:
    Addr latest_owner_end;
+   Bool is_in_list; // the block has led to another that is read just as it is
    Bool has_found_array;
    Precedent precedents[N_PRECEDENTS];
 } Walk;
@@ -104,16 +105,6 @@ ALWAYS_INLINE UInt arrival_for(Walk* walk, const Pointer* pointer)
    return *number;
 }
 
-static UWord common_divisor(UWord a, UWord b)
-{
-   while (b) {
-      UWord rest = a % b;
-      a = b;
-      b = rest;
-   }
-   return a;
-}
-
 static void note_offset(Walk* walk, const Arrival* arrival, UWord offset, const Block* block, UWord depth)
 {
    Offsets* known = &walk->table.routes->all.items[arrival->route].offsets;
@@ -127,12 +118,7 @@ static void note_offset(Walk* walk, const Arrival* arrival, UWord offset, const 
       class = class_of_word(walk->study, word);
    Offsets now = {
       True, False, offset, offset, 0, depth, spot ? spot->binary : NULL, spot ? spot->code : 0, class};
-   if (!known->is_known)
-      *known = now;
-   known->is_mixed |= known->depth != depth || known->code != now.code || known->class != class;
-   known->stride = common_divisor(MAX_OF(offset, known->first) - MIN_OF(offset, known->first), known->stride);
-   known->first = MIN_OF(known->first, offset);
-   known->last = MAX_OF(known->last, offset);
+   offsets_add(known, now);
 }
 
 static void count_elements(const View* view, Route* route, const ShapeSlot* slot, Addr address)
@@ -222,12 +208,30 @@ ALWAYS_INLINE void follow_words(Addr start, const UWord* words, SizeT count, voi
       if (known->arrival && known->from == from && known->offset == offset && known->origin == origin &&
          known->depth == depth && known->size == block.size) {
          offer(walk, vertex, known->arrival);
+         walk->is_in_list = known->arrival == from;
       } else {
          UInt arrival = follow(walk, address, offset, &block, depth);
          if (from && arrival)
             *known = (Precedent){from, origin, offset, depth, block.size, arrival};
       }
    }
+}
+
+// The rest of a chain need not be read again.
+static void skip_chain(Walk* walk, Vertex vertex, UInt arrival)
+{
+   Vertex end = heap_graph_end_of_chain(walk->graph, vertex);
+   Routes* routes = walk->table.routes;
+   Vertex next = vertex + 1;
+   if (next >= end || walk->state[next] != (HAS_ARRIVAL | arrival))
+      return;
+   for (; next + 1 < end && !(walk->state[next + 1] & HAS_ARRIVAL); next++) {
+      walk->state[next] = HAS_ARRIVAL | IS_VISITED | arrival;
+      if (routes->arrivals.items[arrival].is_sole_owner)
+         routes->owner[next + 1] = next;
+   }
+   walk->current = next - 1;
+   offer(walk, next, arrival);
 }
 
 ALWAYS_INLINE void visit(Walk* walk, Vertex vertex)
@@ -253,7 +257,10 @@ ALWAYS_INLINE void visit(Walk* walk, Vertex vertex)
    walk->source.start = block.start;
    if (UNLIKELY(arrival->reading.repeats))
       walk->source.reading.repeats = reading_fits_array(walk->study, arrival->reading, &block);
+   walk->is_in_list = False;
    view_scan(walk->study->view, &block, follow_words, walk);
+   if (walk->is_in_list && vertex % CHAIN_CHECK_INTERVAL == 0)
+      skip_chain(walk, vertex, number);
 }
 
 // Each queue is served only when all the better ones are empty.

@@ -4,6 +4,7 @@
 The tool spells paths in the same way, in paths.c.
 """
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -151,11 +152,25 @@ class _Namer:
         self.sources.append(found if found and found.shape else by_class)
 
 
+def _name_root(root: Record, child: Record, way: Record, objects: Objects) -> None:
+    if root.get("kind") == "data":
+        root["label"] = text(root, "label").removeprefix("unnamed ")
+    elif root.get("kind") == "global" and "data" in way and "object" in way:
+        variable = objects.analyser.variable(objects.all[way["object"]].number, address(way, "data"))
+        if variable and variable.file:
+            root.update(file=file_name(variable.file), line=variable.line)
+            name = text(root, "label").rpartition("'")[0]
+            root["label"] = f"{name}' ({root['file']}:{root['line']})"
+            if member := re.match(r"\.(\w+)", child["path"].removeprefix(variable.name)):
+                child["member"] = member[1]
+
+
 def name_holders(top: Record, objects: Objects) -> int:
     """Gives how many have a new path."""
     holders: Record = field(top, "holders", {})
     namer = _Namer(objects)
-    for way in records(holders, "ways"):
+    ways = records(holders, "ways")
+    for way in ways:
         namer.add(way)
     nodes, count = records(holders, "nodes"), 0
     for node in nodes:
@@ -164,7 +179,7 @@ def name_holders(top: Record, objects: Objects) -> int:
             continue
         fields = {"path": found.path, "type": found.type, "file": file_name(found.file), "line": found.line}
         node.update((name, value) for name, value in fields.items() if value)
-        if "parent" in node and (root := nodes[node["parent"]]).get("kind") == "data":
-            root["label"] = text(root, "label").removeprefix("unnamed ")
+        if "parent" in node:
+            _name_root(nodes[node["parent"]], node, ways[index], objects)
         count += 1
     return count

@@ -4,11 +4,14 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <list>
 #include <map>
 #include <memory>
 #include <string>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <unordered_map>
@@ -147,12 +150,23 @@ static Tree* grow(int depth)
    fill(orders, 120);
 }
 
+// After this, a new process or program is fatal.
+static bool confine(const char* folder)
+{
+   sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_execve, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+   sock_fprog filter = {sizeof rules / sizeof rules[0], rules};
+   return chroot(folder) == 0 && chdir("/") == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
 // The number of tokens, and optionally a folder to be confined to.
 int main(int, char** argv)
 {
    signal(SIGCHLD, [](int) { n_signals = n_signals + 1; });
    prctl(PR_SET_CHILD_SUBREAPER, 1);
-   if (argv[2] && (chroot(argv[2]) != 0 || chdir("/") != 0))
+   if (argv[2] && !confine(argv[2]))
       return 1;
    lose_a_family();
    build(atoi(argv[1]));
