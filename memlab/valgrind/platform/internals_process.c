@@ -18,6 +18,7 @@ DECLARE_WRAPPER(vgPlain_split_up_argv);
 
 typedef enum { NOBODY, OWN_THREAD, VGDB } Visitor;
 
+static HChar** end_of_arguments;
 void (*internals_before_exec)(ThreadId tid, Bool is_traced);
 void (*internals_before_waiting)(ThreadId tid);
 
@@ -29,6 +30,7 @@ static Bool is_in_exec;
 void __wrap_vgPlain_split_up_argv(Int count, HChar** arguments)
 {
    __real_vgPlain_split_up_argv(count, arguments);
+   end_of_arguments = arguments + count;
    tool_before_program();
 }
 
@@ -105,4 +107,9 @@ void internals_leave_core(void)
 void internals_forget_visitor(void)
 {
    visitor = NOBODY;
+}
+
+HChar** internals_end_of_arguments(void)
+{
+   return end_of_arguments;
 }
