@@ -9,6 +9,7 @@
 #include "files/handover.h"
 #include "files/run_paths.h"
 #include "platform/analyser_process.h"
+#include "platform/internals_process.h"
 #include "platform/sockets.h"
 #include "symbols/analyser.h"
 
@@ -47,11 +48,6 @@ static void serve(Int socket)
    }
 }
 
-static void blank_out(const HChar* text)
-{
-   VG_(memset)((HChar*)text, 0, VG_(strlen)(text));
-}
-
 // The program's pipes and ports must close when it closes them, and its memory must not be held twice.
 static void let_go_of_program(Int kept)
 {
@@ -68,9 +64,9 @@ static void let_go_of_program(Int kept)
    KERNEL(chdir, "/");
    // A search for the program by name, as by pkill, must not find the deputy.
    KERNEL(prctl, VKI_PR_SET_NAME, "memlab-deputy");
-   blank_out(VG_(args_the_exename));
-   for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_client)); i++)
-      blank_out(*(HChar**)VG_(indexXA)(VG_(args_for_client), i));
+   HChar** end = internals_end_of_arguments();
+   for (HChar** word = end - 1 - VG_(sizeXA)(VG_(args_for_client)); word < end; word++)
+      VG_(memset)(*word, 0, VG_(strlen)(*word));
 }
 
 // A child made so sends no SIGCHLD, and the program's `wait` does not see it.

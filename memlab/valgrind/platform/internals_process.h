@@ -51,3 +51,6 @@ void internals_leave_core(void);
 
 // In a forked child. The fork may have come while that thread was leaving.
 void internals_forget_visitor(void);
+
+// Just past the last word of Valgrind's command line, whose texts are the ones that `ps` shows.
+HChar** internals_end_of_arguments(void);
