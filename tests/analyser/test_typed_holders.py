@@ -186,3 +186,14 @@ def test_symbolize_refuses_another_build_and_bad_input(stripped, build, tmp_path
     (tmp_path / "old").write_text(json.dumps(profile))
     assert "no build ids" in refusal("symbolize", tmp_path / "old", *output)
     assert not (tmp_path / "named").exists()
+
+
+def test_a_thread_local_variable_of_a_stripped_program(build, valgrind, tmp_path):
+    shapes = build("holders/shapes.c")
+    subprocess.run(["strip", shapes, "-o", tmp_path / "app"], check=True)
+    profile = valgrind.memlab(tmp_path / "app", args=["roots"]).file("memlab.out")
+    memlab("symbolize", profile, "--debug-dir", shapes.parent, "-o", tmp_path / "named")
+    assert paths_by_bytes(load_profile(tmp_path / "named"))[8000] == "t_buffer"
+
+    subprocess.run(["objcopy", "--only-keep-debug", shapes, tmp_path / "app.debug"], check=True)
+    assert paths_by_bytes(valgrind.memlab(tmp_path / "app", args=["roots"]).profile)[8000] == "t_buffer"

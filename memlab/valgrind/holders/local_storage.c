@@ -79,14 +79,15 @@ SizeT local_storage_size(void)
    return total_size;
 }
 
-Addr local_storage_of_executable(Addr thread_pointer)
+Range local_storage_of_executable(Addr thread_pointer)
 {
-   return cpu_executable_storage(thread_pointer, executable_size, executable_alignment);
+   Addr start = cpu_executable_storage(thread_pointer, executable_size, executable_alignment);
+   return (Range){start, start + executable_size};
 }
 
 const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start)
 {
-   Addr base = local_storage_of_executable(thread_pointer);
+   Addr base = local_storage_of_executable(thread_pointer).start;
    vector_for_each (variable, &variables) {
       *start = base + variable->offset;
       if (address - *start < variable->size)

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "platform/range_map.h"
 
 // Before the program is loaded.
 void local_storage_start(void);
@@ -17,5 +17,5 @@ SizeT local_storage_size(void);
 // The interned, mangled name of the executable's variable at the address, and where it starts; or NULL.
 const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start);
 
-// Where the executable's variables start.
-Addr local_storage_of_executable(Addr thread_pointer);
+// Where the executable's variables are.
+Range local_storage_of_executable(Addr thread_pointer);

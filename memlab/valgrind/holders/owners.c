@@ -31,21 +31,33 @@ static RootName name_of_frame(const StackFrame* frame, StackSpot spot)
       .symbol = frame_at(&all_symbols, frame->owner)->function, .spot = spot};
 }
 
+// The variables of a stripped executable are one root, whose offsets a later reader can name.
+static RootName name_in_local_storage(const ThreadPart* part, Addr address)
+{
+   RootName name = {HOLDER_TLS, part->thread + 1, NO_FRAME};
+   Range storage = local_storage_of_executable(part->thread_pointer);
+   if (address < storage.start || address >= storage.end) {
+      name.kind = is_thread_argument(address) ? HOLDER_STACK : HOLDER_TLS;
+      return name;
+   }
+   Addr start;
+   name.binary = binary_of(data_symbols_executable());
+   name.symbol = local_storage_symbol(part->thread_pointer, address, &start);
+   if (name.symbol)
+      name.in_file = start - storage.start;
+   else
+      name.symbol = variables_thread_local_symbol(name.binary, address - storage.start, &name.in_file);
+   name.address = storage.start + name.in_file;
+   name.variable = name.symbol ? variables_global(name.binary, name.in_file, True) : NULL;
+   return name;
+}
+
 static RootName name_in_thread(const Range* range, Addr address)
 {
    const ThreadPart* part = &threads.parts.items[range->value];
-   RootName name = {HOLDER_STACK, .thread = part->thread + 1, .frame = NO_FRAME};
-   if (part->is_local_storage) {
-      Addr start;
-      name.symbol = local_storage_symbol(part->thread_pointer, address, &start);
-      name.kind = name.symbol || !is_thread_argument(address) ? HOLDER_TLS : HOLDER_STACK;
-      if (name.symbol) {
-         name.address = start;
-         name.binary = binary_of(data_symbols_executable());
-         name.in_file = start - local_storage_of_executable(part->thread_pointer);
-         name.variable = variables_global(name.binary, name.in_file, True);
-      }
-   } else if (part->frame) {
+   if (part->is_local_storage)
+      return name_in_local_storage(part, address);
+   if (part->frame) {
       const StackFrame* frame = &threads.frames.items[part->frame - 1];
       StackSpot spot = {.offset = frame->caller_sp - address,
          .binary = frame->binary,
@@ -53,7 +65,7 @@ static RootName name_in_thread(const Range* range, Addr address)
       const StackFrame* owner = variables_in_frame(frame, address, &spot);
       return name_of_frame(owner ? owner : frame, spot);
    }
-   return name;
+   return (RootName){HOLDER_STACK, part->thread + 1, NO_FRAME};
 }
 
 static RootName name_in_object(const DebugInfo* object, Addr address, Addr* end)

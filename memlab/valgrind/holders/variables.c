@@ -56,6 +56,27 @@ const Variable* variables_global(const Binary* binary, Addr in_file, Bool is_thr
    return (*known)->name ? *known : NULL;
 }
 
+const HChar* variables_thread_local_symbol(const Binary* binary, Addr offset, Addr* start)
+{
+   static struct {
+      const HChar* symbol;
+      Addr start;
+      SizeT size;
+   } latest; // only the executable is asked about, and often about one array
+   if (offset - latest.start >= latest.size) {
+      Answer answer = {0};
+      if (binary_has_debug_information(&all_symbols, binary))
+         answer = analyser_ask(&all_symbols, "tls\t%u\t%lu", binary->file, offset);
+      if (!answer_next_row(&answer))
+         return NULL;
+      latest.symbol = answer_text(&answer);
+      latest.start = answer_number(&answer);
+      latest.size = answer_number(&answer);
+   }
+   *start = latest.start;
+   return latest.symbol;
+}
+
 static Layout* layout_of(const StackFrame* frame)
 {
    static Layout nothing = {True, True};
