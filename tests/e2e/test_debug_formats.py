@@ -49,3 +49,8 @@ def test_the_site_is_the_function_around_the_librarys_inlined_code(run):
     assert [(site.function, site.file.endswith(SOURCE)) for site in sites] == [("lose()", True)] * 6
     labels = [node.label for node in view.holders.nodes if node.label.startswith("lose ")]
     assert labels and not any(label.endswith(":0)") for label in labels)
+
+
+def test_variables_are_still_read_on_request(build, valgrind):
+    run = valgrind.memlab(build("command/careless.c"), "--read-var-info=yes", args=["error"])
+    assert 'inside global var "sink"' in run.stderr

@@ -46,6 +46,7 @@ PINNED_ELSEWHERE = {
         "e2e/test_plugins_in_turn.py",
         "test_suppressions_and_errors_know_the_names",
     ),
+    "vgPlain_clo_read_var_info": ("e2e/test_debug_formats.py", "test_variables_are_still_read_on_request"),
     "LibVEX_Chain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_UnChain": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),
     "LibVEX_evCheckSzB": ("e2e/test_tight_code.py", "test_a_maze_of_jumps_gives_the_same_result"),

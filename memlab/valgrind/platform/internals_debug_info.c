@@ -3,7 +3,10 @@
 //
 // What it misreads is in .debug_info, and it can read the line tables. So for such an object it is given each
 // line table with a made-up unit of .debug_info. Symbols and unwind tables are read elsewhere, as usual.
+//
+// It also spends much of its start-up looking for inlined calls in units that have none, which it is spared.
 
+#include "core/support/word_map.h"
 #include "platform/internals.h"
 
 #if VALGRIND_RELEASE < 320
@@ -16,6 +19,7 @@ typedef struct {
    ULong size;
 } Slice;
 
+extern Bool VG_(clo_read_var_info);
 extern Image* vgModuleLocal_img_from_local_file(const HChar* path);
 extern void vgModuleLocal_img_get(void* to, Image* image, ULong offset, SizeT size);
 extern void vgModuleLocal_img_done(Image* image);
@@ -29,10 +33,16 @@ DECLARE_WRAPPER(vgModuleLocal_read_debuginfo_dwarf3);
 DECLARE_WRAPPER(vgModuleLocal_new_dwarf3_reader);
 
 enum { UNIT_COMPILE = 1, UNIT_TYPE = 2, UNIT_PARTIAL = 3 };
-enum { TAG_COMPILE_UNIT = 0x11, ATTRIBUTE_LINE_TABLE = 0x10, ATTRIBUTE_DIRECTORY = 0x1B };
+enum {
+   TAG_COMPILE_UNIT = 0x11,
+   TAG_INLINED_CALL = 0x1D,
+   ATTRIBUTE_LINE_TABLE = 0x10,
+   ATTRIBUTE_DIRECTORY = 0x1B
+};
 enum {
    FORM_STRING = 0x08,
    FORM_DATA1 = 0x0B,
+   FORM_REF_ADDR = 0x10,
    FORM_STRX = 0x1A,
    FORM_ADDRX = 0x1B,
    FORM_LINE_STRP = 0x1F,
@@ -60,7 +70,15 @@ static const struct {
    {0xFF, 0xFF, 0xFF, 0xFF, [4] = 21, [12] = 4, [22] = sizeof(Addr), [23] = 1},
 };
 
+typedef struct {
+   Bool has_indexed_forms; // which lead into other sections. clang and Go use them
+   Bool has_references_between_units;
+   WordMap tables_without_inlining; // by their offsets, plus 1
+} Abbreviations;
+
+// Of the object that is being read.
 static Readable latest;
+static Abbreviations latest_abbreviations;
 
 // Takes a number off the front of the slice. 0 at its end.
 static ULong take(Slice* slice, UInt size)
@@ -113,32 +131,42 @@ static UInt step_number(const UChar** at, const UChar* end)
    return value;
 }
 
-// These forms are indexes into other sections. clang and Go use them.
-static Bool has_indexed_forms(Slice abbreviations)
+// Steps over one unit's table, and gives whether it has an entry for inlined calls.
+static Bool survey_table(const UChar** at, const UChar* end, Abbreviations* found)
 {
-   UChar* copy = VG_(malloc)("memlab.abbreviations", abbreviations.size + 1);
-   if (abbreviations.size > 0)
-      vgModuleLocal_img_get(copy, abbreviations.image, abbreviations.offset, abbreviations.size);
-   Bool found = False;
-   for (const UChar *at = copy, *end = copy + abbreviations.size; at < end && !found;) {
-      if (step_number(&at, end) == 0)
-         continue;           // one unit's table has ended
-      step_number(&at, end); // the tag
-      step_number(&at, end); // whether it has children
+   Bool has_inlining = False;
+   while (step_number(at, end) != 0) {
+      has_inlining |= step_number(at, end) == TAG_INLINED_CALL;
+      step_number(at, end); // whether it has children
       for (UInt attribute = 1, form = 1; attribute || form;) {
-         attribute = step_number(&at, end);
-         form = step_number(&at, end);
+         attribute = step_number(at, end);
+         form = step_number(at, end);
          if (form == FORM_IMPLICIT_CONST)
-            step_number(&at, end);
-         found |= form == FORM_STRX || form == FORM_ADDRX || form == FORM_LOCLISTX || form == FORM_RNGLISTX ||
-            (form >= FORM_STRX1 && form <= FORM_ADDRX4);
+            step_number(at, end);
+         found->has_references_between_units |= form == FORM_REF_ADDR;
+         found->has_indexed_forms |= form == FORM_STRX || form == FORM_ADDRX || form == FORM_LOCLISTX ||
+            form == FORM_RNGLISTX || (form >= FORM_STRX1 && form <= FORM_ADDRX4);
       }
+   }
+   return has_inlining;
+}
+
+static Abbreviations survey(Slice section)
+{
+   Abbreviations found = {0};
+   UChar* copy = VG_(malloc)("memlab.abbreviations", section.size + 1);
+   if (section.size > 0)
+      vgModuleLocal_img_get(copy, section.image, section.offset, section.size);
+   for (const UChar *at = copy, *end = copy + section.size; at < end;) {
+      UWord offset = at - copy;
+      if (!survey_table(&at, end, &found))
+         *word_map_slot(&found.tables_without_inlining, offset + 1) = True;
    }
    VG_(free)(copy);
    return found;
 }
 
-static Readable what_is_readable(Slice info, Slice abbreviations)
+static Readable what_is_readable(Slice info)
 {
    Readable readable = READS_ALL;
    Bool has_version_5 = False;
@@ -153,7 +181,7 @@ static Readable what_is_readable(Slice info, Slice abbreviations)
       if (type == UNIT_TYPE)
          readable = READS_INLINED_CALLS;
    }
-   return has_version_5 && has_indexed_forms(abbreviations) ? READS_NOTHING : readable;
+   return has_version_5 && latest_abbreviations.has_indexed_forms ? READS_NOTHING : readable;
 }
 
 // From version 5 on, a line table's first directory is the compiler's. The others may be relative to it.
@@ -199,7 +227,9 @@ static void read_line_tables(DebugInfo* object, Slice lines, Slice strings, Slic
 void __wrap_vgModuleLocal_read_debuginfo_dwarf3(DebugInfo* object, Slice info, Slice types,
    Slice abbreviations, Slice lines, Slice strings, Slice shared_strings, Slice line_strings)
 {
-   latest = what_is_readable(info, abbreviations);
+   word_map_free(&latest_abbreviations.tables_without_inlining);
+   latest_abbreviations = survey(abbreviations);
+   latest = what_is_readable(info);
    if (latest == READS_ALL)
       __real_vgModuleLocal_read_debuginfo_dwarf3(
          object, info, types, abbreviations, lines, strings, shared_strings, line_strings);
@@ -207,11 +237,29 @@ void __wrap_vgModuleLocal_read_debuginfo_dwarf3(DebugInfo* object, Slice info, S
       read_line_tables(object, lines, strings, line_strings);
 }
 
-void __wrap_vgModuleLocal_new_dwarf3_reader(DebugInfo* object, Slice a, Slice b, Slice c, Slice d, Slice e,
-   Slice f, Slice g, Slice h, Slice i, Slice j, Slice k, Slice l, Slice m, Slice n)
+static Bool may_have_inlined_calls(Unit unit)
 {
-   if (latest != READS_NOTHING)
-      __real_vgModuleLocal_new_dwarf3_reader(object, a, b, c, d, e, f, g, h, i, j, k, l, m, n);
+   if (unit.version >= 5)
+      take(&unit.rest, 2); // its type, and the size of an address
+   UWord table = take(&unit.rest, unit.offset_size);
+   return !word_map_get(&latest_abbreviations.tables_without_inlining, table + 1);
+}
+
+// The other slices are sections that it needs whole.
+void __wrap_vgModuleLocal_new_dwarf3_reader(DebugInfo* object, Slice info, Slice b, Slice c, Slice d, Slice e,
+   Slice f, Slice g, Slice h, Slice i, Slice shared_info, Slice k, Slice l, Slice m, Slice n)
+{
+#define READ(part) \
+   __real_vgModuleLocal_new_dwarf3_reader(object, part, b, c, d, e, f, g, h, i, shared_info, k, l, m, n)
+   if (latest == READS_NOTHING)
+      return;
+   if (VG_(clo_read_var_info) || shared_info.image || latest_abbreviations.has_references_between_units) {
+      READ(info);
+      return;
+   }
+   for (Unit unit; take_unit(&info, &unit);)
+      if (may_have_inlined_calls(unit))
+         READ(unit.whole);
 }
 
 #endif
