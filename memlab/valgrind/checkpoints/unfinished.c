@@ -23,7 +23,10 @@ enum {
 };
 
 // Rough costs on a desktop CPU. Each refresh measures how far off they are.
-enum { FIXED_NS = 3000000, SITE_NS = 20000, BLOCK_NS = 150, QUICK_BLOCK_NS = 10, RESIDENT_KIB_NS = 250 };
+enum { FIXED_NS = 3000000, SITE_NS = 20000, BLOCK_NS = 500, QUICK_BLOCK_NS = 20, RESIDENT_KIB_NS = 250 };
+
+// The blocks of a program's own allocator are in a hash table, and have to be sorted first.
+enum { WATCHED_BLOCK_NS = 500 };
 
 typedef enum { NONE, QUICK, SEARCHED, N_DEPTHS } Depth;
 
@@ -47,6 +50,8 @@ static double guess_ms(Depth depth)
    vector_for_each (heap, &ledger.heaps)
       blocks += (*heap)->now.live.blocks;
    ns += blocks * (depth == SEARCHED ? BLOCK_NS : QUICK_BLOCK_NS);
+   vector_for_each (table, &ledger.tables)
+      ns += (*table)->count * (ULong)WATCHED_BLOCK_NS * (depth == SEARCHED ? 3 : 1);
    struct vki_rusage usage;
    if (depth == SEARCHED && KERNEL(getrusage, VKI_RUSAGE_SELF, &usage) == 0)
       ns += usage.ru_maxrss * (ULong)RESIDENT_KIB_NS;
