@@ -148,10 +148,39 @@ static bool is_at(Member member, uint64_t offset)
    return member.entry.object && member.offset == offset;
 }
 
-void container_describe(Entry container, uint64_t offset, Slot* slot)
+// The allocator is the last argument of the template.
+static bool has_own_allocator(Entry container)
+{
+   const char* last = "";
+   int depth = 0;
+   for (const char* at = entry_name(container); *at; at++) {
+      depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+      last = depth == 1 && *at == ',' ? at + 1 + (at[1] == ' ') : last;
+   }
+   static const char usual[] =
+      "std::allocator|std::__1::allocator|std::__ndk1::allocator|alloc::alloc::Global";
+   return *last && !type_is_named(container, "HashMap|HashSet") &&
+      !text_is_among(last, strcspn(last, "<>"), usual);
+}
+
+// A short string keeps its characters, and whatever was there before them, where a long one has other things.
+static void describe_string(Entry string, uint64_t start, uint64_t offset, Slot* slot)
+{
+   uint64_t word = string.object->word_size;
+   bool is_libcxx = type_size(string) == 3 * word;
+   if (offset != (is_libcxx ? 2 * word : 0))
+      slot->kind = slot->has_own_allocator ? SLOT_CONTAINER : SLOT_DEAD;
+   else if (is_libcxx)
+      guards_add(&slot->guards, start);
+}
+
+void container_describe(Entry container, uint64_t start, uint64_t offset, Slot* slot)
 {
    slot->kind = SLOT_CONTAINER;
    slot->container = container;
+   slot->has_own_allocator = has_own_allocator(container);
+   if (type_is_named(container, "basic_string"))
+      describe_string(container, start, offset, slot);
    const Container* rule = rule_for(container);
    // A memory resource cuts many containers' nodes out of one block. libc++ packs a vector<bool>.
    const char* name = entry_name(container);

@@ -27,8 +27,8 @@ Entry library_payload(Entry type);
 // If the class is the block that make_shared allocates, gives the object in it, and where that starts.
 Entry library_shared_object(Entry class, uint64_t* start);
 
-// Fills in what the word at the offset of a container is.
-void container_describe(Entry container, uint64_t offset, Slot* slot);
+// Fills in what the word at the offset of a container is. The container is at `start` in the shape.
+void container_describe(Entry container, uint64_t start, uint64_t offset, Slot* slot);
 
 Entry container_element(Entry container);
 uint64_t container_links_size(Entry container);

@@ -153,7 +153,7 @@ static void answer_class(Object* object, const char* mangled)
    Entry class = type_of_mangled_class(object, mangled);
    uint64_t start = 0;
    Entry shared = class.object ? library_shared_object(class, &start) : class;
-   if (!class.object)
+   if (!class.object || (!shared.object && library_reading(class) == READ_OPAQUE))
       return;
    start_row("class");
    put_text(shape_handle((Shape){FORM_OBJECT, shared.object ? shared : class}));
@@ -170,8 +170,11 @@ static void answer_shape(Shape shape)
    put_text(facts.name);
    put_number(facts.size);
    put_number(facts.identity);
-   put_text(text_format("%s%s%s%s", facts.has_virtual_table ? "v" : "", facts.may_repeat ? "r" : "",
-      facts.starts_block ? "b" : "", shape.form == FORM_OBJECT || shape.form == FORM_POINTEE ? "" : "i"));
+   put_text(text_format("%s%s%s%s%s%s", facts.is_counted ? "c" : "", facts.is_ring ? "q" : "",
+      facts.has_virtual_table ? "v" : "", facts.may_repeat ? "r" : "", facts.starts_block ? "b" : "",
+      shape.form == FORM_OBJECT || shape.form == FORM_POINTEE ? "" : "i"));
+   if (facts.guessed_from)
+      put_text(facts.guessed_from->path);
    end_row();
 }
 
@@ -185,7 +188,8 @@ static void answer_slot(Shape shape, uint64_t offset)
       [SLOT_COMPANION] = "companion",
       [SLOT_CONTAINER] = "container",
       [SLOT_INSIDE] = "inside",
-      [SLOT_BORROWER] = "borrower"};
+      [SLOT_BORROWER] = "borrower",
+      [SLOT_DEAD] = "dead"};
    Slot slot = shape_slot(shape, offset);
    if (slot.kind == SLOT_UNKNOWN)
       return;
@@ -197,10 +201,12 @@ static void answer_slot(Shape shape, uint64_t offset)
    put_number(slot.start);
    put_number(slot.stride);
    put_number(slot.length);
-   if (slot.has_count) {
-      put_signed(slot.count_at);
-      put_number(slot.count_unit);
-   }
+   put_number(slot.has_own_allocator);
+   put_number(slot.has_count);
+   put_signed(slot.count_at);
+   put_number(slot.count_unit);
+   for (unsigned i = 0; i < slot.guards.count; i++)
+      put_number(slot.guards.offsets[i]);
    end_row();
 }
 

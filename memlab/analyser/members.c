@@ -129,6 +129,25 @@ static void list_virtual_bases(Entries* bases, Entry class, unsigned depth)
    }
 }
 
+// That of a base, which does not bring its virtual bases with it.
+static uint64_t alignment_as_base(Entry class, unsigned depth)
+{
+   Entries bases = {0};
+   list_virtual_bases(&bases, class, 0);
+   free(bases.items);
+   if (bases.count == 0)
+      return type_alignment(class);
+   uint64_t most = class.object->word_size;
+   entry_for_each_child (part, depth < MAX_BASES ? class : (Entry){0}) {
+      uint64_t own = !is_part(part) ? 0
+         : entry_tag(part) == DW_TAG_member
+         ? entry_number(part, DW_AT_alignment, 0) ?: type_alignment(entry_type(part))
+         : alignment_as_base(type_resolve(entry_type(part)), depth + 1);
+      most = own > most ? own : most;
+   }
+   return most;
+}
+
 // Only the program's memory says where virtual bases are, so this lays them out by the rules of the C++ ABI.
 // A base with nothing but a table pointer may share that pointer with another class. The class's size shows
 // whether they all do or none does; in any other case the bases stay unknown.
@@ -144,7 +163,7 @@ static void search_virtual_bases(Search* search, Entry class)
          bool has_table = class_has_virtual_table(*base);
          if (size == 0 || (do_share && has_table && size == class.object->word_size))
             continue;
-         uint64_t start = round_up(end, type_alignment(*base));
+         uint64_t start = round_up(end, alignment_as_base(*base, 0));
          search_class(&trial, *base, start, 0);
          end = start + size;
       }
@@ -167,6 +186,24 @@ Member member_at(Entry class, uint64_t offset, bool is_complete)
    Member member = search.n_found == 1 ? search.found : is_in_open_array ? search.unsized : (Member){0};
    member.is_last = member.offset == search.last_start;
    return member;
+}
+
+static bool has_namesake(Entry class, Member member, unsigned depth)
+{
+   entry_for_each_child (part, depth < MAX_BASES ? class : (Entry){0}) {
+      if (entry_tag(part) == DW_TAG_inheritance
+            ? has_namesake(type_resolve(entry_type(part)), member, depth + 1)
+            : entry_tag(part) == DW_TAG_member &&
+               strcmp(entry_name(part) ?: "", entry_name(member.entry)) == 0 &&
+               strcmp(entry_name(class) ?: "", entry_name(member.owner) ?: "") != 0)
+         return true;
+   }
+   return false;
+}
+
+bool member_is_hidden(Member member, Entry class)
+{
+   return member.owner.die.addr != class.die.addr && has_namesake(class, member, 0);
 }
 
 typedef bool (*Test)(Entry part, const char* names);

@@ -22,5 +22,8 @@ Member member_named(Entry class, const char* names);
 // The nearest class with one of the names: the class itself, a base, or the type of a member.
 Entry member_class_named(Entry class, const char* names);
 
+// Whether a base's member shares its name with another member of the class or of its bases.
+bool member_is_hidden(Member member, Entry class);
+
 bool class_has_virtual_table(Entry class);
 bool class_points_to_itself(Entry class);

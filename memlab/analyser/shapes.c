@@ -27,6 +27,8 @@ static const char* member_step(Member member, Entry class)
    const char* name = entry_name(member.entry);
    if (!name)
       return "";
+   if (!entry_is_rust(class) && member_is_hidden(member, class))
+      return text_format(".%s::%s", entry_name(member.owner) ?: "?", name);
    if (!entry_is_rust(class))
       return text_format(".%s", name);
    name += text_starts_with(name, "__") && isdigit(name[2]) ? 2 : 0;
@@ -41,6 +43,10 @@ static bool enter_member(Descent* descent, Entry class, Reading reading)
    if (!member.entry.object)
       return false;
    Slot* slot = &descent->slot;
+   if (text_starts_with(entry_name(member.entry) ?: "", "_vptr")) {
+      slot->kind = SLOT_DEAD;
+      return false;
+   }
    if (reading == READ_TUPLE) {
       // The base that has the element is a template whose first argument is the position.
       const char* arguments = strchr(entry_name(member.owner) ?: "", '<');
@@ -93,7 +99,7 @@ static bool enter_class(Descent* descent, Entry class)
    Reading reading = descent->smart_pointer ? READ_MEMBERS : library_reading(class);
    switch (reading) {
    case READ_CONTAINER:
-      container_describe(class, descent->offset, slot);
+      container_describe(class, descent->start, descent->offset, slot);
       return false;
    case READ_BORROWER:
       slot->kind = SLOT_BORROWER;
@@ -104,7 +110,9 @@ static bool enter_class(Descent* descent, Entry class)
    case READ_OPTIONAL:
       slot->path = text_format("%s.value()", slot->path);
       descent->type = type_argument(member_class_named(class, "optional"), 0);
-      return descent->offset < type_size(descent->type);
+      guards_add(&slot->guards, descent->start + type_size(descent->type));
+      slot->kind = descent->offset < type_size(descent->type) ? SLOT_DATA : SLOT_DEAD;
+      return slot->kind == SLOT_DATA;
    case READ_SHARED_POINTER:
       if (descent->offset > 0 && !entry_is_rust(class)) {
          slot->kind = SLOT_COMPANION;
@@ -205,6 +213,11 @@ ShapeFacts shape_facts(Shape shape)
       facts.size = container_links_size(type) + type_size(container_element(type));
    }
    facts.starts_block = shape.form == FORM_ELEMENTS && container_points_inside(type);
+   facts.is_counted = shape.form == FORM_ELEMENTS && type_is_named(type, "vector|Vec");
+   facts.is_ring = shape.form == FORM_ELEMENTS && type_is_named(type, "deque|VecDeque");
+   Entry declared = type_peel(shape.type);
+   if (entry_is_declaration(declared) && type_is_known_by_tag(declared) && !facts.has_virtual_table)
+      facts.guessed_from = type.object;
    const char* key = text_format("%c %s %llu", is_object ? FORM_OBJECT : shape.form,
       name_with_scope(type) ?: facts.name, (unsigned long long)type_size(type));
    facts.identity = text_hash(key, strlen(key));

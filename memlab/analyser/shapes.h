@@ -33,7 +33,16 @@ typedef enum {
    SLOT_CONTAINER, // leads from a container to its insides
    SLOT_INSIDE,    // leads from one part of a container's insides to another
    SLOT_BORROWER,  // an iterator, a view or a weak pointer
+   SLOT_DEAD,      // holds no pointer, whatever it looks like
 } SlotKind;
+
+enum { MAX_GUARDS = 4 };
+
+// The word is in use only while the byte at this offset in the shape is odd.
+typedef struct {
+   unsigned count;
+   uint64_t offsets[MAX_GUARDS];
+} Guards;
 
 // What a word in a shape is.
 typedef struct {
@@ -50,6 +59,8 @@ typedef struct {
    bool has_count;
    int64_t count_at;
    uint64_t count_unit;
+   bool has_own_allocator; // which may cut many containers' parts out of one block
+   Guards guards;
 } Slot;
 
 typedef struct {
@@ -57,9 +68,18 @@ typedef struct {
    uint64_t size;     // 0 if it fills its block
    uint64_t identity; // the same for a type that several units define
    bool has_virtual_table;
-   bool may_repeat;   // a pointer to one may lead to an array of them
-   bool starts_block; // wherever in the block the pointer leads
+   bool may_repeat;            // a pointer to one may lead to an array of them
+   bool starts_block;          // wherever in the block the pointer leads
+   bool is_counted;            // only as many elements as the container has are in use, from the start
+   bool is_ring;               // it is not known which of the elements are in use
+   const Object* guessed_from; // where the definition is, if only the tag of a C struct has led to it
 } ShapeFacts;
+
+static inline void guards_add(Guards* guards, uint64_t offset)
+{
+   if (guards->count < MAX_GUARDS)
+      guards->offsets[guards->count++] = offset;
+}
 
 Slot shape_slot(Shape shape, uint64_t offset);
 ShapeFacts shape_facts(Shape shape);

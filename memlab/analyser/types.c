@@ -109,8 +109,8 @@ static bool consider_class(Entry class, void* context)
    if (!(search->is_demangled && strchr(search->name, '<') && has_method_of(class, search->name)) &&
       !is_same_but_for_spaces(name_with_scope(class), search->name))
       return false;
-   search->is_ambiguous = search->found.object && !is_same_class(search->found, class);
-   search->found = class;
+   search->is_ambiguous |= search->found.object && !is_same_class(search->found, class);
+   search->found = search->found.object ? search->found : class;
    return search->is_unique || search->is_ambiguous;
 }
 
@@ -118,7 +118,7 @@ static Entry find_class(Object* first, const char* own_name, ClassSearch search)
 {
    search.is_unique &= !strstr(search.name, "(anonymous namespace)");
    index_classes(first, own_name, consider_class, &search);
-   if (!search.found.object)
+   if (!search.found.object || !search.is_unique)
       list_for_each (object, &all_objects)
          if (*object != first && index_classes(*object, own_name, consider_class, &search))
             break;
@@ -130,6 +130,12 @@ static bool is_library_string(Entry type)
    return type_is_named(type, "basic_string") && strcmp(name_of_library(type), "std") == 0;
 }
 
+// A unit that dwz has made does not say what its language is, so this goes by the name.
+bool type_is_known_by_tag(Entry class)
+{
+   return entry_tag(class) != DW_TAG_class_type && !strpbrk(name_with_scope(class) ?: "", ":<");
+}
+
 Entry type_resolve(Entry type)
 {
    type = type_peel(type);
@@ -138,9 +144,8 @@ Entry type_resolve(Entry type)
    Facts* facts = facts_about(type);
    if (!facts->was_searched) {
       facts->was_searched = true;
-      // A unit that dwz has made does not say what its language is.
       const char* name = name_with_scope(type);
-      bool is_unique = strpbrk(name, ":<") || entry_tag(type) == DW_TAG_class_type;
+      bool is_unique = !type_is_known_by_tag(type);
       facts->definition =
          find_class(type.object, entry_name(type), (ClassSearch){.name = name, .is_unique = is_unique});
    }

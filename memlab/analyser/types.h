@@ -27,4 +27,7 @@ Entry type_argument(Entry class, unsigned position);
 // Whether its name without scope and template arguments is among "a|b|c".
 bool type_is_named(Entry type, const char* names);
 
+// Whether it may be a C struct, of which each file can have its own under one tag.
+bool type_is_known_by_tag(Entry class);
+
 bool type_is_pointer(Entry peeled);

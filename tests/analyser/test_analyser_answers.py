@@ -58,7 +58,7 @@ def paths_in(analyser, shape, prefix="", seen=()):
     found = set()
     for offset in range(0, min(analyser.shape(shape).size or 4, 2000), 4) if shape not in seen else ():
         slot = analyser.slot(shape, offset)
-        if not slot or slot.kind == "data" or "_vptr" in slot.path:
+        if not slot or slot.kind in ("data", "dead"):
             continue
         path = (prefix + slot.path).replace("->.", "->")
         if slot.kind not in ("array", "inside"):
@@ -161,6 +161,7 @@ def test_rust(tmp_path):
         found = {path.split()[0] for path in paths_in(analyser, store.shape) if path.endswith(" container")}
     assert found == {
         *("->text", "->items", "->items[*].bytes", "->boxed->bytes", "->maybe->bytes", "->shared->bytes"),
+        *("->spare", "->spare[*].bytes", "->pending", "->pending[*].0", "->pending[*].1.bytes"),
         *("->by_name", "->by_name[*].0", "->by_name[*].1.bytes"),
     }
 

@@ -31,6 +31,11 @@ PATH_BY_BYTES = {
     37_000: "sessions->next*->buffer",
     38_000: "queue[*]",
     39_000: "request->name",
+    41_000: "traps.in_use[*]->name",
+    42_000: "traps.live[*].name",
+    43_000: None,  # in a derived class
+    44_000: "traps.hider.Plain::first",
+    45_000: "traps.outer.centre",
     11_000: "prices[*].second",
     12_000: "orders[*].second",
     255 * 16: "app.tree->{left,right}*",
@@ -58,7 +63,7 @@ def run(valgrind, server):
 
 @pytest.mark.parametrize("compiler, flags", [("g++", ""), ("g++", "-O2 -gdwarf-5"), ("clang++", "-O2")])
 def test_each_path_is_the_one_in_the_source(build, valgrind, compiler, flags):
-    run = valgrind.memlab(build(SERVER, *flags.split(), compiler=compiler), args=["2000"])
+    run = valgrind.memlab(build(SERVER, "-std=c++17", *flags.split(), compiler=compiler), args=["2000"])
     assert run.stdout == QUIET
     assert paths_by_bytes(checkpoints_of(run)[1]).items() >= PATH_BY_BYTES.items()
     [cycle] = run.profile["holders"]["cycles"]
@@ -134,6 +139,11 @@ def test_without_the_analyser_members_are_still_apart(valgrind, server, tmp_path
     assert run.stdout == QUIET
     assert set(paths.values()) == {None} and paths.keys() >= {20_000, 11_000, 12_000, 35_000, 36_000, 37_000}
 
+    memlab("symbolize", run.file("memlab.out"), "-o", tmp_path / "named")
+    named = load_profile(tmp_path / "named")
+    assert paths_by_bytes(named)[37_000] == PATH_BY_BYTES[37_000]
+    assert {"app.store_->by_user_", "app.store_->by_token_"} <= set(paths_by_bytes(named).values())
+
 
 @pytest.fixture(scope="module")
 def stripped(valgrind, server, tmp_path_factory):
@@ -157,6 +167,8 @@ def test_symbolize_gives_the_names_of_a_run_with_debug_information(stripped, run
     true_paths = {node["path"] for node in holders_of(run.profile).walk()}
     assert {node["path"] for node in holders_of(named).walk()} - true_paths <= {
         "app.current",
+        "traps.spare[*]",  # beyond its size, which only the run could have seen
+        "traps.spare[*]->name",
         "app.current->history_",
     }
 
@@ -175,7 +187,7 @@ def test_symbolize_gives_the_names_of_a_run_with_debug_information(stripped, run
 
 def test_symbolize_refuses_another_build_and_bad_input(stripped, build, tmp_path):
     path, _ = stripped
-    shutil.copy(build(SERVER, "-O2", "-gdwarf-5", compiler="g++"), tmp_path / "server")
+    shutil.copy(build(SERVER, "-std=c++17", "-O2", "-gdwarf-5", compiler="g++"), tmp_path / "server")
     output = ("-o", tmp_path / "named")
     assert "another build" in refusal("symbolize", path, "--debug-dir", tmp_path, *output)
     assert "found no debug information for server" in refusal("symbolize", path, *output)

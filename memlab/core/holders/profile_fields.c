@@ -156,6 +156,7 @@ static void write_way(Json* json, const Way* way)
          json_string(json, "class", offsets->class->symbol);
          json_number(json, "class_object", offsets->class->binary->number);
       }
+      json_flag(json, "other_links", offsets->has_other_links);
       json_open(json, "links", '[');
       for (UInt i = 0; i < offsets->n_links; i++)
          json_number(json, NULL, offsets->links[i]);

@@ -26,12 +26,22 @@ static Bool is_whole_number_of(SizeT size, UWord start, const Shape* shape)
    return size >= start && (size - start) % shape->size == 0;
 }
 
+// Another library may have a struct of the same tag, with or without debug information.
+static Bool is_from_its_object(const Study* study, const Shape* shape, const Origin* origin)
+{
+   return !shape->guessed_from ||
+      (origin->type->frame != NO_FRAME &&
+         frame_at(study->symbols, origin->type->frame)->object == shape->guessed_from);
+}
+
 Reading reading_of(Study* study, const ShapeSlot* slot, const Block* block, const Origin* origin, UWord depth,
    Bool* is_by_class)
 {
    Shape* shape = slot && slot->kind != SLOT_ARRAY ? slot->target : NULL;
    if (slot && (slot->kind == SLOT_CONTAINER || slot->kind == SLOT_INSIDE)) {
       Bool fits = shape && (depth == 0 || shape->starts_block) && shape->size <= block->size;
+      if (fits && slot->has_own_allocator && shape->size > 0)
+         fits = block->size <= 2 * shape->size;
       return (Reading){fits ? shape : NULL};
    }
    if (shape && (shape->size < sizeof(Addr) || depth > DEEPEST_OBJECT))
@@ -42,22 +52,26 @@ Reading reading_of(Study* study, const ShapeSlot* slot, const Block* block, cons
       if (reading.shape)
          return reading;
    }
-   if (!shape || shape->size > block->size - depth)
+   if (!shape || shape->size > block->size - depth || !is_from_its_object(study, shape, origin))
       return (Reading){0};
    // The site's other blocks count too, so that an array of one element reads like the others. `new[]` may
    // put a count before the elements.
    const Site* site = origin->site;
-   Bool repeats = shape->may_repeat && depth <= 2 * sizeof(Addr) &&
+   Bool repeats = shape->may_repeat && site->family != FAMILY_NEW && depth <= 2 * sizeof(Addr) &&
       site->max_size >= depth + 2 * shape->size && is_whole_number_of(block->size, depth, shape) &&
       is_whole_number_of(site->max_size, depth, shape);
    return (Reading){shape, depth, repeats};
 }
 
 typedef struct {
-   const LeakSearch* search;
+   const Study* study;
    Reading reading;
    Addr block_start;
    Bool fits;
+   // The first pointer of the first element, and what the other elements have in its place.
+   const Site* site;
+   UWord offset;
+   Bool has_like, has_unlike;
 } ArrayCheck;
 
 static void check_words(Addr start, const UWord* words, SizeT count, void* context)
@@ -65,12 +79,23 @@ static void check_words(Addr start, const UWord* words, SizeT count, void* conte
    ArrayCheck* check = context;
    for (SizeT i = 0; i < count && check->fits; i++) {
       Block target;
-      if (!leak_search_find(check->search, words[i], &target))
+      if (!leak_search_find(check->study->search, words[i], &target))
          continue;
       Trail trail;
       reading_find(&check->reading, start + i * sizeof(UWord) - check->block_start, &trail);
       check->fits = trail.count > 0 && trail.slots[trail.count - 1]->kind != SLOT_DATA &&
          trail.slots[trail.count - 1]->kind != SLOT_ARRAY;
+      UWord offset = start + i * sizeof(UWord) - check->block_start - check->reading.start;
+      Bool is_first = !check->site && offset < check->reading.shape->size;
+      if (!is_first && (!check->site || offset % check->reading.shape->size != check->offset))
+         continue;
+      view_get(check->study->view, target.id, &target);
+      check->has_like |= target.site == check->site;
+      check->has_unlike |= !is_first && target.site != check->site;
+      if (is_first) {
+         check->site = target.site;
+         check->offset = offset;
+      }
    }
 }
 
@@ -80,8 +105,70 @@ Bool reading_fits_array(const Study* study, Reading reading, const Block* block)
 {
    Trail beyond;
    shape_find(reading.shape, reading.shape->size, &beyond);
-   ArrayCheck check = {study->search, reading, block->start, beyond.count == 0};
-   if (reading.shape->size > sizeof(Addr))
+   ArrayCheck check = {study, reading, block->start, beyond.count == 0};
+   Trail first;
+   shape_find(reading.shape, 0, &first);
+   Bool is_bare_pointer = first.count == 1 && !first.slots[0]->path && reading.shape->size == sizeof(Addr);
+   if (!is_bare_pointer)
       view_scan(study->view, block, check_words, &check);
-   return check.fits;
+   return check.fits && (check.has_like || !check.has_unlike);
+}
+
+Bool trail_has_guards(const Trail* trail)
+{
+   for (UInt i = 0; i < trail->count; i++)
+      if (trail->slots[i]->n_guards > 0)
+         return True;
+   return False;
+}
+
+Bool trail_is_in_use(const View* view, const Trail* trail, Addr address)
+{
+   for (UInt i = 0; i < trail->count; i++) {
+      const ShapeSlot* slot = trail->slots[i];
+      UChar byte;
+      for (UInt guard = 0; guard < slot->n_guards; guard++)
+         if (!view_read_byte(view, address - trail->offsets[i] + slot->guards[guard], &byte) || byte % 2 == 0)
+            return False;
+   }
+   return True;
+}
+
+Bool container_count(const View* view, const ShapeSlot* slot, Addr address, UWord* count)
+{
+   UWord first;
+   if (!slot->has_count || !view_read(view, address, &first) ||
+      !view_read(view, address + slot->count_at, count) || (slot->count_unit && *count < first))
+      return False;
+   *count = slot->count_unit ? (*count - first) / slot->count_unit : *count;
+   return True;
+}
+
+static UWord element_size(Shape* elements)
+{
+   Trail trail;
+   shape_find(elements, 0, &trail);
+   return trail.count > 0 ? MAX_OF(trail.slots[0]->stride, 1) : 1;
+}
+
+SizeT container_extent(const View* view, const ShapeSlot* slot, Addr address, const Block* block, UWord depth)
+{
+   UWord count;
+   if (slot->target->starts_block)
+      return depth;
+   if (!slot->target->is_counted || !container_count(view, slot, address, &count))
+      return block->size;
+   UWord size = element_size(slot->target);
+   return count <= block->size / size ? count * size : block->size;
+}
+
+// Rust's table has its elements in reverse before the control bytes. A byte below 128 marks one that is
+// there.
+Bool element_is_in_use(const View* view, Shape* elements, Addr block, SizeT extent, UWord offset)
+{
+   UChar control;
+   if (offset >= extent || !elements->starts_block)
+      return offset < extent;
+   return view_read_byte(view, block + extent + (extent - offset - 1) / element_size(elements), &control) &&
+      control < 128;
 }

@@ -19,5 +19,20 @@ ALWAYS_INLINE void reading_find(const Reading* reading, UWord offset, Trail* tra
    }
 }
 
-// Whether the block may be an array. That is so if every pointer in it is where its element has one.
+// Whether the block may be an array. Every pointer in it must be where an element has one, and the first
+// element must be like others.
 Bool reading_fits_array(const Study* study, Reading reading, const Block* block);
+
+// Programs leave copies of pointers behind: in an empty optional, in a short string, beyond a vector's size.
+// Such a word must not give a block its name. `address` is the word's.
+Bool trail_is_in_use(const View* view, const Trail* trail, Addr address);
+Bool trail_has_guards(const Trail* trail);
+
+// The number of elements of the container whose first pointer is at the address.
+Bool container_count(const View* view, const ShapeSlot* slot, Addr address, UWord* count);
+
+// How many bytes of the block its container uses; for a hash table, where its control bytes start. All of
+// them if that is unknown.
+SizeT container_extent(
+   const View* view, const ShapeSlot* slot, Addr address, const Block* block, UWord depth);
+Bool element_is_in_use(const View* view, Shape* elements, Addr block, SizeT extent, UWord offset);

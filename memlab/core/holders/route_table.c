@@ -99,6 +99,10 @@ static RouteId find_same_structure(const RouteTable* table, const Route* route)
 
 static Claim claim_of(const Pointer* pointer, const ShapeSlot* slot)
 {
+   if (pointer->is_doubtful)
+      return slot ? CLAIM_BORROWS : CLAIM_STALE;
+   if (slot && slot->has_own_allocator && !pointer->reading.shape)
+      return CLAIM_BORROWS;
    switch (slot ? slot->kind : SLOT_UNKNOWN) {
    case SLOT_OWNER:
    case SLOT_SHARER:
@@ -125,6 +129,9 @@ Arrival route_table_follow(RouteTable* table, const Pointer* pointer)
    Arrival arrival = {pointer->from, claim_of(pointer, slot), pointer->reading, pointer->origin};
    arrival.is_sole_owner =
       slot && (slot->kind == SLOT_OWNER || slot->kind == SLOT_CONTAINER || slot->kind == SLOT_INSIDE);
+   // A block that does not fit its container is the allocator's.
+   arrival.is_sole_owner &=
+      !pointer->is_doubtful && !(slot && slot->has_own_allocator && !pointer->reading.shape);
    if (slot && slot->kind == SLOT_INSIDE)
       return arrival;
    if (pointer->companion_of) {
@@ -138,7 +145,8 @@ Arrival route_table_follow(RouteTable* table, const Pointer* pointer)
       arrival.link = route.step ? path_between(table->routes, arrival.route, &route) : NULL;
       arrival.link_offset = arrival.route == pointer->from ? pointer->part : 0;
       Bool is_plain = slot ? slot->kind == SLOT_POINTER : True;
-      arrival.claim = is_plain && arrival.route == pointer->from ? CLAIM_LINKS : arrival.claim;
+      arrival.claim =
+         is_plain && !pointer->is_doubtful && arrival.route == pointer->from ? CLAIM_LINKS : arrival.claim;
       return arrival;
    }
    Bool is_full = route.depth > MAX_DEPTH || table->routes->all.count >= MAX_ROUTES;
@@ -171,8 +179,8 @@ void route_table_note_link(RouteTable* table, const Arrival* arrival)
    for (UInt i = 0; i < offsets->n_links; i++)
       if (offsets->links[i] + 1 == arrival->link_offset)
          return;
-   offsets->is_mixed |= !arrival->link_offset || offsets->n_links == MAX_ROUTE_LINKS;
-   if (!offsets->is_mixed)
+   offsets->has_other_links |= !arrival->link_offset || offsets->n_links == MAX_ROUTE_LINKS;
+   if (!offsets->has_other_links)
       offsets->links[offsets->n_links++] = arrival->link_offset - 1;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
    Reading reading;
    Bool is_by_class; // the reading comes from a virtual table
    RouteId companion_of;
+   Bool is_doubtful; // it is, or may be, a copy that the program has left behind
 } Pointer;
 
 typedef struct {

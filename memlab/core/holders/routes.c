@@ -3,191 +3,7 @@
 
 #include "core/holders/routes.h"
 
-#include "core/holders/classes.h"
-#include "core/holders/labels.h"
-#include "core/holders/readings.h"
-
-// Without a type, blocks from one stack at more offsets than this are taken for the elements of an array.
-enum { MOST_MEMBERS_ALIKE = 8 };
-
-enum { N_PRECEDENTS = 256, CHAIN_CHECK_INTERVAL = 16 };
-
-// A vertex's state is its origin at first, and then the arrival of the best pointer so far.
-#define HAS_ARRIVAL (1U << 30)
-#define IS_VISITED (1U << 31)
-#define NUMBER_BITS (HAS_ARRIVAL - 1)
-
-// The outcome of a recent pointer. Most pointers are just like one before them.
-typedef struct {
-   UInt from; // the arrival of its source
-   UInt origin;
-   UWord offset, depth;
-   SizeT size;
-   UInt arrival;
-} Precedent;
-
-typedef struct {
-   VECTOR(Vertex) vertices;
-   SizeT n_taken;
-} Queue;
-
-// What the pointers are being read from: a block, a variable or a root.
-typedef struct {
-   RouteId route;
-   Reading reading;
-   ULong kind;     // the same for all sources that are laid out alike
-   Bool has_parts; // an offset in it may be a member's
-   Bool is_static; // unnamed data, or a variable
-   Bool is_whole;  // it lies in memory in one piece
-   Addr start;
-   const StackSpot* spot;
-   UWord run;    // in static data: the offset at which the latest run of like pointers starts
-   UInt arrival; // of a block that is read just as the others with that arrival are; or 0
-} Source;
-
-typedef struct {
-   const HeapGraph* graph;
-   Study* study;
-   RouteTable table;
-   UInt* state; // by vertex
-   PairMap arrival_by_pointer;
-   Queue queues[N_CLAIMS];
-   Source source;
-   Vertex current;       // that has the source
-   RouteId latest_owned; // by the smart pointer that ends here:
-   Addr latest_owner_end;
-   Bool is_in_list; // the block has led to another that is read just as it is
-   Bool has_found_array;
-   Precedent precedents[N_PRECEDENTS];
-} Walk;
-
-static UWord part_of(Walk* walk, UWord offset, UInt origin)
-{
-   const Source* source = &walk->source;
-   if (!source->has_parts)
-      return 0;
-   if (source->is_static && walk->study->origins->list.items[origin].site->live.blocks == 1)
-      return offset + 1;
-   offset = source->is_static ? source->run : offset;
-   Origins* known = walk->study->origins;
-   if (pair_map_get(&known->n_offsets_by_origin_and_source, origin, source->kind) > MOST_MEMBERS_ALIKE)
-      return 0;
-   UWord* is_counted =
-      pair_map_slot(&known->is_counted_offset, offset, identity_with_number(source->kind, origin));
-   if (UNLIKELY(!*is_counted)) {
-      *is_counted = True;
-      walk->has_found_array |=
-         ++*pair_map_slot(&known->n_offsets_by_origin_and_source, origin, source->kind) > MOST_MEMBERS_ALIKE;
-   }
-   return offset + 1;
-}
-
-ALWAYS_INLINE ULong key_of(const Pointer* pointer)
-{
-   ULong key = identity_with_number(
-      (ULong)pointer->origin << 32 | pointer->companion_of, (UWord)pointer->reading.shape);
-   key = identity_with_number(key,
-      pointer->part +
-         (pointer->reading.start << 2 | pointer->reading.repeats << 1 | pointer->is_from_array) *
-            0x100000001ULL);
-   for (UInt i = 0; i < pointer->trail.count; i++)
-      key = identity_with_number(key, (UWord)pointer->trail.slots[i]);
-   return key;
-}
-
-ALWAYS_INLINE UInt arrival_for(Walk* walk, const Pointer* pointer)
-{
-   UWord* number = pair_map_slot(&walk->arrival_by_pointer, pointer->from, key_of(pointer));
-   if (UNLIKELY(!*number)) {
-      *number = walk->table.routes->arrivals.count;
-      vector_push(&walk->table.routes->arrivals, route_table_follow(&walk->table, pointer));
-   }
-   return *number;
-}
-
-static void note_offset(Walk* walk, const Arrival* arrival, UWord offset, const Block* block, UWord depth)
-{
-   Offsets* known = &walk->table.routes->all.items[arrival->route].offsets;
-   if (known->is_mixed || arrival->is_link)
-      return;
-   const StackSpot* spot = walk->source.spot;
-   const Class* class = NULL;
-   UWord word;
-   if (walk->study->origins->list.items[arrival->origin].type->class_name &&
-      view_read(walk->study->view, block->start, &word))
-      class = class_of_word(walk->study, word);
-   Offsets now = {
-      True, False, offset, offset, 0, depth, spot ? spot->binary : NULL, spot ? spot->code : 0, class};
-   offsets_add(known, now);
-}
-
-static void count_elements(const View* view, Route* route, const ShapeSlot* slot, Addr address)
-{
-   UWord first, count;
-   if (!view_read(view, address, &first) || !view_read(view, address + slot->count_at, &count) ||
-      (slot->count_unit && count < first))
-      return;
-   route->has_elements = True;
-   route->n_elements += slot->count_unit ? (count - first) / slot->count_unit : count;
-}
-
-ALWAYS_INLINE UInt origin_in(const Walk* walk, UInt state)
-{
-   return state & HAS_ARRIVAL ? walk->table.routes->arrivals.items[state & NUMBER_BITS].origin : state;
-}
-
-ALWAYS_INLINE void offer(Walk* walk, Vertex vertex, UInt arrival)
-{
-   const Arrival* arrivals = walk->table.routes->arrivals.items;
-   UInt state = walk->state[vertex];
-   Bool known = (state & HAS_ARRIVAL) != 0;
-   Claim claim = arrivals[arrival].claim;
-   if (known && ((state & IS_VISITED) || arrivals[state & NUMBER_BITS].claim <= claim))
-      return;
-   walk->state[vertex] = HAS_ARRIVAL | arrival;
-   // Where no block has an owner, the table's pages stay untouched.
-   if (known || arrivals[arrival].is_sole_owner)
-      walk->table.routes->owner[vertex] = arrivals[arrival].is_sole_owner ? walk->current : 0;
-   vector_push(&walk->queues[claim].vertices, vertex);
-}
-
-// The pointer is at `address`, which is `offset` bytes into the source. Gives its arrival if that holds for
-// all pointers from this offset to such blocks, and else 0.
-static UInt follow(Walk* walk, Addr address, UWord offset, const Block* block, UWord depth)
-{
-   const Source* source = &walk->source;
-   Vertex vertex = walk->graph->flow.vertex_of[block->id];
-   Pointer pointer;
-   reading_find(&source->reading, offset, &pointer.trail);
-   const ShapeSlot* slot = pointer.trail.count ? pointer.trail.slots[pointer.trail.count - 1] : NULL;
-   // Another process may have changed shared memory since the graph was made.
-   if (!vertex || ((walk->state[vertex] & IS_VISITED) && !(slot && slot->kind == SLOT_SHARER)))
-      return 0;
-   pointer.from = source->route;
-   pointer.is_from_array = source->reading.repeats;
-   pointer.origin = origin_in(walk, walk->state[vertex]);
-   pointer.part = slot ? 0 : part_of(walk, offset, pointer.origin);
-   pointer.companion_of =
-      slot && slot->kind == SLOT_COMPANION && address == walk->latest_owner_end ? walk->latest_owned : 0;
-   pointer.is_by_class = False;
-   pointer.reading = pointer.companion_of
-      ? (Reading){0}
-      : reading_of(walk->study, slot, block, &walk->study->origins->list.items[pointer.origin], depth,
-           &pointer.is_by_class);
-   UInt number = arrival_for(walk, &pointer);
-   const Arrival* arrival = &walk->table.routes->arrivals.items[number];
-   if (!slot) {
-      note_offset(walk, arrival, offset, block, depth);
-   } else if (slot->kind == SLOT_SHARER) {
-      walk->latest_owned = arrival->route;
-      walk->latest_owner_end = address + sizeof(Addr);
-   } else if (slot->has_count && source->is_whole) {
-      count_elements(walk->study->view, &walk->table.routes->all.items[arrival->route], slot, address);
-   }
-   offer(walk, vertex, number);
-   Bool is_special = slot && (slot->has_count || slot->kind == SLOT_SHARER || slot->kind == SLOT_COMPANION);
-   return is_special || pointer.is_by_class ? 0 : number;
-}
+#include "core/holders/walk.h"
 
 ALWAYS_INLINE void follow_words(Addr start, const UWord* words, SizeT count, void* context)
 {
@@ -199,7 +15,7 @@ ALWAYS_INLINE void follow_words(Addr start, const UWord* words, SizeT count, voi
       Block block;
       if (!leak_search_find(search, value, &block))
          continue;
-      UInt from = walk->source.arrival;
+      UInt from = walk->source.extent ? 0 : walk->source.arrival;
       UWord offset = address - walk->source.start;
       UWord depth = (value & search->address_bits) - block.start;
       Vertex vertex = walk->graph->flow.vertex_of[block.id];
@@ -210,7 +26,7 @@ ALWAYS_INLINE void follow_words(Addr start, const UWord* words, SizeT count, voi
          offer(walk, vertex, known->arrival);
          walk->is_in_list = known->arrival == from;
       } else {
-         UInt arrival = follow(walk, address, offset, &block, depth);
+         UInt arrival = walk_follow(walk, address, offset, &block, depth);
          if (from && arrival)
             *known = (Precedent){from, origin, offset, depth, block.size, arrival};
       }
@@ -255,6 +71,10 @@ ALWAYS_INLINE void visit(Walk* walk, Vertex vertex)
          .arrival = arrival->reading.repeats ? 0 : number};
    }
    walk->source.start = block.start;
+   walk->source.extent =
+      arrival->reading.shape && arrival->reading.shape->is_inside ? word_map_get(&walk->extents, vertex) : 0;
+   if (UNLIKELY(walk->source.extent))
+      word_map_remove(&walk->extents, vertex);
    if (UNLIKELY(arrival->reading.repeats))
       walk->source.reading.repeats = reading_fits_array(walk->study, arrival->reading, &block);
    walk->is_in_list = False;
@@ -320,7 +140,7 @@ static void follow_root(Walk* walk, const Root* root, RouteId route)
       view_get(walk->study->view, pointer->block, &block);
       if (i == 0 || !is_next_in_run(walk, pointer))
          walk->source.run = offset;
-      follow(walk, name->address + pointer->offset, offset, &block, pointer->depth);
+      walk_follow(walk, name->address + pointer->offset, offset, &block, pointer->depth);
    }
 }
 
@@ -333,7 +153,7 @@ static void follow_lost(Walk* walk, RouteId route, Vertex first)
       Block block;
       view_get(walk->study->view, walk->graph->flow.subject_of[vertex], &block);
       walk->source = (Source){route};
-      follow(walk, 0, 0, &block, 0);
+      walk_follow(walk, 0, 0, &block, 0);
       visit_all(walk);
    }
 }
@@ -384,6 +204,7 @@ static Bool walk_once(Routes* routes, HeapGraph* graph, const UInt* family, Bool
    settle(&walk, needs_retry);
    for (Claim claim = 0; claim < N_CLAIMS; claim++)
       vector_free(&walk.queues[claim].vertices);
+   word_map_free(&walk.extents);
    pair_map_free(&walk.arrival_by_pointer);
    pair_map_free(&walk.table.by_identity);
    return !needs_retry;

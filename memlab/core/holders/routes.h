@@ -31,7 +31,8 @@ typedef struct {
    UWord depth;          // how far into the blocks they point
    const Binary* binary; // with `code`, the function in whose frame they are
    Addr code;
-   const Class* class; // of the blocks
+   const Class* class;   // of the blocks
+   Bool has_other_links; // than the ones below
    UInt n_links;
    UWord links[MAX_ROUTE_LINKS]; // the offsets by which its blocks hold each other
 } Offsets;
@@ -67,6 +68,7 @@ typedef enum {
    CLAIM_TYPED, // a plain pointer to a known type
    CLAIM_UNTYPED,
    CLAIM_BORROWS,
+   CLAIM_STALE,
    N_CLAIMS,
 } Claim;
 

@@ -27,7 +27,10 @@ static Shape* ask_for_shape(Shapes* shapes, const HChar* handle)
       shape->may_repeat |= *flag == 'r';
       shape->starts_block |= *flag == 'b';
       shape->is_inside |= *flag == 'i';
+      shape->is_counted |= *flag == 'c';
+      shape->is_ring |= *flag == 'q';
    }
+   shape->guessed_from = answer_text(&answer);
    return shape;
 }
 
@@ -53,7 +56,8 @@ static const ShapeSlot* ask_for_slot(const Shape* shape, UWord offset)
       [SLOT_COMPANION] = "companion",
       [SLOT_CONTAINER] = "container",
       [SLOT_INSIDE] = "inside",
-      [SLOT_BORROWER] = "borrower"};
+      [SLOT_BORROWER] = "borrower",
+      [SLOT_DEAD] = "dead"};
    Answer answer = analyser_ask(shape->all->symbols, "slot\t%s\t%lu", shape->handle, offset);
    if (!answer_next_row(&answer))
       return &unknown;
@@ -68,9 +72,12 @@ static const ShapeSlot* ask_for_slot(const Shape* shape, UWord offset)
    slot->start = answer_number(&answer);
    slot->stride = answer_number(&answer);
    slot->length = answer_number(&answer);
-   slot->has_count = answer_has_field(&answer);
+   slot->has_own_allocator = answer_number(&answer);
+   slot->has_count = answer_number(&answer);
    slot->count_at = answer_number(&answer);
    slot->count_unit = answer_number(&answer);
+   while (answer_has_field(&answer) && slot->n_guards < MAX_GUARDS)
+      slot->guards[slot->n_guards++] = answer_number(&answer);
    slot->target = shape_of_handle(shape->all, target);
    return slot;
 }
@@ -105,6 +112,7 @@ void shape_find(Shape* shape, UWord offset, Trail* trail)
       const ShapeSlot* slot = slot_at(shape, offset);
       if (slot->kind == SLOT_UNKNOWN)
          return;
+      trail->offsets[trail->count] = offset;
       trail->slots[trail->count++] = slot;
       if (slot->kind != SLOT_ARRAY || !slot->target || slot->stride == 0)
          return;

@@ -22,7 +22,10 @@ typedef enum {
    SLOT_CONTAINER,
    SLOT_INSIDE,
    SLOT_BORROWER,
+   SLOT_DEAD,
 } SlotKind;
+
+enum { MAX_GUARDS = 4 };
 
 typedef struct {
    const HChar* file; // without its directory; NULL if unknown
@@ -47,6 +50,9 @@ typedef struct {
    Bool has_count;
    Long count_at;
    UWord count_unit;
+   Bool has_own_allocator;
+   UInt n_guards;
+   UWord guards[MAX_GUARDS];
 } ShapeSlot;
 
 typedef struct Shape {
@@ -55,7 +61,8 @@ typedef struct Shape {
    const HChar* name;
    SizeT size; // 0 if it fills its block
    ULong identity;
-   Bool has_virtual_table, may_repeat, starts_block, is_inside;
+   Bool has_virtual_table, may_repeat, starts_block, is_inside, is_counted, is_ring;
+   const HChar* guessed_from;       // the path of the object that defines it, if only a tag has led there
    VECTOR(const ShapeSlot*) ranges; // the slots that stand for many words
    WordMap slots;                   // by offset, plus 1
 } Shape;
@@ -72,6 +79,7 @@ enum { MAX_TRAIL = 8 };
 typedef struct {
    UInt count; // 0 if nothing is known about the word
    const ShapeSlot* slots[MAX_TRAIL];
+   UWord offsets[MAX_TRAIL]; // of the word, in the shape that has each slot
 } Trail;
 
 // NULL if the handle is, or if the analyser does not know it.

@@ -258,6 +258,8 @@ static void write_objects(Json* json, const Symbols* symbols)
       json_open(json, NULL, '{');
       json_string(json, "path", (*binary)->path);
       json_string(json, "build_id", (*binary)->build_id[0] ? (*binary)->build_id : NULL);
+      json_flag(json, "named",
+         symbols->binaries.items[(*binary)->file]->has_debug_information || (*binary)->is_runtime);
       json_address(json, "bias", (*binary)->bias);
       json_address(json, "code_start", (*binary)->code_start);
       json_address(json, "code_end", (*binary)->code_end);

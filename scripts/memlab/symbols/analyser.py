@@ -58,6 +58,7 @@ class Slot(NamedTuple):
     start: int
     stride: int
     length: int
+    is_guarded: bool  # only the program's memory says whether it is in use
 
 
 def analyser_path() -> str | None:
@@ -139,13 +140,24 @@ class Analyser(contextlib.AbstractContextManager["Analyser"]):
         return None
 
     def shape(self, handle: str) -> Shape | None:
-        for _, name, size, identity, flags in self.ask("shape", handle):
+        for _, name, size, identity, flags, *_ in self.ask("shape", handle):
             return Shape(name, int(size), int(identity), flags)
         return None
 
     def slot(self, handle: str, offset: int) -> Slot | None:
-        for kind, path, file, line, target, container, start, stride, length, *_ in self.ask(
+        for kind, path, file, line, target, container, start, stride, length, *rest in self.ask(
             "slot", handle, offset
         ):
-            return Slot(kind, path, file, int(line), target, container, int(start), int(stride), int(length))
+            return Slot(
+                kind,
+                path,
+                file,
+                int(line),
+                target,
+                container,
+                int(start),
+                int(stride),
+                int(length),
+                len(rest) > 4,
+            )
         return None

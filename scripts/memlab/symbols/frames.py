@@ -14,13 +14,13 @@ def name_frames(top: Record, objects: Objects) -> int:
     inlined: dict[int, list[int]] = {}  # by the frame that they are inlined into
     for index, frame in enumerate(list(frames)):
         at = address(frame, "address")
-        home = None if "file" in frame else objects.with_code(text(frame, "object"), at)
-        found = (
-            objects.analyser.frames(home.number, at - home.bias) if home and objects.is_usable(home) else []
-        )
+        home = objects.with_code(text(frame, "object"), at)
+        if not home or field(frame, "inlined", False) or (home.is_named and "file" in frame):
+            continue
+        found = objects.analyser.frames(home.number, at - home.bias) if objects.is_usable(home) else []
         rows = [frame | {name: value for name, value in each._asdict().items() if value} for each in found]
-        if rows and not field(frame, "inlined", False):
-            frames[index] = rows.pop()
+        if rows:
+            frames[index] = rows.pop() | ({"function": frame["function"]} if "function" in frame else {})
             inlined[index] = list(range(len(frames), len(frames) + len(rows)))
             frames += [row | {"inlined": True} for row in rows]
     top["frames"] = frames
@@ -39,7 +39,13 @@ def _expand(stack: Record, inlined: dict[int, list[int]], frames: list[Record]) 
     if mains:
         old = old[: mains[-1] + 1]
         stack.pop("truncated", None)
-    stack["frames"] = [each for index in old for each in (*inlined.get(index, ()), index)]
+    new: list[int] = []
+    stack["frames"] = new
+    for index in old:
+        # Valgrind's own inlined frames give way to the analyser's.
+        while index in inlined and new and frames[new[-1]].get("inlined"):
+            new.pop()
+        new += [*inlined.get(index, ()), index]
 
 
 def _relabel_holders(top: Record, inlined: dict[int, list[int]]) -> None:

@@ -14,6 +14,7 @@ from memlab.symbols.analyser import Slot
 from memlab.symbols.objects import Object, Objects, address
 
 _MOST_ARRAYS = 8  # inside each other
+_SMALLEST_POINTER = 4
 _SAMPLES = 32  # of the offsets at each end of a long run
 
 
@@ -65,7 +66,10 @@ class _Namer:
         # A struct that ends in an open array is no element of one.
         is_from_array = is_from_array and not self.analyser.slot(source.shape, shape.size)
         slots = self._slots(source.shape, offset % max(shape.size, 1) if is_from_array else offset)
-        if not slots:
+        if not slots or slots[-1].kind == "dead":
+            return None
+        # An optional may be empty, and then its pointers are stale copies.
+        if any(each.is_guarded and ".value()" in each.path for each in slots):
             return None
         last = slots[-1]
         if is_from_array and last.kind in ("data", "array"):
@@ -77,7 +81,7 @@ class _Namer:
         return Position(
             _joined(source, "".join(each.path for each in slots), is_from_array=is_from_array),
             "." if last.container else "->",
-            last.target if target else "",
+            last.target if target and (last.container or target.size >= _SMALLEST_POINTER) else "",
             file=declared.file,
             line=declared.line,
             type=last.container or (target.name if target else ""),
@@ -125,7 +129,7 @@ class _Namer:
             return position
         spelled = ",".join(sorted(names))
         spelled = spelled if spelled.isidentifier() else f"{{{spelled}}}"
-        return position._replace(path=_joined(position, f".{spelled}*"))
+        return position._replace(path=_joined(position, f"{'' if position.is_inside else '.'}{spelled}*"))
 
     def _name(self, way: Record, by_class: Position | None) -> Position | None:
         """A way has a name only if all its pointers have the same one."""
@@ -137,13 +141,15 @@ class _Namer:
         if len(steps) != 1 or not (found := steps.pop()):
             return None
         shape = self.analyser.shape(found.shape) if found.shape else None
-        if by_class and shape and not found.is_inside:
+        if by_class and shape and "v" in shape.flags:
             found = found._replace(shape=by_class.shape, start=by_class.start, type=by_class.type)
         elif number(way, "depth") and not (shape and "b" in shape.flags):
             found = found._replace(shape="" if found.is_inside else found.shape, start=number(way, "depth"))
         links: list[int] = field(way, "links", [])
         check_numbers(links, "links")
-        return self._with_links(found, links) if found.shape else found
+        linked = found.shape and not field(way, "other_links", False) and self._with_links(found, links)
+        # The path still leads to all these blocks, but they may be of several types.
+        return linked or found._replace(shape="", type=found.type if found.is_inside or not links else "")
 
     def add(self, way: Record) -> None:
         by_class = self._by_class(way)

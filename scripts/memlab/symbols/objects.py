@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.names import file_name
-from memlab.readers.fields import DamagedError, Record, records, text
+from memlab.readers.fields import DamagedError, Record, field, records, text
 from memlab.symbols.analyser import Analyser
 
 
@@ -17,6 +17,7 @@ class Object(NamedTuple):
     build_id: str
     bias: int
     code: range
+    is_named: bool
 
 
 def address(record: Record, name: str) -> int:
@@ -41,7 +42,14 @@ class Objects:
         if not re.fullmatch(r"[0-9a-f]*", build_id):
             raise DamagedError("a build id is not hexadecimal")
         code = range(address(row, "code_start"), address(row, "code_end"))
-        return Object(self.analyser.add_object(path, build_id), path, build_id, address(row, "bias"), code)
+        return Object(
+            self.analyser.add_object(path, build_id),
+            path,
+            build_id,
+            address(row, "bias"),
+            code,
+            field(row, "named", False),
+        )
 
     def with_code(self, path: str, at: int) -> Object | None:
         """None also if two builds were there in turn."""

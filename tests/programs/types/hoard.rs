@@ -10,6 +10,8 @@ pub struct Item {
 }
 
 pub struct Store {
+    pub spare: Vec<Item>,
+    pub pending: HashMap<String, Item>,
     pub text: String,
     pub items: Vec<Item>,
     pub boxed: Box<Item>,
@@ -26,13 +28,20 @@ fn item(size: usize) -> Item {
 }
 
 fn main() {
+    // These two keep stale copies of what is moved out of them.
+    let mut spare: Vec<Item> = (0..10).map(|_| item(2_000)).collect();
+    let mut pending: HashMap<String, Item> = (0..60).map(|n| (n.to_string(), item(1_000))).collect();
+    let items = spare.drain(..).collect();
+    let by_name = pending.drain().collect();
     let store = Store {
+        spare,
+        pending,
         text: "x".repeat(10_000),
-        items: (0..10).map(|_| item(2_000)).collect(),
+        items,
         boxed: Box::new(item(30_000)),
         maybe: Some(Box::new(item(40_000))),
         shared: Arc::new(Mutex::new(item(50_000))),
-        by_name: (0..60).map(|n| (n.to_string(), item(1_000))).collect(),
+        by_name,
     };
     unsafe { STORE = Some(Box::new(store)) };
 }

@@ -9,6 +9,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -82,6 +83,35 @@ struct App {
 Node* sessions;
 std::map<int, std::string> prices, orders;
 
+struct Plain {
+   void* first;
+};
+struct Longer : Plain {
+   void* second;
+};
+struct Hider : Plain {
+   void* first;
+};
+struct alignas(16) Wide {
+   void *one, *two;
+};
+struct Middle : virtual Wide {
+   void *left, *centre, *right;
+};
+struct Outer : virtual Middle {
+   void *own, *other;
+};
+
+// Each of these could mislead.
+struct Traps {
+   std::vector<Header*> spare, in_use;
+   std::optional<Header> pending;
+   std::vector<Header> live;
+   std::shared_ptr<Plain> plain;
+   Hider hider;
+   Outer outer;
+} traps;
+
 struct Child;
 struct Parent {
    std::vector<std::shared_ptr<Child>> children_;
@@ -118,6 +148,22 @@ static Tree* grow(int depth)
    auto parent = std::make_shared<Parent>();
    parent->children_.push_back(std::make_shared<Child>());
    parent->children_[0]->parent_ = parent;
+}
+
+[[gnu::noinline]] static void set_traps()
+{
+   traps.spare.push_back(new Header);
+   traps.spare[0]->name = malloc(41000);
+   traps.in_use.push_back(traps.spare.back());
+   traps.spare.pop_back();
+   traps.pending = Header{0, malloc(42000)};
+   traps.live.push_back(*traps.pending);
+   traps.pending.reset();
+   auto longer = std::make_shared<Longer>();
+   longer->second = malloc(43000);
+   traps.plain = longer;
+   traps.hider.Plain::first = malloc(44000);
+   traps.outer.centre = malloc(45000);
 }
 
 [[gnu::noinline]] static void build(int n_tokens)
@@ -169,6 +215,7 @@ int main(int, char** argv)
    if (argv[2] && !confine(argv[2]))
       return 1;
    lose_a_family();
+   set_traps();
    build(atoi(argv[1]));
    std::vector<std::string> queue(38, std::string(999, 'x'));
    Header* request = new Header{0, malloc(39000)};
