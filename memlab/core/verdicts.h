@@ -17,9 +17,11 @@ typedef enum {
    HEURISTIC_CONTROL_BYTES,
    HEURISTIC_TAGGED,
    HEURISTIC_INTRUSIVE,
+   HEURISTIC_END_POINTER,
    HEURISTIC_KERNEL,
    HEURISTIC_FORKED,
    N_HEURISTICS
 } Heuristic;
-#define HEURISTIC_WORDS \
-   "-,stdstring,length64,newarray,multipleinheritance,tls,controlbytes,tagged,intrusive,kernel,forked"
+#define HEURISTIC_WORDS                                                                                     \
+   "-,stdstring,length64,newarray,multipleinheritance,tls,controlbytes,tagged,intrusive,endpointer,kernel," \
+   "forked"

@@ -87,6 +87,16 @@ def test_abseils_hash_maps(build, valgrind):
     assert leaky.leaks["possible"].blocks == 0
 
 
+def test_stack_that_is_known_by_its_end(build, valgrind):
+    program = build("verdicts/end_pointers.c")
+    clean = valgrind.memlab(program, FAIL_ON_LEAKS)
+
+    assert by_rule(clean) == {"endpointer": (200, 1)}
+    assert [size for label, size in held(clean).items() if "'stack'" in label] == [200 + 101]
+    assert lost(valgrind.memlab(program, args=["leak"]).log) == {1001, 1002}
+    assert lost(valgrind.memlab(program, MEMCHECKS_RULES, ALL_KINDS).log) >= {101}
+
+
 def test_blocks_that_only_the_kernel_holds(build, valgrind):
     program = build("verdicts/kernel.c", "-O2", "-luring")
     clean = valgrind.memlab(program, FAIL_ON_LEAKS, "--holders=20")
@@ -108,12 +118,15 @@ def test_blocks_that_only_the_kernel_holds(build, valgrind):
 
 
 def test_blocks_that_other_threads_held_at_a_fork(build, valgrind):
-    def child(*options, **how):
-        run = valgrind.memlab(build("verdicts/forking.c", "-O2"), ALL_KINDS, *options, **how)
+    plugin = str(build("verdicts/plugin_variable.c", "-shared", "-fPIC"))
+
+    def child(*options, args=()):
+        program = build("verdicts/forking.c", "-O2", "-ldl")
+        run = valgrind.memlab(program, ALL_KINDS, *options, args=[plugin, *args])
         pid, status = map(int, run.stdout.split())
         return run.log_of(pid), status
 
     log, status = child(FAIL_ON_LEAKS)
-    assert (status, sizes(log, "reachable") >= {101, 102, 103, 104}) == (0, True)
+    assert (status, sizes(log, "reachable") >= {101, 102, 103, 104, 105}) == (0, True)
     assert lost(child(args=["leak"])[0]) == {1001, 1002}
-    assert lost(child(MEMCHECKS_RULES)[0]) == {101, 102, 103, 104}
+    assert lost(child(MEMCHECKS_RULES)[0]) == {101, 102, 103, 104, 105}

@@ -81,13 +81,18 @@ static Bool is_multiple_inheritance(const InteriorPointer* interior)
 
 // glibc's table of a thread's variables is an array of pairs of words, and the thread points at the second
 // pair. The first pair holds the number of pairs that follow the second, which is at least SURPLUS.
-static Bool is_table_of_tls(const InteriorPointer* interior)
+Bool heuristic_fits_table_of_tls(SizeT size, UWord first_word)
 {
    enum { PAIR = 2 * WORD, SURPLUS = 14 };
+   return size % PAIR == 0 && first_word >= SURPLUS && first_word == size / PAIR - 2;
+}
+
+static Bool is_table_of_tls(const InteriorPointer* interior)
+{
    const Block* block = interior->block;
    UWord count;
-   return interior->offset == PAIR && block->size % PAIR == 0 &&
-      view_read(interior->view, block->start, &count) && count >= SURPLUS && count == block->size / PAIR - 2;
+   return interior->offset == TLS_TABLE_OFFSET && view_read(interior->view, block->start, &count) &&
+      heuristic_fits_table_of_tls(block->size, count);
 }
 
 // Blocks are aligned, so a program can keep flags in a pointer's three or four low bits. An even offset of 8
@@ -95,6 +100,19 @@ static Bool is_table_of_tls(const InteriorPointer* interior)
 static Bool is_tagged(const InteriorPointer* interior)
 {
    return interior->offset < 8 || (interior->offset < 16 && interior->offset % 2 == 1);
+}
+
+// A stack that grows down may be known by its end alone, as jq's is. The next word then is the negative
+// offset of its start, give or take a header. A cursor that has run to a buffer's end has no such neighbour.
+static Bool is_end_pointer(const InteriorPointer* interior)
+{
+   enum { MAX_HEADER = 16 };
+   UWord next;
+   if (interior->offset != interior->block->size || !interior->source ||
+      !view_read(interior->view, interior->source + WORD, &next))
+      return False;
+   Long distance = -(Long)(Int)next;
+   return distance > MAX_HEADER && interior->block->size - (ULong)distance <= MAX_HEADER;
 }
 
 static const struct {
@@ -109,6 +127,7 @@ static const struct {
    [HEURISTIC_CONTROL_BYTES] = {"controlbytes", control_bytes_explain},
    [HEURISTIC_TAGGED] = {"tagged", is_tagged},
    [HEURISTIC_INTRUSIVE] = {"intrusive", links_explain},
+   [HEURISTIC_END_POINTER] = {"endpointer", is_end_pointer},
    [HEURISTIC_KERNEL] = {"kernel"},
    [HEURISTIC_FORKED] = {"forked"},
 };

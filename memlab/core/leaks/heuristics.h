@@ -16,3 +16,8 @@ typedef struct {
 Heuristic heuristic_for(const View* view, const Block* block, UWord pointer, Addr source, UInt heuristics);
 
 const HChar* heuristic_name(Heuristic heuristic);
+
+// A thread points this far into glibc's table of its variables.
+enum { TLS_TABLE_OFFSET = 2 * sizeof(Addr) };
+
+Bool heuristic_fits_table_of_tls(SizeT size, UWord first_word);

@@ -34,12 +34,6 @@ void leak_search_add_table(LeakSearch* search, const BlockTable* table);
 
 void leak_search_free(LeakSearch* search);
 
-// The block that the word points at or into, as the search saw it. Only `id`, `start` and `size` are set.
-ALWAYS_INLINE Bool leak_search_find(const LeakSearch* search, UWord word, Block* block)
-{
-   return view_find(search->view, word & search->address_bits, block);
-}
-
 // False for an id that had no block at the time of the search.
 static inline Bool leak_search_has(const LeakSearch* search, BlockId id)
 {
@@ -54,4 +48,14 @@ static inline LeakKind leak_search_kind(const LeakSearch* search, BlockId id)
 static inline Heuristic leak_search_heuristic(const LeakSearch* search, BlockId id)
 {
    return (Heuristic)(search->marks[id] >> MARK_HEURISTIC_SHIFT);
+}
+
+// The block that the word points at or into, as the search saw it. Only `id`, `start` and `size` are set.
+ALWAYS_INLINE Bool leak_search_find(const LeakSearch* search, UWord word, Block* block)
+{
+   Addr address = word & search->address_bits;
+   return view_find(search->view, address, block) ||
+      (UNLIKELY(search->by_heuristic[HEURISTIC_END_POINTER].blocks > 0) &&
+         view_find(search->view, address - 1, block) &&
+         leak_search_heuristic(search, block->id) == HEURISTIC_END_POINTER);
 }

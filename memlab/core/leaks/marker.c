@@ -89,11 +89,27 @@ ALWAYS_INLINE void follow_into(Marker* marker, const Block* block, Pointer point
    }
 }
 
+// The pointer leads into the heap, but into no block. It may be just past the end of one.
+static NEVER_INLINE void follow_past_end(Marker* marker, Addr address, Addr source)
+{
+   UInt rule = marker->heuristics & SET_OF(HEURISTIC_END_POINTER);
+   Block block;
+   if (rule && view_find(marker->view, address - 1, &block) && kind_of(marker, block.id) != REACHABLE &&
+      heuristic_for(marker->view, &block, address, source, rule) != HEURISTIC_NONE)
+      mark_reachable(marker, block.id, HEURISTIC_END_POINTER);
+}
+
 ALWAYS_INLINE void follow_in_view(Marker* marker, Pointer pointer)
 {
+   const View* view = marker->view;
+   Addr address = pointer.value & marker->address_bits;
    Block block;
-   if (view_find(marker->view, pointer.value & marker->address_bits, &block))
+   if (address - view->lowest > view->extent)
+      return;
+   if (view_find(view, address, &block))
       follow_into(marker, &block, pointer, pointer.value == block.start);
+   else if (pointer.is_from_reachable)
+      follow_past_end(marker, address, pointer.source);
 }
 
 // A pointer to a pool's block also leads to the arena around it, since the arena's header may be all that

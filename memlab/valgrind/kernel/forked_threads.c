@@ -5,8 +5,10 @@
 #include "kernel/forked_threads.h"
 
 #include "capture/threads.h"
+#include "core/leaks/heuristics.h"
 #include "heap/accounts.h"
 #include "heap/pools.h"
+#include "platform/system.h"
 #include "scanning/scanning.h"
 
 #include "pub_tool_threadstate.h"
@@ -42,6 +44,27 @@ static void note_words(Addr start, Addr end, void* tid)
       note_pointer((ThreadId)(UWord)tid, NULL, *word);
 }
 
+// The variables of a library that dlopen loaded lie in a block, which the thread's table points to. The child
+// frees such blocks when it reuses or unmaps the thread's stack.
+static void note_variables_of_libraries(Addr start, Addr end, void* tid)
+{
+   Slot block;
+   for (const UWord* entry = (const UWord*)start; entry < (const UWord*)end; entry++)
+      if (allocator_block_at(*entry, &block))
+         scan_used_memory(block.start, block.start + slot_block_size(&block), note_words, tid);
+}
+
+static void note_stack(Addr start, Addr end, void* tid)
+{
+   Slot table;
+   note_words(start, end, tid);
+   for (const UWord* word = (const UWord*)start; word < (const UWord*)end; word++)
+      if (allocator_block_at(*word - TLS_TABLE_OFFSET, &table) &&
+         system_is_readable(table.start, sizeof(UWord)) &&
+         heuristic_fits_table_of_tls(slot_block_size(&table), *(const UWord*)table.start))
+         scan_used_memory(*word, table.start + slot_block_size(&table), note_variables_of_libraries, tid);
+}
+
 void forked_threads_before_fork(ThreadId tid)
 {
    pointers.count = n_inherited;
@@ -51,7 +74,7 @@ void forked_threads_before_fork(ThreadId tid)
    scan_root_registers(note_pointer);
    for (ThreadId other = 1; other < VG_N_THREADS; other++)
       if (other != tid && (thread_of(other)->is_alive || thread_of(other)->is_starting))
-         scan_thread_stack(other, note_words, (void*)(UWord)other);
+         scan_thread_stack(other, note_stack, (void*)(UWord)other);
 }
 
 void forked_threads_inherit(ThreadId tid, UWord value)

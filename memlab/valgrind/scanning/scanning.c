@@ -253,6 +253,11 @@ void scan_thread_stack(ThreadId tid, RangeVisitor visit, void* context)
    scan_foreign(live.start, live.end, &(Scan){scan_unless_stale, &(Scan){visit, context}});
 }
 
+void scan_used_memory(Addr start, Addr end, RangeVisitor visit, void* context)
+{
+   scan_foreign(start, end, &(Scan){visit, context});
+}
+
 static void scan_vector_registers(ThreadId tid, RegisterVisitor visit)
 {
    UWord words[CPU_VECTORS_SIZE / sizeof(UWord)];

@@ -34,6 +34,9 @@ void scan_range(Addr start, Addr end, RangeVisitor visit, void* context);
 // The live part of the thread's own stack, with the variables at its top. It needs no preparation.
 void scan_thread_stack(ThreadId tid, RangeVisitor visit, void* context);
 
+// The readable pages of the range that are in use. A visitor of scan_thread_stack may call it.
+void scan_used_memory(Addr start, Addr end, RangeVisitor visit, void* context);
+
 // Whether the word is safe to read, and neither dead, hidden nor in a page that was never used.
 Bool scan_can_read(Addr word);
 
