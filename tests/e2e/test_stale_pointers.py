@@ -87,6 +87,13 @@ def test_frames_stay_as_they_are_and_only_their_stale_slots_are_ignored(build, v
     assert [run.log.record(size).kind for size in range(201, 206)] == ["definite"] * 5
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_helper_that_first_stored_to_the_heap_revives_a_stale_slot(build, valgrind, level):
+    log = valgrind.memlab(build("verdicts/out_parameters.c", level), "--show-reachable=yes").log
+
+    assert [log.record(size).kind for size in (101, 102)] == ["reachable"] * 2
+
+
 def test_the_real_memcpy_revives_a_stale_slot(build, valgrind):
     run = valgrind.memlab(frames_in_use(build, "-O2"), "--show-reachable=yes", "--native-strings=no")
 

@@ -3,8 +3,8 @@
 //
 // A store that changes a word needs no care: the word then differs from its copy. Erasing is for the store
 // that writes the very pointer that already lay there. Watching all stores would be too slow, so memlab
-// watches those that are relative to the stack pointer, those that go to a stack when they first run,
-// and those of memcpy.
+// watches those that are relative to the stack pointer, those that go to a stack when they first run, those
+// of functions that are later given an address on a stack, and those of memcpy.
 
 #include "translation/frame_watch.h"
 
@@ -17,6 +17,7 @@
 #include "platform/system.h"
 #include "setup/options.h"
 #include "translation/block_values.h"
+#include "translation/out_parameters.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_debuginfo.h"
@@ -256,7 +257,8 @@ static void follow_store_by_pointer(const IRExpr* address, const IRExpr* data, W
    Addr target = block_values_guess(address);
    Bool is_near = target - (sp - STALE_TABLE_MARGIN) < STALE_STACK_SIZE;
    Bool is_on_stack = target && (is_near || stacks_is_on_any_stack(target));
-   if (!(is_on_stack && block_values_guess(data) - 1 >= SMALL_NUMBER) && !may_be_in_memcpy())
+   Bool may_be_pointer = block_values_guess(data) - 1 >= SMALL_NUMBER;
+   if (!(may_be_pointer && (is_on_stack || out_parameters_may_reach_stack(watch.ip))) && !may_be_in_memcpy())
       return;
    Bool is_in_frame = is_frame_pointer(sum.root, sp);
    if (RED_ZONE > 0 && watch.sp.root != IRTemp_INVALID)
@@ -361,6 +363,8 @@ void frame_watch_add_before(Int index)
 void frame_watch_end_block(void)
 {
    flush();
+   if (is_on())
+      out_parameters_end_block(watch.original);
 }
 
 Bool frame_watch_has_added(const IRStmt* statement)
