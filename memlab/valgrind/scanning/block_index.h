@@ -15,6 +15,7 @@ typedef struct {
    SizeT size;
    Site* site;
    UInt enclosing; // the index of the custom block around it, plus 1
+   UInt spare;     // bytes beyond its size that its allocator lets the program use
 } IndexedCustomBlock;
 
 // The allocator's slots are numbered by address, free ones included. Custom blocks follow.
@@ -25,6 +26,7 @@ typedef struct {
    VECTOR(UInt) slab_of_page; // the slab that has the first id of each page of ids
    Slab* latest_slab;         // where the last look-up by id ended. The next mostly ends there too
    VECTOR(IndexedCustomBlock) custom;
+   WordMap first_custom_in_page; // by the number of the page in which they start: its index, plus 1
    Addr custom_start, custom_end;
    WordMap carved;    // heap blocks that hold custom blocks. As in memcheck, only the inner ones count
    Block overlap;     // a custom block that overlaps another in a way that no pool allows, if it has a site

@@ -26,8 +26,10 @@ ProgramAllocator program_allocator;
 
 static RangeMap skipped;
 static RangeMap heap_memory; // no part of it is a root
-static Addr plain_page;      // the latest that was found fit to scan
-static Addr readable_page;   // the latest that was found fit to look at
+
+// What has been found out about pages since the program last ran, by their addresses.
+typedef enum { PAGE_IS_PLAIN = 1, PAGE_IS_READABLE = 2 } PageFact; // fit to scan, and fit to look at
+static WordMap page_facts;
 
 static void add_all(RangeMap* set, const RangeMap* ranges)
 {
@@ -84,7 +86,10 @@ void scanning_prepare(const RangeMap* spent)
 {
    list_heap_memory();
    used_pages_reset();
-   plain_page = readable_page = 1;
+   word_map_free(&page_facts);
+   if (program_allocator.spare_bytes)
+      vector_for_each (block, &block_index.custom)
+         block->spare = program_allocator.spare_bytes(block->start, block->site);
    range_map_free(&skipped);
    if (SET_HAS(options.remedies, REMEDY_DEAD_STACK))
       stacks_collect_dead(&skipped);
@@ -164,18 +169,23 @@ static void scan_foreign(Addr start, Addr end, void* scan)
    }
 }
 
-static void note_plain_page(Addr start, Addr end, void* context)
+static Bool page_is(PageFact fact, Addr page)
 {
-   plain_page = VG_PGROUNDDN(start);
+   return page && (word_map_get(&page_facts, page) & fact);
 }
 
-// Small blocks come in their millions, and often share a page with the one before.
+static void note_plain_page(Addr start, Addr end, void* context)
+{
+   *word_map_slot(&page_facts, VG_PGROUNDDN(start)) |= PAGE_IS_PLAIN;
+}
+
+// Small blocks come in their millions, and each page of them is tested once.
 static void scan_foreign_block(Addr start, Addr end, void* scan)
 {
    Addr page = VG_PGROUNDDN(start);
-   if (end - page <= VKI_PAGE_SIZE && page != plain_page)
+   if (end - page <= VKI_PAGE_SIZE && !page_is(PAGE_IS_PLAIN, page))
       scan_foreign(page, page + sizeof(Addr), &(Scan){note_plain_page});
-   if (end - page <= VKI_PAGE_SIZE && page == plain_page)
+   if (end - page <= VKI_PAGE_SIZE && page_is(PAGE_IS_PLAIN, page))
       scan_whole_words(start, end, scan);
    else
       scan_foreign(start, end, scan);
@@ -198,8 +208,8 @@ static void scan_own_pages(Addr start, Addr end, void* scan)
 void scan_block(const Block* block, RangeVisitor visit, void* context)
 {
    Addr end = block->start + block->size;
-   if (program_allocator.spare_bytes)
-      end += program_allocator.spare_bytes(block->start, block->site);
+   if (block->id - block_index.n_slot_ids < block_index.custom.count)
+      end += block_index.custom.items[block->id - block_index.n_slot_ids].spare;
    RangeVisitor scan_part = scan_whole_words;
    if (block->id >= block_index.n_slot_ids || range_map_overlaps(&tampered_memory, block->start, end))
       scan_part = scan_foreign_block;
@@ -294,7 +304,7 @@ Bool scan_can_read(Addr word)
    Bool is_own = block_index.plain_limit && regions_run_at(word);
    if (word % sizeof(Addr) != 0 || (!is_own && range_map_overlaps(&skipped, word, word + sizeof(Addr))))
       return False;
-   if (page == readable_page)
+   if (page_is(PAGE_IS_PLAIN | PAGE_IS_READABLE, page))
       return True;
    // Unlike a scan of the roots, this may read memory that is read-only.
    const NSegment* segment = VG_(am_find_nsegment)(word);
@@ -302,6 +312,6 @@ Bool scan_can_read(Addr word)
       !(used_pages_has(segment, word) || is_constants_of_object(segment)) ||
       !(is_own || system_page_is_readable(page)))
       return False;
-   readable_page = page;
+   *word_map_slot(&page_facts, page) |= PAGE_IS_READABLE;
    return True;
 }
