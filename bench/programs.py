@@ -45,8 +45,8 @@ WORKLOADS = {
     "git": Workload(["git", "--git-dir=history", "log", "--stat", "--patch"], setup="sh history.sh"),
     "dot": Workload(
         ["dot", "-Tplain", "edges.dot"],
-        setup="seq 300 | awk 'BEGIN { print \"digraph {\" } { print int($1 * 7 / 11) \"->\" $1 } "
-        "END { print \"}\" }' > edges.dot",
+        setup='seq 300 | awk \'BEGIN { print "digraph {" } { print int($1 * 7 / 11) "->" $1 } '
+        'END { print "}" }\' > edges.dot',
     ),
     "pools": Workload(["./pools"], setup="gcc -O2 -g pools.c -o pools"),
     "list-0": linked_list(0),

@@ -40,9 +40,11 @@ SUITES = {
         PEER_TABLES,
     ),
     "short": Suite(
-"Three short runs, in which most of the time goes into translating code",
-["cc1", "git", "dot"],
-PEERS, PEER_TABLES, runs_per_round=2,
+        "Three short runs, in which most of the time goes into translating code",
+        ["cc1", "git", "dot"],
+        PEERS,
+        PEER_TABLES,
+        runs_per_round=2,
     ),
     "residency": Suite(
         "The program's allocator, mappings, page faults and the event log",

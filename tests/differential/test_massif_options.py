@@ -11,7 +11,13 @@ from support.callgrind import parse_callgrind
 from support.paths import find_program
 
 # With massif's default depth, which is less than memlab's.
-EVERY_EVENT = ["--time-unit=B", "--detailed-freq=1", "--max-snapshots=1000", "--peak-inaccuracy=0", "--depth=30"]
+EVERY_EVENT = [
+    "--time-unit=B",
+    "--detailed-freq=1",
+    "--max-snapshots=1000",
+    "--peak-inaccuracy=0",
+    "--depth=30",
+]
 MIB = 1 << 20
 PEAK_BYTES = 357_504
 PEAK_BLOCKS = 12
