@@ -8,6 +8,8 @@ const HOLDER_KINDS = {
   mapping: "Memory that the program mapped itself.",
   stack: "Local variables on a thread's stack.",
   registers: "A thread's registers.",
+  kernel: "The kernel, which was given the only pointer, as in epoll data.",
+  forked: "A thread of the parent, which the fork left behind.",
   shared: "Several holders reach these blocks, so none retains them alone. They are counted once, here.",
   lost: "Nothing holds these blocks: they have leaked.",
   group: "The holders at this level that each retain little.",
