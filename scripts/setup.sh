@@ -97,7 +97,10 @@ quietly() {
 configure_build() {
    [[ $BUILD != *[[:space:]]* ]] ||
       die "Valgrind cannot load a tool from a path with a space ($BUILD). Set MEMLAB_BUILD to another folder."
-   [ -x "$ROOT/configure" ] || (cd "$ROOT" && quietly ./autogen.sh)
+   # After a pull, the old configure may look for sources that have moved.
+   if [[ ! -x $ROOT/configure || $ROOT/configure.ac -nt $ROOT/configure ]]; then
+      (cd "$ROOT" && quietly ./autogen.sh)
+   fi
    if [ $# -gt 0 ] || [ ! -f "$BUILD/Makefile" ]; then
       mkdir -p "$BUILD"
       (cd "$BUILD" && quietly "$(realpath --relative-to=. "$ROOT")/configure" PYTHON="$PYTHON" "$@")
