@@ -93,14 +93,18 @@ quietly() {
    }
 }
 
+# Also after a pull, since the old configure may look for sources that have moved.
+generate_configure() {
+   if [[ ! -x $ROOT/configure || $ROOT/configure.ac -nt $ROOT/configure ]]; then
+      (cd "$ROOT" && quietly ./autogen.sh)
+   fi
+}
+
 # configure_build [OPTION...]: configures a new build folder, or an old one again if options are given.
 configure_build() {
    [[ $BUILD != *[[:space:]]* ]] ||
       die "Valgrind cannot load a tool from a path with a space ($BUILD). Set MEMLAB_BUILD to another folder."
-   # After a pull, the old configure may look for sources that have moved.
-   if [[ ! -x $ROOT/configure || $ROOT/configure.ac -nt $ROOT/configure ]]; then
-      (cd "$ROOT" && quietly ./autogen.sh)
-   fi
+   generate_configure
    if [ $# -gt 0 ] || [ ! -f "$BUILD/Makefile" ]; then
       mkdir -p "$BUILD"
       (cd "$BUILD" && quietly "$(realpath --relative-to=. "$ROOT")/configure" PYTHON="$PYTHON" "$@")

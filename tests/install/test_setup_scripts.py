@@ -64,7 +64,8 @@ def test_a_package_name_follows_the_version_of_gcc(tmp_path, machine):
     assert [line.split()[-1] for line in installs if "apt-get install" in line] == ["gcc", "lib32gcc-14-dev"]
 
 
-def test_after_quickstart_the_test_script_has_configure_look_again(tmp_path, machine):
+@pytest.mark.parametrize("pulled", [False, True])
+def test_after_quickstart_the_test_script_has_configure_look_again(tmp_path, machine, pulled):
     env = machine(1000, installed="*")
     write_script(tmp_path / "bin" / "make", "true")
     tree = tmp_path / "tree"
@@ -73,10 +74,13 @@ def test_after_quickstart_the_test_script_has_configure_look_again(tmp_path, mac
         shutil.copy(ROOT / "scripts" / script, tree / "scripts" / script)
     write_script(tmp_path / "bin" / "micromamba", "true")
     write_script(tree / "configure", "exit 1")
-    write_script(tree / "build/config.status", 'echo "$*" >called')
+    (tree / "configure.ac").touch()
+    os.utime(tree / ("configure" if pulled else "configure.ac"), (1, 1))
+    write_script(tree / "autogen.sh", "touch configure; echo autogen >>build/called")
+    write_script(tree / "build/config.status", 'echo "$*" >>called')
     (tree / "build/Makefile").touch()
     assert run(tree, "scripts/test", MEMLAB_BUILD=None, **env).status == 0
-    assert (tree / "build/called").read_text() == "--recheck\n"
+    assert (tree / "build/called").read_text().split() == (["autogen"] if pulled else []) + ["--recheck"]
 
 
 def test_a_failed_download_of_the_python_tools_shows_its_cause(tmp_path):
