@@ -132,7 +132,7 @@ static FrameId resolve(Symbols* symbols, UInt epoch, Addr ip)
    vector_push(&symbols->frames,
       (Frame){.ip = ip,
          .function = names_intern(symbols->names, function),
-         .file = names_intern(symbols->names, "/work/app.c"),
+         .file = names_intern(symbols->names, "/src/app.c"),
          .line = 1,
          .epoch = epoch});
    return symbols->frames.count - 1;
