@@ -81,6 +81,6 @@ def test_holders_are_mallocs_when_pages_and_a_pool_come_before_it(build, valgrin
 
 def test_retained_adds_up_to_live_and_names_the_global(path):
     lines = memlab("export", path, "-f", "folded", "-m", "retained").stdout.splitlines()
-    assert "global 'g_survivors';fragment 48000" in lines
+    assert "global 'g_survivors';g_survivors[*]: fragment 48000" in lines
     live = memlab("report", path, "--json").json["totals"]["live"]
     assert sum(int(line.rpartition(" ")[2]) for line in lines) == live
