@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs real programs under memlab and memcheck, and compares their loss records stack by stack.
 
-    python3 tests/differential/compare_real_programs.py [--details] [NAME...]
+    /usr/bin/python3 tests/differential/compare_real_programs.py [--details] [NAME...]
 
 It needs the packages in scripts/packages/real-programs.txt. docs/compatibility.md explains the result.
 """

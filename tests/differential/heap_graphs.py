@@ -4,7 +4,7 @@
 Each block gets its verdict first. It then gets one pointer that establishes the verdict, and any number
 that cannot change it. So no marking algorithm is repeated here.
 
-    python3 tests/differential/heap_graphs.py --graphs 10000
+    /usr/bin/python3 tests/differential/heap_graphs.py --graphs 10000
 """
 
 import argparse
