@@ -259,13 +259,6 @@ class Holders:
     def total(self) -> int:
         return sum(node.bytes for node in self.nodes)
 
-    def path_to(self, node: Holder) -> list[Holder]:
-        """From its root down."""
-        path = [node]
-        while (parent := path[-1].parent) is not None:
-            path.append(self.nodes[parent])
-        return path[::-1]
-
 
 class Pinning(NamedTuple):
     row: int  # of the heap "malloc"

@@ -58,7 +58,7 @@ extern ULong pools_borrowed_bytes;
 // How many malloc-like blocks were made at the start of a heap block. A free of that address means them.
 extern ULong pools_n_on_heap_blocks;
 
-// Whether blocks may lie outside the allocator's regions: custom ones, or those of the program's own malloc.
+// Whether custom blocks may lie outside the allocator's regions.
 extern Bool pools_were_used;
 
 // For a heap block that is being freed or resized: gives the bytes that it had lent.

@@ -3,7 +3,6 @@
 
 #include "observation/malloc_blocks.h"
 
-#include "heap/pools.h"
 #include "observation/stale_words.h"
 #include "scanning/scanning.h"
 
@@ -22,8 +21,6 @@ void malloc_blocks_start(void)
    program_allocator.spare_bytes = malloc_blocks_spare;
    // glibc's blocks are at least this far apart, and a denser table misses the cache less often.
    malloc_blocks.alignment_bits = __builtin_ctzl(4 * sizeof(Addr));
-   // Frame clearing cannot tell these blocks by their addresses.
-   pools_were_used = True;
 }
 
 static UInt spare_of(SizeT size, SizeT usable)

@@ -188,12 +188,6 @@ UWord system_close(Int fd)
    return sr_Err(system_call(__NR_close, fd, 0, 0));
 }
 
-UWord system_rename(const HChar* from, const HChar* to)
-{
-   UWord here = (UWord)VKI_AT_FDCWD;
-   return sr_Err(VG_(do_syscall)(__NR_renameat, here, (UWord)from, here, (UWord)to, 0, 0, 0, 0));
-}
-
 void system_drop_pending_signal(Int signal)
 {
    vki_sigset_t only = {{0}};

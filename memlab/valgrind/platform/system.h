@@ -52,9 +52,8 @@ Bool system_copy_if_readable(Addr address, void* copy, SizeT size);
 // Gives 0, or the errno that writing to the file or directory would meet.
 UWord system_write_access(const HChar* path);
 
-// These give 0 or an errno, which Valgrind's versions do not tell.
+// Gives 0 or an errno, which Valgrind's version does not tell.
 UWord system_close(Int fd);
-UWord system_rename(const HChar* from, const HChar* to);
 
 void system_drop_pending_signal(Int signal);
 Bool system_signal_is_pending(Int signal);
