@@ -180,20 +180,10 @@ static void answer_shape(Shape shape)
 
 static void answer_slot(Shape shape, uint64_t offset)
 {
-   static const char* const kinds[] = {[SLOT_ARRAY] = "array",
-      [SLOT_DATA] = "data",
-      [SLOT_POINTER] = "pointer",
-      [SLOT_OWNER] = "owner",
-      [SLOT_SHARER] = "sharer",
-      [SLOT_COMPANION] = "companion",
-      [SLOT_CONTAINER] = "container",
-      [SLOT_INSIDE] = "inside",
-      [SLOT_BORROWER] = "borrower",
-      [SLOT_DEAD] = "dead"};
    Slot slot = shape_slot(shape, offset);
    if (slot.kind == SLOT_UNKNOWN)
       return;
-   start_row(kinds[slot.kind]);
+   start_row(slot_kind_names[slot.kind]);
    put_text(slot.path);
    put_place(slot.place);
    put_text(shape_handle(slot.target));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyser/entries.h"
+#include "core/holders/slot_kinds.h"
 
 // The letters start the shapes' handles.
 typedef enum {
@@ -21,22 +22,6 @@ typedef struct {
    Form form;
    Entry type;
 } Shape;
-
-typedef enum {
-   SLOT_UNKNOWN,   // the shape says nothing about this offset
-   SLOT_ARRAY,     // ask the shape of the elements
-   SLOT_DATA,      // a member that is no pointer by its type, such as a number or a union
-   SLOT_POINTER,   // a plain pointer or reference
-   SLOT_OWNER,     // a smart pointer that alone owns its object
-   SLOT_SHARER,    // one that counts references
-   SLOT_COMPANION, // the count of the smart pointer in the word before
-   SLOT_CONTAINER, // leads from a container to its insides
-   SLOT_INSIDE,    // leads from one part of a container's insides to another
-   SLOT_BORROWER,  // an iterator, a view or a weak pointer
-   SLOT_DEAD,      // holds no pointer, whatever it looks like
-} SlotKind;
-
-enum { MAX_GUARDS = 4 };
 
 // The word is in use only while the byte at this offset in the shape is odd.
 typedef struct {

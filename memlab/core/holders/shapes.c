@@ -47,23 +47,12 @@ Shape* shape_of_handle(Shapes* shapes, const HChar* handle)
 static const ShapeSlot* ask_for_slot(const Shape* shape, UWord offset)
 {
    static const ShapeSlot unknown;
-   static const HChar* const kinds[] = {[SLOT_UNKNOWN] = "",
-      [SLOT_ARRAY] = "array",
-      [SLOT_DATA] = "data",
-      [SLOT_POINTER] = "pointer",
-      [SLOT_OWNER] = "owner",
-      [SLOT_SHARER] = "sharer",
-      [SLOT_COMPANION] = "companion",
-      [SLOT_CONTAINER] = "container",
-      [SLOT_INSIDE] = "inside",
-      [SLOT_BORROWER] = "borrower",
-      [SLOT_DEAD] = "dead"};
    Answer answer = analyser_ask(shape->all->symbols, "slot\t%s\t%lu", shape->handle, offset);
    if (!answer_next_row(&answer))
       return &unknown;
    ShapeSlot* slot = host_alloc(sizeof(ShapeSlot));
-   for (UInt kind = 0; kind < COUNT_OF(kinds); kind++)
-      if (text_equals(answer.kind, kinds[kind]))
+   for (UInt kind = 0; kind < COUNT_OF(slot_kind_names); kind++)
+      if (text_equals(answer.kind, slot_kind_names[kind]))
          slot->kind = kind;
    slot->path = answer_text(&answer);
    slot->place = place_in_answer(&answer);

@@ -6,26 +6,10 @@
 
 #pragma once
 
+#include "core/holders/slot_kinds.h"
 #include "core/stacks/answers.h"
 #include "core/support/vector.h"
 #include "core/support/word_map.h"
-
-// docs/analyser.md explains these.
-typedef enum {
-   SLOT_UNKNOWN,
-   SLOT_ARRAY,
-   SLOT_DATA,
-   SLOT_POINTER,
-   SLOT_OWNER,
-   SLOT_SHARER,
-   SLOT_COMPANION,
-   SLOT_CONTAINER,
-   SLOT_INSIDE,
-   SLOT_BORROWER,
-   SLOT_DEAD,
-} SlotKind;
-
-enum { MAX_GUARDS = 4 };
 
 typedef struct {
    const HChar* file; // without its directory; NULL if unknown
