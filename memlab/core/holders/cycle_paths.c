@@ -60,7 +60,7 @@ const HChar* cycle_path(Study* study, const CycleStep* steps, SizeT count)
       reading.repeats = reading.repeats && reading_fits_array(study, reading, &block);
       Trail trail;
       reading_find(&reading, step->offset, &trail);
-      slot = trail.count ? trail.slots[trail.count - 1] : NULL;
+      slot = trail_slot(&trail);
       target = view_read(study->view, block.start + step->offset, &target)
          ? target & study->search->address_bits
          : 0;

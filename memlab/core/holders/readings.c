@@ -83,8 +83,8 @@ static void check_words(Addr start, const UWord* words, SizeT count, void* conte
          continue;
       Trail trail;
       reading_find(&check->reading, start + i * sizeof(UWord) - check->block_start, &trail);
-      check->fits = trail.count > 0 && trail.slots[trail.count - 1]->kind != SLOT_DATA &&
-         trail.slots[trail.count - 1]->kind != SLOT_ARRAY;
+      const ShapeSlot* slot = trail_slot(&trail);
+      check->fits = slot && slot->kind != SLOT_DATA && slot->kind != SLOT_ARRAY;
       UWord offset = start + i * sizeof(UWord) - check->block_start - check->reading.start;
       Bool is_first = !check->site && offset < check->reading.shape->size;
       if (!is_first && (!check->site || offset % check->reading.shape->size != check->offset))

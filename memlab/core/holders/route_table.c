@@ -125,7 +125,7 @@ static Claim claim_of(const Pointer* pointer, const ShapeSlot* slot)
 
 Arrival route_table_follow(RouteTable* table, const Pointer* pointer)
 {
-   const ShapeSlot* slot = pointer->trail.count ? pointer->trail.slots[pointer->trail.count - 1] : NULL;
+   const ShapeSlot* slot = trail_slot(&pointer->trail);
    Arrival arrival = {pointer->from, claim_of(pointer, slot), pointer->reading, pointer->origin};
    arrival.is_sole_owner =
       slot && (slot->kind == SLOT_OWNER || slot->kind == SLOT_CONTAINER || slot->kind == SLOT_INSIDE);

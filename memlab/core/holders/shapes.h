@@ -71,6 +71,12 @@ Shape* shape_of_handle(Shapes* shapes, const HChar* handle);
 
 void shape_find(Shape* shape, UWord offset, Trail* trail);
 
+// The word's own slot, or NULL if nothing is known about it.
+ALWAYS_INLINE const ShapeSlot* trail_slot(const Trail* trail)
+{
+   return trail->count ? trail->slots[trail->count - 1] : NULL;
+}
+
 // Never NULL.
 const HChar* trail_path(Names* names, const Trail* trail);
 Place trail_place(const Trail* trail);

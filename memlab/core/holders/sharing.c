@@ -20,9 +20,9 @@ typedef struct {
    Vertex root;
 } Reach;
 
-typedef VECTOR(Reach) Reachs;
+typedef VECTOR(Reach) Wave;
 
-static void arrive(Sharers* sharers, Reach arrival, Reachs* wave)
+static void arrive(Sharers* sharers, Reach arrival, Wave* wave)
 {
    Vertex* roots = sharers[arrival.vertex].roots;
    for (UInt i = 0; i < COUNT_OF(sharers->roots) && roots[i] != arrival.root; i++) {
@@ -35,9 +35,9 @@ static void arrive(Sharers* sharers, Reach arrival, Reachs* wave)
 }
 
 // A root's own pointers count as nearer than those of the blocks that it retains.
-static Reachs first_wave(const HeapGraph* graph, Sharers* sharers)
+static Wave first_wave(const HeapGraph* graph, Sharers* sharers)
 {
-   Reachs wave = {0};
+   Wave wave = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
       if (heap_graph_root(graph, vertex))
          vector_push(&wave, (Reach){vertex, vertex});
@@ -77,13 +77,13 @@ Sharers* sharing_find(const HeapGraph* graph)
 {
    TopGraph top = condense(graph);
    Sharers* sharers = flow_graph_table(&graph->flow, sizeof(Sharers));
-   Reachs wave = first_wave(graph, sharers);
-   Reachs next_wave = {0};
+   Wave wave = first_wave(graph, sharers);
+   Wave next_wave = {0};
    while (wave.count > 0 && top.successors.items) {
       vector_for_each (arrival, &wave)
          for (UInt at = top.first[arrival->vertex]; at; at = top.successors.items[at - 1].next)
             arrive(sharers, (Reach){top.successors.items[at - 1].target, arrival->root}, &next_wave);
-      Reachs spent = wave;
+      Wave spent = wave;
       wave = next_wave;
       next_wave = spent;
       next_wave.count = 0;

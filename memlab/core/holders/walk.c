@@ -84,14 +84,13 @@ static void check_use(const Walk* walk, Pointer* pointer, Addr address, UWord of
    const Source* source = &walk->source;
    const View* view = walk->study->view;
    Trail* trail = &pointer->trail;
-   Bool is_dead = trail->count > 0 &&
-      (trail->slots[trail->count - 1]->kind == SLOT_DEAD ||
-         (source->is_whole && !trail_is_in_use(view, trail, address)) ||
+   const ShapeSlot* slot = trail_slot(trail);
+   Bool is_dead = slot &&
+      (slot->kind == SLOT_DEAD || (source->is_whole && !trail_is_in_use(view, trail, address)) ||
          (source->extent &&
             !element_is_in_use(view, source->reading.shape, source->start, source->extent - 1, offset)));
    pointer->is_doubtful = is_dead ||
-      (source->reading.shape && source->reading.shape->is_ring && trail->count > 0 &&
-         trail->slots[trail->count - 1]->kind == SLOT_POINTER);
+      (source->reading.shape && source->reading.shape->is_ring && slot && slot->kind == SLOT_POINTER);
    trail->count = is_dead ? 0 : trail->count;
 }
 
@@ -114,7 +113,7 @@ UInt walk_follow(Walk* walk, Addr address, UWord offset, const Block* block, UWo
    reading_find(&source->reading, offset, &pointer.trail);
    Bool has_guards = trail_has_guards(&pointer.trail);
    check_use(walk, &pointer, address, offset);
-   const ShapeSlot* slot = pointer.trail.count ? pointer.trail.slots[pointer.trail.count - 1] : NULL;
+   const ShapeSlot* slot = trail_slot(&pointer.trail);
    // Another process may have changed shared memory since the graph was made.
    if (!vertex || ((walk->state[vertex] & IS_VISITED) && !(slot && slot->kind == SLOT_SHARER)))
       return 0;
