@@ -13,10 +13,10 @@
 #include "files/handover.h"
 #include "output/out_name.h"
 #include "residency/faults.h"
+#include "setup/options.h"
 #include "symbols/analyser.h"
 
 #include "pub_tool_libcfile.h"
-#include "pub_tool_options.h"
 
 // Every forked child touches pages, so those do not count.
 static Bool has_allocated(void)
@@ -52,7 +52,7 @@ void before_exec(ThreadId tid, Bool is_traced)
    if (reports) {
       if (is_traced)
          out_names_leave_to_next_program();
-      if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+      if (options_allow_remarks())
          VG_(umsg)("\nThe program replaces itself with exec%s.\n",
             is_traced ? "" : "; --trace-children=yes would follow it");
       exit_report_write_before_exec(checkpoint_verdicts_are_wanted());

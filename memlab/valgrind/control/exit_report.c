@@ -15,6 +15,7 @@
 #include "output/reports.h"
 #include "search/usage.h"
 #include "setup/feature.h"
+#include "setup/options.h"
 
 #include "pub_tool_options.h"
 
@@ -105,7 +106,7 @@ void exit_report_write_before_exec(Bool searches)
    clock_refresh_ms();
    LossRecords records = searches ? leak_check_silently(MAIN_THREAD) : (LossRecords){{0}};
    const Amount* by_kind = records.totals.by_kind;
-   if (searches && VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+   if (searches && options_allow_remarks())
       VG_(umsg)("Lost by then: %'llu bytes definitely or indirectly, and %'llu possibly.\n",
          by_kind[LEAK_DEFINITE].bytes + by_kind[LEAK_INDIRECT].bytes, by_kind[LEAK_POSSIBLE].bytes);
    write_files(&(ProfileContents){{ENDING_EXEC}, searches ? &records : NULL}, NULL);

@@ -5,6 +5,7 @@
 
 #include "core/leaks/heuristics.h"
 #include "search/search.h"
+#include "setup/options.h"
 #include "symbols/contexts.h"
 
 #include "pub_tool_options.h"
@@ -41,11 +42,6 @@ void leak_log_record(const LeakError* leak, Bool as_xml)
       VG_(pp_ExeContext)(VG_(null_ExeContext)());
 }
 
-static Bool prints_text(void)
-{
-   return !VG_(clo_xml) && VG_(clo_verbosity) > 0;
-}
-
 static Bool prints_xml(void)
 {
    return VG_(clo_xml) && XML_HAS_SUMMARIES && VG_(clo_verbosity) > 0;
@@ -60,13 +56,13 @@ static void print_xml_amount(const HChar* tag, const Amount* now, const Amount* 
 
 void leak_log_table_usage(const BlockTable* table, Bool is_at_exit)
 {
-   if (prints_text())
+   if (options_allow_remarks())
       leak_report_print_table_usage(table, is_at_exit);
 }
 
 void leak_log_usage(const HeapUsage* usage)
 {
-   if (prints_text()) {
+   if (options_allow_remarks()) {
       leak_report_print_usage(usage);
    } else if (prints_xml()) {
       VG_(printf_xml)("<heap_summary>\n");
@@ -83,7 +79,7 @@ void leak_log_whether_all_freed(Bool all_freed)
 {
    if (prints_xml())
       VG_(printf_xml)("<all_heap_blocks_freed>%s</all_heap_blocks_freed>\n\n", all_freed ? "true" : "false");
-   else if (prints_text() && all_freed)
+   else if (options_allow_remarks() && all_freed)
       leak_report_print_all_freed();
 }
 
@@ -121,6 +117,6 @@ void leak_log_summary(const LossRecords* records, const SummaryStyle* style)
 {
    if (prints_xml() && !records->table)
       print_xml_summary(records, style->delta);
-   if (prints_text())
+   if (options_allow_remarks())
       leak_report_print_summary(records, style);
 }

@@ -14,9 +14,9 @@
 #include "holders/thread_memory.h"
 #include "search/search.h"
 #include "setup/feature.h"
+#include "setup/options.h"
 #include "symbols/analyser.h"
 
-#include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_vkiscnums.h"
 
@@ -132,7 +132,7 @@ static Bool was_number_given(void)
 
 static void finish(const ProfileContents* contents)
 {
-   if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+   if (options_allow_remarks())
       holders_print(&latest,
          &(HolderStyle){
             n_shown, was_number_given() || moment == AT_PEAK, was_number_given(), options.show_leak_kinds});

@@ -5,11 +5,11 @@
 
 #include "interception/vendors.h"
 
+#include "setup/options.h"
 #include "symbols/elf_file.h"
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcproc.h"
-#include "pub_tool_options.h"
 #include "pub_tool_seqmatch.h"
 
 enum { MAX_PATTERNS = 16, SYMBOLS_AT_ONCE = 64 };
@@ -67,7 +67,7 @@ Bool vendor_is_alone_in(const DebugInfo* object)
 
 static Bool explain(Vendor vendor, const HChar* subject, const HChar* verb, const HChar* object)
 {
-   if (VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+   if (options_allow_remarks())
       VG_(umsg)("%s runs for real and memlab watches it, because %s %s%s.\n\n", vendors[vendor].name, subject,
          verb, object);
    return True;

@@ -9,8 +9,7 @@
 #include "files/deputy.h"
 #include "files/handover.h"
 #include "interception/interception.h"
-
-#include "pub_tool_options.h"
+#include "setup/options.h"
 
 typedef struct {
    HChar* path;
@@ -67,7 +66,7 @@ static void print_peak(const Heap* heap)
 
 void closing_print(void)
 {
-   if (VG_(clo_verbosity) == 0 || VG_(clo_xml))
+   if (!options_allow_remarks())
       return;
    vector_for_each (heap, &ledger.heaps)
       if (*heap != &ledger.main_heap || interception_saw_the_heap())

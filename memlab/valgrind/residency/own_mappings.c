@@ -12,12 +12,12 @@
 #include "residency/mapping_census.h"
 #include "scanning/scanning.h"
 #include "setup/feature.h"
+#include "setup/options.h"
 #include "symbols/contexts.h"
 #include "symbols/symbols.h"
 #include "watch/track.h"
 
 #include "pub_tool_aspacemgr.h"
-#include "pub_tool_options.h"
 
 // The mappings are reported only if their peak reaches this size, and also this fraction of malloc's peak.
 enum { NOTABLE_BYTES = 4 << 20, NOTABLE_PART_OF_HEAP = 4 };
@@ -204,7 +204,7 @@ static void write_profile_fields(Json* json, const ProfileContents* contents)
 
 static void finish(const ProfileContents* contents)
 {
-   if (!is_notable() || VG_(clo_verbosity) == 0 || VG_(clo_xml))
+   if (!is_notable() || !options_allow_remarks())
       return;
    VG_(umsg)("ANONYMOUS MAPPINGS, which the heap summary does not include:\n");
    VG_(umsg)("   in memory at exit: %'llu bytes\n", now.resident);

@@ -11,9 +11,9 @@
 #include "residency/mmap_heap.h"
 #include "residency/report.h"
 #include "setup/feature.h"
+#include "setup/options.h"
 #include "watch/track.h"
 
-#include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
 
 extern const Feature residency_feature;
@@ -109,7 +109,7 @@ static void write_profile_fields(Json* json, const struct ProfileContents* conte
 
 static void finish(const struct ProfileContents* contents)
 {
-   if (VG_(clo_verbosity) == 0 || VG_(clo_xml))
+   if (!options_allow_remarks())
       return;
    if (explains_rss)
       report_print_rss(&rss);

@@ -248,3 +248,8 @@ void options_finish(void)
       VG_(umsg)("\n");
    }
 }
+
+Bool options_allow_remarks(void)
+{
+   return VG_(clo_verbosity) > 0 && !VG_(clo_xml);
+}

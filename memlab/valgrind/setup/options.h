@@ -81,3 +81,6 @@ void options_register(void);
 
 // Checks the options against each other, once all are known.
 void options_finish(void);
+
+// False under -q and --xml=yes, where the log has only errors and warnings.
+Bool options_allow_remarks(void);

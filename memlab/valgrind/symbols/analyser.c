@@ -6,9 +6,9 @@
 #include "platform/analyser_process.h"
 #include "platform/sockets.h"
 #include "core/support/vector.h"
+#include "setup/options.h"
 
 #include "pub_tool_libcproc.h"
-#include "pub_tool_options.h"
 
 enum {
    MAX_FAILURES = 3,
@@ -112,7 +112,7 @@ HChar* analyser_exchange(const HChar* request)
    if (exchange(request))
       return received.items;
    analyser_rest();
-   if (++n_failures >= MAX_FAILURES && VG_(clo_verbosity) > 0 && !VG_(clo_xml))
+   if (++n_failures >= MAX_FAILURES && options_allow_remarks())
       VG_(umsg)(
          "Warning: memlab-analyser has failed, so some holders and inlined functions lack their names.\n");
    return NULL;
