@@ -81,6 +81,7 @@ static void check_words(Addr start, const UWord* words, SizeT count, void* conte
       Block target;
       if (!leak_search_find(check->study->search, words[i], &target))
          continue;
+      ASSERT(check->reading.shape->size > 0); // reading_of lets no smaller shape than a word repeat
       Trail trail;
       reading_find(&check->reading, start + i * sizeof(UWord) - check->block_start, &trail);
       const ShapeSlot* slot = trail_slot(&trail);

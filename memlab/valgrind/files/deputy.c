@@ -20,7 +20,7 @@
 #include "pub_tool_libcproc.h"
 #include "pub_tool_libcsignal.h"
 
-enum { NAME_TOO_LONG = 36, ASK_IF_SUBREAPER = 37, ANY_KIND_OF_CHILD = 0x40000000 };
+enum { NAME_TOO_LONG = 36, ASK_IF_SUBREAPER = 37 };
 
 static const HChar analyser_request[] = "analyser";
 
@@ -51,12 +51,8 @@ static void serve(Int socket)
 // The program's pipes and ports must close when it closes them, and its memory must not be held twice.
 static void let_go_of_program(Int kept)
 {
-   struct vki_rlimit limit = {0};
-   VG_(getrlimit)(VKI_RLIMIT_NOFILE, &limit);
-   if (KERNEL(close_range, 0, kept - 1) < 0 || KERNEL(close_range, kept + 1, ~0U) < 0)
-      for (UWord fd = 0; fd < limit.rlim_cur; fd++)
-         if (fd != (UWord)kept)
-            KERNEL(close, fd);
+   descriptors_close_range(0, kept - 1);
+   descriptors_close_range(kept + 1, ~0U);
    Int n_segments;
    Addr* starts = VG_(get_segment_starts)(SkAnonC | SkFileC | SkShmC, &n_segments);
    for (Int i = 0; i < n_segments; i++)

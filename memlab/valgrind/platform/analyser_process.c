@@ -13,7 +13,7 @@
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcsignal.h"
 
-enum { STACK_SIZE = 1 << 16, ANY_KIND_OF_CHILD = 0x40000000, MAY_EXECUTE = 1, CURRENT_FOLDER = -100 };
+enum { STACK_SIZE = 1 << 16, MAY_EXECUTE = 1 };
 
 static HChar path[VKI_PATH_MAX];
 static UChar* stacks; // the keeper's, and then the analyser's
@@ -28,7 +28,7 @@ void analyser_process_find(void)
    HChar* slash = VG_(strrchr)(path, '/');
    if (slash)
       VG_(strcpy)(slash, name);
-   if (!slash || KERNEL(faccessat, CURRENT_FOLDER, path, MAY_EXECUTE) < 0)
+   if (!slash || KERNEL(faccessat, VKI_AT_FDCWD, path, MAY_EXECUTE) < 0)
       path[0] = '\0';
 }
 
@@ -43,9 +43,9 @@ static void keep_only(Int socket)
    socket = KERNEL(fcntl, socket, VKI_F_DUPFD, 3);
    KERNEL(dup3, socket, 0);
    KERNEL(dup3, socket, 1);
-   descriptors_close_from(2);
+   descriptors_close_range(2, ~0U);
    // Its complaints must not go into a file that it opens later.
-   KERNEL(openat, CURRENT_FOLDER, "/dev/null", VKI_O_WRONLY);
+   KERNEL(openat, VKI_AT_FDCWD, "/dev/null", VKI_O_WRONLY);
 }
 
 static Word become_analyser(void* unused)
@@ -62,7 +62,7 @@ static Word keep(void* socket)
    analyser = own_thread_clone(
       become_analyser, NULL, stacks + 2 * STACK_SIZE, VKI_CLONE_VM | VKI_CLONE_VFORK | VKI_SIGCHLD);
    // The tool learns of the analyser's end when the socket closes.
-   descriptors_close_from(0);
+   descriptors_close_range(0, ~0U);
    // The process id stays the analyser's for as long as nobody collects its status.
    vki_siginfo_t status;
    enum { BY_ID = 1, HAS_EXITED = 4, LEAVE_IT = 0x1000000 };

@@ -93,10 +93,10 @@ Bool descriptor_lock_byte(Int fd, ULong position)
    return False;
 }
 
-void descriptors_close_from(Int first)
+void descriptors_close_range(UInt first, UInt last)
 {
    struct vki_rlimit limit = {0};
-   if (KERNEL(close_range, first, ~0U) < 0 && VG_(getrlimit)(VKI_RLIMIT_NOFILE, &limit) == 0)
-      for (UWord fd = first; fd < limit.rlim_cur; fd++)
+   if (KERNEL(close_range, first, last) < 0 && VG_(getrlimit)(VKI_RLIMIT_NOFILE, &limit) == 0)
+      for (UWord fd = first; fd <= last && fd < limit.rlim_cur; fd++)
          KERNEL(close, fd);
 }

@@ -28,7 +28,7 @@ enum { OPEN_NO_LINK = 0100000 };
 enum { OPEN_NO_LINK = 0400000 };
 #endif
 enum { OPEN_CLOSE_ON_EXEC = 02000000, OPEN_PATH_ONLY = 010000000, NO_DESCRIPTOR = -1 };
-enum { PRCTL_SET_SECCOMP = 22, LANDLOCK_RESTRICT_SELF = 446 };
+enum { PRCTL_SET_SECCOMP = 22, LANDLOCK_RESTRICT_SELF = 446, ANY_KIND_OF_CHILD = 0x40000000 };
 
 void kernel_sleep_us(ULong microseconds);
 
@@ -45,8 +45,8 @@ void descriptor_keep_on_exec(Int fd);
 // Closes it if it is open, and sets it to NO_DESCRIPTOR.
 void descriptor_close(Int* fd);
 
-// Closes all from that number on, the program's too. For a process that memlab has made.
-void descriptors_close_from(Int first);
+// Closes all from `first` to `last`, the program's too. For a process that memlab has made.
+void descriptors_close_range(UInt first, UInt last);
 
 // Locks one byte of a file or folder. The lock lasts until the descriptor is closed. False if a lock through
 // another descriptor has that byte. Where the file system has no locks, every attempt succeeds.

@@ -9,6 +9,7 @@
 #include "core/writers/json.h"
 #include "output/reports.h"
 #include "platform/internals.h"
+#include "platform/kernel.h"
 #include "residency/mapping_census.h"
 #include "scanning/scanning.h"
 #include "setup/feature.h"
@@ -44,7 +45,7 @@ static ULong released_unchecked; // since the kernel was last asked for its coun
 static struct vki_rusage kernel_usage(void)
 {
    struct vki_rusage usage = {0};
-   VG_(do_syscall)(__NR_getrusage, 0, (UWord)&usage, 0, 0, 0, 0, 0, 0);
+   KERNEL(getrusage, VKI_RUSAGE_SELF, &usage);
    return usage;
 }
 
