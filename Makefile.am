@@ -7,8 +7,15 @@ CLEANFILES =
 ## configure probes what these name. A build among the sources has an internals.o beside them.
 CONFIG_STATUS_DEPENDENCIES = $(wildcard $(top_srcdir)/memlab/valgrind/*/internals*.[ch])
 
+## The C files in some folders of a part, as in $(call sources_in,image,model walkers).
+sources_in = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(subst /./,/,$(2:%=$(srcdir)/memlab/$(1)/%/*.c)))))
+
+include memlab/common/local.am
 include memlab/valgrind/local.am
 include memlab/core/local.am
+include memlab/image/local.am
+include memlab/native/local.am
+include memlab/inspector/local.am
 include memlab/analyser/local.am
 include scripts/local.am
 include tests/local.am

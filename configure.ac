@@ -46,6 +46,8 @@ AS_IF([test "$enable_analyser" != no], [
 ])
 AM_CONDITIONAL([WITH_ANALYSER], [test "$has_libdw" = yes])
 
+AM_CONDITIONAL([WITH_NATIVE], [test "$VALGRIND_PLATFORM" != x86-linux])
+
 dnl The distribution's modules are for its own Python, which need not be the first on PATH.
 AC_ARG_VAR([PYTHON], [the Python 3 that runs the memlab command and the tests])
 AC_PATH_PROG([PYTHON], [python3], [], [/usr/bin$PATH_SEPARATOR$PATH])
