@@ -25,7 +25,17 @@ enum { WORD = sizeof(UWord), VECTOR_SIZE = sizeof(LooseVector), SHORT_LENGTH = 4
 // None of these functions has a fourth argument.
 enum { PROGRESS_ARGUMENT = 3 };
 
+enum { MAX_LISTENERS = 2 };
+
 static Bool keeps_real;
+static const StringListener* listeners[MAX_LISTENERS + 1];
+
+#define tell_listeners(event, ...)                                                   \
+   do {                                                                              \
+      for (const StringListener* const* listener = listeners; *listener; listener++) \
+         if ((*listener)->event)                                                     \
+            (*listener)->event(__VA_ARGS__);                                         \
+   } while (0)
 
 // Its lowest bit that is set lies in the word's first zero byte.
 ALWAYS_INLINE UWord zero_bytes(UWord word)
@@ -187,7 +197,16 @@ ALWAYS_INLINE void move_step(Addr to, Addr from, SizeT length)
    }
 }
 
-static NEVER_INLINE Addr move_in_steps(GuestState* state, Addr to, Addr from, SizeT length)
+ALWAYS_INLINE void move_step_and_tell(GuestState* state, Addr to, Addr from, SizeT length, Bool tells)
+{
+   if (tells)
+      tell_listeners(will_copy, state, to, from, length);
+   move_step(to, from, length);
+   if (tells)
+      tell_listeners(copied, state, to, from, length);
+}
+
+static NEVER_INLINE Addr move_in_steps(GuestState* state, Addr to, Addr from, SizeT length, Bool tells)
 {
    Bool goes_down = to - from < length;
    for (SizeT done = bytes_done(state), step; done < length; done += step) {
@@ -196,12 +215,12 @@ static NEVER_INLINE Addr move_in_steps(GuestState* state, Addr to, Addr from, Si
       step =
          MIN_OF(left, goes_down ? room_below(to + left, from + left) : room_above(to + done, from + done));
       SizeT at = goes_down ? left - step : done;
-      move_step(to + at, from + at, step);
+      move_step_and_tell(state, to + at, from + at, step, tells);
    }
    return cpu_return(state, to);
 }
 
-static Addr move_memory(GuestState* state, const void* data)
+ALWAYS_INLINE Addr move(GuestState* state, Bool tells)
 {
    Addr to = *cpu_argument(state, 0);
    Addr from = *cpu_argument(state, 1);
@@ -210,9 +229,65 @@ static Addr move_memory(GuestState* state, const void* data)
    if (to == from)
       return cpu_return(state, to);
    if (UNLIKELY(length > room_above(to, from)))
-      return move_in_steps(state, to, from, length);
-   move_step(to, from, length);
+      return move_in_steps(state, to, from, length, tells);
+   move_step_and_tell(state, to, from, length, tells);
    return cpu_return(state, to);
+}
+
+static Addr move_memory(GuestState* state, const void* data)
+{
+   return move(state, False);
+}
+
+static Addr move_memory_and_tell(GuestState* state, const void* data)
+{
+   return move(state, True);
+}
+
+// How many bytes a comparison needed: up to the first that differs or ends a string. All have been read.
+ALWAYS_INLINE SizeT compared_length(Addr a, Addr b, SizeT limit, Bool are_strings)
+{
+   SizeT at = 0;
+   if (!are_strings)
+      while (at + WORD <= limit && room_above(a + at, b + at) >= WORD &&
+         *(const LooseWord*)(a + at) == *(const LooseWord*)(b + at))
+         at += WORD;
+   for (const UChar *x = (const UChar*)a, *y = (const UChar*)b; at < limit; at++)
+      if (x[at] != y[at] || (are_strings && !x[at]))
+         return at + 1;
+   return limit;
+}
+
+static Addr compare_memory_and_tell(GuestState* state, const void* data)
+{
+   Addr a = *cpu_argument(state, 0);
+   Addr b = *cpu_argument(state, 1);
+   SizeT length = *cpu_argument(state, 2);
+   Addr next = compare_memory(state, data);
+   if (cpu_result(state) != 0)
+      length = compared_length(a, b, length, False);
+   tell_listeners(read, a, length);
+   tell_listeners(read, b, length);
+   return next;
+}
+
+static Addr compare_strings_and_tell(GuestState* state, const void* data)
+{
+   Addr a = *cpu_argument(state, 0);
+   Addr b = *cpu_argument(state, 1);
+   Addr next = compare_strings(state, data);
+   SizeT length = compared_length(a, b, ~(SizeT)0, True);
+   tell_listeners(read, a, length);
+   tell_listeners(read, b, length);
+   return next;
+}
+
+static Addr measure_string_and_tell(GuestState* state, const void* data)
+{
+   Addr start = *cpu_argument(state, 0);
+   Addr next = measure_string(state, data);
+   tell_listeners(read, start, cpu_result(state) + 1);
+   return next;
 }
 
 // These names are local, so they are known only where libc's debug information is installed.
@@ -220,18 +295,18 @@ static void replace_function(const FunctionSymbol* symbol, void* context)
 {
    static const struct {
       const HChar* name;
-      Replacement replacement;
+      Replacement quiet, telling;
    } functions[] = {
-      {"__memcmp_avx2_movbe", compare_memory},
-      {"__memcmpeq_avx2", compare_memory},
-      {"__strcmp_avx2", compare_strings},
-      {"__strlen_avx2", measure_string},
-      {"__memmove_avx_unaligned", move_memory},
-      {"__memmove_avx_unaligned_erms", move_memory},
+      {"__memcmp_avx2_movbe", compare_memory, compare_memory_and_tell},
+      {"__memcmpeq_avx2", compare_memory, compare_memory_and_tell},
+      {"__strcmp_avx2", compare_strings, compare_strings_and_tell},
+      {"__strlen_avx2", measure_string, measure_string_and_tell},
+      {"__memmove_avx_unaligned", move_memory, move_memory_and_tell},
+      {"__memmove_avx_unaligned_erms", move_memory, move_memory_and_tell},
    };
    for (UInt i = 0; i < COUNT_OF(functions); i++)
       if (VG_(strcmp)(symbol->name, functions[i].name) == 0)
-         hooks_replace(symbol->start, functions[i].replacement, NULL);
+         hooks_replace(symbol->start, listeners[0] ? functions[i].telling : functions[i].quiet, NULL);
 }
 
 static void on_object_loaded(const DebugInfo* object)
@@ -248,4 +323,13 @@ void string_functions_start(void)
 void string_functions_keep_real(void)
 {
    keeps_real = True;
+}
+
+void string_functions_subscribe(const StringListener* listener)
+{
+   UInt count = 0;
+   while (listeners[count])
+      count++;
+   tl_assert(count < MAX_LISTENERS);
+   listeners[count] = listener;
 }

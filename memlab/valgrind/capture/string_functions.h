@@ -3,9 +3,24 @@
 
 #pragma once
 
-#include "platform/host.h"
+#include "platform/cpu.h"
 
 void string_functions_start(void);
 
 // For a feature that must see every instruction or memory access. Call it before the program is loaded.
 void string_functions_keep_real(void);
+
+// Hears of the memory that the native functions touch. Every member may be NULL.
+typedef struct {
+   // After a comparison or a strlen, with the bytes that decided its result.
+   void (*read)(Addr start, SizeT length);
+
+   // Around each step of a memcpy or memmove. A step stays within one page of each operand, and the two may
+   // overlap. If it faults, `copied` is not called, and `will_copy` is called again when it is retried.
+   // `state` has the registers as they were at the function's first instruction.
+   void (*will_copy)(GuestState* state, Addr to, Addr from, SizeT length);
+   void (*copied)(GuestState* state, Addr to, Addr from, SizeT length);
+} StringListener;
+
+// Call it before the program is loaded. Without a listener, the functions make no test for one.
+void string_functions_subscribe(const StringListener* listener);
