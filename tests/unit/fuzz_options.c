@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // An input is one option. What is accepted must be what a second, plainer reading of the text gives.
-// sources: valgrind/setup/options.c valgrind/setup/option_table.c core/support/quantity.c
+// sources: valgrind/setup/options.c common/options/options.c common/options/option_table.c
+// sources: core/support/quantity.c
 // sources: valgrind/platform/range_map.c core/support/vector.c valgrind/setup/feature.c
 // sources: valgrind/callgraph/call_graph.c valgrind/eventlog/event_log.c valgrind/holders/holders.c
 // sources: valgrind/residency/residency.c valgrind/checkpoints/checkpoint.c valgrind/checkpoints/series.c
@@ -170,7 +171,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, SizeT size)
       check_stored(argument);
       check_stored_by_features(argument);
    }
-   range_map_free(&options.ignored_ranges);
+   vector_free(&options.ignored_ranges);
 
    const HChar* equals = strchr(argument, '=');
    check_quantity(equals ? equals + 1 : argument, True);

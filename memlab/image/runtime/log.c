@@ -131,6 +131,11 @@ void host_log(const HChar* format, ...)
 void host_fail(const HChar* file, Int line_number, const HChar* message)
 {
    host_log("memlab has failed at %s:%d: %s\n", file, line_number, message);
+   runtime_give_up();
+}
+
+void runtime_give_up(void)
+{
    if (runtime.on_failure)
       runtime.on_failure();
    for (;;)

@@ -30,3 +30,6 @@ typedef struct {
 } RuntimeSettings;
 
 extern RuntimeSettings runtime;
+
+// Calls `on_failure`, once the log has said why.
+__attribute__((noreturn)) void runtime_give_up(void);

@@ -20,22 +20,10 @@
 #include "pub_tool_threadstate.h"
 #include "pub_tool_vkiscnums.h"
 
-enum { AT_EXIT, AT_PEAK };
-
-static UInt n_shown;
-static UInt moment;
-
 static Origins origins;
 static PeakHolders peak;
 static Holders latest;
 static Bool is_for_this_profile;
-
-static const Option holder_options[] = {
-   {"--holders", OPTION_NUMBER, &n_shown, "5", "how many holders the log names; 0 skips their analysis",
-      .high = 1000},
-   {"--holders-at", OPTION_CHOICE, &moment, "exit", "when to look who holds the memory", "exit,peak"},
-   {0},
-};
 
 static Holders analyse(const LossRecords* records)
 {
@@ -68,14 +56,14 @@ static void in_forked_child(ThreadId tid)
 
 static Bool start(void)
 {
-   if (moment == AT_PEAK && n_shown == 0)
+   if (options.holders_at == HOLDERS_AT_PEAK && options.holders == 0)
       option_refuse("--holders-at=peak", "--holders=0 turns the analysis of holders off.\n");
-   if (moment == AT_PEAK && options.pages_as_heap)
+   if (options.holders_at == HOLDERS_AT_PEAK && options.pages_as_heap)
       option_refuse("--holders-at=peak", "With --pages-as-heap=yes the peak is that of pages, not blocks.\n");
    // Every peak ends with a free, or with the program.
-   if (moment == AT_PEAK)
+   if (options.holders_at == HOLDERS_AT_PEAK)
       blocks_before_release = before_fall;
-   if (n_shown == 0)
+   if (options.holders == 0)
       return False;
    data_symbols_start();
    local_storage_start();
@@ -93,14 +81,14 @@ static void on_thread_created(ThreadId parent, ThreadId child)
 // before the code that frees it has unhooked it.
 static void on_thread_resumed(ThreadId tid)
 {
-   if (moment == AT_PEAK)
+   if (options.holders_at == HOLDERS_AT_PEAK)
       consider_peak(PEAK_WHILE_GROWING);
 }
 
 static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
 {
    // The C library's clean-up, which follows, unhooks its blocks before it frees them.
-   if (number == __NR_exit_group && moment == AT_PEAK)
+   if (number == __NR_exit_group && options.holders_at == HOLDERS_AT_PEAK)
       before_fall();
    if (number == __NR_exit && threads_count_alive() > 1)
       thread_memory_note_leaving(tid);
@@ -135,7 +123,7 @@ static void finish(const ProfileContents* contents)
    if (options_allow_remarks())
       holders_print(&latest,
          &(HolderStyle){
-            n_shown, was_number_given() || moment == AT_PEAK, was_number_given(), options.show_leak_kinds});
+            options.holders, was_number_given() || options.holders_at == HOLDERS_AT_PEAK, was_number_given(), options.show_leak_kinds});
 }
 
 const Feature holders_feature = {

@@ -6,7 +6,7 @@
 #include "files/handover.h"
 #include "files/run_paths.h"
 #include "platform/system.h"
-#include "setup/option_table.h"
+#include "common/options/option_table.h"
 
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcproc.h"

@@ -99,7 +99,8 @@ void scanning_prepare(const RangeMap* spent)
       if (!stacks_is_on_any_stack(range->start))
          range_map_add(&skipped, range->start, range->end);
    add_all(&skipped, &unchecked_memory);
-   add_all(&skipped, &options.ignored_ranges);
+   vector_for_each (range, &options.ignored_ranges)
+      range_map_add(&skipped, range->first, MAX_OF(range->last, range->last + 1));
    add_all(&skipped, spent);
    if (SET_HAS(options.remedies, REMEDY_CLEAR_FRAMES))
       skip_stale_slots();

@@ -3,8 +3,8 @@
 
 #pragma once
 
+#include "common/options/option_table.h"
 #include "platform/range_map.h"
-#include "setup/option_table.h"
 
 #include "libvex_ir.h"
 

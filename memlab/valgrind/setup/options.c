@@ -1,60 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// memlab's command-line options: one row gives an option's parsing, its default and its --help.
+// Hands memlab's options to Valgrind's parser, and has those that only make sense under Valgrind.
 
 #include "setup/options.h"
 
 #include "platform/internals.h"
 #include "setup/feature.h"
-#include "setup/option_table.h"
 
 #include "pub_tool_clientstate.h"
 #include "pub_tool_options.h"
 #include "pub_tool_replacemalloc.h"
 #include "pub_tool_tooliface.h"
 
-Options options = {.malloc_fill = NO_FILL, .free_fill = NO_FILL};
-
-static const HChar* switch_shown_kinds(const HChar* text, UInt on_for_yes, UInt off_for_no)
-{
-   if (VG_(strcmp)(text, "yes") == 0)
-      options.show_leak_kinds |= on_for_yes;
-   else if (VG_(strcmp)(text, "no") == 0)
-      options.show_leak_kinds &= ~off_for_no;
-   else
-      return "yes or no";
-   return NULL;
-}
-
-static const HChar* parse_show_reachable(const HChar* text, void* value)
-{
-   return switch_shown_kinds(text, SET_OF(N_LEAK_KINDS) - 1, SET_OF(LEAK_REACHABLE));
-}
-
-static const HChar* parse_show_possible(const HChar* text, void* value)
-{
-   return switch_shown_kinds(text, SET_OF(LEAK_POSSIBLE), SET_OF(LEAK_POSSIBLE));
-}
-
 static const HChar* parse_fill(const HChar* text, void* value)
 {
-   HChar* end;
-   Long byte = VG_(strtoll16)(text, &end);
-   if (end == text || *end || end - text > 16 || byte < 0 || byte > 0xFF)
+   ULong byte;
+   text = option_parse_hex(text, &byte);
+   if (!text || *text || byte > 0xFF)
       return "a hexadecimal byte from 00 to FF";
    *(Int*)value = (Int)byte;
-   return NULL;
-}
-
-static const HChar* parse_ranges(const HChar* text, void* value)
-{
-   do {
-      Addr first;
-      Addr last;
-      if (!VG_(parse_Addr)(&text, &first) || *text++ != '-' ||
-             !VG_(parse_Addr)(&text, &last) || first > last || (*text && *text != ','))
-         return "ranges such as 0x1000-0x1fff,0x8000-0x8fff";
-      range_map_add(value, first, MAX_OF(last, last + 1));
-   } while (*text++);
    return NULL;
 }
 
@@ -66,28 +29,15 @@ static const HChar* parse_range_below_sp(const HChar* text, void* value)
    return valid && far > near ? NULL : "two offsets such as 8192-8189";
 }
 
+static const HChar* refuse_without_native(const HChar* text, void* value)
+{
+   return "the native recorder: use 'memlab run --native'";
+}
+
 // clang-format off
-static const Option leak_options[] = {
-   {"--leak-check", OPTION_CHOICE, &options.leak_check, "full", "search for leaks at exit?",
-      "no,summary,yes,full", .dynamic = True},
-   {"--show-leak-kinds", OPTION_SET, &options.show_leak_kinds, "definite,possible", "which leak kinds to show",
-      LEAK_KIND_WORDS, .dynamic = True},
-   {"--errors-for-leak-kinds", OPTION_SET, &options.errors_for_leak_kinds, "definite,possible",
-      "which leak kinds are errors", LEAK_KIND_WORDS, .dynamic = True},
-   {"--show-reachable", OPTION_CUSTOM, NULL, NULL, "yes shows all four kinds; no hides reachable blocks",
-      "no|yes", .dynamic = True, .parse = parse_show_reachable},
-   {"--show-possibly-lost", OPTION_CUSTOM, NULL, NULL, "show possibly lost blocks?",
-      "no|yes", .dynamic = True, .parse = parse_show_possible},
-   {"--leak-check-heuristics", OPTION_SET, &options.heuristics, "all",
-      "what keeps a block reachable besides a pointer to its start", HEURISTIC_WORDS, .dynamic = True},
-   {"--leak-resolution", OPTION_CHOICE, &options.leak_resolution, "high",
-      "merge loss records on 2, 4 or all frames", "low,med,high"},
+static const Option own_leak_options[] = {
    {"--keep-stacktraces", OPTION_CHOICE, &options.keep_stacktraces, "alloc",
       "which stacks to keep for error reports", "alloc,free,alloc-and-free,alloc-then-free,none"},
-   {"--xtree-leak", OPTION_FLAG, &options.xtree_leak, "no", "write the loss records as an xtree file instead?"},
-   {"--xtree-leak-file", OPTION_OUTPUT, &options.xtree_leak_file, "xtleak.kcg.%p", "that file"},
-   {"--ignore-ranges", OPTION_CUSTOM, &options.ignored_ranges, NULL, "look for no pointers at these addresses",
-      "0xA-0xB,...", .dynamic = True, .parse = parse_ranges},
    {"--freelist-vol", OPTION_SIZE, &options.freelist_volume, "20000000",
       "freed bytes to hold back from reuse", .dynamic = True},
    {"--freelist-big-blocks", OPTION_SIZE, &options.freelist_big_blocks, "1000000",
@@ -101,28 +51,13 @@ static const Option leak_options[] = {
    {0},
 };
 
-static const Option profile_options[] = {
-   {"--memlab-out-file", OPTION_OUTPUT, &options.profile_file, "memlab.out.%p", "the profile for the memlab command"},
-   {"--massif-out-file", OPTION_OUTPUT, &options.massif_file, "massif.out.%p", "the snapshots for ms_print"},
-   {"--xtree-memory-file", OPTION_OUTPUT, &options.xtree_memory_file, "xtmemory.kcg.%p", NULL},
-   {"--depth", OPTION_NUMBER, &options.depth, "128", "frames to keep for each stack", .low = 1, .high = 200},
-   {"--alloc-fn", OPTION_TEXTS, &options.alloc_fns, NULL,
-      "charge its allocations to its caller; * and ? are wildcards", "<function>"},
-   {"--ignore-fn", OPTION_TEXTS, &options.ignore_fns, NULL,
-      "leave its allocations out of the heap profile", "<function>"},
-   {"--heap", OPTION_FLAG, &options.heap, "yes", "show heap blocks in the massif file?"},
-   {"--heap-admin", OPTION_NUMBER, &options.heap_admin, "8", "allocator overhead to assume for each block",
-      .high = 1024},
+static const Option own_profile_options[] = {
    {"--stacks", OPTION_FLAG, &options.stacks, "no", "measure the stacks too? Slow"},
    {"--pages-as-heap", OPTION_FLAG, &options.pages_as_heap, "no", "profile mapped pages instead of blocks?"},
-   {"--threshold", OPTION_PERCENT, &options.threshold, "1.0", "fold smaller entries of the massif trees"},
-   {"--peak-inaccuracy", OPTION_PERCENT, &options.peak_inaccuracy, NULL, "accepted; the peak is always exact"},
    {"--time-unit", OPTION_CHOICE, &options.time_unit, "i",
       "instructions, milliseconds, or bytes allocated and freed", "i,ms,B"},
-   {"--detailed-freq", OPTION_NUMBER, &options.detailed_frequency, "10", "every Nth snapshot has a tree",
-      .low = 1, .high = 1000000},
-   {"--max-snapshots", OPTION_NUMBER, &options.max_snapshots, "100", "the most snapshots to keep",
-      .low = 10, .high = 1000},
+   {"--sample", OPTION_CUSTOM, .parse = refuse_without_native},
+   {"--cpu-profile", OPTION_CUSTOM, .parse = refuse_without_native},
    {0},
 };
 
@@ -150,7 +85,24 @@ static const Option access_options[] = {
 };
 // clang-format on
 
-static const Option* const own_tables[] = {leak_options, profile_options, debug_options, access_options};
+static const Option* const own_tables[] = {
+   leak_options, own_leak_options, profile_options, own_profile_options, debug_options, access_options};
+
+// Gives the row that `argument` names, having stored or refused its value; or NULL.
+static const Option* option_table_parse(const Option* table, const HChar* argument)
+{
+   for (const Option* option = table; option->name; option++) {
+      // This also lists the dynamic options for --help-dyn-options, and refuses the others at run time.
+      if (!VG_(check_clom)(
+             option->dynamic ? cloPD : cloP, argument, option->name, option_is_named(option, argument)))
+         continue;
+      const HChar* wanted = option_store(option, argument);
+      if (wanted)
+         VG_(fmsg_bad_option)(argument, "%s needs %s\n", option->name, wanted);
+      return option;
+   }
+   return NULL;
+}
 
 static Bool parse_in(const Option* table, const HChar* argument)
 {
@@ -173,26 +125,34 @@ static Bool parse_option(const HChar* argument)
    return VG_(replacement_malloc_process_cmd_line_option)(argument);
 }
 
-static void print_group(const HChar* title, const Option* table)
+static void print_line(const HChar* line)
+{
+   VG_(printf)("%s\n", line);
+}
+
+// `more` may be NULL.
+static void print_group(const HChar* title, const Option* table, const Option* more)
 {
    VG_(printf)("   %s:\n", title);
-   option_table_print_help(table);
+   option_table_print_help(table, print_line);
+   if (more)
+      option_table_print_help(more, print_line);
    VG_(printf)("\n");
 }
 
 static void print_help(void)
 {
-   print_group("leak checking", leak_options);
-   print_group("heap profile", profile_options);
+   print_group("leak checking", leak_options, own_leak_options);
+   print_group("heap profile", profile_options, own_profile_options);
    for (const Feature* const* feature = all_features; *feature; feature++)
       if ((*feature)->options)
-         print_group((*feature)->title, (*feature)->options);
+         print_group((*feature)->title, (*feature)->options, NULL);
    VG_(printf)("    The core's --alignment and --redzone-size apply too, whatever it says of them above.\n");
 }
 
 static void print_debug_help(void)
 {
-   option_table_print_help(debug_options);
+   option_table_print_help(debug_options, print_line);
 }
 
 // Valgrind drops "--memcheck:x" under any other tool, and that is how a .valgrindrc is written.
@@ -252,4 +212,16 @@ void options_finish(void)
 Bool options_allow_remarks(void)
 {
    return VG_(clo_verbosity) > 0 && !VG_(clo_xml);
+}
+
+void option_refuse(const HChar* option, const HChar* format, ...)
+{
+   HChar reason[2 * 4096];
+   va_list arguments;
+   va_start(arguments, format);
+   VG_(vsnprintf)(reason, sizeof reason, format, arguments);
+   va_end(arguments);
+   VG_(fmsg)("Bad option: %s\n", option);
+   VG_(fmsg)("%s\n", reason);
+   VG_(exit)(1);
 }

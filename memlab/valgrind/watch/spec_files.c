@@ -6,7 +6,7 @@
 #include "platform/names.h"
 #include "core/support/vector.h"
 #include "platform/system.h"
-#include "setup/option_table.h"
+#include "common/options/option_table.h"
 
 #include "pub_tool_clientstate.h"
 #include "pub_tool_libcfile.h"

@@ -4,7 +4,7 @@
 #include "watch/spec_text.h"
 
 #include "platform/names.h"
-#include "setup/option_table.h"
+#include "common/options/option_table.h"
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
