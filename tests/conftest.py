@@ -13,6 +13,7 @@ sys.path[:0] = [str(TESTS), str(TESTS.parent / "scripts")]
 pytest.register_assert_rewrite("support")
 
 from support.compiling import Compiler  # noqa: E402
+from support.native import Native  # noqa: E402
 from support.parts import PARTS, files_of  # noqa: E402
 from support.running import Valgrind  # noqa: E402
 
@@ -50,6 +51,12 @@ def build(tmp_path_factory):
 def valgrind(tmp_path_factory):
     """Runs programs under any tool, each in a new folder. Usable from fixtures of any scope."""
     return Valgrind(lambda: tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture(scope="session")
+def native(tmp_path_factory):
+    """The same for the native recorder."""
+    return Native(lambda: tmp_path_factory.mktemp("run"))
 
 
 def _fail_if_skipped(report):
