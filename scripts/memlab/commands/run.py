@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Run a program under memlab, then print a short report on standard error.
 
-Other options go to Valgrind and the tool, written as --name=value. Signals,
-standard input and output and the exit status are the program's own. If a file
-of the run could not be written, a status of 0 becomes 2.
+Other options go to Valgrind and the tool, or to the native recorder, written as
+--name=value. Signals, standard input and output and the exit status are the
+program's own. If a file of the run could not be written, a status of 0 becomes 2.
 """
 
 import argparse
@@ -14,7 +14,6 @@ import shlex
 import shutil
 import sys
 
-from memlab import installation
 from memlab.analysis.overview import Overview, overviews
 from memlab.analysis.view import View
 from memlab.commands import arguments
@@ -30,16 +29,18 @@ from memlab.running import advice, child
 from memlab.running.file_list import FileList
 from memlab.running.log import LastingLog
 from memlab.running.options import OUTPUT, Options
+from memlab.running.recorders import NativeRecorder, ValgrindTool
 from memlab.units import parse_count
 
 EXAMPLES = """\
   memlab run -- ./app input.txt
   memlab run -o app.json --error-exitcode=1 -- ./app
+  memlab run --native --sample=512K -- ./server
   memlab run --trace-children=yes -- ./start-server.sh
   mpirun -n 4 memlab run --no-report -o 'rank.%q{OMPI_COMM_WORLD_RANK}' -- ./solver
 """
 _WITH_VALUE = ("-o", "--output", "-n", "--top")
-_FLAGS = ("-h", "--help", "--no-report", "--tool-help")
+_FLAGS = ("-h", "--help", "--native", "--no-report", "--tool-help")
 _MOST_NAMED_FILES = 4
 
 
@@ -59,8 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=1,
         help="sites of each finding [1]",
     )
+    parser.add_argument("--native", action="store_true", help="record without Valgrind, at nearly full speed")
     parser.add_argument("--no-report", action="store_true", help="only write the files")
-    parser.add_argument("--tool-help", action="store_true", help="list the options of Valgrind and the tool")
+    parser.add_argument("--tool-help", action="store_true", help="list the recorder's options")
     parser.set_defaults(parse=_parse)
 
 
@@ -86,20 +88,6 @@ def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namesp
     if not args.command and not args.tool_help:
         parser.error("no program to run")
     return args
-
-
-def _valgrind() -> tuple[str, dict[bytes, bytes]]:
-    """The launcher, and the environment in which it finds the tool."""
-    current = installation.current
-    valgrind = shutil.which(current.valgrind) or shutil.which("valgrind")
-    if not valgrind:
-        raise MemlabError("cannot find valgrind; install it, for example with 'apt install valgrind'")
-    folder = current.valgrind_lib or os.environ.get("VALGRIND_LIB", "")
-    if not folder:
-        raise MemlabError("set VALGRIND_LIB to the folder with the tool, or use the installed memlab command")
-    if not glob.glob(os.path.join(glob.escape(folder), "memlab-*")):
-        raise MemlabError(f"the memlab tool is not in {folder}; run make, or make install")
-    return valgrind, child.original_environment() | {b"VALGRIND_LIB": os.fsencode(os.path.abspath(folder))}
 
 
 def _find_program(name: str) -> str:
@@ -166,27 +154,29 @@ def _is_error_status(status: int, given: Options, pid: int, processes: list[Prof
 
 
 def run(args: argparse.Namespace) -> int:
+    recorder: NativeRecorder | ValgrindTool = NativeRecorder() if args.native else ValgrindTool()
     if args.tool_help:
-        valgrind, environment = _valgrind()
-        return child.end_like(child.run_to_end([valgrind, "--tool=memlab", "--help"], environment)[1])
+        command, environment = recorder.call([], ["--help"], ["true"])
+        return child.end_like(child.run_to_end(command, environment)[1])
 
     options = args.passed_on + ([f"{OUTPUT}={args.output}"] if args.output else [])
-    given = Options(options)
+    given = Options([*recorder.preset(), *options])
     try:
-        valgrind, environment = _valgrind()
-        program = _find_program(args.command[0])
+        recorder.find()
+        obstacles = list(recorder.obstacles(_find_program(args.command[0])))
     except MemlabError:
         _hide_earlier_profile(given.template)
         _hide_earlier_profile(given.massif_template)
         raise
-    obstacles = list(advice.before_run(program))
     for line in obstacles:
         warn(line)
-    log = LastingLog() if given.follow_exec and not given.redirect_log and LastingLog.is_possible() else None
-    quiet = [] if args.no_report else _quiet_options(given)
+    loses_log = not args.native and given.follow_exec and not given.redirect_log
+    log = LastingLog() if loses_log and LastingLog.is_possible() else None
     files = FileList()
-    ours = ["--tool=memlab", *quiet, "--sigill-diagnostics=yes", files.option, *([log.option] if log else [])]
-    pid, status = child.run_to_end([valgrind, *ours, *options, *args.command], environment, log, files)
+    ours = [*([] if args.no_report else _quiet_options(given)), files.option, *([log.option] if log else [])]
+    command, environment = recorder.call(ours, options, args.command)
+    pid, status = child.run_to_end(command, environment, log, files)
+    is_unrecorded = False
 
     # Nothing that goes wrong from here on may hide how the program ended.
     with contextlib.suppress(OSError, KeyboardInterrupt):
@@ -195,7 +185,7 @@ def run(args: argparse.Namespace) -> int:
         wanted = not args.no_report and not (obstacles and status)
         processes = _report(paths if wanted else [], args.top)
         explanations = list(advice.after_run(status, files.fatal_instructions))
-        if status == 1 and not paths:
+        if status == 1 and not paths and not args.native:
             explanations += advice.after_failed_start(pid, given.vgdb_prefix)
         if files.lost:
             explanations.append(
@@ -203,6 +193,7 @@ def run(args: argparse.Namespace) -> int:
             )
         if not paths and not explanations and not given.template.startswith("/dev/"):
             hint = "; if the program replaces itself with exec, add --trace-children=yes"
+            is_unrecorded = args.native
             explanations.append(f"no profile was written{'' if status or given.follow_exec else hint}")
         endings = {each.ending.kind for each in processes if each.process.pid == pid}
         if endings == {"exec"} and not given.follow_exec:
@@ -213,4 +204,4 @@ def run(args: argparse.Namespace) -> int:
             explanations.append(f"leaks or errors were found, so --error-exitcode makes the status {status}")
         for line in explanations:
             warn(line)
-    return child.end_like(status or (EXIT_BAD_INPUT if files.lost else 0))
+    return child.end_like(status or (EXIT_BAD_INPUT if files.lost or is_unrecorded else 0))

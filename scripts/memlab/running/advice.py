@@ -20,18 +20,20 @@ _SANITIZERS = {
     "liblsan.so": "leak",
 }
 _SANITIZER_RUNTIME = re.compile(r"lib([alt]|hwa)san\.so|libclang_rt\.")
-_AVX_512 = "AVX-512, which Valgrind cannot run: rebuild with -mno-avx512f or without -march=native"
+_AVX_512 = (
+    "AVX-512, which Valgrind cannot run: use --native, or rebuild with -mno-avx512f or without -march=native"
+)
 
 
-def before_run(program: str) -> Iterator[str]:
+def before_run(program: str, recorder: str) -> Iterator[str]:
     """Said first, because a sanitizer under Valgrind may hang rather than fail."""
     for path in with_libraries(program):
         symbols = read_traits(path, _SANITIZERS).symbols
         if kind := next((kind for symbol, kind in _SANITIZERS.items() if symbol in symbols), None):
             if _SANITIZER_RUNTIME.match(file_name(path)):
-                yield f"{path} is loaded, and Valgrind cannot run a sanitizer; take it out of LD_PRELOAD"
+                yield f"{path} is loaded, and {recorder} cannot run a sanitizer; take it out of LD_PRELOAD"
             else:
-                yield f"{path} was built with -fsanitize={kind}, which Valgrind cannot run; leave that out"
+                yield f"{path} was built with -fsanitize={kind}, which {recorder} cannot run; leave that out"
             return
 
 

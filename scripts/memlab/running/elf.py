@@ -16,13 +16,21 @@ from memlab.symbols.analyser import Analyser
 class Traits(NamedTuple):
     is_dynamic: bool = False
     symbols: frozenset[str] = frozenset()  # only those that were asked about
+    is_static: bool = False
+
+
+def _is_elf(path: str) -> bool:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read(4) == b"\x7fELF"
+    return False
 
 
 def read_traits(path: str, symbols: Iterable[str]) -> Traits:
     """Empty for a script, or for a file that cannot be read."""
     with contextlib.suppress(MemlabError), Analyser() as analyser:
         rows = analyser.ask("traits", " ".join(symbols), path)
-        return Traits(["dynamic"] in rows, frozenset(row[1] for row in rows if row[0] == "has"))
+        found = frozenset(row[1] for row in rows if row[0] == "has")
+        return Traits(["dynamic"] in rows, found, ["dynamic"] not in rows and _is_elf(path))
     return Traits()
 
 

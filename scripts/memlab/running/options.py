@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What the options that Valgrind is given, from any source, mean for `memlab run`."""
+"""What the options that a recorder is given, from any source, mean for `memlab run`."""
 
-import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 OUTPUT = "--memlab-out-file"
 _TOOL_PREFIX = re.compile(r"^--(memlab|memcheck|massif):")
@@ -15,8 +14,8 @@ _FOR_RECORDS = (
 
 
 class Options:
-    def __init__(self, on_command_line: Sequence[str]) -> None:
-        words = (_TOOL_PREFIX.sub("--", word) for word in (*_preset(), *on_command_line))
+    def __init__(self, given: Sequence[str]) -> None:
+        words = (_TOOL_PREFIX.sub("--", word) for word in given)
         self._values = {name: value for name, _, value in (word.partition("=") for word in words)}
 
     def _is_on(self, *names: str) -> bool:
@@ -52,16 +51,3 @@ class Options:
     def error_status(self) -> int:
         value = self._values.get("--error-exitcode", "")
         return int(value) % 256 if re.fullmatch("[0-9]{1,9}", value) else 0
-
-
-def _preset() -> Iterator[str]:
-    """From the places that Valgrind reads before its command line, in its order."""
-    yield from _words(os.path.expanduser("~/.valgrindrc"))
-    yield from os.environ.get("VALGRIND_OPTS", "").split()
-    yield from _words(".valgrindrc")
-
-
-def _words(path: str) -> list[str]:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return os.fsdecode(file.read()).split()
-    return []
