@@ -136,6 +136,8 @@ class Heap:
     # `peak` and `peak_blocks` of a forked child whose own blocks peaked at another instant than its heap.
     own_peak: dict[str, list[int]] = field(default_factory=dict)
     observed: bool = True
+    estimated: frozenset[str] = frozenset()  # the columns that were scaled up from a sample
+    sample_bytes: int = 0  # the mean distance between two samples
     peak_time: int = 0  # in the profile's time_unit
     sizes: list[SizeClass] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
@@ -288,6 +290,7 @@ class Profile:
     process: Process = Process()
     ending: Ending = Ending()
     creator: str = ""
+    recorder: str = ""  # "native", "inspect" or "attach"; empty for the Valgrind tool and other formats
     elapsed_ms: int = 0
     instructions: int = 0
     time_unit: str = "ms"  # of timelines: "ms", or from massif also "i" (instructions) and "B" (bytes)
@@ -358,7 +361,6 @@ class Profile:
         if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS) and heap.can_leak:
             raise MemlabError(f"{self.path}: no leak search ran, so '{metric.name}' is unknown")
         known = ", ".join(each.name for each in heap.metrics) or "no metric by stack"
-        what = {"memlab": f"heap '{heap.name}'", "events": "an event log"}.get(
-            self.format, "this massif file"
-        )
+        own = "an inspection" if self.recorder == "inspect" else f"heap '{heap.name}'"
+        what = {"memlab": own, "events": "an event log"}.get(self.format, "this massif file")
         raise MemlabError(f"{self.path}: {what} has no '{metric.name}'; it has {known}")

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from memlab.analysis.diff import Matcher, SiteChange, matcher_of
+from memlab.analysis.estimates import require_certainty
 from memlab.analysis.findings import Finding, Sites
 from memlab.analysis.growth import Growth, checkpoints, growth_of
 from memlab.analysis.holder_changes import changed_holders
@@ -134,6 +135,8 @@ def check_limit(view: View, metric: Metric, limit: int, top: int) -> Verdict:
     verdict = Verdict(view, metric, view.total(metric.name), limit)
     if not verdict.passed:
         verdict.largest = Sites(view).finding(metric.name, metric, top)
+    else:
+        require_certainty(view.profile.path, metric, limit - verdict.value, [(view.heap, verdict.value)])
     return verdict
 
 
@@ -154,6 +157,9 @@ def check_growth(
             verdicts.append(verdict)
             if amount is not None and value - base > amount:
                 verdict.cause = TOTAL
+            else:
+                room = 0 if amount is None else base + amount - value
+                require_certainty(now.profile.path, metric, room, [(was.heap, base), (now.heap, value)])
             if metric.of_holders and verdict.cause:
                 verdict.grown = _grown(changed_holders(old, new, matcher_of(old, new)))
             elif verdict.cause or (metric.name in LEAK_METRICS and now.total(metric.blocks) + value):

@@ -4,6 +4,7 @@
 import time
 from collections.abc import Iterator
 
+from memlab.analysis.estimates import sampling_notice
 from memlab.analysis.view import View
 from memlab.metrics import LEAK_KINDS
 from memlab.model import Frame, Profile
@@ -50,6 +51,10 @@ def caveats(view: View) -> Iterator[str]:
     if not heap.observed:
         yield "memlab found no allocator in this program, so its heap is unknown, not empty."
         return
+    if notice := sampling_notice(heap):
+        yield notice
+    if profile.recorder == "attach":
+        yield "Only the blocks that were allocated while memlab was attached have stacks."
     if lacks_stacks(profile):
         yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."
     for part in profile.processes:
@@ -58,7 +63,7 @@ def caveats(view: View) -> Iterator[str]:
             yield f"The latest profile has no leak verdicts or holders; {searched[-1].path} has them."
     if view.is_filtered:
         yield f"Only {len(view.rows):,} of {plural(len(heap.stacks), 'stack')} pass --focus and --ignore."
-    if inherited := heap.inherited and heap.inherited.intersection(view.rows):
+    if inherited := "allocated" in heap.columns and heap.inherited.intersection(view.rows):
         size = format_size(sum(heap.columns["allocated"][row] for row in inherited))
         yield f"These totals include {size} that the parent allocated before fork."
     if heap.unmatched:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from memlab.analysis.estimates import as_measured
 from memlab.analysis.grouping import group_frames
 from memlab.analysis.view import View
 from memlab.metrics import LEAK_METRICS, METRICS, Metric
@@ -119,6 +120,7 @@ class Sites:
     def finding(self, title: str, metric: Metric, top: int) -> Finding:
         """The `top` largest sites by a metric; all of them for 0."""
         self.view.profile.require(self.view.heap, metric)
+        metric = as_measured(self.view.heap, metric)
         value_of = self.view.heap.columns[metric.name].__getitem__
         values = [sum(map(value_of, rows)) for rows in self._rows]
         counted = set(_counted(self.view, metric, self.view.rows))
@@ -167,14 +169,17 @@ def findings(view: View, top: int) -> list[Finding]:
     if "faults" in view.heap.columns:
         return [sites.finding("Page faults", METRICS["faults"], top)]
     # An event log has no verdicts, so what is still live is the nearest thing to a leak.
-    wanted = (
-        (("Outstanding", "live", 0.0, "live"), *_FINDINGS) if view.profile.format == "events" else _FINDINGS
-    )
+    wanted = list(_FINDINGS)
+    if view.profile.format == "events":
+        wanted.insert(0, ("Outstanding", "live", 0.0, "live"))
+    elif view.profile.recorder in ("inspect", "attach"):  # they are about what is there now
+        wanted.insert(2, ("Live", "live", 0.0, "live"))
     found = [
         sites.finding(
             "Never released" if name == "leaked" and view.heap.handles else title, METRICS[name], top
         )
         for title, name, share, whole in wanted
-        if name in view.heap.columns and (not share or view.total(name) > share * view.total(whole))
+        if {name, whole} <= view.heap.columns.keys()
+        and (not share or view.total(name) > share * view.total(whole))
     ]
     return [finding for finding in found if finding.sites]

@@ -38,6 +38,7 @@ def merge(profiles: Sequence[Profile]) -> Profile:
         heaps=[_merge_heap(name, parts, renumbered) for name in names],
         process=first.process,
         creator=parts[0].creator,
+        recorder=max(part.recorder for part in parts),
         elapsed_ms=max(part.elapsed_ms for part in parts),
         time_unit=parts[0].time_unit,
         own_allocator=all(part.own_allocator for part in parts),
@@ -143,6 +144,8 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
         truncated=frozenset(
             rows[row] for heap, rows in zip(heaps, targets, strict=True) for row in heap.truncated
         ),
+        estimated=frozenset(name for heap in heaps for name in heap.estimated if name in columns),
+        sample_bytes=max(heap.sample_bytes for heap in heaps),
         observed=any(heap.observed for heap in heaps),
         sizes=_merge_sizes(heaps),
         handles=heaps[0].handles,

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import compress
 
 from memlab.analysis.attribution import CUT, Attribution
+from memlab.analysis.estimates import as_measured
 from memlab.analysis.holder_labels import renamed_holders, with_renamed_holders
 from memlab.analysis.holders import retained_profile
 from memlab.metrics import METRICS, Metric
@@ -113,7 +114,7 @@ class View:
 
     @property
     def default_metric(self) -> Metric:
-        return METRICS["faults" if "faults" in self.heap.columns else "peak"]
+        return METRICS[next((name for name in ("faults", "peak") if name in self.heap.columns), "live")]
 
     def values(self, column: str) -> list[int]:
         """A column's value for each of `rows`."""
@@ -128,7 +129,7 @@ class View:
         values = self.values(metric.name)
         rows = list(compress(self.rows, values))
         stacks = list(map(self.stacks.__getitem__, rows))
-        return Samples(metric, self.frames, stacks, list(filter(None, values)), rows)
+        return Samples(as_measured(self.heap, metric), self.frames, stacks, list(filter(None, values)), rows)
 
     def _kept_rows(self) -> Sequence[int]:
         stacks = self.heap.stacks

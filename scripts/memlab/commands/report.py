@@ -11,6 +11,7 @@ import math
 import sys
 from fractions import Fraction
 
+from memlab.analysis.estimates import as_measured
 from memlab.analysis.grouping import FlatRow, flat_table
 from memlab.analysis.outstanding import older_than
 from memlab.analysis.overview import overviews
@@ -133,6 +134,7 @@ def _report_layout(args: argparse.Namespace) -> None:
     print_title(out, view.profile)
     print_heap_title(out, view)
     print_totals(out, view, metric)
+    metric = as_measured(measured.heap, metric)
     if isinstance(result, Node):
         print_tree(out, metric, result, style, bottom_up=args.layout == "bottom-up", by_line=args.lines)
         if args.layout == "top-down" and not measured.heap.truncated.isdisjoint(measured.rows):

@@ -3,9 +3,10 @@
 
 import gzip
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from memlab.analysis.caveats import caveats
 from memlab.analysis.view import View
 from memlab.exports import exported_metrics
 from memlab.metrics import Metric
@@ -77,11 +78,18 @@ class _Tables:
 
 
 def export_pprof(view: View, chosen: Metric) -> bytes:
-    metrics = exported_metrics(view, chosen)
-    tables, profile = _Tables(), view.profile
+    types = {metric.name: metric for metric in exported_metrics(view, chosen)}
+    return encode_pprof(view, types, chosen.name, (view.profile.process.command_line, *caveats(view)))
+
+
+def encode_pprof(
+    view: View, types: Mapping[str, Metric], default_type: str, comments: Iterable[str]
+) -> bytes:
+    """`types` has the metrics by the names that pprof is to show."""
+    tables, profile, metrics = _Tables(), view.profile, types.values()
     fields = [
-        _message(_SAMPLE_TYPE, [tables.string(1, metric.name), tables.string(2, metric.unit)])
-        for metric in metrics
+        _message(_SAMPLE_TYPE, [tables.string(1, name), tables.string(2, metric.unit)])
+        for name, metric in types.items()
     ]
     location_ids = [_varint(index + 1) for index in range(len(view.frames))]
     used: set[int] = set()
@@ -97,8 +105,8 @@ def export_pprof(view: View, chosen: Metric) -> bytes:
         *tables.encoded,
         _number(_TIME_NANOS, min(profile.process.started_ms * 1_000_000, _MAX_INT64)),
         _number(_DURATION_NANOS, min(profile.elapsed_ms * 1_000_000, _MAX_INT64)),
-        tables.string(_COMMENT, profile.process.command_line),
-        tables.string(_DEFAULT_SAMPLE_TYPE, chosen.name),
+        *(tables.string(_COMMENT, text) for text in comments),
+        tables.string(_DEFAULT_SAMPLE_TYPE, default_type),
     ]
     fields += [_message(_STRING, [text.encode()]) for text in tables.strings]
     return gzip.compress(b"".join(fields), compresslevel=4, mtime=0)

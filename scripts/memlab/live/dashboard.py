@@ -3,9 +3,11 @@
 
 from collections.abc import Sequence
 
+from memlab.analysis.estimates import as_measured
 from memlab.analysis.growth import HolderSeries, Series, SiteSeries
 from memlab.analysis.trends import FEWEST_POINTS, FLUCTUATING, LEVELLED, STEADY
 from memlab.live.sampling import Sample
+from memlab.metrics import METRICS
 from memlab.reports.charts import sparkline
 from memlab.reports.frames import FrameStyle
 from memlab.reports.holders import root_label
@@ -57,10 +59,10 @@ class Dashboard:
         title = f"  pid {profile.process.pid}, up {format_duration(profile.elapsed_ms)}{heap}"
         totals: Line = [
             "live ",
-            (format_size(view.total("live")), "bold"),
+            (as_measured(view.heap, METRICS["live"]).format(view.total("live")), "bold"),
             f" in {plural(view.total('live_blocks'), 'block')}",
         ]
-        totals += ["   peak ", (format_size(view.total("peak")), "bold")]
+        totals += ["   peak ", (as_measured(view.heap, METRICS["peak"]).format(view.total("peak")), "bold")]
         if sample.leaked is not None:
             totals += ["   leaked ", (format_size(sample.leaked), "bold red" if sample.leaked else "bold")]
         if sample.allocations_per_second is not None:

@@ -34,10 +34,11 @@ def metrics_data(view: View, rows: Rows) -> list[Json]:
 def _metric(view: View, metric: Metric, rows: Rows, headline: bool) -> Json:
     label, meaning = metric_words(view, metric)
     borrowed = metric.name == "resident" and not view.profile.own_allocator
+    caveat = "under memlab's allocator" if borrowed else "estimated" * (metric.name in view.heap.estimated)
     return {
         "key": metric.name,
         "label": label,
-        "caveat": "under memlab's allocator" if borrowed else "",
+        "caveat": caveat,
         "unit": metric.unit,
         "help": meaning + (", measured under memlab's allocator" if borrowed else ""),
         "headline": headline,
@@ -60,7 +61,11 @@ def metric_words(view: View, metric: Metric) -> tuple[str, str]:
 def _detail(view: View, metric: Metric) -> str:
     if metric.blocks in view.heap.columns:
         return f"in {plural(view.total(metric.blocks), 'page' if 'faults' in view.heap.columns else 'block')}"
-    if metric.name == "temporary" and (total := view.total("temporary")):
+    if (
+        metric.name == "temporary"
+        and "allocations" in view.heap.columns
+        and (total := view.total("temporary"))
+    ):
         return f"{format_percent(total, view.total('allocations'))} of allocations"
     if metric.name in ("allocations", "faults"):
         return f"from {plural(sum(map(bool, view.values(metric.name))), 'stack')}"

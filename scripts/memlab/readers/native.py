@@ -35,6 +35,13 @@ _COLUMNS = (
     *("min_size", "max_size", "mean_lifetime", "reallocs", "realloc_copied"),
 )
 _LEAK_COLUMNS = (*LEAK_KINDS, *(f"{kind}_blocks" for kind in LEAK_KINDS), "behind")
+_KNOWN_TOGETHER = (
+    (*_LEAK_COLUMNS, "leaked", "leaked_blocks"),
+    ("peak", "peak_blocks"),
+    ("allocated", "allocations"),
+    ("min_size", "max_size"),
+    ("reallocs", "realloc_copied"),
+)
 _RSS_PARTS = ("live", "allocator", "mappings", "stacks", "files")
 _GRAPH_COSTS = ("instructions", "allocated", "allocations", "leaked")
 
@@ -65,13 +72,14 @@ def read_native(source: str, path: str) -> Profile:
         process=read_process(field(top, "process", {})),
         ending=read_ending(field(top, "ending", {})),
         creator=text(top, "creator"),
+        recorder=text(top, "recorder"),
         elapsed_ms=number(top, "elapsed_ms"),
         instructions=number(top, "instructions"),
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
         holders=read_holders(top, len(frames), malloc_rows),
         rss=_rss(field(top, "rss", {}), malloc_rows) if "rss" in top else None,
         own_mappings=read_own_mappings(top, len(frames)),
-        own_allocator=text(top, "allocator") == "program",
+        own_allocator=text(top, "allocator") == "program" or "recorder" in top,
     )
 
 
@@ -167,7 +175,13 @@ def _heap(record: Record, frame_count: int) -> Heap:
             del columns[meaningless]
     if text(record, "kind") == "handles" or (text(record, "name") == "pages" and "resident" not in present):
         del columns["resident"]
+    for name in _with_sums(fields.strings(record, "unmeasured")):
+        if name == "live":  # all else is optional
+            raise DamagedError("a heap has not measured 'live'")
+        columns.pop(name, None)
     return Heap(
+        estimated=frozenset(_with_sums(fields.strings(record, "estimated")) & columns.keys()),
+        sample_bytes=number(record, "sample_bytes"),
         handles=text(record, "kind") == "handles",
         unknown_frees=number(record, "unknown_frees"),
         unmatched=fields.strings(record, "unmatched"),
@@ -188,6 +202,15 @@ def _heap(record: Record, frame_count: int) -> Heap:
         threads=[_thread(row) for row in records(record, "threads")],
         timeline=[_point(row, len(rows)) for row in records(record, "timeline")],
     )
+
+
+def _with_sums(names: list[str]) -> set[str]:
+    """What holds for a column holds for those that are made from it or only make sense beside it."""
+    found = set(names)
+    for together in _KNOWN_TOGETHER:
+        if not found.isdisjoint(together):
+            found.update(together)
+    return found
 
 
 def _thread(row: Record) -> Thread:

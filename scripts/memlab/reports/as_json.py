@@ -49,6 +49,10 @@ def summary_json(view: View, details: Mapping[str, Json] | None = None) -> Json:
         "observed": heap.observed,
         "kind": "handles" if heap.handles else "pointers",
         "allocator": "program" if view.profile.own_allocator else "memlab",
+        **({"recorder": view.profile.recorder} if view.profile.recorder else {}),
+        **(
+            {"estimated": sorted(heap.estimated), "sample_bytes": heap.sample_bytes} if heap.estimated else {}
+        ),
         "unknown_frees": heap.unknown_frees,
         "unmatched": heap.unmatched,
         "totals": {name: view.total(name) for name in columns if name in heap.columns and heap.observed},

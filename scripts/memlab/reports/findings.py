@@ -26,11 +26,9 @@ def print_findings(
     width = max(map(_figure_width, among), default=0)
     for finding in findings:
         metric = finding.metric
-        total = (
-            plural(finding.total, _NOUNS[metric.name])
-            if metric.name in _NOUNS
-            else metric.format(finding.total)
-        )
+        total = metric.format(finding.total)
+        if metric.name in _NOUNS:
+            total += f" {_NOUNS[metric.name]}{'s' * (finding.total != 1)}"
         detail = f"{total} from {plural(finding.site_count, 'site')}" if finding.sites else "none"
         out.heading(finding.title, detail, _STYLES.get(metric.name, "bold"))
         print_sites(out, finding, style, width)
@@ -61,7 +59,7 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
 def _facts(site: Site) -> Iterator[str]:
     columns, name = site.view.heap.columns, site.metric.name
     through = f" via {short_name(site.through)}" if site.through else ""
-    if "allocations" not in columns:
+    if "live_blocks" not in columns:
         if through:
             yield through.lstrip()
     elif name == "faults":
@@ -94,6 +92,8 @@ def _sizes(site: Site, blocks: int = 0) -> str:
     """The range of sizes covers every block of a stack, so for only some `blocks` the mean is given."""
     columns = site.view.heap.columns
     rows = site.counted_rows
+    if "min_size" not in columns:
+        return f"{format_size(round(site.value / blocks))} on average" if blocks else "unknown size"
     smallest = min(columns["min_size"][row] for row in rows)
     largest = max(columns["max_size"][row] for row in rows)
     # Blocks under --ignore-fn have leak verdicts but no sizes.

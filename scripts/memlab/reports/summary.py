@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from memlab.analysis.attribution import OWN_SOURCE
 from memlab.analysis.caveats import caveats, lacks_stacks, unfinished_notice
+from memlab.analysis.estimates import as_measured
 from memlab.analysis.view import View
 from memlab.metrics import METRICS, Metric
 from memlab.model import Profile
@@ -59,7 +60,7 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
     heap, total = view.heap, view.total
     if metric.name == "allocated":
         yield f"in {plural(total('allocations'), 'allocation')}"
-        if total("temporary"):
+        if "temporary" in heap.columns and total("temporary"):
             yield f"{format_percent(total('temporary'), total('allocations'))} of them temporary"
         return
     if metric.blocks in heap.columns and total(metric.blocks):
@@ -116,6 +117,7 @@ def print_totals(out: Output, view: View, also: Metric | None = None) -> None:
     for caveat in caveats(view):
         out.line("  ", (caveat, "yellow"))
     has_stacks = view.heap is view.profile.heaps[0] and view.heap.stacks and not lacks_stacks(view.profile)
+    has_stacks = has_stacks and view.profile.recorder != "inspect"
     if has_stacks and view.heap.name != "stacks" and OWN_SOURCE not in view.attribution.ranks:
         out.line("  ", ("No stack has a source line of the program's own; build it with -g.", "yellow"))
 
@@ -126,9 +128,8 @@ def _print_headline(out: Output, view: View, also: Metric | None) -> None:
         if name in view.heap.columns:
             total = view.total(name)
             style = "bold" if name != "leaked" else "bold red" if _has_leaks(view) else "bold green"
-            rows.append(
-                [name, (METRICS[name].format(total), style), ", ".join(_details(view, METRICS[name]))]
-            )
+            metric = as_measured(view.heap, METRICS[name])
+            rows.append([name, (metric.format(total), style), ", ".join(_details(view, metric))])
         elif name == "leaked" and view.profile.format == "memlab" and view.heap.can_leak:
             rows.append([name, "unknown", "no leak search ran"])
     points = sorted(((point.time, point.live) for point in view.heap.timeline), key=lambda point: point[0])

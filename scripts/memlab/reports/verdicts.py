@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 from memlab.analysis.budgets import NEW_SITES, TOTAL, AnyVerdict, Case, GrowthVerdict, SteadyVerdict, Verdict
 from memlab.analysis.caveats import caveats
+from memlab.analysis.estimates import as_measured
 from memlab.names import printable
 from memlab.reports.changes import print_site_changes
 from memlab.reports.findings import print_sites
@@ -23,7 +24,7 @@ def _value(verdict: AnyVerdict) -> str:
     if isinstance(verdict, SteadyVerdict):
         rate, unit = verdict.value, verdict.limit.unit
         return "none" if not rate else format_work_rate(rate, unit) if unit else format_rate(rate)
-    return verdict.metric.format(verdict.value)
+    return as_measured(verdict.view.heap, verdict.metric).format(verdict.value)
 
 
 def _against(verdict: Verdict | GrowthVerdict, limit: int) -> str:
