@@ -9,7 +9,12 @@ EXIT_OK = 0
 EXIT_OVER_BUDGET = 1
 EXIT_BAD_INPUT = 2
 
-PACKAGES = {"rich": "Rich", "jinja2": "Jinja2", "markupsafe": "MarkupSafe"}  # by module
+PACKAGES = {
+    "rich": "Rich",
+    "jinja2": "Jinja2",
+    "markupsafe": "MarkupSafe",
+    "prometheus_client": "prometheus_client",
+}  # by module
 
 
 class MemlabError(Exception):
@@ -25,5 +30,5 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def missing_package(module: str) -> str:
     return (
         f"the Python package {PACKAGES[module]}: "
-        f"'apt install python3-{module}' or '{sys.executable} -m pip install {module}'"
+        f"'apt install python3-{module.replace('_', '-')}' or '{sys.executable} -m pip install {module}'"
     )

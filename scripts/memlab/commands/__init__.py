@@ -10,6 +10,7 @@ COMMANDS = {
     "report": "show what leaked, what grows, who holds it, what made the peak and what churns",
     "checkpoint": "make a running program write a profile now",
     "top": "watch a running program's holders and sites grow",
+    "serve": "offer running programs' heaps to Prometheus and pprof",
     "diff": "show what grew and shrank between two profiles",
     "check": "fail when a profile is over its budget, for CI",
     "html": "write one offline page with a timeline and flame graphs",

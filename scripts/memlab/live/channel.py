@@ -10,8 +10,9 @@ import struct
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from memlab.live.processes import live_thread, own_pid, read_proc
+from memlab.live.processes import all_pids, live_thread, own_pid, read_proc
 
+_NAME = re.compile(r" @(memlab-([0-9]{1,9})-[0-9a-f]+)$", re.M)
 _CREDENTIALS = struct.Struct("iII")
 
 
@@ -26,9 +27,14 @@ def _socket_in_network_of(thread: str) -> socket.socket:
     return _new_socket()
 
 
+def _sockets(viewer: str) -> list[tuple[str, int]]:
+    """The names in the viewer's network, each with the pid that it gives."""
+    return [(name, int(pid)) for name, pid in _NAME.findall(read_proc(f"{viewer}/net/unix"))]
+
+
 def _names(viewer: str, pid: int) -> list[str]:
-    pattern = rf" @(memlab-{own_pid(pid)}-[0-9a-f]+)$"
-    return sorted(set(re.findall(pattern, read_proc(f"{viewer}/net/unix"), re.M)))
+    inside = own_pid(pid)
+    return sorted({name for name, named in _sockets(viewer) if named == inside})
 
 
 def _candidates(pid: int) -> Iterator[tuple[socket.socket, str]]:
@@ -61,3 +67,19 @@ def connect(pid: int) -> socket.socket | None:
 def is_listening(pid: int) -> bool:
     """Without a call, so the process does not notice."""
     return bool(_names("self", pid) or _names(live_thread(pid), pid))
+
+
+def listeners() -> list[int]:
+    """All the processes that have a socket, in any container that we can see into."""
+    by_network: dict[int, set[int]] = {}
+    found = []
+    for pid in all_pids():
+        # A network's table of sockets has an inode of its own, which anybody may see.
+        with contextlib.suppress(OSError):
+            viewer = live_thread(pid)
+            network = os.stat(f"/proc/{viewer}/net/unix").st_ino
+            if network not in by_network:
+                by_network[network] = {named for _, named in _sockets(viewer)}
+            if by_network[network] and own_pid(pid) in by_network[network]:
+                found.append(pid)
+    return found

@@ -36,8 +36,12 @@ def birth(pid: int) -> list[str]:
     return _status(pid)[19:20]
 
 
+def all_pids() -> list[int]:
+    return [int(name) for name in glob.glob("[0-9]*", root_dir="/proc")]
+
+
 def children(pid: int) -> list[int]:
-    return [int(name) for name in glob.glob("[0-9]*", root_dir="/proc") if _status(name)[1:2] == [str(pid)]]
+    return [each for each in all_pids() if _status(each)[1:2] == [str(pid)]]
 
 
 def own_pid(pid: int) -> int:
