@@ -22,9 +22,9 @@ include tests/local.am
 include bench/local.am
 
 all-local: all-tool all-python
-install-exec-local: install-tool
+install-exec-local: install-tool install-native
 install-data-local: install-python
-uninstall-local: uninstall-tool uninstall-python
+uninstall-local: uninstall-tool uninstall-native uninstall-python
 clean-local: clean-tool
 distclean-local: distclean-inner-builds
 

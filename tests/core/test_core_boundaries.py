@@ -75,6 +75,21 @@ def test_the_valgrind_hosts_folders_include_only_downwards():
         assert [name for name in includes_of(path) if name.split("/")[0] in forbidden] == [], path
 
 
+@pytest.mark.parametrize(
+    ("part", "below"),
+    [("common", ["core"]), ("image", ["core", "common"]), ("native", ["core", "common", "image"])],
+)
+def test_the_parts_without_valgrind_include_only_downwards(part, below):
+    order = re.search(rf"^{part}_folders = (.*)", (SOURCES / part / "local.am").read_text(), re.M)[1].split()
+    parts = tuple(f"{path.name}/" for path in SOURCES.iterdir())
+
+    for path in (SOURCES / part).glob("*/*.[ch]"):
+        lower = order[: order.index(path.parent.name) + 1]
+        allowed = (*(f"{name}/" for name in below), *(f"{part}/{name}/" for name in lower))
+        ours = [name for name in includes_of(path) if name.startswith((*parts, "..", "pub_"))]
+        assert [name for name in ours if not name.startswith(allowed)] == [], path
+
+
 def test_the_analyser_includes_nothing_of_the_valgrind_host():
     for path in (SOURCES / "analyser").rglob("*.[ch]"):
         assert [name for name in includes_of(path) if name.startswith(("..", "valgrind/", "pub_"))] == [], (

@@ -98,6 +98,8 @@ def test_prefix_install_serves_memlab_and_the_other_tools(build, built, prefix, 
             assert run.log.leaks["definite"] == (1001, 1)
         report = command(tmp_path, prefix / "bin/memlab", "run", "--", program)
         assert "lose_parent_and_child" in report.stdout + report.stderr
+        by_name = {"LD_PRELOAD": "libmemlab.so", "LD_LIBRARY_PATH": prefix / "lib"}
+        assert "lose_parent_and_child" in command(tmp_path, program, **by_name).stderr
     finally:
         away.rename(built)
         command(built, "make", "uninstall")
