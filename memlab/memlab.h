@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR 0BSD */
 /* What a program can ask of memlab, for C89 and later and for C++. There is nothing to link.
 
+   It serves both the Valgrind tool and the native recorder; the first needs valgrind.h at compile time.
    Outside memlab, or with NVALGRIND defined, each macro does nothing and gives 0. Each is an expression that
    evaluates its arguments once, and may be used in any thread. A label is a string, or NULL. */
 
@@ -10,8 +11,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifndef __VALGRIND_H
+#ifndef NVALGRIND
+#if defined(__has_include)
+#if !defined(__VALGRIND_H) && __has_include(<valgrind/valgrind.h>)
 #include <valgrind/valgrind.h>
+#endif
+#elif !defined(__VALGRIND_H)
+#include <valgrind/valgrind.h>
+#endif
+#if defined(__linux__) && __STDC_HOSTED__
+#define MEMLAB_DETAIL_HAS_LIBC
+#include <errno.h>
+#include <unistd.h>
+#endif
 #endif
 
 /* The exit status of a program that --heap-limit has ended. */
@@ -51,7 +63,9 @@ typedef size_t memlab_leak_scope;
 #define MEMLAB_LEAK_SCOPE_BEGIN() memlab_detail_leak_scope_begin()
 #define MEMLAB_LEAK_SCOPE_END(scope, label) memlab_detail_leak_scope_end(scope, label)
 
-/* For bindings in other languages. These numbers never change. */
+/* For bindings in other languages. These numbers never change. Under the native recorder,
+   sysconf(MEMLAB_REQUEST_IS_RUNNING) gives the address of a function `size_t (size_t code, size_t a, size_t
+   b)` that takes the requests. */
 enum {
    MEMLAB_REQUEST_IS_RUNNING = 0x4D4C0000, /* 'M', 'L' */
    MEMLAB_REQUEST_CHECKPOINT,              /* label */
@@ -70,16 +84,37 @@ enum {
 #endif
 
 #ifdef __cplusplus
-#define MEMLAB_DETAIL_ADDRESS(pointer) reinterpret_cast<size_t>(pointer)
+#define MEMLAB_DETAIL_CAST(type, value) reinterpret_cast<type>(value)
 #else
-#define MEMLAB_DETAIL_ADDRESS(pointer) ((size_t)(pointer))
+#define MEMLAB_DETAIL_CAST(type, value) ((type)(value))
 #endif
+#define MEMLAB_DETAIL_ADDRESS(pointer) MEMLAB_DETAIL_CAST(size_t, pointer)
+
+typedef size_t (*memlab_detail_entry)(size_t code, size_t a, size_t b);
+
+/* A weak symbol would be lost in a program that is not position-independent. The recorder stands in for
+   sysconf, which otherwise fails without a system call. */
+MEMLAB_DETAIL_FUNCTION long memlab_detail_find_recorder(void)
+{
+#ifdef MEMLAB_DETAIL_HAS_LIBC
+   int saved_errno = errno;
+   long entry = sysconf(MEMLAB_REQUEST_IS_RUNNING);
+   errno = saved_errno;
+   return entry;
+#else
+   return -1;
+#endif
+}
 
 MEMLAB_DETAIL_FUNCTION size_t memlab_detail_send(
    size_t code, size_t a, size_t b, size_t c, size_t d, size_t e)
 {
    (void)code, (void)a, (void)b, (void)c, (void)d, (void)e;
+#ifdef VALGRIND_DO_CLIENT_REQUEST_EXPR
    return VALGRIND_DO_CLIENT_REQUEST_EXPR(0, code, a, b, c, d, e);
+#else
+   return 0;
+#endif
 }
 
 /* A call that the compiler cannot see through makes it put each live pointer where a leak search looks, and
@@ -90,6 +125,9 @@ MEMLAB_DETAIL_FUNCTION size_t memlab_detail_request(size_t code, size_t a, size_
    return memlab_detail_send(code, a, b, 0, 0, 0);
 #else
    size_t (*volatile opaque)(size_t, size_t, size_t, size_t, size_t, size_t) = memlab_detail_send;
+   long recorder = memlab_detail_find_recorder();
+   if (recorder != -1)
+      return MEMLAB_DETAIL_CAST(memlab_detail_entry, recorder)(code, a, b);
    return opaque(code, a, b, 0, 0, 0);
 #endif
 }

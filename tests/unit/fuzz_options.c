@@ -4,14 +4,13 @@
 // sources: core/support/quantity.c
 // sources: valgrind/platform/range_map.c core/support/vector.c valgrind/setup/feature.c
 // sources: valgrind/callgraph/call_graph.c valgrind/eventlog/event_log.c valgrind/holders/holders.c
-// sources: valgrind/residency/residency.c valgrind/checkpoints/checkpoint.c valgrind/checkpoints/series.c
+// sources: valgrind/residency/residency.c valgrind/checkpoints/checkpoint.c common/checkpoints/settings.c
 // sources: valgrind/checkpoints/triggers.c valgrind/watch/watch.c valgrind/capture/watched_calls.c
-// sources: core/support/text.c valgrind/main.c valgrind/files/handover.c valgrind/kernel/kernel.c
-// sources: valgrind/residency/own_mappings.c valgrind/checkpoints/unfinished.c
+// sources: core/support/text.c valgrind/main.c common/files/handover.c valgrind/kernel/kernel.c
+// sources: valgrind/residency/own_mappings.c
 // sources: valgrind/interception/interception.c
 
-#include "checkpoints/series.h"
-#include "checkpoints/triggers.h"
+#include "common/checkpoints/settings.h"
 #include "fuzzing.h"
 #include "core/support/quantity.h"
 #include "platform/internals.h"
@@ -145,14 +144,15 @@ static void check_stored_by_features(const HChar* argument)
    ULong expected;
    const HChar* value;
    if ((value = value_of(argument, "--checkpoint-every=")))
-      REQUIRE(quantity_parse_duration(value, &expected) && trigger_settings.interval_ms == expected);
+      REQUIRE(quantity_parse_duration(value, &expected) && checkpoint_settings.interval_ms == expected);
    if ((value = value_of(argument, "--checkpoint-growth=")))
-      REQUIRE(quantity_parse_size(value, &expected) && trigger_settings.growth == expected);
+      REQUIRE(quantity_parse_size(value, &expected) && checkpoint_settings.growth == expected);
    if ((value = value_of(argument, "--heap-limit=")))
-      REQUIRE(quantity_parse_size(value, &expected) && trigger_settings.limit == expected);
+      REQUIRE(quantity_parse_size(value, &expected) && checkpoint_settings.limit == expected);
    if ((value = value_of(argument, "--keep-checkpoints="))) {
       REQUIRE(matches("^(all|0*([2-9]|[1-9][0-9]+))$", value));
-      REQUIRE(series_max_files == (*value == 'a' ? KEEP_ALL_CHECKPOINTS : strtoull(value, NULL, 10)));
+      REQUIRE(
+         checkpoint_settings.max_files == (*value == 'a' ? KEEP_ALL_CHECKPOINTS : strtoull(value, NULL, 10)));
    }
    if ((value = value_of(argument, "--track=")))
       REQUIRE(matches("^((none|opencl|postgres|vulkan|gl|cuda|apr|mmap|faults)?(,|$))+$", value));

@@ -8,9 +8,9 @@
 #include "capture/string_functions.h"
 #include "capture/threads.h"
 #include "output/reports.h"
-#include "files/handover.h"
-#include "output/closing.h"
-#include "output/out_name.h"
+#include "common/files/handover.h"
+#include "common/files/closing.h"
+#include "common/files/out_name.h"
 #include "platform/client_text.h"
 #include "setup/feature.h"
 

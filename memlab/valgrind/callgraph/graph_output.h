@@ -5,7 +5,7 @@
 
 #include "callgraph/graph.h"
 #include "core/writers/json.h"
-#include "output/out_file.h"
+#include "common/files/out_file.h"
 
 // Without a leak search there is no event for leaks, for zeros would say that there are none.
 void graph_write_callgrind(OutFile* file, const Graph* graph, Bool has_leaks, const HChar* trigger);

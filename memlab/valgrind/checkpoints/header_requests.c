@@ -5,10 +5,12 @@
 
 #include "capture/site_lookup.h"
 #include "checkpoints/leak_scopes.h"
-#include "checkpoints/public.h"
 #include "checkpoints/triggers.h"
 #include "platform/client_text.h"
 #include "platform/system.h"
+
+#define NVALGRIND
+#include "memlab.h"
 
 enum { MAX_LABEL_LENGTH = 1000 };
 

@@ -9,9 +9,10 @@
 
 #include "capture/process.h"
 #include "capture/threads.h"
-#include "checkpoints/remote.h"
+#include "checkpoints/callers.h"
+#include "checkpoints/refreshing.h"
 #include "checkpoints/triggers.h"
-#include "checkpoints/unfinished.h"
+#include "common/checkpoints/unfinished.h"
 #include "heap/accounts.h"
 #include "platform/idle_thread.h"
 #include "platform/internals_process.h"
@@ -49,7 +50,7 @@ static void look(ThreadId tid)
 {
    if (is_over() || triggers_must_wait())
       return;
-   remote_poll(tid);
+   callers_poll(tid);
    unfinished_poll(tid);
 }
 
@@ -57,7 +58,7 @@ static void set_wake_up(void)
 {
    wakes_at_ms = MIN_OF(triggers_due_ms(), unfinished_due_ms());
    clock_refresh_ms();
-   idle_thread_wake_for(remote_descriptor(), wakes_at_ms - MIN_OF(wakes_at_ms, clock_ms()));
+   idle_thread_wake_for(callers_descriptor(), wakes_at_ms - MIN_OF(wakes_at_ms, clock_ms()));
 }
 
 static void work_while_idle(void)
@@ -99,13 +100,13 @@ static void before_waiting(ThreadId tid)
       return;
    if (wakes_at_ms != MIN_OF(triggers_due_ms(), unfinished_due_ms()))
       set_wake_up();
-   if (wakes_at_ms != NEVER_MS || remote_descriptor() >= 0)
+   if (wakes_at_ms != NEVER_MS || callers_descriptor() >= 0)
       idle_thread_start();
 }
 
 void schedule_start(void)
 {
-   remote_listen();
+   callers_listen();
    idle_thread_set_work(work_while_idle);
    internals_before_waiting = before_waiting;
 }
@@ -205,9 +206,9 @@ void schedule_in_forked_child(void)
    idle_thread_forget();
    alone.tid = VG_INVALID_THREADID;
    wakes_at_ms = 0;
-   remote_stop_listening();
+   callers_stop_listening();
    if (!is_filtered)
-      remote_listen();
+      callers_listen();
 }
 
 void schedule_end(void)

@@ -3,17 +3,18 @@
 
 #include "checkpoints/taking.h"
 
-#include "checkpoints/public.h"
-#include "checkpoints/series.h"
+#include "common/checkpoints/series.h"
 #include "control/exit_report.h"
 #include "control/leak_check.h"
 #include "heap/accounts.h"
-#include "core/support/quantity.h"
 #include "interception/interception.h"
-#include "output/closing.h"
+#include "common/files/closing.h"
 #include "setup/feature.h"
 
 #include "pub_tool_options.h"
+
+#define NVALGRIND
+#include "memlab.h"
 
 Bool checkpoint_verdicts_are_wanted(void)
 {
@@ -48,8 +49,11 @@ Checkpoint checkpoint_take(ThreadId tid, const HChar* trigger, const HChar* labe
       checkpoint_write(tid, file, (Ending){ENDING_CHECKPOINT, (Int)taken.number, trigger, label}, True);
       taken.path = series_close(file);
    }
-   if (taken.path)
-      series_refresh_massif();
+   OutFile* massif = taken.path ? series_open_massif() : NULL;
+   if (massif) {
+      report_massif(massif);
+      series_close_massif(massif);
+   }
    taken.paused_ms = ms_now() - started_ms;
    return taken;
 }
@@ -87,10 +91,7 @@ static void print_xml_finished(void)
 
 void checkpoint_end_at_limit(ULong live_bytes, ULong limit)
 {
-   VG_(umsg)("\nHeap limit exceeded: %'llu bytes are live, and --heap-limit is %'llu (%s).\n", live_bytes,
-      limit, quantity_size_text(limit).text);
-   VG_(umsg)(
-      "memlab writes a last checkpoint and ends the program with status %d.\n\n", MEMLAB_HEAP_LIMIT_STATUS);
+   announce_heap_limit(live_bytes, limit);
    if (VG_(clo_xml))
       print_xml_finished();
    exit_report_write_early(

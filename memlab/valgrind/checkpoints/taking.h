@@ -5,15 +5,8 @@
 #pragma once
 
 #include "capture/process.h"
-#include "core/accounts/sites.h"
-#include "output/out_file.h"
-
-typedef struct {
-   HChar* path; // to be freed with VG_(free). NULL if nothing was written, and the log says why
-   UInt number;
-   Amount live;
-   ULong paused_ms;
-} Checkpoint;
+#include "common/checkpoints/announcements.h"
+#include "common/files/out_file.h"
 
 // The next of the series. `label` may be NULL.
 Checkpoint checkpoint_take(ThreadId tid, const HChar* trigger, const HChar* label);

@@ -7,20 +7,15 @@
 #include "checkpoints/alarms.h"
 #include "checkpoints/start_up.h"
 #include "heap/accounts.h"
-#include "core/support/plural.h"
-#include "core/support/quantity.h"
 #include "observation/malloc_calls.h"
 #include "platform/idle_thread.h"
 
-#include "pub_tool_libcfile.h"
 #include "pub_tool_options.h"
 
 enum { MAX_WAITS = 10000 };
 
 static void on_growth(ThreadId tid);
 static void on_limit(ThreadId tid);
-
-TriggerSettings trigger_settings;
 
 static Alarm growth_alarm = {on_growth, .counts_ignored = True};
 static Alarm limit_alarm = {on_limit, .counts_ignored = True};
@@ -31,11 +26,9 @@ static UInt n_waits;
 
 static void set_alarms(void)
 {
-   const TriggerSettings* settings = &trigger_settings;
    // The limit first: its checkpoint is the only one needed if both are passed at once.
-   alarm_set(&limit_alarm, settings->limit ? settings->limit : ALARM_OFF);
-   Bool can_grow = settings->growth && settings->growth < ALARM_OFF - bytes_at_last;
-   alarm_set(&growth_alarm, can_grow ? bytes_at_last + settings->growth - 1 : ALARM_OFF);
+   alarm_set(&limit_alarm, checkpoint_settings.limit ? checkpoint_settings.limit : ALARM_OFF);
+   alarm_set(&growth_alarm, checkpoint_growth_mark(bytes_at_last));
 }
 
 Checkpoint triggers_fire(ThreadId tid, const HChar* trigger, const HChar* label)
@@ -53,9 +46,7 @@ UInt triggers_fire_and_log(ThreadId tid, const HChar* trigger, const HChar* labe
    if (!taken.path)
       return 0;
    if (VG_(clo_verbosity) > 0)
-      VG_(umsg)("Checkpoint %u (%s): %s in %'llu block%s, paused %'llu ms: %s\n", taken.number, trigger,
-         quantity_size_text(taken.live.bytes).text, COUNTED(taken.live.blocks), taken.paused_ms,
-         VG_(basename)(taken.path));
+      announce_checkpoint(&taken, trigger);
    VG_(free)(taken.path);
    return taken.number;
 }
@@ -67,7 +58,7 @@ static void on_growth(ThreadId tid)
 
 static void on_limit(ThreadId tid)
 {
-   checkpoint_end_at_limit(alarm_level(&limit_alarm), trigger_settings.limit);
+   checkpoint_end_at_limit(alarm_level(&limit_alarm), checkpoint_settings.limit);
 }
 
 ULong triggers_due_ms(void)
@@ -77,8 +68,8 @@ ULong triggers_due_ms(void)
       interval_has_started = True;
       interval_started_ms = clock_ms();
    }
-   return trigger_settings.interval_ms && interval_has_started
-      ? interval_started_ms + trigger_settings.interval_ms
+   return checkpoint_settings.interval_ms && interval_has_started
+      ? interval_started_ms + checkpoint_settings.interval_ms
       : NEVER_MS;
 }
 
@@ -97,8 +88,8 @@ Bool triggers_must_wait(void)
 
 void triggers_poll(ThreadId tid)
 {
-   if (UNLIKELY(trigger_settings.has_changed)) {
-      trigger_settings.has_changed = False;
+   if (UNLIKELY(checkpoint_settings.has_changed)) {
+      checkpoint_settings.has_changed = False;
       set_alarms();
    }
    if (LIKELY(!alarms_are_due() && !time_is_up()) || process_is_exiting() || triggers_must_wait())

@@ -4,16 +4,7 @@
 #pragma once
 
 #include "checkpoints/taking.h"
-
-// 0 turns each off.
-typedef struct {
-   ULong interval_ms;
-   ULong growth;
-   ULong limit;
-   Bool has_changed; // set it after a change, which may come while the program runs
-} TriggerSettings;
-
-extern TriggerSettings trigger_settings;
+#include "common/checkpoints/settings.h"
 
 // When the next timed checkpoint is due, on the clock of core/accounts/clock.h; or NEVER_MS.
 ULong triggers_due_ms(void);

@@ -8,10 +8,10 @@
 #include "control/run_files.h"
 #include "errors/leak_log.h"
 #include "core/writers/xtree.h"
-#include "files/file_list.h"
-#include "files/handover.h"
-#include "output/closing.h"
-#include "output/out_name.h"
+#include "common/files/file_list.h"
+#include "files/program.h"
+#include "common/files/closing.h"
+#include "common/files/out_name.h"
 #include "output/reports.h"
 #include "search/usage.h"
 #include "setup/feature.h"
@@ -79,7 +79,8 @@ static Bool write_files(const ProfileContents* contents, void (*also)(const Prof
    closing_note_file(run_files_write_massif(), "ms_print");
    write_xtree();
    features_notify(finish, contents);
-   closing_print();
+   report_peaks();
+   closing_print_files();
    return is_listed;
 }
 

@@ -7,7 +7,7 @@
 #include "core/writers/xtree.h"
 #include "errors/leak_log.h"
 #include "interception/interception.h"
-#include "output/out_name.h"
+#include "common/files/out_name.h"
 #include "output/reports.h"
 #include "scanning/block_index.h"
 #include "search/search.h"

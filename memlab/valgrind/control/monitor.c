@@ -7,7 +7,7 @@
 #include "control/leak_check.h"
 #include "core/writers/massif.h"
 #include "core/writers/xtree.h"
-#include "output/out_name.h"
+#include "common/files/out_name.h"
 #include "output/reports.h"
 #include "setup/feature.h"
 

@@ -4,10 +4,8 @@
 #include "control/run_files.h"
 
 #include "heap/accounts.h"
-#include "core/writers/massif.h"
-#include "files/file_list.h"
-#include "files/handover.h"
-#include "output/out_name.h"
+#include "common/files/handover.h"
+#include "common/files/out_name.h"
 #include "output/reports.h"
 #include "platform/internals_process.h"
 
@@ -34,8 +32,8 @@ static const HChar* early_value(const HChar* option)
 static void hide_earlier(const HChar* option)
 {
    OutputOption output = {option, early_value(option)};
-   if (output.pattern && *output.pattern && !out_name_uses(&output, 'p') && !out_name_uses(&output, 'n'))
-      claim_hide_earlier_profile(VG_(expand_file_name)(option, output.pattern));
+   if (output.pattern)
+      out_hide_earlier(&output);
 }
 
 // If this run writes nothing, as when its program is missing, an earlier run's files must not pass for it.
@@ -47,22 +45,13 @@ void tool_before_program(void)
    }
 }
 
-HChar* run_files_close_profile(OutFile* file)
-{
-   Bool can_be_read_back = file->is_draft;
-   HChar* path = out_close(file);
-   if (path && can_be_read_back)
-      file_list_note(FILE_IS_PROFILE, path);
-   return path;
-}
-
 HChar* run_files_write_profile(const ProfileContents* contents)
 {
    OutFile* file = out_open(&options.profile_file);
    if (!file)
       return NULL;
    report_profile(file, contents);
-   return run_files_close_profile(file);
+   return out_close_profile(file);
 }
 
 HChar* run_files_write_massif(void)
@@ -70,8 +59,6 @@ HChar* run_files_write_massif(void)
    OutFile* file = out_open(&options.massif_file);
    if (!file)
       return NULL;
-   Snapshots history = heap_history(&ledger, &ledger.main_heap);
-   massif_write(&file->out, current_recording(), history.items, history.count);
-   heap_free_history(&history);
+   report_massif(file);
    return out_close(file);
 }

@@ -5,9 +5,6 @@
 
 #include "output/reports.h"
 
-// This is out_close for a profile that belongs in the run's report.
-HChar* run_files_close_profile(OutFile* file);
-
 // These give the file's path, to be freed with VG_(free); or NULL after saying why.
 HChar* run_files_write_profile(const ProfileContents* contents);
 HChar* run_files_write_massif(void);

@@ -2,8 +2,8 @@
 // Tells `memlab run` if the program died of an instruction that Valgrind does not know.
 
 #include "capture/process.h"
-#include "files/file_list.h"
-#include "files/handover.h"
+#include "common/files/file_list.h"
+#include "common/files/handover.h"
 #include "platform/cpu.h"
 #include "platform/system.h"
 #include "setup/feature.h"

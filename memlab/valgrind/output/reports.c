@@ -5,6 +5,8 @@
 
 #include "capture/blocks.h"
 #include "capture/process.h"
+#include "common/files/closing.h"
+#include "core/writers/massif.h"
 #include "core/writers/xtree.h"
 #include "interception/interception.h"
 #include "platform/system.h"
@@ -52,6 +54,23 @@ void report_profile(OutFile* file, const ProfileContents* contents)
       &(ProfileAdditions){resident, interception_saw_the_heap(), write_heap_fields, write_fields});
    VG_(free)(resident);
    analyser_rest();
+}
+
+void report_massif(OutFile* file)
+{
+   Snapshots history = heap_history(&ledger, &ledger.main_heap);
+   massif_write(&file->out, current_recording(), history.items, history.count);
+   heap_free_history(&history);
+}
+
+void report_peaks(void)
+{
+   vector_for_each (item, &ledger.heaps) {
+      const Heap* heap = *item;
+      Bool is_main = heap == &ledger.main_heap;
+      if (!is_main || interception_saw_the_heap())
+         closing_print_peak(is_main && !options.pages_as_heap ? NULL : heap->name, heap->peak.live);
+   }
 }
 
 Bool report_is_massif_file(const OutFile* file)

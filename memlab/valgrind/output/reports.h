@@ -5,12 +5,17 @@
 
 #include "core/writers/profile.h"
 #include "heap/accounts.h"
-#include "output/out_file.h"
+#include "common/files/out_file.h"
 
 // Holds until the program runs again.
 const Recording* current_recording(void);
 
 void report_profile(OutFile* file, const ProfileContents* contents);
+
+void report_massif(OutFile* file);
+
+// A line in the log for each heap.
+void report_peaks(void);
 
 // The memory report is in massif's format if the file's name has ".ms" in it, and otherwise in callgrind's.
 Bool report_is_massif_file(const OutFile* file);

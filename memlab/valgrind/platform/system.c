@@ -3,6 +3,7 @@
 
 #include "platform/system.h"
 
+#include "common/system/descriptors.h"
 #include "platform/internals.h"
 
 #include "pub_tool_aspacemgr.h"
@@ -12,12 +13,7 @@
 #include "pub_tool_signals.h"
 #include "pub_tool_vkiscnums.h"
 
-enum {
-   ADVICE_DONT_NEED = 4,
-   ADVICE_HUGE_PAGES = 14,
-   MAY_WRITE = 2,
-   READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE
-};
+enum { ADVICE_DONT_NEED = 4, ADVICE_HUGE_PAGES = 14, READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE };
 
 static SysRes system_call(UWord number, UWord first, UWord second, UWord third)
 {
@@ -86,17 +82,6 @@ void system_prefer_huge_pages(Addr start, SizeT length)
 Bool system_residency(Addr start, SizeT length, UChar* pages)
 {
    return !sr_isError(system_call(__NR_mincore, start, length, (UWord)pages));
-}
-
-Bool system_read_text(const HChar* path, HChar* text, Int capacity)
-{
-   Int fd = VG_(fd_open)(path, VKI_O_RDONLY, 0);
-   if (fd < 0)
-      return False;
-   Int length = VG_(read)(fd, text, capacity - 1);
-   VG_(close)(fd);
-   text[MAX_OF(length, 0)] = '\0';
-   return length > 0;
 }
 
 typedef struct {
@@ -178,24 +163,6 @@ Bool system_is_writable(Addr start, SizeT length)
    return start + length >= start && VG_(am_is_valid_for_client)(start, length, READ_WRITE);
 }
 
-UWord system_write_access(const HChar* path)
-{
-   return sr_Err(system_call(__NR_faccessat, (UWord)VKI_AT_FDCWD, (UWord)path, MAY_WRITE));
-}
-
-UWord system_close(Int fd)
-{
-   return sr_Err(system_call(__NR_close, fd, 0, 0));
-}
-
-void system_drop_pending_signal(Int signal)
-{
-   vki_sigset_t only = {{0}};
-   only.sig[(signal - 1) / _VKI_NSIG_BPW] = 1UL << (signal - 1) % _VKI_NSIG_BPW;
-   struct vki_timespec at_once = {0};
-   VG_(do_syscall)(__NR_rt_sigtimedwait, (UWord)&only, 0, (UWord)&at_once, sizeof only, 0, 0, 0, 0);
-}
-
 Bool system_signal_is_pending(Int signal)
 {
    vki_sigset_t pending = {{0}};
@@ -205,17 +172,7 @@ Bool system_signal_is_pending(Int signal)
 
 const HChar* system_error_text(UWord error)
 {
-   // Valgrind knows only the oldest errors. These numbers hold on every CPU that memlab supports.
-   switch (error) {
-   case 36:
-      return "File name too long";
-   case 40:
-      return "Too many levels of symbolic links";
-   case 122:
-      return "Disk quota exceeded";
-   default:
-      return VG_(strerror)(error);
-   }
+   return kernel_error_text(error);
 }
 
 const HChar* system_host_name(void)

@@ -49,18 +49,8 @@ Bool system_is_writable(Addr start, SizeT length);
 // For the argument of a system call, which may be a bad address.
 Bool system_copy_if_readable(Addr address, void* copy, SizeT size);
 
-// Gives 0, or the errno that writing to the file or directory would meet.
-UWord system_write_access(const HChar* path);
-
-// Gives 0 or an errno, which Valgrind's version does not tell.
-UWord system_close(Int fd);
-
-void system_drop_pending_signal(Int signal);
 Bool system_signal_is_pending(Int signal);
 
 const HChar* system_error_text(UWord error);
 
 const HChar* system_host_name(void);
-
-// Reads a small file such as one in /proc into a string. False if it is missing or empty.
-Bool system_read_text(const HChar* path, HChar* text, Int capacity);
