@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The executable and the libraries that stacks have led through, also those that are unloaded now.
 //
-// An object is entered when a walk first meets it. Nothing here takes a lock or calls the loader.
+// An object is entered at the start, or when a walk first meets it. Nothing here takes a lock or calls the
+// loader.
 
 #pragma once
 
