@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the recorder knows of each thread of the program.
+
+#pragma once
+
+#include "core/accounts/ledger.h"
+
+// Once its thread is gone, a record serves a later one, which then takes over the lane.
+typedef struct Thread {
+   struct Thread* next;
+   UInt number; // from 0, in order of creation
+   Int tid;
+   Addr stack_low, stack_high; // equal if the stack's size is not known
+   Bool has_ended;             // its start routine is over, though it may still allocate and free
+   struct Lane* lane;          // its counters, once it has any
+} Thread;
+
+// This is a root of the leak search, so it must never point at a block.
+typedef struct {
+   ULong until_sample; // the bytes that the thread may allocate unrecorded
+   Addr hook_sp;       // not 0 while the thread is in a hook, or in the allocator below one
+   struct Lane* lane;  // NULL until `thread->lane` is set up for this thread
+   UInt generation;    // of the recording that `lane` belongs to
+   Bool must_park;     // a signal handler sets this. The hook clears it as it leaves, and calls halting_park
+   Thread* thread;     // NULL until the thread is first seen
+} ThisThread;
+
+extern __thread ThisThread this_thread;
+
+ALWAYS_INLINE Bool thread_is_in_hook(void)
+{
+   return __atomic_load_n(&this_thread.hook_sp, __ATOMIC_RELAXED) != 0;
+}
+
+// `on_end` runs on each known thread as it ends.
+void threads_start(void (*on_end)(void));
+
+// Gives the calling thread its record if it has none. NULL if there is no memory. Not for signal handlers.
+Thread* threads_adopt(void);
+
+// The creator of a thread takes the number, and the new thread adopts it first of all.
+UInt threads_take_number(void);
+void threads_return_number(UInt number);
+void threads_adopt_new(UInt number, SizeT stack_size);
+
+// All records. The list only grows, at its head.
+Thread* threads_first(void);
+
+void threads_in_forked_child(void);
+
+ThreadName thread_own_name(void);
