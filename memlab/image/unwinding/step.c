@@ -16,7 +16,7 @@ FrameKind unwinder_classify(Unwinder* unwinder, Addr ip, Bool was_interrupted, F
       return FRAME_IS_OUTERMOST;
    // A coroutine returns to the start of a function, so the byte before belongs to another.
    Bool may_be_made_up = !was_interrupted &&
-      (!has_rules || rules->function_end == ip || unwinder->cpu == CPU_ARM);
+      (!has_rules || rules->function_end == ip);
    if (may_be_made_up && !code_follows_call(memory, unwinder->cpu, ip))
       return FRAME_IS_OUTERMOST;
    return has_rules ? FRAME_HAS_RULES : FRAME_HAS_NO_RULES;
