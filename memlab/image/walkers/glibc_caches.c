@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Withdraws the chunks that look in use but are not: those in fast bins and in threads' caches, the caches
+// themselves, and chunks that a thread is moving.
+
+#include "image/walkers/glibc.h"
+
+enum {
+   LARGEST_CACHED = SMALLEST_CHUNK + (N_CACHE_BINS - 1) * CHUNK_ALIGNMENT,
+   LARGEST_FAST = SMALLEST_CHUNK + (N_FAST_BINS - 1) * CHUNK_ALIGNMENT,
+   // A thread's pointers to its cache and to its arena are at most this far apart.
+   NEIGHBOURING_BYTES = 3 * WORD,
+   MASK_SHIFT = 12,
+   MAX_UNWALKED = 1024, // chunks in one list that the walk has not met. It ends a list that loops
+};
+
+typedef struct {
+   Glibc* glibc;
+   Survey* survey;
+   Bool has_lost_a_list;
+   UnreadCause cause;
+} Withdrawal;
+
+static SizeT size_in_bin(SizeT bin)
+{
+   return SMALLEST_CHUNK + bin * CHUNK_ALIGNMENT;
+}
+
+static SizeT chunk_size_of(const LiveBlock* block)
+{
+   return (SizeT)block->size + WORD;
+}
+
+static UWord unmask(const Glibc* glibc, UWord link, Addr block)
+{
+   return glibc->has_masked_links ? link ^ block >> MASK_SHIFT : link;
+}
+
+static Addr link_in(Glibc* glibc, Addr block)
+{
+   return unmask(glibc, word_at(glibc->reader, block), block);
+}
+
+static void lose_list(Withdrawal* withdrawal, Addr unreadable)
+{
+   Range range = {unreadable, unreadable + sizeof(ThreadCache)};
+   Bool is_missing = bytes_with_flag(withdrawal->glibc->reader, range, PAGE_MISSING) > 0;
+   withdrawal->has_lost_a_list = True;
+   withdrawal->cause = is_missing ? UNREAD_MISSING : glibc_cause(withdrawal->glibc, NULL);
+}
+
+// True also if the header is in a missing page.
+static Bool may_have_size(Glibc* glibc, Addr block, SizeT size)
+{
+   UWord head;
+   if (block % CHUNK_ALIGNMENT != 0 || !reader_region(glibc->reader, block - WORD))
+      return False;
+   return !read_word(glibc->reader, block - WORD, &head) || chunk_size(head) == size;
+}
+
+// Links in a fast bin point at chunks, and those in a cache at blocks; `offset` makes up for that. A chunk
+// may lie in memory that could not be walked, and the list then goes on through it.
+static void withdraw_list(Withdrawal* withdrawal, Addr link, SizeT offset, SizeT size)
+{
+   Glibc* glibc = withdrawal->glibc;
+   for (SizeT unwalked = 0; link;) {
+      Addr start = link + offset;
+      LiveBlock* block = survey_block_at(withdrawal->survey, start);
+      if (block && block->site != WITHDRAWN && chunk_size_of(block) == size) {
+         survey_add_free(withdrawal->survey, block->site, (Range){start - WORD, start - WORD + size});
+         block->site = WITHDRAWN;
+      } else if (chunk_size(word_at(glibc->reader, start - WORD)) != size || ++unwalked > MAX_UNWALKED) {
+         lose_list(withdrawal, start - WORD);
+         return;
+      }
+      if (!read_word(glibc->reader, start, &link)) {
+         lose_list(withdrawal, start);
+         return;
+      }
+      link = unmask(glibc, link, start);
+   }
+}
+
+static void withdraw_fast_bins(Withdrawal* withdrawal, const Arena* arena)
+{
+   for (SizeT bin = 0; bin < N_FAST_BINS; bin++) {
+      Addr head = arena->address + offsetof(ArenaState, fast_bins) + bin * WORD;
+      withdraw_list(withdrawal, word_at(withdrawal->glibc->reader, head), HEADER, size_in_bin(bin));
+   }
+}
+
+static void withdraw_cache(Withdrawal* withdrawal, Addr address)
+{
+   ThreadCache cache;
+   LiveBlock* block = survey_block_at(withdrawal->survey, address);
+   if (block)
+      block->site = WITHDRAWN;
+   if (!image_read(withdrawal->survey->image, address, &cache, sizeof cache)) {
+      lose_list(withdrawal, address);
+      return;
+   }
+   for (SizeT bin = 0; bin < N_CACHE_BINS; bin++)
+      withdraw_list(withdrawal, cache.lists[bin], 0, size_in_bin(bin));
+}
+
+// malloc does not split off a rest that is too small for a chunk.
+static Bool has_size_of_cache(SizeT size)
+{
+   return size - round_up(sizeof(ThreadCache) + WORD, CHUNK_ALIGNMENT) < SMALLEST_CHUNK;
+}
+
+// An unreadable header counts too, so that the loss of its lists is noticed.
+static Bool may_be_cache(Glibc* glibc, Addr address)
+{
+   UWord head;
+   if (address % CHUNK_ALIGNMENT != 0 || !reader_region(glibc->reader, address))
+      return False;
+   if (!read_word(glibc->reader, address - WORD, &head))
+      return is_all_anonymous(glibc->survey->image, address - WORD, sizeof(ThreadCache));
+   return has_size_of_cache(chunk_size(head)) || head == (glibc->survey->image->page_size | IS_MAPPED);
+}
+
+static Bool is_arena(const Glibc* glibc, Addr address)
+{
+   vector_for_each (arena, &glibc->arenas)
+      if (arena->address == address)
+         return True;
+   return False;
+}
+
+// Neither of the two variables has a symbol, but only malloc has a pointer to an arena.
+static void withdraw_cache_of_thread(Withdrawal* withdrawal, const ImageThread* thread)
+{
+   Glibc* glibc = withdrawal->glibc;
+   Range variables = survey_thread_variables(withdrawal->survey, thread, glibc->object);
+   for (Span span; next_span(withdrawal->survey->image, &variables, &span);) {
+      for (Addr at = span.start; at < span.end; at += WORD) {
+         UWord word = word_of(span.bytes + (at - span.start));
+         if (!word || !is_arena(glibc, word))
+            continue;
+         for (Addr near = at - NEIGHBOURING_BYTES; near <= at + NEIGHBOURING_BYTES; near += WORD) {
+            Addr cache = word_at(glibc->reader, near);
+            LiveBlock* block = survey_block_at(withdrawal->survey, cache);
+            if (near != at && may_be_cache(glibc, cache) && !(block && block->site == WITHDRAWN))
+               withdraw_cache(withdrawal, cache);
+         }
+      }
+   }
+}
+
+// The second word of a cached block marks it as such. Up to 2.33 that is the cache's address, and since then
+// a random number.
+static Bool has_cache_mark(Glibc* glibc, Addr block, Addr cache)
+{
+   UWord mark = word_at(glibc->reader, block + WORD);
+   return mark == cache ||
+      (glibc->has_masked_links && mark >> 4 * WORD != 0 && (WORD == 4 || mark >> 48 != 0));
+}
+
+// No thread points to the cache of a thread that is ending, or that a fork has left behind.
+static Bool is_orphaned_cache(Withdrawal* withdrawal, const LiveBlock* block)
+{
+   Glibc* glibc = withdrawal->glibc;
+   ThreadCache cache;
+   if (!image_read(withdrawal->survey->image, block->start, &cache, sizeof cache)) {
+      lose_list(withdrawal, block->start);
+      return False;
+   }
+   SizeT n_lists = 0;
+   for (SizeT bin = 0; bin < N_CACHE_BINS; bin++) {
+      Addr first = cache.lists[bin];
+      if (cache.counts[bin] > glibc->parameters.cache_depth)
+         return False;
+      if (first && !may_have_size(glibc, first, size_in_bin(bin)))
+         return False;
+      n_lists += first && cache.counts[bin] && has_cache_mark(glibc, first, block->start);
+   }
+   if (n_lists > 0)
+      return True;
+   // An empty one is only known by its place: the thread that makes an arena puts its cache there first.
+   static const ThreadCache empty;
+   Addr header = block->start - HEADER - sizeof(ArenaState);
+   return memcmp(&cache, &empty, sizeof cache) == 0 &&
+      (is_arena(glibc, header) || is_arena(glibc, header - WORD));
+}
+
+static LiveBlock* small_block_at(Survey* survey, Addr start, SizeT size)
+{
+   LiveBlock* block = start % CHUNK_ALIGNMENT == 0 ? survey_block_at(survey, start) : NULL;
+   return block && chunk_size_of(block) == size ? block : NULL;
+}
+
+// The rest of a broken list may be anywhere. But each block in it begins with a link to one of its own size.
+static void doubt_all_with_links(Withdrawal* withdrawal)
+{
+   Glibc* glibc = withdrawal->glibc;
+   Survey* survey = withdrawal->survey;
+   for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
+      LiveBlock* block = &survey->walk->live.blocks.items[i];
+      SizeT size = chunk_size_of(block);
+      if (block->site == WITHDRAWN || size > LARGEST_CACHED)
+         continue;
+      UWord word;
+      Bool is_known = read_word(glibc->reader, block->start, &word);
+      Addr link = unmask(glibc, word, block->start);
+      if (!is_known || !link || may_have_size(glibc, link, size) || may_have_size(glibc, link + HEADER, size))
+         survey_doubt(survey, block, withdrawal->cause);
+   }
+}
+
+// To merge the chunks of a fast bin, malloc first takes the whole list off the arena.
+static void doubt_held_list(Glibc* glibc, LiveBlock* block)
+{
+   while (block && block->site != WITHDRAWN) {
+      SizeT size = chunk_size_of(block);
+      survey_doubt(glibc->survey, block, UNREAD_CHANGING);
+      if (size <= LARGEST_FAST)
+         block = small_block_at(glibc->survey, link_in(glibc, block->start) + HEADER, size);
+   }
+}
+
+// A thread that has a block's own address keeps it reachable. Inside malloc it often has only the address
+// of the chunk, or of a neighbour that it is merging with the chunk.
+static void doubt_held_chunks(Glibc* glibc)
+{
+   Survey* survey = glibc->survey;
+   Addr previous = 0;
+   vector_for_each (held, &glibc->held) {
+      Addr chunk = *held;
+      if (chunk == previous || chunk % CHUNK_ALIGNMENT != 0 || !reader_region(glibc->reader, chunk))
+         continue;
+      previous = chunk;
+      LiveBlock* block = survey_block_at(survey, chunk + HEADER);
+      doubt_held_list(glibc, block);
+      if (!block)
+         survey_doubt(survey,
+            survey_block_at(survey, chunk + chunk_size(word_at(glibc->reader, chunk + WORD)) + HEADER),
+            UNREAD_CHANGING);
+   }
+}
+
+void glibc_withdraw_cached(Glibc* glibc)
+{
+   Survey* survey = glibc->survey;
+   Withdrawal withdrawal = {glibc, survey};
+   vector_for_each (arena, &glibc->arenas)
+      withdraw_fast_bins(&withdrawal, arena);
+   vector_for_each (thread, &survey->image->threads)
+      withdraw_cache_of_thread(&withdrawal, thread);
+   for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
+      const LiveBlock* block = &survey->walk->live.blocks.items[i];
+      if (has_size_of_cache(chunk_size_of(block)) && block->site != WITHDRAWN &&
+         is_orphaned_cache(&withdrawal, block))
+         withdraw_cache(&withdrawal, block->start);
+   }
+   doubt_held_chunks(glibc);
+   if (withdrawal.has_lost_a_list)
+      doubt_all_with_links(&withdrawal);
+}

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the threads that are inside an allocator have in their hands. Memory that such a thread is moving from
+// one list to another is on neither, and so looks live.
+
+#pragma once
+
+#include "image/walkers/survey.h"
+
+typedef VECTOR(UWord) HeldWords; // sorted
+
+// Collects the registers of each thread that runs `code`, and the words in the frames of that code and of
+// what it has called. It passes over threads named `idle_name`, which may be NULL.
+void held_words_collect(
+   Survey* survey, const LoadedObject* object, Range code, const HChar* idle_name, HeldWords* words);
+
+Bool held_words_any_in(const HeldWords* words, Range range);

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Withdraws the blocks that wait in jemalloc's thread caches, and the blocks that hold those caches.
+//
+// A cache has a bin for each size class, and each bin has a stack of pointers. The stacks lie one after the
+// other in a block, and that order is what gives a cache away. The arenas' lists of caches would not do: they
+// depend on a build option, and a fork empties them though the cached blocks stay.
+
+#include "image/walkers/jemalloc.h"
+
+// Up to 5.2. The cached pointers lie below `stack_end`.
+typedef struct {
+   Int low_water, count;
+   ULong n_requests;
+   Addr stack_end;
+} CountedBin;
+
+// Since 5.3. The cached pointers lie from `head` up to the end. Three addresses are cut to their low bits.
+typedef struct {
+   Addr head;
+   ULong n_requests;
+   UShort low_water, start, end;
+} SlidingBin;
+
+typedef struct {
+   Range stack;  // the room for pointers
+   Range cached; // the part that is in use
+} Bin;
+
+enum {
+   BIN_SIZE = sizeof(CountedBin),
+   MAX_STACK_BYTES = 1 << 16,
+   // A cache that the program has made shares a block with its stacks.
+   SMALLEST_CACHE_BLOCK = 4096,
+   // Up to 5.2, the offsets in a cache: its bins, then from their end its arena and the fills of its bins.
+   COUNTED_BINS = 16,
+   COUNTED_ARENA = 72,
+   COUNTED_FILLS = 84,
+   // And before the cache, in a thread's variables: a block with the thread's clocks, then a byte for each
+   // bin.
+   COUNTED_CLOCKS = 8,
+   // Since 5.3, a pointer before the bins leads to the rest of the cache. This is the offset of its arena.
+   SLIDING_ARENA = 40,
+};
+
+#define SLIDING_STACKS_MARK ((UWord)0x7a7a7a7a7a7a7a7aULL)
+
+// `previous_end` is where the stack before it ends, or 0 for the first. False unless it follows that one.
+static Bool read_bin(Jemalloc* jemalloc, Addr address, Addr previous_end, Bin* bin)
+{
+   if (jemalloc->version->has_sliding_caches) {
+      SlidingBin found;
+      if (!image_read(jemalloc->survey->image, address, &found, sizeof found))
+         return False;
+      Addr end = found.head + (UShort)(found.end - found.head);
+      *bin = (Bin){
+         {previous_end ? previous_end : end - (UShort)(found.end - found.start), end}, {found.head, end}};
+   } else {
+      CountedBin found;
+      if (!image_read(jemalloc->survey->image, address, &found, sizeof found) || found.count < 0)
+         return False;
+      Addr first = found.stack_end - (Addr)found.count * WORD;
+      *bin = (Bin){{previous_end ? previous_end : first, found.stack_end}, {first, found.stack_end}};
+   }
+   Range stack = bin->stack;
+   return (stack.end | bin->cached.start) % WORD == 0 && stack.end - stack.start < MAX_STACK_BYTES &&
+      stack.start <= bin->cached.start && bin->cached.start <= stack.end && stack.end > previous_end;
+}
+
+// A cache that has been destroyed keeps its bins, but has no arena.
+static Bool has_arena(Jemalloc* jemalloc, Addr bins)
+{
+   Addr field = jemalloc->version->has_sliding_caches
+      ? word_at(jemalloc->reader, bins - WORD) + SLIDING_ARENA
+      : bins + jemalloc->n_small_sizes * BIN_SIZE + COUNTED_ARENA;
+   Addr arena = word_at(jemalloc->reader, field);
+   return arena % 64 == 0 && reader_region(jemalloc->reader, arena);
+}
+
+static LiveBlock* block_around(Survey* survey, Addr address)
+{
+   SizeT place = survey_find(survey, address + 1);
+   LiveBlock* block = place > survey->first_block ? &survey->walk->live.blocks.items[place - 1] : NULL;
+   return block && address - block->start < block->size ? block : NULL;
+}
+
+// Gives the block with its stacks if a cache has its first bin there, or NULL.
+static LiveBlock* stacks_of(Jemalloc* jemalloc, Addr bins)
+{
+   Bin bin = {0};
+   Addr first_end = 0;
+   for (UInt i = 0; i < jemalloc->n_small_sizes; i++) {
+      if (!read_bin(jemalloc, bins + i * BIN_SIZE, bin.stack.end, &bin))
+         return NULL;
+      first_end = i == 0 ? bin.stack.end : first_end;
+   }
+   LiveBlock* block = has_arena(jemalloc, bins) ? block_around(jemalloc->survey, first_end - WORD) : NULL;
+   return block && block->site != WITHDRAWN && bin.stack.end - block->start <= block->size ? block : NULL;
+}
+
+// To fill or to flush a bin, a thread changes the slabs first and the bin last. Meanwhile any pointer in the
+// stack may be free, or may have been given to another thread.
+static void withdraw_bin(Jemalloc* jemalloc, Addr address, const Bin* bin, SizeT size)
+{
+   Survey* survey = jemalloc->survey;
+   Bool is_changing = held_words_any_in(&jemalloc->held, (Range){address, address + BIN_SIZE}) ||
+      held_words_any_in(&jemalloc->held, (Range){bin->stack.start, bin->stack.end});
+   Range slots = is_changing ? bin->stack : bin->cached;
+   for (Addr slot = slots.start; slot < slots.end; slot += WORD) {
+      LiveBlock* block = survey_block_at(survey, word_at(jemalloc->reader, slot));
+      if (!block || block->site == WITHDRAWN || block->size != size)
+         continue;
+      if (is_changing) {
+         survey_doubt(survey, block, UNREAD_CHANGING);
+      } else {
+         survey_add_free(survey, block->site, (Range){block->start, block->start + size});
+         block->site = WITHDRAWN;
+      }
+   }
+}
+
+static void withdraw_cache(Jemalloc* jemalloc, Addr bins, LiveBlock* stacks)
+{
+   Bool is_counted = !jemalloc->version->has_sliding_caches;
+   SizeT small_bytes = jemalloc->n_small_sizes * BIN_SIZE;
+   Addr address = bins;
+   Bin bin = {0};
+   stacks->site = WITHDRAWN;
+   for (UInt i = 0; i < jemalloc->n_sizes; i++, address += BIN_SIZE) {
+      if (is_counted && i == jemalloc->n_small_sizes)
+         address = WORD_ABOVE(bins + small_bytes + COUNTED_FILLS + jemalloc->n_small_sizes);
+      if (!read_bin(jemalloc, address, bin.stack.end, &bin) || bin.stack.end - stacks->start > stacks->size)
+         break;
+      if (i == 0 && is_counted && stacks->start != bins - COUNTED_BINS)
+         bin.stack.start = stacks->start;
+      withdraw_bin(jemalloc, address, &bin, jemalloc->sizes[i]);
+   }
+}
+
+// Up to 5.2, a thread also has a block with an entry for each arena. Pointers to two arenas come before it.
+static void withdraw_clocks(Jemalloc* jemalloc, Addr bins)
+{
+   Addr field = bins - COUNTED_BINS - WORD_ABOVE(jemalloc->n_small_sizes) - COUNTED_CLOCKS;
+   Addr arena = word_at(jemalloc->reader, bins + jemalloc->n_small_sizes * BIN_SIZE + COUNTED_ARENA);
+   LiveBlock* clocks = survey_block_at(jemalloc->survey, word_at(jemalloc->reader, field));
+   if (clocks && word_at(jemalloc->reader, field - WORD) == arena)
+      clocks->site = WITHDRAWN;
+}
+
+static void search(Jemalloc* jemalloc, Range range)
+{
+   Bool is_counted = !jemalloc->version->has_sliding_caches;
+   SizeT offset = is_counted ? offsetof(CountedBin, stack_end) : offsetof(SlidingBin, head);
+   for (Span span; next_span(jemalloc->survey->image, &range, &span);) {
+      for (Addr at = span.start; at < span.end; at += WORD) {
+         // The pointers of the first two bins are close to each other.
+         UWord first = word_of(span.bytes + (at - span.start));
+         if (first < MAX_STACK_BYTES || first % WORD != 0 ||
+            word_at(jemalloc->reader, at + BIN_SIZE) - first >= 2 * MAX_STACK_BYTES)
+            continue;
+         LiveBlock* stacks = stacks_of(jemalloc, at - offset);
+         if (stacks)
+            withdraw_cache(jemalloc, at - offset, stacks);
+         if (stacks && is_counted)
+            withdraw_clocks(jemalloc, at - offset);
+      }
+   }
+}
+
+// Threads that a fork has left behind are not in the image, but their variables are still on their stacks.
+static void search_other_memory(Jemalloc* jemalloc)
+{
+   Survey* survey = jemalloc->survey;
+   Ranges other = {0};
+   vector_for_each (region, &survey->image->regions)
+      if (is_anonymous(region) && region->is_writable)
+         vector_push(&other, (Range){region->start, region->end});
+   ranges_tidy(&other);
+   ranges_tidy(&survey->walk->live.allocator_memory);
+   ranges_subtract(&other, &survey->walk->live.allocator_memory);
+   vector_for_each (range, &other)
+      search(jemalloc, *range);
+   vector_free(&other);
+}
+
+static void search_blocks(Jemalloc* jemalloc)
+{
+   Survey* survey = jemalloc->survey;
+   for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
+      const LiveBlock* block = &survey->walk->live.blocks.items[i];
+      if (block->size < SMALLEST_CACHE_BLOCK || block->site == WITHDRAWN)
+         continue;
+      if (!jemalloc->version->has_sliding_caches)
+         search(jemalloc, (Range){block->start + COUNTED_BINS, block->start + COUNTED_BINS + BIN_SIZE});
+      else if (word_at(jemalloc->reader, block->start) == SLIDING_STACKS_MARK)
+         search(jemalloc, (Range){block->start, block->start + (SizeT)block->size});
+   }
+}
+
+void jemalloc_withdraw_cached(Jemalloc* jemalloc)
+{
+   vector_for_each (thread, &jemalloc->survey->image->threads)
+      search(jemalloc, survey_thread_variables(jemalloc->survey, thread, jemalloc->object));
+   search_other_memory(jemalloc);
+   search_blocks(jemalloc);
+}
