@@ -376,6 +376,22 @@ const Walk* unwind_walk(UnwindRegs regs, UInt max_ips)
    return &walk;
 }
 
+Bool unwind_to_caller(UnwindRegs* regs)
+{
+   Addr low;
+   Addr high;
+   unwind_stack_bounds(regs->sp, &low, &high);
+   if (!high)
+      return False;
+   const Rule* rule = rule_for(regs, low, high);
+   walk.n_words = 0;
+   Bool has_stepped = rule->kind <= RULE_REALIGNED
+      ? step_with_rule(regs, rule, (FpSlots){NULL}, low, high)
+      : rule->kind == RULE_ASK_CORE && CPU_HAS_LINK_REGISTER && step_with_core(regs, &low, &high);
+   regs->ip = cpu_call_address(regs->ip);
+   return has_stepped;
+}
+
 void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips)
 {
    Addr low;

@@ -27,6 +27,9 @@ typedef struct {
 // The first ip is `regs.ip`. The result lasts until the next walk.
 const Walk* unwind_walk(UnwindRegs regs, UInt max_ips);
 
+// One step of a walk. False if no simple rule gives the caller.
+Bool unwind_to_caller(UnwindRegs* regs);
+
 // Panics unless Valgrind's unwinder finds the same frames.
 void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips);
 

@@ -46,7 +46,8 @@ void allocator_start(SizeT gap, Bool clears)
 
 static SizeT record_bytes(UInt n_slots)
 {
-   return sizeof(Slab) + n_slots * sizeof(SlotRecord) + (n_slots + BITS - 1) / BITS * sizeof(ULong);
+   return sizeof(Slab) + n_slots * (sizeof(SlotRecord) + allocator.note_size) +
+      (n_slots + BITS - 1) / BITS * sizeof(ULong);
 }
 
 static Bool is_free(const Slab* slab, UInt index)
@@ -150,6 +151,7 @@ static Slab* new_slab(SizeClass* size_class)
    slab->run.is_zero = False;
    slab->size_class = size_class;
    slab->free_bits = (ULong*)&slab->slots[n_slots];
+   slab->notes = &slab->free_bits[n_words];
    for (UInt word = 0; word < n_words; word++)
       slab->free_bits[word] = ~0ULL;
    if (n_slots % BITS)
@@ -221,7 +223,7 @@ static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
    SizeT padding = alignment > GRANULE ? alignment - GRANULE : 0;
    if (size > limit || padding > limit / 2)
       return 0;
-   Slab* slab = VG_(calloc)("memlab.large", 1, sizeof(Slab) + sizeof(SlotRecord));
+   Slab* slab = VG_(calloc)("memlab.large", 1, sizeof(Slab) + sizeof(SlotRecord) + allocator.note_size);
    if (!regions_take(&slab->run, RUN_LARGE,
           VG_ROUNDUP(MAX_OF(size, 1) + room + allocator.gap + padding, GRANULE), False)) {
       VG_(free)(slab);
@@ -229,6 +231,7 @@ static Addr take_large(SizeT size, SizeT room, SizeT alignment, UInt site)
    }
    slab->first_slot = VG_ROUNDUP(slab->run.start, alignment);
    slab->n_slots = 1;
+   slab->notes = &slab->slots[1];
    slab->slots[0] = (SlotRecord){site, 0, SLOT_LIVE};
    set_large_size(slab, size);
    count_run(&slab->run);

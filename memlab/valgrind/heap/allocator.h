@@ -30,6 +30,7 @@ typedef struct Slab {
    Bool is_trimmed;        // its free pages have gone back to the kernel
    struct SizeClass* size_class;
    ULong* free_bits;
+   void* notes; // `allocator.note_size` bytes for each slot
    SlotRecord slots[];
 } Slab;
 
@@ -57,6 +58,7 @@ typedef struct {
    SizeT gap;        // at least this many bytes follow each block
    SizeT small_size; // the biggest block that goes in a slab
    Bool clears;      // zero a slot when it is used again
+   SizeT note_size;  // a feature may set it before the first block. A multiple of 8
    SizeClass* class_for_steps[MAX_SLOT_SIZE / SLOT_STEP + 1];
 } Allocator;
 

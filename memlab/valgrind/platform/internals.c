@@ -5,6 +5,7 @@
 #include "platform/internals.h"
 
 #include "core/support/vector.h"
+#include "platform/registers.h"
 
 #include "libvex.h"
 #include "pub_tool_aspacemgr.h"
@@ -19,7 +20,6 @@ DECLARE_WRAPPER(vgPlain_get_objname);
 
 static BeforeTranslation before_translation;
 static AfterTranslation after_translation;
-static volatile void* running_state;
 static VECTOR(AddressTest) block_starts;
 static Bool (*core_allows_chasing)(void* closure, Addr address);
 
@@ -36,10 +36,11 @@ static Bool allows_chasing(void* closure, Addr address)
    return True;
 }
 
+GuestState* cpu_running_state;
+
 void __wrap_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, Addr code)
 {
-   if (!CPU_PASSES_GUEST_STATE)
-      running_state = state;
+   cpu_running_state = (GuestState*)state;
    __real_vgPlain_disp_run_translations(outcome, state, code);
 }
 
@@ -47,7 +48,7 @@ void __wrap_vgPlain_disp_run_translations(HWord* outcome, volatile void* state, 
 // know that the helper sees it.
 static IRSB* pass_state_from_memory(IRSB* block)
 {
-   IRExpr* address = IRExpr_Const(CPU_WORD_CONST((UWord)&running_state));
+   IRExpr* address = IRExpr_Const(CPU_WORD_CONST((UWord)&cpu_running_state));
    for (Int i = 0; i < block->stmts_used; i++) {
       if (block->stmts[i]->tag != Ist_Dirty)
          continue;
