@@ -37,6 +37,9 @@ METRICS = {
         Metric("temporary", "count", "blocks freed with no other allocation in between"),
         Metric("resident", "bytes", "live bytes in pages that are really in memory"),
         Metric("retained", "bytes", "bytes that a holder keeps alive", "retained_blocks"),
+        Metric("stale", "bytes", "live bytes that were not used lately"),
+        Metric("unread", "bytes", "bytes allocated and never read"),
+        Metric("untouched", "bytes", "bytes allocated and never read or written"),
         Metric("faults", "count", "pages first touched"),
         Metric("definite", "bytes", "bytes definitely lost", "definite_blocks"),
         Metric("indirect", "bytes", "bytes indirectly lost", "indirect_blocks"),
@@ -48,6 +51,7 @@ METRICS = {
     )
 }
 MAIN_METRICS = ("peak", "live", "leaked", "allocated", "allocations", "temporary")
+USE_METRICS = ("stale", "unread", "untouched")  # only --track=use measures them
 LEAK_KINDS = ("definite", "indirect", "possible", "reachable", "suppressed")
 LEAK_METRICS = ("leaked", "definite", "indirect", "possible")  # where a block of no bytes matters too
 

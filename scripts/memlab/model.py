@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memlab.errors import MemlabError, suggestion
-from memlab.metrics import LEAK_KINDS, METRICS, Metric
-from memlab.units import format_size
+from memlab.metrics import LEAK_KINDS, METRICS, USE_METRICS, Metric
+from memlab.units import format_duration, format_size
 
 Stack = Sequence[int]  # indexes into Profile.frames, innermost first
 
@@ -124,6 +124,17 @@ class Block(NamedTuple):
     row: int
 
 
+class Window(NamedTuple):
+    """The time, up to the profile, that stale bytes went unused for."""
+
+    ms: int
+    since_checkpoint: bool
+
+    def describe(self) -> str:
+        time = format_duration(self.ms).removesuffix(" 0 s").removesuffix(" 0 min").replace(".0 s", " s")
+        return f"since the last checkpoint, {time} before" if self.since_checkpoint else f"in the last {time}"
+
+
 @dataclass
 class Heap:
     name: str
@@ -138,6 +149,7 @@ class Heap:
     observed: bool = True
     estimated: frozenset[str] = frozenset()  # the columns that were scaled up from a sample
     sample_bytes: int = 0  # the mean distance between two samples
+    stale_window: Window | None = None  # if it has the column `stale`
     peak_time: int = 0  # in the profile's time_unit
     sizes: list[SizeClass] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
@@ -212,6 +224,7 @@ class Holder:
     shared_by: list[str] = field(default_factory=list)
     shared_by_more: bool = False
     referrers: list[tuple[int, int]] = field(default_factory=list)  # node, pointers
+    unused: dict[str, int] = field(default_factory=dict)  # of what it retains, by the metrics that are known
     parent: int | None = None  # these two are indexes into Holders.nodes
     children: list[int] = field(default_factory=list)  # largest first
 
@@ -252,6 +265,7 @@ class Holders:
     ms: int = 0
     cycles: list[Cycle] = field(default_factory=list)
     interior: list[InteriorPointer] = field(default_factory=list)
+    stale_window: Window | None = None
 
     @property
     def roots(self) -> list[Holder]:
@@ -358,6 +372,11 @@ class Profile:
                 else "record with --track=faults"
             )
             raise MemlabError(f"{self.path}: heap '{heap.name}' has no 'faults'; {hint}")
+        if metric.name in USE_METRICS and not any(metric.name in each.columns for each in self.heaps):
+            hint = "record it under Valgrind with --track=use"
+            if "unread" in heap.columns:
+                hint = "it needs an earlier checkpoint, or --stale-after"
+            raise MemlabError(f"{self.path}: '{metric.name}' is unknown; {hint}")
         if self.format == "memlab" and metric.name in ("leaked", *LEAK_KINDS) and heap.can_leak:
             raise MemlabError(f"{self.path}: no leak search ran, so '{metric.name}' is unknown")
         known = ", ".join(each.name for each in heap.metrics) or "no metric by stack"

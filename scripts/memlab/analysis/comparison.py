@@ -10,7 +10,7 @@ from memlab.analysis.view import View
 from memlab.metrics import MAIN_METRICS, METRICS, Metric
 from memlab.model import Profile
 
-EXPLAINED = ("leaked", "peak", "live", "retained", "allocations")
+EXPLAINED = ("leaked", "peak", "live", "retained", "stale", "unread", "allocations")
 # These mostly repeat the others, so they list only the sites that grew in no other metric.
 _ALSO = ("possible", "allocated", "temporary")
 

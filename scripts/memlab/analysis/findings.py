@@ -98,6 +98,8 @@ class Finding:
 _FINDINGS = (
     ("Leaks", "leaked", 0.0, "leaked"),
     ("Possible leaks", "possible", 0.0, "possible"),
+    ("Stale", "stale", 0.0, "stale"),
+    ("Never read", "unread", 0.0, "unread"),
     ("Peak", "peak", 0.0, "peak"),
     ("Allocation hot spots", "allocations", 0.0, "allocations"),
     ("Temporary allocations", "temporary", 0.01, "allocations"),

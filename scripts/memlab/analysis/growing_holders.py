@@ -9,6 +9,7 @@ from operator import add, sub
 from memlab.analysis.course import Course, Judged
 from memlab.analysis.holder_identity import Identities, Identity, Tree
 from memlab.analysis.trends import STEADY, Trend
+from memlab.analysis.unused import Staleness, own_unused, staleness
 from memlab.model import Holder
 
 _MINOR_BRANCH = 0.25  # of a holder's rate
@@ -24,6 +25,7 @@ class HolderSeries:
     processes: int  # those in which it is steady
     is_rest: bool = False  # without the growing branches below it, which have series of their own
     sometimes_shared: bool = False  # other roots reach some of it at some checkpoints
+    stale: Staleness | None = None
 
 
 def holder_series(trees: Sequence[Sequence[Tree]], course: Course) -> list[HolderSeries]:
@@ -31,7 +33,7 @@ def holder_series(trees: Sequence[Sequence[Tree]], course: Course) -> list[Holde
 
     A holder with several growing branches gives way to them. `trees` has a list for each track of the course.
     """
-    return sorted(_Holders(trees, course).series(), key=lambda each: -each.trend.rate)
+    return list(_Holders(trees, course).series())
 
 
 class _Holders:
@@ -41,6 +43,10 @@ class _Holders:
         self.identities = identities = Identities([tree for track in trees for tree in track])
         self.own: dict[Identity, list[int]] = {}
         self.retained: dict[Identity, list[int]] = {}
+        self.stale: dict[Identity, int] = {}  # in the last tree of each track
+        latest = {end - 1: identities.trees[end - 1].holders for _, end in self.spans}
+        windows = [holders.stale_window for holders in latest.values()]
+        self.window = min(filter(None, windows)) if all(windows) else None
         for each in reversed(list(identities.walk())):
             sizes = self.own[each] = [0] * len(identities.trees)
             for number, indexes in each.members.items():
@@ -49,6 +55,11 @@ class _Holders:
             for child in each.children:
                 sizes = list(map(add, sizes, self.retained[child]))
             self.retained[each] = sizes
+            self.stale[each] = sum(map(self.stale.__getitem__, each.children)) + sum(
+                own_unused(holders, holders.nodes[index], "stale")
+                for number, holders in latest.items()
+                for index in each.members.get(number, ())
+            )
         self.judged = {each: self._judge(sizes) for each, sizes in self.retained.items()}
 
     def _judge(self, sizes: list[int]) -> Judged:
@@ -72,7 +83,7 @@ class _Holders:
                 for branch in branches:
                     rest = list(map(sub, rest, self.retained[branch]))
                 if any(rest):
-                    yield self._series(holder, self._judge(rest), is_rest=True)
+                    yield self._series(holder, self._judge(rest), branches)
                 waiting += branches
             else:
                 yield self._series(holder, self.judged[holder])
@@ -86,8 +97,8 @@ class _Holders:
             [holder] = steady
         return []
 
-    def _series(self, holder: Identity, judged: Judged, *, is_rest: bool = False) -> HolderSeries:
-        below = [holder]
+    def _series(self, holder: Identity, judged: Judged, left_out: Sequence[Identity] = ()) -> HolderSeries:
+        below, is_rest = [holder], bool(left_out)
         while not is_rest and below[-1].children:
             heaviest = max(below[-1].children, key=self._rate)
             if self._rate(heaviest) <= self._rate(holder) * _MINOR_BRANCH:
@@ -95,4 +106,6 @@ class _Holders:
             below.append(heaviest)
         is_shared = any(each.sometimes_shared for each in holder.path + below)
         path = [each.node for each in holder.path]
-        return HolderSeries(path, [each.node for each in below[1:]], *judged, is_rest, is_shared)
+        size = self.stale[holder] - sum(self.stale[each] for each in left_out)
+        stale = self.window and staleness(size, self.window, self.course.times, judged.values)
+        return HolderSeries(path, [each.node for each in below[1:]], *judged, is_rest, is_shared, stale)

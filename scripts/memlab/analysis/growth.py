@@ -13,9 +13,10 @@ from memlab.analysis.growing_holders import HolderSeries as HolderSeries  # repo
 from memlab.analysis.growing_holders import holder_series
 from memlab.analysis.holder_identity import Tree
 from memlab.analysis.trends import FEWEST_POINTS, FLUCTUATING, LEVELLED, STEADY, Trend
+from memlab.analysis.unused import Staleness, staleness
 from memlab.analysis.view import View
 from memlab.analysis.work import Measures, Work, work_of
-from memlab.model import Frame, Holders, Profile
+from memlab.model import Frame, Holders, Profile, Window
 from memlab.units import format_duration, format_rate, format_work_rate
 
 _LONGEST_CLEAN_UP = 0.25  # of a series
@@ -35,6 +36,8 @@ class Moment:
     holders: Holders | None
     work: Work = field(default_factory=Work)
     name: str = ""
+    stale: dict[Hashable, int] = field(default_factory=dict)  # by site
+    stale_window: Window | None = None
 
 
 @dataclass
@@ -44,14 +47,24 @@ class SiteSeries:
     trend: Trend
     work_rate: float  # bytes for each unit of work, if it is steady
     processes: int  # those in which it is steady
+    stale: Staleness | None = None
 
 
 Series = TypeVar("Series", SiteSeries, HolderSeries)
 
 
+def is_abandoned(series: SiteSeries | HolderSeries) -> bool:
+    """It grows steadily while its old bytes go unused, which is more like a leak than faster growth is."""
+    return series.trend.shape == STEADY and bool(series.stale and series.stale.is_abandoned)
+
+
+def _ranked(series: list[Series]) -> list[Series]:
+    return sorted(series, key=lambda each: (not is_abandoned(each), -each.trend.rate))
+
+
 @dataclass
 class Growth:
-    """The lists are by falling rate, and hold what is flat too."""
+    """The lists are by falling rate, those that are abandoned first. They hold what is flat too."""
 
     times_ms: list[int]
     names: list[str]  # of those moments
@@ -115,11 +128,15 @@ def moment_of(view: View, *, with_inherited: bool = True) -> Moment:
     values, frames, profile = view.heap.columns["live"], view.frames, view.profile
     left_out = frozenset() if with_inherited else view.heap.inherited
     sizes: dict[Hashable, int] = defaultdict(int)
+    stale: dict[Hashable, int] = defaultdict(int)
+    stale_values = view.heap.columns.get("stale")
     heaviest: dict[Hashable, int] = {}
     for row in compress(view.rows, view.values("live")):
         if row not in left_out:
             site = frames[view.sites[row]].site
             sizes[site] += values[row]
+            if stale_values:
+                stale[site] += stale_values[row]
             if values[row] > values[heaviest.setdefault(site, row)]:
                 heaviest[site] = row
     stacks = {site: [frames[index] for index in view.stack_of(row)] for site, row in heaviest.items()}
@@ -127,7 +144,13 @@ def moment_of(view: View, *, with_inherited: bool = True) -> Moment:
     if holders and left_out:
         holders = _without_rows(holders, left_out)
     return replace(
-        _empty_moment(profile), live=sum(sizes.values()), sites=sizes, stacks=stacks, holders=holders
+        _empty_moment(profile),
+        live=sum(sizes.values()),
+        sites=sizes,
+        stacks=stacks,
+        holders=holders,
+        stale=stale,
+        stale_window=view.heap.stale_window,
     )
 
 
@@ -208,7 +231,12 @@ def _growth(processes: Sequence[_Process], unit: str) -> Growth:
         )
         for site, stack in stacks.items()
     ]
-    sites.sort(key=lambda each: -each.trend.rate)
+    latest = [each.moments[-1] for each in processes if each.moments]
+    if all(windows := [at.stale_window for at in latest]):
+        window = min(filter(None, windows))
+        for site, series in zip(stacks, sites, strict=True):
+            size = sum(at.stale.get(site, 0) for at in latest)
+            series.stale = staleness(size, window, course.times, series.values)
     holders, holder_times, holder_names = _holders(processes, course.unit)
     heap = course.judge([[at.live for at in each.moments] for each in processes])
     judged = sum(len(each.moments) >= FEWEST_POINTS for each in processes)
@@ -220,8 +248,8 @@ def _growth(processes: Sequence[_Process], unit: str) -> Growth:
         heap.work_rate,
         course.unit,
         judged,
-        sites,
-        holders,
+        _ranked(sites),
+        _ranked(holders),
         holder_times,
         holder_names,
     )

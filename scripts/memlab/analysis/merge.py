@@ -146,6 +146,7 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
         ),
         estimated=frozenset(name for heap in heaps for name in heap.estimated if name in columns),
         sample_bytes=max(heap.sample_bytes for heap in heaps),
+        stale_window=min((heap.stale_window for heap in heaps if heap.stale_window), default=None),
         observed=any(heap.observed for heap in heaps),
         sizes=_merge_sizes(heaps),
         handles=heaps[0].handles,

@@ -61,7 +61,8 @@ def add_metric_argument(parser: argparse.ArgumentParser, default: str) -> None:
         "-m",
         "--metric",
         type=argument(metric_named),
-        help=f"{', '.join(MAIN_METRICS)}, retained, resident, faults, or another from the manual [{default}]",
+        help=f"{', '.join(MAIN_METRICS)}, retained, resident, stale, unread, faults, "
+        f"or another from the manual [{default}]",
     )
 
 

@@ -18,7 +18,7 @@ from memlab.commands import arguments
 from memlab.commands.loading import load, sides
 from memlab.errors import EXIT_OK, EXIT_OVER_BUDGET, MemlabError
 from memlab.files import write_output
-from memlab.metrics import LEAK_METRICS, MAIN_METRICS, METRICS, Metric, metric_named
+from memlab.metrics import LEAK_METRICS, MAIN_METRICS, METRICS, USE_METRICS, Metric, metric_named
 from memlab.model import Profile
 from memlab.names import file_name
 from memlab.progress import Step, progress
@@ -35,7 +35,7 @@ EXAMPLES = """\
   memlab check memlab.out.1234.0* --max-steady 1M/h
   memlab check memlab.out.1234 --focus render_frame --max-allocations 0
 """
-_BUDGETED = [METRICS[name] for name in (*MAIN_METRICS, "possible")]
+_BUDGETED = [METRICS[name] for name in (*MAIN_METRICS, "possible", *USE_METRICS)]
 _GROWTH_DEFAULTS = ("leaked", "peak", "allocations")
 
 

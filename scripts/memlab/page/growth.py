@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
-from memlab.analysis.growth import Growth, HolderSeries, SiteSeries, growth_of
+from memlab.analysis.growth import Growth, HolderSeries, SiteSeries, growth_of, is_abandoned
 from memlab.analysis.trends import FLUCTUATING, LEVELLED, STEADY, Trend
 from memlab.analysis.view import View
 from memlab.names import frame_location, frame_name, printable
 from memlab.page.labels import label
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
-from memlab.units import format_rate, format_work_rate
+from memlab.units import format_percent, format_rate, format_size, format_work_rate
 
 _MOST_OF_A_SHAPE = 100
 _Series = TypeVar("_Series", SiteSeries, HolderSeries)
@@ -43,7 +43,7 @@ def growth_data(view: View, rows: Rows) -> Json | None:
 
 
 def _changing(series: Sequence[_Series]) -> list[_Series]:
-    """Steady growth by its rate, then the other shapes by their range."""
+    """Steady growth as it is ranked, then the other shapes by their range."""
     by_range = sorted(series, key=lambda each: min(each.values) - max(each.values))
     return [
         each
@@ -65,12 +65,23 @@ def _figures(growth: Growth, values: list[int], trend: Trend, work_rate: float) 
     }
 
 
+def _stale(series: SiteSeries | HolderSeries) -> Json | None:
+    if not (stale := series.stale):
+        return None
+    share = format_percent(stale.bytes, series.values[-1])
+    return {
+        "text": f"{format_size(stale.bytes)} ({share}) not used {stale.window.describe()}",
+        "abandoned": is_abandoned(series),
+    }
+
+
 def _site(growth: Growth, series: SiteSeries, stacks: list[int]) -> Json:
     site, *callers = series.stack
     texts = {"name": frame_name(site), "place": frame_location(site), "full": site.function}
     return _figures(growth, series.values, series.trend, series.work_rate) | {
         "processes": series.processes,
         "label": {key: printable(text) for key, text in texts.items()},
+        "stale": _stale(series),
         "callers": [printable(frame_name(frame)) for frame in callers[:6]],
         "stacks": stacks,
     }
@@ -80,6 +91,7 @@ def _holder(growth: Growth, series: HolderSeries) -> Json:
     return _figures(growth, series.values, series.trend, series.work_rate) | {
         "processes": series.processes,
         "label": label(series.path[-1].title),
+        "stale": _stale(series),
         "isRest": series.is_rest,
         "sometimesShared": series.sometimes_shared,
         "id": series.path[-1].id,

@@ -7,11 +7,14 @@ from functools import cached_property
 
 from memlab.analysis.holder_changes import pair_holders
 from memlab.analysis.holders import label_frame, main_holders
+from memlab.analysis.unused import unused_holders
+from memlab.metrics import USE_METRICS
 from memlab.model import Frame, Holder, Holders
 from memlab.names import printable
 from memlab.page.labels import label
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
+from memlab.reports.unused import unused_words
 from memlab.units import format_duration
 
 _MAIN_HOLDERS = 4
@@ -74,6 +77,16 @@ def holders_data(shown: ShownHolders, rows: Rows) -> Json | None:
             }
             for each in main_holders(holders)[:_MAIN_HOLDERS]
         ],
+        "unused": [
+            {
+                "key": name,
+                "label": name.capitalize(),
+                "words": unused_words(name, holders.stale_window),
+                "main": [index_of[id(node)] for node in unused_holders(holders, name)[:_MAIN_HOLDERS]],
+            }
+            for name in USE_METRICS
+            if holders.nodes and name in holders.nodes[0].unused
+        ],
         "cycles": [
             cycle._asdict()
             | {"path": printable(cycle.path)}
@@ -105,6 +118,7 @@ def _node(node: Holder, rows: Rows) -> Json:
         "blocks": node.blocks,
         "retained": node.retained,
         "retainedBlocks": node.retained_blocks,
+        "unused": node.unused,
         "folded": node.folded,
         "offset": node.offset,
         "member": printable(node.member),

@@ -5,8 +5,10 @@ from memlab.analysis.view import View
 from memlab.metrics import LEAK_KINDS, MAIN_METRICS, METRICS, Metric
 from memlab.page.payload import Json
 from memlab.page.rows import Rows
+from memlab.reports.unused import unused_words
 from memlab.units import format_percent, plural
 
+_HEADLINES = (*MAIN_METRICS, "stale", "unread")
 _LABELS = {"possible": "Possibly lost", "realloc_copied": "Realloc copies"}
 # The leaks tab tells these apart; elsewhere `leaked` stands for them.
 _ONLY_IN_LEAKS = set(LEAK_KINDS) - {"possible", "reachable"}
@@ -24,10 +26,10 @@ def metrics_data(view: View, rows: Rows) -> list[Json]:
     if "faults" in view.heap.columns:
         return [_metric(view, METRICS[name], rows, headline=True) for name in _OF_FAULTS]
     return [
-        _metric(view, metric, rows, headline=metric.name in MAIN_METRICS)
+        _metric(view, metric, rows, headline=metric.name in _HEADLINES)
         for metric in view.heap.metrics
         if metric.name not in _ONLY_IN_LEAKS
-        and (metric.name in (*MAIN_METRICS, "retained") or view.total(metric.name))
+        and (metric.name in (*_HEADLINES, "retained") or view.total(metric.name))
     ]
 
 
@@ -55,6 +57,8 @@ def metric_words(view: View, metric: Metric) -> tuple[str, str]:
         return "Never released", "bytes behind handles that were never released"
     if metric.name == "live" and view.profile.format == "events":
         return "Outstanding", "bytes not yet freed where the log ends"
+    if metric.name == "stale":
+        return "Stale", f"live bytes {unused_words('stale', view.heap.stale_window)}"
     return _LABELS.get(metric.name, metric.name.capitalize()), metric.meaning
 
 
@@ -67,6 +71,8 @@ def _detail(view: View, metric: Metric) -> str:
         and (total := view.total("temporary"))
     ):
         return f"{format_percent(total, view.total('allocations'))} of allocations"
+    if whole := {"stale": "live", "unread": "allocated"}.get(metric.name):
+        return f"({format_percent(view.total(metric.name), view.total(whole))} of {whole})"
     if metric.name in ("allocations", "faults"):
         return f"from {plural(sum(map(bool, view.values(metric.name))), 'stack')}"
     return ""

@@ -4,6 +4,7 @@
 from memlab.errors import MemlabError
 from memlab.model import Cycle, Holder, Holders, InteriorPointer, Link
 from memlab.readers.fields import Record, field, number, optional_index, records, strings, text, tuples
+from memlab.readers.use import read_use
 
 MAX_DEPTH = 2_000
 
@@ -13,6 +14,7 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
         return None
     record: Record = field(top, "holders", {})
     rows = records(record, "nodes")
+    use_metrics, window = read_use(record)
     nodes: list[Holder] = []
     depths: list[int] = []
     for index, row in enumerate(rows):
@@ -38,6 +40,7 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
             shared_by=strings(row, "holders"),
             shared_by_more=field(row, "more_holders", False),
             referrers=tuples(row, "referrers", 2, len(rows)),
+            unused={name: number(row, name) for name in use_metrics},
             parent=optional_index(row, "parent", index),
         )
         nodes.append(node)
@@ -52,6 +55,7 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
         ms=number(record, "ms"),
         cycles=list(map(_cycle, records(record, "cycles"))),
         interior=list(map(_interior, records(record, "interior"))),
+        stale_window=window,
     )
 
 

@@ -27,6 +27,7 @@ from memlab.readers import fields
 from memlab.readers.fields import DamagedError, Record, column, field, number, numbers, records, text, texts
 from memlab.readers.holders import read_holders
 from memlab.readers.own_mappings import read_own_mappings
+from memlab.readers.use import read_use
 
 VERSION = 1
 MAX_STACK_FRAMES = 10_000
@@ -165,7 +166,8 @@ def _heap(record: Record, frame_count: int) -> Heap:
 
     present = set().union(*rows)
     wanted = _COLUMNS + _LEAK_COLUMNS if field(record, "leak_checked", False) else _COLUMNS
-    columns = {key: numbers(rows, key) if key in present else [0] * len(rows) for key in wanted}
+    use_metrics, window = read_use(record)
+    columns = {key: numbers(rows, key) if key in present else [0] * len(rows) for key in wanted + use_metrics}
     if "definite" in columns:
         columns["leaked"] = list(map(add, columns["definite"], columns["indirect"]))
         columns["leaked_blocks"] = list(map(add, columns["definite_blocks"], columns["indirect_blocks"]))
@@ -182,6 +184,7 @@ def _heap(record: Record, frame_count: int) -> Heap:
     return Heap(
         estimated=frozenset(_with_sums(fields.strings(record, "estimated")) & columns.keys()),
         sample_bytes=number(record, "sample_bytes"),
+        stale_window=window,
         handles=text(record, "kind") == "handles",
         unknown_frees=number(record, "unknown_frees"),
         unmatched=fields.strings(record, "unmatched"),

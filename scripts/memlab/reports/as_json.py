@@ -53,6 +53,11 @@ def summary_json(view: View, details: Mapping[str, Json] | None = None) -> Json:
         **(
             {"estimated": sorted(heap.estimated), "sample_bytes": heap.sample_bytes} if heap.estimated else {}
         ),
+        **(
+            {"stale_window": heap.stale_window._asdict()}
+            if "stale" in heap.columns and heap.stale_window
+            else {}
+        ),
         "unknown_frees": heap.unknown_frees,
         "unmatched": heap.unmatched,
         "totals": {name: view.total(name) for name in columns if name in heap.columns and heap.observed},

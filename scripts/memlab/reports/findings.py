@@ -65,9 +65,14 @@ def _facts(site: Site) -> Iterator[str]:
     elif name == "faults":
         yield f"{format_size(site.total('allocated'))} first touched"
         yield f"{format_size(site.total('live'))} still in memory"
-    elif name == "resident":
+    elif name in ("resident", "stale"):
         live = site.total("live")
         yield f"{format_percent(site.value, live)} of {format_size(live)} live{through}"
+    elif name in ("unread", "untouched"):
+        blocks_made = f"{plural(site.total('allocations'), 'block')} of {_sizes(site)}"
+        yield f"{format_percent(site.value, site.total('allocated'))} of {blocks_made}{through}"
+        if name == "unread" and (untouched := site.total("untouched")):
+            yield f"{'all' if untouched == site.value else format_size(untouched)} never written either"
     elif name in ("allocations", "temporary"):
         yield f"{_sizes(site)} each{through}"
         if name == "temporary":

@@ -3,23 +3,42 @@
 
 from collections.abc import Sequence
 
-from memlab.analysis.growth import SAME_RATE, Growth, HolderSeries, Series, SiteSeries, checkpoints
+from memlab.analysis.growth import (
+    SAME_RATE,
+    Growth,
+    HolderSeries,
+    Series,
+    SiteSeries,
+    checkpoints,
+    is_abandoned,
+)
 from memlab.analysis.trends import FLUCTUATING, LEVELLED, STEADY
 from memlab.model import Profile
 from memlab.reports.charts import history
 from memlab.reports.frames import FrameStyle, print_source
 from memlab.reports.holders import print_path, root_label
 from memlab.reports.output import Cell, Column, Output, Span
-from memlab.units import format_duration, format_rate, format_size, format_work_rate, plural
+from memlab.units import format_duration, format_percent, format_rate, format_size, format_work_rate, plural
 
 _MINOR = 0.01  # of the highest rate
 
 
 def _leading(series: Sequence[Series], top: int) -> Sequence[Series]:
-    """Beside a large grower, a tiny one would only distract."""
-    if not top:
+    """The fastest always shows. Beside it a tiny one would only distract, unless that is abandoned."""
+    if not top or not series:
         return series
-    return [each for each in series[:top] if each.trend.rate >= _MINOR * series[0].trend.rate]
+    fastest = max(series, key=lambda each: each.trend.rate)
+    return [
+        each
+        for place, each in enumerate(series)
+        if each is fastest
+        or (place < top and (is_abandoned(each) or each.trend.rate >= _MINOR * fastest.trend.rate))
+    ]
+
+
+def _others(series: Sequence[Series], shown: Sequence[Series]) -> list[Series]:
+    ids = set(map(id, shown))
+    return [each for each in series if id(each) not in ids]
 
 
 def _print_row(
@@ -36,6 +55,10 @@ def _print_row(
         f", {', '.join(facts)} ",
         (history(out, series.values), "blue"),
     )
+    if stale := series.stale:
+        share = f"{format_size(stale.bytes)} ({format_percent(stale.bytes, series.values[-1])}) not used"
+        words = f"{share if stale.bytes else 'all of it used'} {stale.window.describe()}"
+        out.line(" " * (width + 6), (words, "yellow" if stale.is_abandoned else "dim"))
 
 
 def holder_label(holder: HolderSeries) -> str:
@@ -83,14 +106,14 @@ def print_growers(out: Output, growth: Growth, profile: Profile, style: FrameSty
     for holder in (shown_holders := _leading(holders, top)):
         _print_row(out, growth, holder, [(holder_label(holder), "bold")], width)
         print_path(out, indent, holder.path[1:] + holder.below, style.caller_lines)
-    _print_rest(out, holders[len(shown_holders) :], "holder", width)
+    _print_rest(out, _others(holders, shown_holders), "holder", width)
     if sites:
         out.line(("  by site", "dim"))
     for site in (shown_sites := _leading(sites, top)):
         _print_row(out, growth, site, style.label(site.stack[0], style="bold"), width)
         print_source(out, indent, site.stack[0], profile)
         style.print_callers(out, indent, site.stack)
-    _print_rest(out, sites[len(shown_sites) :], "site", width)
+    _print_rest(out, _others(sites, shown_sites), "site", width)
     at_sites = sum(each.trend.rate for each in sites)
     if sites and growth.trend.rate > SAME_RATE * at_sites:
         spread = growth.trend.rate - at_sites

@@ -7,6 +7,7 @@ from memlab.analysis.growth import checkpoints
 from memlab.analysis.overview import Overview, ProcessOverview
 from memlab.analysis.trends import FEWEST_POINTS
 from memlab.analysis.view import View
+from memlab.metrics import USE_METRICS
 from memlab.reports import holders
 from memlab.reports.breakdowns import print_breakdowns, print_heap_list, process_name
 from memlab.reports.findings import print_findings
@@ -16,6 +17,7 @@ from memlab.reports.output import Cell, Column, Output
 from memlab.reports.own_mappings import print_own_mappings
 from memlab.reports.residency import print_residency
 from memlab.reports.summary import print_heap_title, print_totals
+from memlab.reports.unused import print_unused_holders
 from memlab.units import format_duration, format_size, plural
 
 _PRESSING = ("leaked", "possible", "live")
@@ -55,6 +57,9 @@ def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int
             is_held = any(root.retained for root in found.roots if root.kind != "lost")
             if overview.shows("retained") and (is_held or overview.metric):
                 holders.print_holders(out, found, whose(process), top, style.caller_lines)
+            shown = [overview.metric.name] if overview.metric else ["stale", "unread"]
+            if overview.shows(*USE_METRICS):
+                print_unused_holders(out, found, shown, whose(process), top)
         if overview.shows("peak", "live", "resident"):
             print_own_mappings(out, process.view, whose(process), style, top)
         if process.residency:

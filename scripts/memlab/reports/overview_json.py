@@ -7,6 +7,7 @@ from memlab.analysis.growth import Growth, HolderSeries, SiteSeries
 from memlab.analysis.overview import Overview, ProcessOverview, Residency
 from memlab.analysis.trends import FLAT
 from memlab.analysis.view import View
+from memlab.metrics import USE_METRICS
 from memlab.model import Holder, Holders
 from memlab.reports.as_json import Json, finding_json, frame_json, site_json, summary_json
 from memlab.reports.own_mappings import own_mappings_json
@@ -32,7 +33,7 @@ def _details(overview: Overview, process: ProcessOverview, top: int) -> Json:
     details: Json = {}
     if growth := overview.growth_in(process):
         details["growth"] = _growth(growth)
-    if process.view.holders and overview.shows("retained", "leaked", "possible"):
+    if process.view.holders and overview.shows("retained", "leaked", "possible", *USE_METRICS):
         details["holders"] = _holders(process.view.holders)
     if process.residency:
         details["rss"] = _residency(process.residency, top)
@@ -48,6 +49,7 @@ def _series(series: SiteSeries | HolderSeries) -> Json:
         "bytes_per_unit": series.work_rate,
         "processes": series.processes,
         "values": series.values,
+        **({"stale": series.stale.bytes, "abandoned": series.stale.is_abandoned} if series.stale else {}),
     }
 
 
@@ -98,8 +100,10 @@ def _node(node: Holder) -> Json:
     fields |= {
         name: value for name in ("member", "path", "type", "declared") if (value := getattr(node, name))
     }
-    return fields | (
-        {"holders": node.shared_by, "more_holders": node.shared_by_more} if node.shared_by else {}
+    return (
+        fields
+        | node.unused
+        | ({"holders": node.shared_by, "more_holders": node.shared_by_more} if node.shared_by else {})
     )
 
 

@@ -11,6 +11,7 @@ from memlab.metrics import METRICS, Metric
 from memlab.model import Profile
 from memlab.reports.charts import sparkline
 from memlab.reports.output import Cell, Column, Output
+from memlab.reports.unused import unused_words
 from memlab.units import format_duration, format_percent, format_size, plural
 
 _NOTABLY_UNUSED = 1 << 20
@@ -73,6 +74,12 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
         yield _moment(view.profile, heap.peak_time)
     elif metric.name == "faults":
         yield f"pages first touched, {format_size(total('allocated'))}"
+    elif metric.name == "stale":
+        yield f"{format_percent(total('stale'), total('live'))} of the live bytes"
+        yield unused_words("stale", heap.stale_window)
+    elif metric.name == "unread":
+        yield f"{format_percent(total('unread'), total('allocated'))} of the allocated bytes"
+        yield f"{format_size(total('untouched'))} of it never written either"
     elif metric.name == "resident":
         yield f"{format_percent(total('resident'), total('live'))} of the live bytes"
         if not view.profile.own_allocator and heap.name == "malloc":
@@ -101,7 +108,7 @@ def _headline_metrics(view: View, also: Metric | None) -> list[str]:
     columns = view.heap.columns
     if "faults" in columns:
         return ["faults", "peak", "live"]
-    names = ["leaked", "peak", "live", "allocated"]
+    names = ["leaked", "peak", "live", "stale", "allocated", "unread"]
     # Where it is close to `live` it says nothing new.
     if "resident" in columns and (
         (also and also.name == "resident") or view.total("live") - view.total("resident") >= _NOTABLY_UNUSED

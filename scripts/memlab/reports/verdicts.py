@@ -55,7 +55,8 @@ def _outcome(verdict: AnyVerdict) -> str:
         return _growth_outcome(verdict)
     if isinstance(verdict, SteadyVerdict):
         holders = [] if verdict.passed else verdict.growth.steady_holders
-        where = f", most in {holder_label(holders[0])}" if holders else ""
+        fastest = max(holders, key=lambda each: each.trend.rate, default=None)
+        where = f", most in {holder_label(fastest)}" if fastest else ""
         return f"{'within' if verdict.passed else 'over'} the budget of {verdict.limit.text}{where}"
     if verdict.empty_leaks:
         return f"in {plural(verdict.empty_leaks, 'block')}, and a budget of 0 allows none"

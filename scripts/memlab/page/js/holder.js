@@ -67,6 +67,12 @@ function withSmallOnesGrouped(siblings, parent, whole) {
     retained: sum("retained"),
     retainedBlocks: sum("retainedBlocks"),
     base: sum("base"),
+    unused: Object.fromEntries(
+      ["stale", "unread", "untouched"].map((key) => [
+        key,
+        children.reduce((total, child) => total + (child.unused[key] ?? 0), 0),
+      ]),
+    ),
     bytes: 0,
     blocks: 0,
     offset: null,

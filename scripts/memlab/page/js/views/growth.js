@@ -62,7 +62,7 @@ addView({
         .slice(0, 2)
         .map((each) =>
           linkRecord(
-            [el("span", { class: "via" }, noun), each.above ? holderWay(each) : holderLabel(each.label)],
+            [el("span", { class: "via" }, noun), each.above ? holderWay(each) : holderLabel(each.label), abandonedTag(each)],
             address.linkTo("growth"),
             growthLook(moments, each, "var(--bad)"),
           ),
@@ -109,6 +109,10 @@ function holderWay({ above, label, below, isRest, sometimesShared }) {
 
 function workAside({ workRate }) {
   return workRate && el("span", { class: "aside always" }, workRate);
+}
+
+function abandonedTag({ stale }) {
+  return stale?.abandoned && el("span", { class: "tag grew", title: stale.text }, "stale");
 }
 
 function growthLook(moments, series, colour) {
@@ -172,6 +176,7 @@ function growthFacts({ growth }, series) {
     ["Last", format(last)],
     ["Change", changeBadge(last - first, "bytes")],
     ["Highest", format(Math.max(...values))],
+    ...(series.stale ? [["Stale", series.stale.text]] : []),
   ]);
 }
 
@@ -198,7 +203,7 @@ function growingSite(key, heap, series, look) {
       field && stackGroup(key, heap, series.stacks, heap.values[field], { measure }),
     );
   };
-  return record(key, [holderLabel(series.label), trail, workAside(series)], body, look);
+  return record(key, [holderLabel(series.label), trail, abandonedTag(series), workAside(series)], body, look);
 }
 
 function growingHolder(key, heap, series, look) {
@@ -220,5 +225,5 @@ function growingHolder(key, heap, series, look) {
       el("ol", { class: "frames" }, [root, ...path].map(step)),
       href && el("a", { href }, "Show it among the holders"),
     );
-  return record(key, [holderWay(series), workAside(series)], body, look);
+  return record(key, [holderWay(series), abandonedTag(series), workAside(series)], body, look);
 }

@@ -15,6 +15,7 @@ const HOLDER_KINDS = {
   group: "The holders at this level that each retain little.",
   other: "The sum of the holders that are too small to list.",
 };
+const UNUSED_COLUMNS = 2;
 const LEVELS_AT_FIRST = 16;
 const FEWEST_HELD_BYTES = 64 * 1024; // less than this is no finding
 
@@ -42,9 +43,29 @@ addView({
       );
     };
     const summary = `${formatBytes(holders.total)} live${holders.peakTime ? " near the peak" : ""}`;
-    return findingSection("holders", "Holders", summary, holders.main.map(entry));
+    return [
+      findingSection("holders", "Holders", summary, holders.main.map(entry)),
+      holders.unused.length > 0 && unusedFinding(holders, holders.unused[0]),
+    ];
   },
 });
+
+function unusedFinding(holders, { key, words, main }) {
+  const entry = (index) => {
+    const node = holders.nodes[index];
+    const share = `${formatShare(node.unused[key], node.retained)} of its ${formatBytes(node.retained)}`;
+    return linkRecord(
+      [holderLabel(memberLabel(node)), el("span", { class: "aside always" }, share)],
+      address.linkTo("holders", { holder: index }),
+      { amount: amountText(node.unused[key]), share: node.unused[key] / holders.total },
+    );
+  };
+  return main.length > 0 && findingSection("unused", "Holders of unused memory", words, main.map(entry));
+}
+
+function memberLabel({ path, declared, label }) {
+  return path ? { name: path, place: declared, full: path } : label;
+}
 
 class HoldersView {
   constructor(heap) {
@@ -74,6 +95,9 @@ class HoldersView {
       el("span", { class: "bar" }),
       heading("Holder", "where"),
       holders.compared && heading("Change", "figure", "Of the retained bytes, from the base"),
+      holders.unused
+        .slice(0, UNUSED_COLUMNS)
+        .map(({ label, words }) => heading(label, "figure share", `Of the retained bytes, those ${words}`)),
       heading("Own", "figure minor", "The bytes of these blocks themselves"),
       heading("Blocks", "figure minor", "How many blocks of this kind there are"),
     );
@@ -166,6 +190,13 @@ class HoldersView {
           { class: "figure" },
           node.retained !== node.base && changeBadge(node.retained - node.base, "bytes"),
         ),
+      this.holders.unused.slice(0, UNUSED_COLUMNS).map(({ key }) =>
+        el(
+          "span",
+          { class: "figure share", title: formatInFull(node.unused[key] ?? 0) },
+          node.retained > 0 && formatShare(node.unused[key], node.retained),
+        ),
+      ),
       el("span", { class: "figure minor" }, node.blocks > 0 && amountText(node.bytes)),
       el("span", { class: "figure minor" }, node.blocks > 0 && formatCount(node.blocks)),
     ];
@@ -181,6 +212,13 @@ class HoldersView {
         [formatInFull(node.base), ", ", changeBadge(node.retained - node.base, "bytes")],
       ],
       ["Of all live bytes", formatShare(node.retained, holders.total)],
+      ...holders.unused.map(
+        ({ key, label, words }) =>
+          node.retained > 0 && [
+            label,
+            `${formatInFull(node.unused[key])}, ${formatShare(node.unused[key], node.retained)}, ${words}`,
+          ],
+      ),
       node.blocks > 0 && ["Own", inBlocks(node.bytes, node.blocks)],
       node.path ? ["Path", el("code", {}, node.path)] : node.member && ["Member", node.member],
       node.type && ["Type", el("code", {}, node.type)],
@@ -193,7 +231,7 @@ class HoldersView {
       el(
         "button",
         { type: "button", class: "link", onclick: () => this.open(other) },
-        holderLabel(other.path ? { name: other.path, place: other.declared, full: other.path } : other.label),
+        holderLabel(memberLabel(other)),
       );
     const sharer = (label) => {
       const root = holders.nodes.find((each) => each.label.full === label.full);
