@@ -5,8 +5,10 @@
 #include "capture/blocks.h"
 #include "capture/callees.h"
 #include "capture/hooks.h"
+#include "capture/kernel_accesses.h"
 #include "capture/process.h"
 #include "capture/stack_calls.h"
+#include "capture/stale_slots.h"
 #include "capture/string_functions.h"
 #include "capture/threads.h"
 #include "capture/unloading.h"
@@ -65,6 +67,7 @@ static void after_options(void)
    unloading_start();
    hooks_start();
    stack_calls_start();
+   kernel_accesses_subscribe(&(KernelListener){.written = stale_slots_note_kernel_write});
    string_functions_start();
    mappings_start();
    features_start();

@@ -325,6 +325,11 @@ void string_functions_keep_real(void)
    keeps_real = True;
 }
 
+void string_functions_note_read(Addr start, SizeT length)
+{
+   tell_listeners(read, start, length);
+}
+
 void string_functions_subscribe(const StringListener* listener)
 {
    UInt count = 0;

@@ -22,5 +22,8 @@ typedef struct {
    void (*copied)(GuestState* state, Addr to, Addr from, SizeT length);
 } StringListener;
 
+// For any other function that memlab runs in the program's place.
+void string_functions_note_read(Addr start, SizeT length);
+
 // Call it before the program is loaded. Without a listener, the functions make no test for one.
 void string_functions_subscribe(const StringListener* listener);

@@ -120,7 +120,6 @@ void threads_register(void (*on_first_thread)(void))
    VG_(track_stop_client_code)(on_paused);
    VG_(track_pre_deliver_signal)(on_signal);
    VG_(track_post_deliver_signal)(on_signal_returned);
-   VG_(track_post_mem_write)(stale_slots_note_kernel_write);
    VG_(track_new_mem_stack_signal)(on_signal_frame);
    VG_(track_die_mem_stack_signal)(on_signal_frame_gone);
 }

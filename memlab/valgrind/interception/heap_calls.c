@@ -10,6 +10,7 @@
 #include "capture/callees.h"
 #include "capture/stacks.h"
 #include "capture/stale_slots.h"
+#include "capture/string_functions.h"
 #include "capture/ticks.h"
 #include "errors/errors.h"
 #include "interception/interception.h"
@@ -247,6 +248,7 @@ static Addr copy_string(HeapCall* call)
       if (*(const HChar*)at == '\0')
          break;
    }
+   string_functions_note_read(call->text, length + (length < call->max_length));
    call->request.size = length + 1;
    Addr copy = blocks_allocate(&call->request, site_of(call, call->entry->callee));
    if (copy) {

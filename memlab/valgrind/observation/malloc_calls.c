@@ -41,6 +41,15 @@ static Bool* is_resizing; // by thread
 static Bool records_free_stacks;
 static Bool has_promised; // the program has asked what a request would get
 
+void (*malloc_calls_on_resizing_changed)(ThreadId tid);
+
+static void set_resizing(Bool value)
+{
+   is_resizing[running] = value;
+   if (UNLIKELY(malloc_calls_on_resizing_changed))
+      malloc_calls_on_resizing_changed(running);
+}
+
 static UWord argument(const WatchedCall* call, Int index, UWord otherwise)
 {
    return index == NO_ARGUMENT ? otherwise : call->arguments[index];
@@ -120,7 +129,7 @@ Bool malloc_calls_enter(WatchedCall* call, const WatchedCall* outer)
 void malloc_calls_leave(const WatchedCall* call)
 {
    open_calls[running] -= open_calls[running] > 0;
-   is_resizing[running] = False;
+   set_resizing(False);
 }
 
 static void on_allocated(const WatchedCall* call, UWord result)
@@ -159,7 +168,7 @@ static Bool on_resizing(WatchedCall* call, const WatchedCall* outer)
       if (UNLIKELY(blocks_before_release))
          blocks_before_release();
       old->resized_by = running;
-      is_resizing[running] = True;
+      set_resizing(True);
       call->notes[NOTE_IS_COUNTED] = True;
       n_open_reallocs++;
       call->notes[NOTE_KEPT_BYTES] = old->block.size + malloc_blocks_spare(start, old->block.site);
@@ -351,6 +360,11 @@ void malloc_calls_switch_thread(ThreadId tid)
 Bool malloc_calls_is_inside(ThreadId tid)
 {
    return open_calls[tid] > 0;
+}
+
+Bool malloc_calls_is_resizing(ThreadId tid)
+{
+   return is_resizing && is_resizing[tid];
 }
 
 Bool malloc_calls_any_is_resizing(void)

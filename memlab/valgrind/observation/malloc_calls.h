@@ -20,5 +20,10 @@ void malloc_calls_leave(const WatchedCall* call);
 // Whether the thread is in such a call.
 Bool malloc_calls_is_inside(ThreadId tid);
 
+// Whether the thread is in a realloc of a known block. A feature may set the second to hear when that
+// changes.
+Bool malloc_calls_is_resizing(ThreadId tid);
+extern void (*malloc_calls_on_resizing_changed)(ThreadId tid);
+
 // While a realloc runs, the block's contents may be where no leak search looks.
 Bool malloc_calls_any_is_resizing(void);

@@ -3,8 +3,8 @@
 
 #include "residency/faults.h"
 
+#include "capture/kernel_accesses.h"
 #include "capture/site_lookup.h"
-#include "capture/stale_slots.h"
 #include "platform/system.h"
 
 #include "pub_tool_aspacemgr.h"
@@ -99,9 +99,7 @@ void faults_touch_resident(ThreadId tid, Addr start, Addr end, PageState needed)
 
 static void on_written_by_kernel(CorePart part, ThreadId tid, Addr start, SizeT length)
 {
-   // Valgrind has room for one such function, and this one takes the place of that in threads.c.
-   stale_slots_note_kernel_write(part, tid, start, length);
-   if (length == 0 || (part != Vg_CoreSysCall && part != Vg_CoreSignal))
+   if (part != Vg_CoreSysCall && part != Vg_CoreSignal)
       return;
    for (UWord page = start / VKI_PAGE_SIZE; page <= (start + length - 1) / VKI_PAGE_SIZE; page++)
       if (faults_state_of(page * VKI_PAGE_SIZE) != PAGE_WRITABLE)
@@ -192,5 +190,5 @@ void faults_start(void)
 {
    heap_start(&ledger, &faults_heap, "faults");
    faults_touched_map = host_map(TOUCHED_MAP_SIZE);
-   VG_(track_post_mem_write)(on_written_by_kernel);
+   kernel_accesses_subscribe(&(KernelListener){.written = on_written_by_kernel});
 }

@@ -3,12 +3,12 @@
 
 #include "residency/kernel_touches.h"
 
+#include "capture/kernel_accesses.h"
 #include "residency/faults.h"
 
 #include "pub_tool_aspacehl.h"
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_threadstate.h"
-#include "pub_tool_tooliface.h"
 
 // These hold on every CPU that memlab supports.
 enum { ADVICE_DONT_FORK = 10, ADVICE_DO_FORK = 11, ADVICE_WIPE_ON_FORK = 18, ADVICE_KEEP_ON_FORK = 19 };
@@ -22,9 +22,9 @@ static RangeMap kept_from_children;
 static Bool locks_new_mappings;
 
 // A call may fail, read only a part, or like a write to /dev/null read nothing.
-static void on_offered_to_kernel(CorePart part, ThreadId tid, const HChar* what, Addr start, SizeT length)
+static void on_offered_to_kernel(ThreadId tid, Addr start, SizeT length)
 {
-   if (part != Vg_CoreSysCall || length == 0 || !VG_(am_is_valid_for_client)(start, length, VKI_PROT_READ))
+   if (!VG_(am_is_valid_for_client)(start, length, VKI_PROT_READ))
       return;
    Addr page = VG_PGROUNDDN(start);
    while (page < start + length && faults_state_of(page) != PAGE_ABSENT)
@@ -36,7 +36,7 @@ static void on_offered_to_kernel(CorePart part, ThreadId tid, const HChar* what,
 void kernel_touches_start(void)
 {
    offered = VG_(calloc)("memlab.offered", VG_N_THREADS, sizeof(Ranges));
-   VG_(track_pre_mem_read)(on_offered_to_kernel);
+   kernel_accesses_subscribe(&(KernelListener){.offered = on_offered_to_kernel});
 }
 
 static void take_advice(ThreadId tid, Addr start, Addr end, UWord advice)
