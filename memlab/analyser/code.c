@@ -43,7 +43,7 @@ Frames code_frames(Object* object, uint64_t address)
    Frames frames = {0};
    for (size_t i = scopes.count; i-- > 1;) {
       if (entry_tag(scopes.items[i]) == DW_TAG_inlined_subroutine) {
-         list_push(&frames, (Frame){name_of_function(scopes.items[i]), place});
+         list_push(&frames, (Frame){name_of_function(scopes.items[i]), place, entry_name(scopes.items[i])});
          place = entry_called_at(scopes.items[i]);
       }
    }

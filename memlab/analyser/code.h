@@ -8,6 +8,7 @@
 typedef struct {
    const char* function;
    Place place;
+   const char* short_name; // of an inlined one
 } Frame;
 
 typedef LIST(Frame) Frames;

@@ -81,6 +81,45 @@ static void answer_code(Object* object, const char* address)
    free(frames.items);
 }
 
+// All that a client without a reader of its own needs to name a frame.
+static void answer_names(Object* object, const char* address)
+{
+   const Symbol* symbol = object_symbol(object, STT_FUNC, number_in(address));
+   Frames frames = code_frames(object, number_in(address));
+   list_for_each (frame, &frames) {
+      bool has_symbol = symbol && frame == &frames.items[frames.count - 1];
+      start_row("frame");
+      put_text(has_symbol ? text_demangle(symbol->name) ?: symbol->name : frame->function);
+      put_place(frame->place);
+      put_text(has_symbol ? symbol->name : frame->short_name);
+      end_row();
+   }
+   free(frames.items);
+}
+
+static void answer_all_names(Object* object, const char* address)
+{
+   answer_names(object_in_full(object), address);
+}
+
+static void answer_symbol(Object* object, const char* address)
+{
+   const Symbol* symbol = object_symbol(object, STT_OBJECT, number_in(address));
+   start_row("symbol");
+   put_text(symbol ? symbol->name : NULL);
+   put_number(symbol ? symbol->start : 0);
+   put_number(symbol ? symbol->size : 0);
+   put_number(object_next_symbol(object, STT_OBJECT, number_in(address)));
+   end_row();
+}
+
+static void answer_demangled(const char* symbol)
+{
+   start_row("name");
+   put_text(text_demangle(symbol) ?: symbol);
+   end_row();
+}
+
 static void answer_variable(Object* object, int kind, uint64_t address)
 {
    const Symbol* symbol = object_symbol(object, kind, address);
@@ -227,7 +266,7 @@ static bool answer_about_object(const char* const* fields)
       void (*answer)(Object*, const char*);
    } questions[] = {{"status", answer_status}, {"code", answer_code}, {"data", answer_data},
       {"tls", answer_thread_data}, {"locals", answer_locals}, {"saved", answer_saved},
-      {"class", answer_class}};
+      {"class", answer_class}, {"names", answer_names}, {"all-names", answer_all_names}, {"symbol", answer_symbol}};
    for (size_t i = 0; i < COUNT_OF(questions); i++) {
       if (strcmp(fields[0], questions[i].name) == 0) {
          Object* object = objects_find(number_in(fields[1]));
@@ -248,8 +287,18 @@ static void obey(char* line)
       objects_add_debug_folder(fields[1]);
       return;
    }
+   if (strcmp(fields[0], "root") == 0) {
+      objects_set_root(fields[1]);
+      return;
+   }
+   if (strcmp(fields[0], "source") == 0) {
+      Object* object = objects_find(number_in(fields[1]));
+      if (object)
+         object->source = text_format("%s", fields[2]);
+      return;
+   }
    if (strcmp(fields[0], "object") == 0 || strcmp(fields[0], "runtime") == 0) {
-      objects_add(number_in(fields[1]), fields[2], fields[3])->was_searched =
+      objects_add(number_in(fields[1]), fields[2], fields[3])->is_runtime =
          strcmp(fields[0], "runtime") == 0;
       return;
    }
@@ -257,6 +306,8 @@ static void obey(char* line)
       answer_shape(shape_of_handle(fields[1]));
    else if (strcmp(fields[0], "slot") == 0)
       answer_slot(shape_of_handle(fields[1]), number_in(fields[2]));
+   else if (strcmp(fields[0], "demangle") == 0)
+      answer_demangled(fields[1]);
    else if (strcmp(fields[0], "traits") == 0)
       answer_traits(fields[2], fields[1]);
    else if (!answer_about_object(fields))

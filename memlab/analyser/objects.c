@@ -17,6 +17,12 @@ typedef LIST(const char*) Paths;
 
 Objects all_objects;
 static Paths debug_folders;
+static const char* root = "";
+
+void objects_set_root(const char* path)
+{
+   root = text_format("%s", path);
+}
 
 void objects_add_debug_folder(const char* path)
 {
@@ -150,6 +156,8 @@ static Paths paths_by_build_id(const char* build_id)
       add_by_build_id(&paths, *folder, build_id);
       add_by_build_id(&paths, text_format("%s/usr/lib/debug", *folder), build_id);
    }
+   if (*root)
+      add_by_build_id(&paths, text_format("%s/usr/lib/debug", root), build_id);
    add_by_build_id(&paths, "/usr/lib/debug", build_id);
    return paths;
 }
@@ -167,10 +175,12 @@ Elf* object_file(Object* object)
       return object->file;
    object->was_opened = true;
    Paths paths = {0};
-   list_push(&paths, object->path);
+   list_push(&paths, object->source ?: text_format("%s%s", root, object->path));
    // Without a build id, nothing shows that a file in another place is the same.
-   if (*object->build_id)
+   if (*object->build_id) {
+      list_push(&paths, object->path);
       add_in_debug_folders(&paths, object->path);
+   }
    for (size_t i = 0; i < paths.count && !object->file; i++) {
       Elf* file = elf_open(paths.items[i]);
       if (file && has_build_id(file, object->build_id)) {
@@ -201,9 +211,9 @@ static Elf* find_debug_file(Object* object, const char** found_path)
    const char* folder = dirname(text_format("%s", object->path));
    const char* linked = link ? text_format("%s/%s", folder, link) : text_format("%s.debug", object->path);
    Paths paths = paths_by_build_id(object->build_id);
-   list_push(&paths, linked);
-   list_push(&paths, (const char*)text_format("%s/.debug/%s", folder, path_file_name(linked)));
-   list_push(&paths, (const char*)text_format("/usr/lib/debug/%s", linked));
+   list_push(&paths, (const char*)text_format("%s%s", root, linked));
+   list_push(&paths, (const char*)text_format("%s%s/.debug/%s", root, folder, path_file_name(linked)));
+   list_push(&paths, (const char*)text_format("%s/usr/lib/debug/%s", root, linked));
    add_in_debug_folders(&paths, linked);
    add_in_debug_folders(&paths, object->path);
    Elf* found = NULL;
@@ -252,19 +262,33 @@ static bool attach_common_file(Dwarf* dwarf, const char* debug_path)
    return common;
 }
 
+static Elf* object_debug_file(Object* object)
+{
+   if (!object->was_searched)
+      object->debug_file = find_debug_file(object, &object->debug_path);
+   object->was_searched = true;
+   if (object->debug_file)
+      note_machine(object, object->debug_file);
+   return object->debug_file;
+}
+
 Dwarf* object_dwarf(Object* object)
 {
-   if (object->was_searched)
+   if (object->was_read || object->is_runtime)
       return object->dwarf;
-   object->was_searched = true;
-   const char* path;
-   object->debug_file = find_debug_file(object, &path);
-   if (!object->debug_file)
-      return NULL;
-   note_machine(object, object->debug_file);
-   Dwarf* dwarf = dwarf_begin_elf(object->debug_file, DWARF_C_READ, NULL);
-   object->dwarf = dwarf && attach_common_file(dwarf, path) ? dwarf : NULL;
+   object->was_read = true;
+   Dwarf* dwarf = object_debug_file(object) ? dwarf_begin_elf(object->debug_file, DWARF_C_READ, NULL) : NULL;
+   object->dwarf = dwarf && attach_common_file(dwarf, object->debug_path) ? dwarf : NULL;
    return object->dwarf;
+}
+
+Object* object_in_full(Object* object)
+{
+   if (object->is_runtime && !object->twin) {
+      object->twin = allocate(sizeof(Object));
+      *object->twin = (Object){object->number, object->path, object->build_id, object->source};
+   }
+   return object->twin ?: object;
 }
 
 static bool read_symbols(Object* object, Elf* file, const char* table)
@@ -287,7 +311,7 @@ static bool read_symbols(Object* object, Elf* file, const char* table)
    return true;
 }
 
-// Of several names for one place, the shortest sorts last, and is the one that is found.
+// Of several names for one place, the shortest without its version sorts last, and is the one that is found.
 static int compare_symbols(const void* left, const void* right)
 {
    const Symbol* a = left;
@@ -298,18 +322,18 @@ static int compare_symbols(const void* left, const void* right)
       return COMPARE(a->start, b->start);
    if (a->size != b->size)
       return COMPARE(a->size, b->size);
-   return strlen(a->name) != strlen(b->name) ? COMPARE(strlen(b->name), strlen(a->name))
-                                             : strcmp(b->name, a->name);
+   size_t a_length = strcspn(a->name, "@");
+   size_t b_length = strcspn(b->name, "@");
+   return a_length != b_length ? COMPARE(b_length, a_length) : strcmp(b->name, a->name);
 }
 
-const Symbol* object_symbol(Object* object, int kind, uint64_t address)
+// How many symbols are of an earlier kind, or start at or below the address.
+static size_t count_symbols_up_to(Object* object, int kind, uint64_t address)
 {
    if (!object->symbols.count) {
-      if (!read_symbols(object, object_file(object), ".symtab")) {
-         object_dwarf(object);
-         if (!read_symbols(object, object->debug_file, ".symtab"))
-            read_symbols(object, object->file, ".dynsym");
-      }
+      if (!read_symbols(object, object_file(object), ".symtab") &&
+         !read_symbols(object, object_debug_file(object), ".symtab"))
+         read_symbols(object, object->file, ".dynsym");
       list_push(&object->symbols, (Symbol){.name = ""});
       qsort(object->symbols.items, object->symbols.count, sizeof(Symbol), compare_symbols);
    }
@@ -322,6 +346,20 @@ const Symbol* object_symbol(Object* object, int kind, uint64_t address)
       else
          high = middle;
    }
+   return n_before;
+}
+
+uint64_t object_next_symbol(Object* object, int kind, uint64_t address)
+{
+   size_t next = count_symbols_up_to(object, kind, address);
+   return next < object->symbols.count && object->symbols.items[next].kind == kind
+      ? object->symbols.items[next].start
+      : 0;
+}
+
+const Symbol* object_symbol(Object* object, int kind, uint64_t address)
+{
+   size_t n_before = count_symbols_up_to(object, kind, address);
    const Symbol* symbol = n_before ? &object->symbols.items[n_before - 1] : NULL;
    return symbol && symbol->kind == kind && address - symbol->start < symbol->size ? symbol : NULL;
 }

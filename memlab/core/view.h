@@ -51,6 +51,8 @@ typedef struct View View;
 struct View {
    Ledger* ledger; // has the blocks' sites
    Symbols* symbols;
+   Bool has_rounded_sizes; // a block's size may be what the allocator gave, and not what was asked for
+   Bool lacks_memory;      // some of it could not be read, so a block with no pointer is only possibly lost
 
    // Blocks. Every id is below `n_ids`, and every block lies within `extent` bytes from `lowest`.
    BlockId n_ids;
@@ -74,6 +76,18 @@ struct View {
    void (*scan_registers)(const View* view, KeptVisitor visit, void* context);
    void (*scan_held)(const View* view, KeptVisitor visit, void* context);
 };
+
+// No allocator adds more than this when it rounds a size up.
+ALWAYS_INLINE SizeT most_rounding(SizeT size)
+{
+   return MAX_OF(size / 4, 5 * sizeof(UWord));
+}
+
+// Whether a block of this size may have been asked for with `wanted` bytes.
+ALWAYS_INLINE Bool view_size_may_be(const View* view, SizeT size, ULong wanted)
+{
+   return wanted <= size && size - wanted <= (view->has_rounded_sizes ? most_rounding(wanted) : 0);
+}
 
 // Most words are not pointers to the heap, and cost only this comparison.
 ALWAYS_INLINE Bool view_find(const View* view, Addr address, Block* block)

@@ -39,6 +39,8 @@ typedef struct Site {
    Bool is_truncated;
    Bool is_inherited; // from the parent, through fork
    Bool is_ignored;   // by --ignore-fn, so its blocks go to `ignored_twin`
+   // Nobody saw its blocks being allocated. Its frames only describe them, and their sizes may be rounded up.
+   Bool is_unrecorded;
    Amount at_peak;
    ULong bytes_at_massif_peak;
    ULong reallocs, realloc_copied;

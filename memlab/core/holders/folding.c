@@ -8,14 +8,11 @@
 // Beyond these limits, blocks join their holder's group.
 enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
 
-// In a vertex's entry, marks the number of its group. Before that, the entry is the number of its arrival.
-#define IS_PLACED (1U << 31)
-
 typedef struct {
    const HeapGraph* graph;
    const Origins* origins;
    Folded result;
-   UInt* family; // by type number: an earlier type of its family, or itself
+   UInt* family; // by type number: an earlier type of its family, or itself; later the family's identity
    UInt* entry;  // by vertex
    Sharers* sharers;
    // The values of these count from 1.
@@ -63,6 +60,23 @@ static void find_families(Folder* folder)
    pair_map_free(&holds);
    for (UInt type = 0; type < folder->origins->n_types; type++)
       folder->family[type] = family_of(folder, type);
+}
+
+// A family takes the identity of its oldest type. Where that is unknown, it takes the lowest.
+static void identify_families(Folder* folder)
+{
+   const Origins* origins = folder->origins;
+   UInt* identity = host_alloc((origins->n_types + 1) * sizeof(UInt));
+   vector_for_each (origin, &origins->list) {
+      const BlockType* type = origin->type;
+      UInt* known = &identity[folder->family[type->number]];
+      if (origins->is_used_once ? !*known || type->identity < *known
+                                : folder->family[type->number] == type->number)
+         *known = type->identity;
+   }
+   for (UInt type = 0; type < origins->n_types; type++)
+      folder->family[type] = identity[folder->family[type]];
+   host_free(identity);
 }
 
 static UInt group_for(Folder* folder, Group group)
@@ -269,6 +283,7 @@ Folded folding_run(HeapGraph* graph)
    Folder folder = {
       graph, origins, .family = host_alloc((origins->n_types + 1) * sizeof(UInt)), .entry = graph->origin};
    find_families(&folder);
+   identify_families(&folder);
    folder.result.routes = routes_find(graph, folder.family);
    place_vertices(&folder);
    note_root_pointers(&folder);

@@ -44,6 +44,9 @@ typedef struct {
    VECTOR(Reference) references;
 } Folded;
 
-// Overwrites the graph's table of origins.
+// In a vertex's entry, marks the number of its group. Before that, the entry is the number of its arrival.
+#define IS_PLACED (1U << 31)
+
+// Overwrites the graph's table of origins with those entries.
 Folded folding_run(HeapGraph* graph);
 void folding_free(Folded* folded, const HeapGraph* graph);

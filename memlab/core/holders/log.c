@@ -77,7 +77,7 @@ static void print_referrer(const HolderTree* tree, const HolderNode* node, UInt 
       return;
    indent(depth + 2);
    host_log("pointed at by %s block%s %s %s\n", GROUPED(source->own.blocks), plural(source->own.blocks),
-      source->type->class_name ? "of" : "from", source->label);
+      source->type->class_name || source->type->is_unrecorded ? "of" : "from", source->label);
 }
 
 // What the node retains through children that are not shown.
@@ -125,7 +125,7 @@ static void print_branch(const Outline* outline, UInt index, UInt depth)
    host_log("%s", node->is_folded ? "linked " : "");
    if (!node->type->class_name && depth == 1)
       host_log("block%s ", plural(node->own.blocks));
-   host_log("%s%s: %s", node->type->class_name ? "" : "from ", node->label,
+   host_log("%s%s: %s", node->type->class_name ? "" : node->type->is_unrecorded ? "in " : "from ", node->label,
       quantity_size_text(node->own.bytes).text);
    ULong behind = bytes_not_shown(outline, index);
    if (behind > outline->least / 2)

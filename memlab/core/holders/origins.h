@@ -5,13 +5,18 @@
 
 #include "core/holders/study.h"
 
+// Unrecorded blocks have a site for each size up to this. Bigger ones are mostly arrays that grow, and share one.
+enum { LARGEST_NAMED_SIZE = 2048 };
+
 // Blocks with one label, whatever the rest of their stacks. A type keeps its number in later analyses.
 typedef struct {
    UInt number;
+   UInt identity; // follows from the label, so another process gives it the same
    FrameId frame;
    const HChar* class_name; // or NULL
    const HChar* call;       // such as "accept (net.cpp:40)"
    const HChar* label;
+   Bool is_unrecorded; // `call` only tells the size, such as "64-byte blocks"
 } BlockType;
 
 // Blocks with one stack and one class.
@@ -31,10 +36,18 @@ typedef struct Origins {
    Shapes shapes;
    PairMap class_by_symbol_and_place;
    PairMap n_offsets_by_origin_and_source, is_counted_offset; // of the pointers that have no name
+
+   // The host may set these.
+   Bool is_used_once;     // the order of the types is then not the same from one checkpoint to the next
+   // If given, gets each block's node in the tree; or that of its nearest holder there; or else NO_NODE.
+   UShort* node_by_block;
 } Origins;
 
 // False if a programmer would rather hear of its caller, as with a function of the C or C++ library.
 Bool frame_is_telling(Symbols* symbols, const Frame* frame);
+
+// `class_name` may be NULL.
+const BlockType* origins_type(Origins* origins, Symbols* symbols, const Site* site, const HChar* class_name);
 
 // An index into the list of origins. The block must come from view_get.
 UInt origin_of(Study* study, const Block* block);

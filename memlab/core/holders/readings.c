@@ -8,6 +8,9 @@
 // A pointer that leads further into a block is more likely a cursor or an arena's than an object's own.
 enum { DEEPEST_OBJECT = 1024 };
 
+// glibc gives this much for any smaller request.
+enum { SMALLEST_CHUNK = 3 * sizeof(Addr) };
+
 // The table says how far before its pointer the whole object starts.
 static Reading by_virtual_table(Study* study, const Block* block, UWord depth)
 {
@@ -27,8 +30,10 @@ static Bool is_whole_number_of(SizeT size, UWord start, const Shape* shape)
 }
 
 // Another library may have a struct of the same tag, with or without debug information.
-static Bool is_from_its_object(const Study* study, const Shape* shape, const Origin* origin)
+static Bool is_from_its_object(const Study* study, const Shape* shape, const Origin* origin, SizeT size)
 {
+   if (shape->guessed_from && origin->site->is_unrecorded)
+      return view_size_may_be(study->view, size, shape->size);
    return !shape->guessed_from ||
       (origin->type->frame != NO_FRAME &&
          frame_at(study->symbols, origin->type->frame)->object == shape->guessed_from);
@@ -52,14 +57,16 @@ Reading reading_of(Study* study, const ShapeSlot* slot, const Block* block, cons
       if (reading.shape)
          return reading;
    }
-   if (!shape || shape->size > block->size - depth || !is_from_its_object(study, shape, origin))
+   if (!shape || shape->size > block->size - depth || !is_from_its_object(study, shape, origin, block->size))
       return (Reading){0};
    // The site's other blocks count too, so that an array of one element reads like the others. `new[]` may
    // put a count before the elements.
    const Site* site = origin->site;
-   Bool repeats = shape->may_repeat && site->family != FAMILY_NEW && depth <= 2 * sizeof(Addr) &&
-      site->max_size >= depth + 2 * shape->size && is_whole_number_of(block->size, depth, shape) &&
-      is_whole_number_of(site->max_size, depth, shape);
+   Bool has_room = site->is_unrecorded
+      ? block->size >= depth + 2 * shape->size && block->size > SMALLEST_CHUNK
+      : site->max_size >= depth + 2 * shape->size && is_whole_number_of(block->size, depth, shape) &&
+         is_whole_number_of(site->max_size, depth, shape);
+   Bool repeats = has_room && shape->may_repeat && site->family != FAMILY_NEW && depth <= 2 * sizeof(Addr);
    return (Reading){shape, depth, repeats};
 }
 
@@ -92,7 +99,8 @@ static void check_words(Addr start, const UWord* words, SizeT count, void* conte
          continue;
       view_get(check->study->view, target.id, &target);
       check->has_like |= target.site == check->site;
-      check->has_unlike |= !is_first && target.site != check->site;
+      // Without stacks, strings of two lengths have two sites.
+      check->has_unlike |= !is_first && target.site != check->site && !target.site->is_unrecorded;
       if (is_first) {
          check->site = target.site;
          check->offset = offset;

@@ -26,6 +26,8 @@ static const HChar* global_label(const View* view, const RootName* name)
 const HChar* keeper_label(const View* view, const Keeper* keeper)
 {
    Names* names = view->symbols->names;
+   if (!keeper->what && !keeper->thread)
+      return label_format(names, "threads that a fork left behind");
    if (!keeper->what)
       return label_format(names, "%s, which the fork left behind", thread_label(view, keeper->thread));
    return keeper->thread
@@ -58,6 +60,6 @@ const HChar* root_label(const View* view, const RootName* name)
    case HOLDER_FORKED:
       return keeper_label(view, &(Keeper){.what = name->symbol, .thread = name->thread});
    default:
-      return label_format(names, "nothing (lost)");
+      return label_format(names, view->lacks_memory ? "nothing that could be read" : "nothing (lost)");
    }
 }

@@ -274,6 +274,20 @@ static void name_nodes(Builder* builder)
    }
 }
 
+static void note_nodes_of_blocks(const Builder* builder, UShort* node_by_block)
+{
+   const HeapGraph* graph = builder->graph;
+   const Folded* folded = builder->folded;
+   for (UInt group = 0; group < folded->groups.count; group++) {
+      UInt parent = folded->groups.items[group].parent;
+      if (builder->node_of[group] == NO_NODE && parent != NO_NODE)
+         builder->node_of[group] = builder->node_of[parent];
+   }
+   for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++)
+      if (!heap_graph_root(graph, vertex))
+         node_by_block[graph->flow.subject_of[vertex]] = builder->node_of[graph->origin[vertex] & ~IS_PLACED];
+}
+
 HolderTree tree_make(const HeapGraph* graph, Folded* folded)
 {
    Builder builder = {graph, graph->study->view, folded,
@@ -288,6 +302,8 @@ HolderTree tree_make(const HeapGraph* graph, Folded* folded)
    add_stacks(&builder);
    add_referrers(&builder);
    name_nodes(&builder);
+   if (graph->study->origins->node_by_block)
+      note_nodes_of_blocks(&builder, graph->study->origins->node_by_block);
    host_free(builder.n_groups_of);
    host_free(builder.way_of);
    host_free(builder.ranks);

@@ -37,13 +37,12 @@ static Bool has_valid_start(
 }
 
 // The slots come first, and the control bytes end the block.
-static Bool is_rust_table(const InteriorPointer* interior, SizeT group)
+static Bool is_rust_table(const InteriorPointer* interior, SizeT n_slots, SizeT group)
 {
    const View* view = interior->view;
    Addr bytes = interior->block->start + interior->offset;
-   SizeT n_slots = interior->block->size - interior->offset - group;
-   if (interior->offset % group != 0 || n_slots == 0 || n_slots > interior->offset ||
-      (n_slots & (n_slots - 1)) ||
+   if (interior->offset % group != 0 ||
+      !view_size_may_be(view, interior->block->size, interior->offset + n_slots + group) ||
       !has_valid_start(view, bytes, n_slots, bytes + MAX_OF(n_slots, group), group, RUST_EMPTY, RUST_DELETED))
       return False;
    // A block of zeros passes every test above. A real table is never full, so it has an empty slot.
@@ -70,6 +69,9 @@ static Bool is_abseil_table(const InteriorPointer* interior)
 
 Bool control_bytes_explain(const InteriorPointer* interior)
 {
-   return is_rust_table(interior, 2UL * SMALL_GROUP) || is_rust_table(interior, SMALL_GROUP) ||
-      is_abseil_table(interior);
+   SizeT most = MIN_OF(interior->offset, interior->block->size - interior->offset);
+   for (SizeT n_slots = 1; n_slots <= most; n_slots *= 2)
+      if (is_rust_table(interior, n_slots, 2UL * SMALL_GROUP) || is_rust_table(interior, n_slots, SMALL_GROUP))
+         return True;
+   return is_abseil_table(interior);
 }

@@ -16,7 +16,8 @@ static Bool is_std_string(const InteriorPointer* interior)
    UWord capacity;
    return interior->offset == 3 * (SizeT)WORD && view_read(interior->view, block->start, &length) &&
       view_read(interior->view, block->start + WORD, &capacity) &&
-      capacity == block->size - interior->offset - 1 && length <= capacity;
+      capacity < block->size && length <= capacity &&
+      view_size_may_be(interior->view, block->size, interior->offset + capacity + 1);
 }
 
 // A 64-bit length before the data, as SQLite has.
@@ -32,7 +33,8 @@ static Bool is_length_64(const InteriorPointer* interior)
    for (SizeT i = 0; i < COUNT_OF(length.words); i++)
       if (!view_read(interior->view, block->start + i * WORD, &length.words[i]))
          return False;
-   return length.value == block->size - interior->offset;
+   return length.value < block->size &&
+      view_size_may_be(interior->view, block->size, interior->offset + length.value);
 }
 
 // new T[n] keeps n before the elements if they have a destructor.
@@ -41,7 +43,8 @@ static Bool is_new_array(const InteriorPointer* interior)
    const Block* block = interior->block;
    UWord count;
    return interior->offset == WORD && view_read(interior->view, block->start, &count) && count > 0 &&
-      (block->size - WORD) % count == 0;
+      view_size_may_be(interior->view, block->size, block->size - (block->size - WORD) % count) &&
+      (count <= block->size - WORD || block->size == WORD);
 }
 
 // A table of virtual functions lies in a file, and has pointers to code.
@@ -81,9 +84,10 @@ static Bool is_multiple_inheritance(const InteriorPointer* interior)
 
 // glibc's table of a thread's variables is an array of pairs of words, and the thread points at the second
 // pair. The first pair holds the number of pairs that follow the second, which is at least SURPLUS.
+enum { PAIR = 2 * WORD, SURPLUS = 14 };
+
 Bool heuristic_fits_table_of_tls(SizeT size, UWord first_word)
 {
-   enum { PAIR = 2 * WORD, SURPLUS = 14 };
    return size % PAIR == 0 && first_word >= SURPLUS && first_word == size / PAIR - 2;
 }
 
@@ -92,7 +96,8 @@ static Bool is_table_of_tls(const InteriorPointer* interior)
    const Block* block = interior->block;
    UWord count;
    return interior->offset == TLS_TABLE_OFFSET && view_read(interior->view, block->start, &count) &&
-      heuristic_fits_table_of_tls(block->size, count);
+      count >= SURPLUS && count < block->size &&
+      view_size_may_be(interior->view, block->size, (count + 2) * PAIR);
 }
 
 // Blocks are aligned, so a program can keep flags in a pointer's three or four low bits. An even offset of 8

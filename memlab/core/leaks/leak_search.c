@@ -42,6 +42,14 @@ ALWAYS_INLINE void count_marked(LeakSearch* search, const Marker* marker, const 
       search, block->site, block->size, kind, kind == LEAK_DEFINITE ? marker->led_bytes[block->id] : 0);
 }
 
+static void judge_unreached(Marker* marker, BlockId id)
+{
+   if (!marker->view->lacks_memory)
+      marker_lead_from(marker, id);
+   else if (!marker->marks[id])
+      marker->marks[id] = LEAK_POSSIBLE + 1;
+}
+
 static void judge_view(LeakSearch* search)
 {
    Marker marker = {search->view, NULL, search->heuristics, search->address_bits, search->marks,
@@ -51,7 +59,7 @@ static void judge_view(LeakSearch* search)
    BlockId n_unreached;
    BlockId* order = unreached_by_site(search, &n_unreached);
    for (BlockId i = 0; i < n_unreached; i++)
-      marker_lead_from(&marker, order[i]);
+      judge_unreached(&marker, order[i]);
    host_unmap(order, n_unreached * sizeof(BlockId));
    marker_finish(&marker);
 
@@ -100,6 +108,36 @@ void leak_search_run(LeakSearch* search, const View* view, UInt heuristics)
       judge_view(search);
 }
 
+// Shortens the way for the blocks in between, so that a long list takes linear time.
+static BlockId leader_of(LeakSearch* search, BlockId id)
+{
+   BlockId leader = id;
+   while (leak_search_kind(search, leader) == LEAK_INDIRECT)
+      leader = search->claimed_by[leader];
+   for (BlockId next; id != leader; id = next) {
+      next = search->claimed_by[id];
+      search->claimed_by[id] = leader;
+   }
+   return leader;
+}
+
+void leak_search_recount(LeakSearch* search)
+{
+   host_unmap(search->by_site, search->n_sites * sizeof(SiteVerdicts));
+   search->n_sites = search->view->ledger->sites.count;
+   search->by_site = host_map(search->n_sites * sizeof(SiteVerdicts));
+   for (BlockId id = 0; id < search->n_ids; id++) {
+      Block block;
+      Block leader;
+      if (!search->marks[id] || !view_get(search->view, id, &block))
+         continue;
+      count_block(search, block.site, block.size, leak_search_kind(search, id), 0);
+      if (leak_search_kind(search, id) == LEAK_INDIRECT &&
+         view_get(search->view, leader_of(search, id), &leader))
+         search->by_site[leader.site->id].led_bytes += block.size;
+   }
+}
+
 static void judge_overlay(LeakSearch* search, const Overlay* overlay)
 {
    SizeT n_ids = search->n_ids + overlay->blocks.count;
@@ -107,7 +145,7 @@ static void judge_overlay(LeakSearch* search, const Overlay* overlay)
       host_map(n_ids * sizeof(BlockId)), host_map(n_ids * sizeof(ULong))};
    marker_start_from_roots(&marker);
    for (BlockId id = search->n_ids; id < n_ids; id++)
-      marker_lead_from(&marker, id);
+      judge_unreached(&marker, id);
    marker_finish(&marker);
 
    for (BlockId id = search->n_ids; id < n_ids; id++) {

@@ -28,7 +28,11 @@ typedef struct {
 // Judges the view's blocks, in place of the earlier results. The view must last as long as these are used.
 void leak_search_run(LeakSearch* search, const View* view, UInt heuristics);
 
-// Right after that, judges the blocks of another heap and adds its sites to `by_site`. Each table is marked
+// Adds the verdicts up again after the host has given the blocks other sites. Afterwards `claimed_by` leads
+// straight to the leaders.
+void leak_search_recount(LeakSearch* search);
+
+// After either, judges the blocks of another heap and adds its sites to `by_site`. Each table is marked
 // afresh, so that following a pool never changes a verdict about malloc's blocks.
 void leak_search_add_table(LeakSearch* search, const BlockTable* table);
 

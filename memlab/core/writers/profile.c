@@ -87,30 +87,44 @@ static Bool has_own_peak(const Heap* heap)
    return heap->own_peak_stamp != 0 && heap->own_peak_stamp != heap->peak_stamp;
 }
 
+static void write_metric(Writer* writer, const Site* site, const HChar* key, ULong value)
+{
+   vector_for_each (field, &writer->additions->unmeasured)
+      if (site->heap == &writer->ledger->main_heap && text_equals(*field, key))
+         return;
+   json_count(&writer->json, key, value);
+}
+
+static void write_instructions(Writer* writer, const HChar* key, ULong count)
+{
+   if (!writer->additions->recorder)
+      json_number(&writer->json, key, count);
+}
+
 static void write_metrics(Writer* writer, Site* site)
 {
-   Json* json = &writer->json;
    site_settle(site);
-   json_count(json, "allocated", site->allocated.bytes);
-   json_count(json, "allocations", site->allocated.blocks);
-   json_count(json, "temporary", site->temporary);
-   json_count(json, "peak", site->at_peak.bytes);
-   json_count(json, "peak_blocks", site->at_peak.blocks);
+   write_metric(writer, site, "allocated", site->allocated.bytes);
+   write_metric(writer, site, "allocations", site->allocated.blocks);
+   write_metric(writer, site, "temporary", site->temporary);
+   write_metric(writer, site, "peak", site->at_peak.bytes);
+   write_metric(writer, site, "peak_blocks", site->at_peak.blocks);
    if (has_own_peak(site->heap) && !site->is_inherited) {
-      json_count(json, "own_peak", site->at_own_peak.bytes);
-      json_count(json, "own_peak_blocks", site->at_own_peak.blocks);
+      write_metric(writer, site, "own_peak", site->at_own_peak.bytes);
+      write_metric(writer, site, "own_peak_blocks", site->at_own_peak.blocks);
    }
-   json_count(json, "live", site->live.bytes);
-   json_count(json, "live_blocks", site->live.blocks);
-   json_count(json, "resident", writer->additions->resident[site->id]);
-   json_count(json, "min_size", site->min_size);
-   json_count(json, "max_size", site->max_size);
+   write_metric(writer, site, "live", site->live.bytes);
+   write_metric(writer, site, "live_blocks", site->live.blocks);
+   write_metric(writer, site, "resident", writer->additions->resident[site->id]);
+   write_metric(writer, site, "min_size", site->min_size);
+   write_metric(writer, site, "max_size", site->max_size);
    double block_time = site->block_time +
       (double)(Long)site->live.blocks *
          (double)(Long)(writer->ledger->clock.instructions - site->last_change);
-   json_count(json, "mean_lifetime", (Long)(block_time / (double)(Long)site->allocated.blocks));
-   json_count(json, "reallocs", site->reallocs);
-   json_count(json, "realloc_copied", site->realloc_copied);
+   if (!writer->additions->recorder)
+      write_metric(writer, site, "mean_lifetime", (Long)(block_time / (double)(Long)site->allocated.blocks));
+   write_metric(writer, site, "reallocs", site->reallocs);
+   write_metric(writer, site, "realloc_copied", site->realloc_copied);
 }
 
 static void write_stack(Writer* writer, Site* site)
@@ -124,6 +138,7 @@ static void write_stack(Writer* writer, Site* site)
    json_close(json, ']');
    json_string(json, "allocator", site->callee->name);
    json_flag(json, "truncated", is_truncated);
+   json_flag(json, "unrecorded", site->is_unrecorded);
    json_flag(json, "inherited", site->is_inherited);
    json_flag(json, "ignored", site->heap == &writer->ledger->ignored_heap);
    if (site->heap != &writer->ledger->ignored_heap)
@@ -189,7 +204,7 @@ static void write_point(Writer* writer, const Snapshot* snapshot)
    Json* json = &writer->json;
    json_open(json, NULL, '{');
    json_number(json, "ms", snapshot->state.time[TIME_MS]);
-   json_number(json, "instructions", snapshot->state.time[TIME_INSTRUCTIONS]);
+   write_instructions(writer, "instructions", snapshot->state.time[TIME_INSTRUCTIONS]);
    json_number(json, "live", snapshot->state.live.bytes);
    json_number(json, "live_blocks", snapshot->state.live.blocks);
    json_flag(json, "peak", snapshot->is_peak);
@@ -208,6 +223,16 @@ static void write_point(Writer* writer, const Snapshot* snapshot)
    json_close(json, '}');
 }
 
+static void write_field_names(Json* json, const HChar* key, const Texts* fields)
+{
+   if (fields->count == 0)
+      return;
+   json_open(json, key, '[');
+   vector_for_each (field, fields)
+      json_string(json, NULL, *field);
+   json_close(json, ']');
+}
+
 static void write_heap(Writer* writer, Heap* heap)
 {
    Json* json = &writer->json;
@@ -216,7 +241,12 @@ static void write_heap(Writer* writer, Heap* heap)
    json_boolean(json, "observed", heap != &writer->ledger->main_heap || writer->additions->saw_main_heap);
    json_boolean(json, "leak_checked", loss_records_cover(writer->contents->records, writer->ledger, heap));
    json_number(json, "peak_ms", heap->peak.time[TIME_MS]);
-   json_number(json, "peak_instructions", heap->peak.time[TIME_INSTRUCTIONS]);
+   write_instructions(writer, "peak_instructions", heap->peak.time[TIME_INSTRUCTIONS]);
+   if (heap == &writer->ledger->main_heap) {
+      json_count(json, "sample_bytes", writer->additions->sample_bytes);
+      write_field_names(json, "estimated", &writer->additions->estimated);
+      write_field_names(json, "unmeasured", &writer->additions->unmeasured);
+   }
    write_stacks(writer, heap);
    write_sizes(json, heap);
    write_threads(json, writer->ledger, heap);
@@ -241,6 +271,29 @@ void profile_write_frame(Json* json, const Frame* frame)
    json_string(json, "object", frame->object);
    json_flag(json, "inlined", frame->is_inlined);
    json_close(json, '}');
+}
+
+void profile_write_rss_fields(Json* json, const Rss* rss)
+{
+   enum { STACKS_IN_PROFILE = 100 };
+   static const HChar* const keys[N_RSS_PARTS] = {"live", "allocator", "mappings", "stacks", "files"};
+   json_number(json, "total", rss->total);
+   for (RssPart part = 0; part < N_RSS_PARTS; part++)
+      json_number(json, keys[part], rss->parts[part]);
+   json_number(json, "pinned", rss->pinned);
+   json_number(json, "page_size", rss->page_size);
+   json_open(json, "pinning", '[');
+   for (SizeT i = 0; i < MIN_OF(rss->pinning.count, STACKS_IN_PROFILE); i++) {
+      const Pinning* pinning = &rss->pinning.items[i];
+      if (profile_stack_index(pinning->site) < 0)
+         continue;
+      json_open(json, NULL, '{');
+      json_number(json, "stack", profile_stack_index(pinning->site));
+      json_number(json, "pages", pinning->pages);
+      json_number(json, "pinned", pinning->pinned);
+      json_close(json, '}');
+   }
+   json_close(json, ']');
 }
 
 static void write_frames(Json* json, const Symbols* symbols)
@@ -280,10 +333,11 @@ void profile_write(
    json_string(json, "format", "memlab");
    json_number(json, "version", PROFILE_VERSION);
    json_string(json, "creator", recording->process->creator);
+   json_string(json, "recorder", additions->recorder);
    profile_write_process(json, recording->process);
    write_ending(json, &contents->ending);
    json_number(json, "elapsed_ms", clock_read_ms(&ledger->clock));
-   json_number(json, "instructions", ledger->clock.instructions);
+   write_instructions(&writer, "instructions", ledger->clock.instructions);
    json_number(json, "depth", recording->symbols->style.depth);
 
    json_open(json, "heaps", '[');

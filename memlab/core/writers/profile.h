@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/accounts/census.h"
 #include "core/leaks/loss_records.h"
 #include "core/writers/json.h"
 #include "core/writers/recording.h"
@@ -21,6 +22,11 @@ typedef struct {
    // These write more fields of a heap, and of the whole profile. They may resolve more frames.
    void (*write_heap_fields)(Json* json, const Heap* heap);
    void (*write_fields)(Json* json, const ProfileContents* contents);
+
+   // These are for the hosts without Valgrind, which count no instructions.
+   const HChar* recorder;
+   ULong sample_bytes;          // of the main heap
+   Texts estimated, unmeasured; // the fields of its stacks that are
 } ProfileAdditions;
 
 void profile_write(
@@ -31,6 +37,9 @@ static inline Int profile_stack_index(const Site* site)
 {
    return (Int)site->place_in_profile - 1;
 }
+
+// The contents of the field "rss".
+void profile_write_rss_fields(Json* json, const Rss* rss);
 
 // The event log has these two as well.
 void profile_write_process(Json* json, const Process* process);

@@ -29,6 +29,8 @@ typedef struct {
    ULong offset;       // in that file
    const UChar* bytes; // where the contents are in our own address space. Read only pages that are at hand
    UChar* pages;       // the flags of each page, or NULL if no page has any
+   // Where its file can be opened; or NULL for the image's root and `path`; or empty if the right file is gone.
+   const HChar* file;
 } Region;
 
 enum { MAX_REGISTERS = 33 };
@@ -40,6 +42,7 @@ typedef struct {
    UWord registers[MAX_REGISTERS]; // by their numbers in DWARF
    Addr ip, sp, thread_pointer;
    VECTOR(UWord) vectors; // the words of its vector registers
+   Addr signal_stack;     // the one that sigaltstack has set, if known
 } ImageThread;
 
 typedef struct {

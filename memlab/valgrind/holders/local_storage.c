@@ -85,13 +85,13 @@ Range local_storage_of_executable(Addr thread_pointer)
    return (Range){start, start + executable_size};
 }
 
-const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start)
+const HChar* local_storage_symbol(Addr offset, Addr* start)
 {
-   Addr base = local_storage_of_executable(thread_pointer).start;
    vector_for_each (variable, &variables) {
-      *start = base + variable->offset;
-      if (address - *start < variable->size)
+      if (offset - variable->offset < variable->size) {
+         *start = variable->offset;
          return variable->name;
+      }
    }
    return NULL;
 }

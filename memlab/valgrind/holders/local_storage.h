@@ -14,8 +14,8 @@ void local_storage_prepare(void);
 // At least the size of the variables that lie next to the thread pointer.
 SizeT local_storage_size(void);
 
-// The interned, mangled name of the executable's variable at the address, and where it starts; or NULL.
-const HChar* local_storage_symbol(Addr thread_pointer, Addr address, Addr* start);
+// The interned, mangled name of the executable's variable at the offset, and where it starts; or NULL.
+const HChar* local_storage_symbol(Addr offset, Addr* start);
 
 // Where the executable's variables are.
 Range local_storage_of_executable(Addr thread_pointer);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Which memory belongs to which thread.
+// Describes the program's threads to the core.
 
 #include "holders/thread_memory.h"
 
 #include "capture/threads.h"
-#include "core/holders/origins.h"
+#include "holders/data_symbols.h"
 #include "holders/local_storage.h"
 #include "platform/tls.h"
 
-#include "pub_tool_aspacemgr.h"
 #include "pub_tool_debuginfo.h"
 #include "pub_tool_machine.h"
 #include "pub_tool_stacktrace.h"
@@ -63,76 +62,31 @@ void thread_memory_note_ended(ThreadId tid)
    look_at(tid, ends[tid].last_view);
 }
 
-static void add_part(ThreadMemory* memory, Addr start, Addr end, ThreadPart part)
-{
-   if (start >= end)
-      return;
-   range_map_set(&memory->ranges, start, end, memory->parts.count);
-   vector_push(&memory->parts, part);
-}
-
-// The function that has the frame, and not one that was inlined into it. What the libraries' frames have is
-// mostly their callers' registers, so those go to `*own`: the nearest of the program's own functions so far.
-static FrameId owner_of_frame(Addr ip, FrameId* own)
-{
-   for (FrameId id = all_symbols.resolve(&all_symbols, VG_(current_DiEpoch)().n, ip);; id++) {
-      if (frame_is_telling(&all_symbols, &all_symbols.frames.items[id]))
-         *own = id;
-      if (!all_symbols.frames.items[id].is_inlined)
-         return *own == NO_FRAME ? id : *own;
-   }
-}
-
 static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view)
 {
-   Addr outermost = view->sps[view->n_frames - 1];
-   Bool is_on_own_stack = outermost >= view->stack_start && outermost < view->stack_end;
-   add_part(memory, is_on_own_stack ? outermost : view->stack_start, view->stack_end, (ThreadPart){number});
-   FrameId own = NO_FRAME;
-   SizeT first = memory->frames.count;
-   memory->frames.count += view->n_frames - 1;
-   vector_reserve(&memory->frames, memory->frames.count);
-   Bool has_names = False;
-   for (UInt i = view->n_frames - 1; i-- > 0;) {
-      const Binary* binary = binary_of(VG_(find_DebugInfo)(VG_(current_DiEpoch)(), view->ips[i]));
-      has_names |= binary_has_debug_information(&all_symbols, binary);
-      memory->frames.items[first + i] =
-         (StackFrame){view->ips[i], view->sps[i], view->fps[i], view->sps[i + 1], binary,
-            owner_of_frame(view->ips[i], &own), number, i == 0, i + 2 == view->n_frames, has_names};
-      Addr start = view->sps[i] - (i == 0 ? VG_STACK_REDZONE_SZB : 0);
-      // A signal handler's frames may be on another stack.
-      if (VG_(am_find_nsegment)(view->sps[i]) ==
-             VG_(am_find_nsegment)(view->sps[i + 1]) ||
-                (start >= view->stack_start && view->sps[i + 1] <= view->stack_end))
-         add_part(memory, start, view->sps[i + 1], (ThreadPart){number, .frame = first + i + 1});
-   }
-   if (view->thread_pointer) {
-      Range storage = cpu_local_storage(view->thread_pointer, local_storage_size());
-      // The size errs on the high side, and a thread's stack lies just below.
-      if (outermost > storage.start && outermost < view->thread_pointer)
-         storage.start = outermost;
-      add_part(memory, storage.start, storage.end, (ThreadPart){number, True, view->thread_pointer});
-   }
+   static StackFrame frames[MAX_FRAMES];
+   DiEpoch epoch = VG_(current_DiEpoch)();
+   for (UInt i = 0; i < view->n_frames; i++)
+      frames[i] = (StackFrame){view->ips[i], view->sps[i], view->fps[i],
+         i + 1 < view->n_frames ? view->sps[i + 1] : 0, binary_of(VG_(find_DebugInfo)(epoch, view->ips[i]))};
+   Range storage = view->thread_pointer ? cpu_local_storage(view->thread_pointer, local_storage_size()) : (Range){0};
+   Range own = local_storage_of_executable(view->thread_pointer);
+   thread_memory_add(memory,
+      &(ThreadSketch){number, epoch.n, view->stack_start, view->stack_end, VG_STACK_REDZONE_SZB, frames,
+         view->n_frames, storage.start, storage.end, view->thread_pointer,
+         binary_of(data_symbols_executable()), own.start, own.end});
 }
 
-ThreadMemory thread_memory_find(void)
+void thread_memory_add_all(ThreadMemory* memory)
 {
-   ThreadMemory memory = {{0}};
    for (ThreadId tid = 1; tid < VG_N_THREADS; tid++) {
       static ThreadView view;
       if (thread_of(tid)->is_alive) {
          look_at(tid, &view);
-         add_thread(&memory, thread_of(tid)->number, &view);
+         add_thread(memory, thread_of(tid)->number, &view);
       } else if (ends[tid].last_view) {
-         add_thread(&memory, thread_of(tid)->number, ends[tid].last_view);
+         add_thread(memory, thread_of(tid)->number, ends[tid].last_view);
       }
    }
-   return memory;
-}
-
-void thread_memory_free(ThreadMemory* memory)
-{
-   range_map_free(&memory->ranges);
-   vector_free(&memory->parts);
-   vector_free(&memory->frames);
+   thread_memory_finish(memory);
 }

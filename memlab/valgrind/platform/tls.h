@@ -22,11 +22,3 @@ typedef struct {
 #else
 #error "memlab does not know this CPU's thread-local storage"
 #endif
-
-static inline Bool cpu_is_kept_across_calls(UInt number)
-{
-   for (UInt i = 0; i < COUNT_OF(cpu_kept_registers); i++)
-      if (cpu_kept_registers[i].number == number)
-         return True;
-   return False;
-}

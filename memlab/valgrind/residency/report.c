@@ -9,40 +9,23 @@
 
 #include "pub_tool_vki.h"
 
-enum { STACKS_IN_PROFILE = 100, STACKS_IN_LOG = 3 };
+enum { STACKS_IN_LOG = 3 };
 
 // The log leaves out a stack that accounts for less than this part of the whole.
 enum { NOTABLE_PART = 50 };
 
-static const struct {
-   const HChar* key;
-   const HChar* label;
-} parts[N_RSS_PARTS] = {
-   [RSS_LIVE] = {"live", "live blocks"},
-   [RSS_ALLOCATOR] = {"allocator", "held by allocator"},
-   [RSS_MAPPINGS] = {"mappings", "other mappings"},
-   [RSS_STACKS] = {"stacks", "stacks"},
-   [RSS_FILES] = {"files", "files"},
+static const HChar* const labels[N_RSS_PARTS] = {
+   [RSS_LIVE] = "live blocks",
+   [RSS_ALLOCATOR] = "held by allocator",
+   [RSS_MAPPINGS] = "other mappings",
+   [RSS_STACKS] = "stacks",
+   [RSS_FILES] = "files",
 };
 
 void report_write_rss(Json* json, const Rss* rss)
 {
    json_open(json, "rss", '{');
-   json_number(json, "total", rss->total);
-   for (RssPart part = 0; part < N_RSS_PARTS; part++)
-      json_number(json, parts[part].key, rss->parts[part]);
-   json_number(json, "pinned", rss->pinned);
-   json_number(json, "page_size", VKI_PAGE_SIZE);
-   json_open(json, "pinning", '[');
-   for (SizeT i = 0; i < MIN_OF(rss->pinning.count, STACKS_IN_PROFILE); i++) {
-      const Pinning* pinning = &rss->pinning.items[i];
-      json_open(json, NULL, '{');
-      json_number(json, "stack", profile_stack_index(pinning->site));
-      json_number(json, "pages", pinning->pages);
-      json_number(json, "pinned", pinning->pinned);
-      json_close(json, '}');
-   }
-   json_close(json, ']');
+   profile_write_rss_fields(json, rss);
    json_close(json, '}');
 }
 
@@ -56,7 +39,7 @@ void report_print_rss(const Rss* rss)
 {
    VG_(umsg)("RESIDENT MEMORY: %'llu bytes at exit, without Valgrind's\n", rss->total);
    for (RssPart part = 0; part < N_RSS_PARTS; part++) {
-      VG_(umsg)("%20s: %'llu bytes", parts[part].label, rss->parts[part]);
+      VG_(umsg)("%20s: %'llu bytes", labels[part], rss->parts[part]);
       if (part == RSS_ALLOCATOR && rss->pinned > 0)
          VG_(umsg)(", of which %'llu are pinned", rss->pinned);
       VG_(umsg)("\n");

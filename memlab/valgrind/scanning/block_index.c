@@ -5,8 +5,6 @@
 
 #include "heap/accounts.h"
 
-#include "pub_tool_vki.h"
-
 BlockIndex block_index;
 
 static void number_slots(void)
@@ -47,19 +45,11 @@ static UInt innermost(UInt count, Addr address)
    return count;
 }
 
-// From 1, as a key cannot be 0.
-static UWord page_number(Addr address)
-{
-   return address / VKI_PAGE_SIZE + 1;
-}
-
 static void add_custom(Addr start, SizeT size, Site* site)
 {
    UInt enclosing = innermost(block_index.custom.count, start);
    vector_push(&block_index.custom, (IndexedCustomBlock){start, size, site, enclosing});
-   if (block_index.custom.count == 1 ||
-      page_number(start) != page_number(block_index.custom.items[block_index.custom.count - 2].start))
-      *word_map_slot(&block_index.first_custom_in_page, page_number(start)) = block_index.custom.count;
+   address_index_add(&block_index.custom_index, start);
    block_index.custom_start = block_index.custom.items[0].start;
    block_index.custom_end = MAX_OF(block_index.custom_end, start + MAX_OF(size, 1));
    block_index.n_ids++;
@@ -119,31 +109,19 @@ void block_index_build(void)
    vector_free(&block_index.slabs);
    vector_free(&block_index.slab_of_page);
    vector_free(&block_index.custom);
-   word_map_free(&block_index.first_custom_in_page);
+   address_index_free(&block_index.custom_index);
    word_map_free(&block_index.carved);
    block_index = (BlockIndex){0};
    number_slots();
    number_custom_blocks();
+   address_index_finish(&block_index.custom_index);
 }
 
 Bool block_index_find_custom(Addr address, Block* block)
 {
-   // A search among millions of blocks would miss the cache at every step, so it starts from the page.
-   UInt first = word_map_get(&block_index.first_custom_in_page, page_number(address));
-   UInt n_at_or_below = first ? first - 1 : 0;
-   UInt high = first ? first : block_index.custom.count;
-   for (UInt step = 4; high < block_index.custom.count && block_index.custom.items[high].start <= address;
-        step *= 2) {
-      n_at_or_below = high;
-      high = MIN_OF(high + step, block_index.custom.count);
-   }
-   while (n_at_or_below < high) {
-      UInt middle = n_at_or_below + (high - n_at_or_below) / 2;
-      if (block_index.custom.items[middle].start <= address)
-         n_at_or_below = middle + 1;
-      else
-         high = middle;
-   }
+   UInt n_at_or_below = address_index_count_before(&block_index.custom_index, address);
+   while (n_at_or_below < block_index.custom.count && block_index.custom.items[n_at_or_below].start <= address)
+      n_at_or_below++;
    UInt found = innermost(n_at_or_below, address);
    if (found)
       *block = block_index_custom_block(found - 1);

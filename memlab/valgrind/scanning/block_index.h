@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/support/word_map.h"
+#include "core/accounts/address_index.h"
 #include "core/view.h"
 #include "heap/allocator.h"
 #include "heap/pools.h"
@@ -26,7 +26,7 @@ typedef struct {
    VECTOR(UInt) slab_of_page; // the slab that has the first id of each page of ids
    Slab* latest_slab;         // where the last look-up by id ended. The next mostly ends there too
    VECTOR(IndexedCustomBlock) custom;
-   WordMap first_custom_in_page; // by the number of the page in which they start: its index, plus 1
+   AddressIndex custom_index;
    Addr custom_start, custom_end;
    WordMap carved;    // heap blocks that hold custom blocks. As in memcheck, only the inner ones count
    Block overlap;     // a custom block that overlaps another in a way that no pool allows, if it has a site

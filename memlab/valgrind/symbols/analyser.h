@@ -3,10 +3,10 @@
 
 #pragma once
 
+#include "core/stacks/connection.h"
 #include "platform/host.h"
 
-// Tells every run of the analyser about an object. Without `has_own_types`, it reads no debug information.
-void analyser_add_object(UInt number, const HChar* build_id, const HChar* path, Bool has_own_types);
+extern Connection analyser_connection;
 
 // Sends a line. Gives the rows of the answer, which last until the next one; or NULL.
 HChar* analyser_exchange(const HChar* request);

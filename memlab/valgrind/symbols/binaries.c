@@ -3,17 +3,15 @@
 
 #include "symbols/binaries.h"
 
+#include "core/stacks/binaries.h"
 #include "symbols/elf_file.h"
 #include "symbols/analyser.h"
 #include "platform/names.h"
 
-#include "pub_tool_seqmatch.h"
-
 enum { LONGEST_BUILD_ID = 64 };
 
 static WordMap by_object; // the core reuses the memory of an object that it has not kept
-static PairMap by_file_and_bias;
-static PairMap file_by_path_and_build; // counted from 1
+static BinaryIndex known;
 
 static const HChar* read_build_id(const DebugInfo* object)
 {
@@ -35,34 +33,19 @@ static const HChar* read_build_id(const DebugInfo* object)
 
 static Bool is_runtime(const DebugInfo* object)
 {
-   static const HChar* const names[] = {"libc.so*", "ld-*.so*", "libm.so*", "libdl.so*", "libpthread.so*",
-      "libgcc_s.so*", "libstdc++.so*", "libc++.so*", "libc++abi.so*"};
-   for (UInt i = 0; i < COUNT_OF(names); i++)
-      if (VG_(string_match)(names[i], VG_(DebugInfo_get_soname)(object)))
-         return True;
-   return VG_(strstr)(VG_(DebugInfo_get_filename)(object), "/vgpreload_") != NULL;
+   return binary_name_is_of_runtime(VG_(DebugInfo_get_soname)(object)) ||
+      VG_(strstr)(VG_(DebugInfo_get_filename)(object), "/vgpreload_") != NULL;
 }
 
 void binaries_add(const DebugInfo* object)
 {
    Addr code = VG_(DebugInfo_get_text_avma)(object);
-   Binary binary = {all_symbols.binaries.count,
+   Binary binary = {0,
       name_intern(VG_(DebugInfo_get_filename)(object)), read_build_id(object),
          VG_(DebugInfo_get_text_bias)(object), code,
             code + VG_(DebugInfo_get_text_size)(object), .is_runtime = is_runtime(object)};
-   UWord* file = pair_map_slot(&file_by_path_and_build, (UWord)binary.path, (UWord)binary.build_id);
-   if (!*file) {
-      *file = binary.number + 1;
-      analyser_add_object(binary.number, binary.build_id, binary.path, !binary.is_runtime);
-   }
-   binary.file = *file - 1;
-   Binary** known = (Binary**)pair_map_slot(&by_file_and_bias, binary.file, binary.bias);
-   if (!*known) {
-      *known = VG_(perm_malloc)(sizeof(Binary), sizeof(Addr));
-      **known = binary;
-      vector_push(&all_symbols.binaries, *known);
-   }
-   *word_map_slot(&by_object, (UWord)object) = (UWord)*known;
+   *word_map_slot(&by_object, (UWord)object) =
+      (UWord)binaries_enter(&known, &all_symbols, &analyser_connection, binary);
 }
 
 const Binary* binary_of(const DebugInfo* object)

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finds where an address belongs in a sorted list of blocks.
+
+#include "core/accounts/address_index.h"
+
+static void fill_steps(AddressIndex* index, UInt end)
+{
+   while (index->zones.count > 0 && index->n_filled < end)
+      index->zones.items[index->zones.count - 1].n_before[index->n_filled++] = index->count;
+}
+
+void address_index_finish(AddressIndex* index)
+{
+   fill_steps(index, STEPS_IN_ZONE);
+}
+
+void address_index_add(AddressIndex* index, Addr start)
+{
+   UWord number = start >> ZONE_SHIFT;
+   if (index->zones.count == 0 || index->zones.items[index->zones.count - 1].number != number) {
+      address_index_finish(index);
+      Zone zone = {number, host_alloc(STEPS_IN_ZONE * sizeof(UInt))};
+      vector_push(&index->zones, zone);
+      *word_map_slot(&index->steps_by_zone, number + 1) = (UWord)zone.n_before;
+      index->n_filled = 0;
+   }
+   fill_steps(index, (start >> STEP_SHIFT) % STEPS_IN_ZONE + 1);
+   index->count++;
+}
+
+UInt address_index_count_before_zone(const AddressIndex* index, UWord number)
+{
+   SizeT n_below = 0;
+   for (SizeT high = index->zones.count; n_below < high;) {
+      SizeT middle = n_below + (high - n_below) / 2;
+      if (index->zones.items[middle].number < number)
+         n_below = middle + 1;
+      else
+         high = middle;
+   }
+   return n_below < index->zones.count ? index->zones.items[n_below].n_before[0] : index->count;
+}
+
+void address_index_free(AddressIndex* index)
+{
+   vector_for_each (zone, &index->zones)
+      host_free(zone->n_before);
+   vector_free(&index->zones);
+   word_map_free(&index->steps_by_zone);
+   *index = (AddressIndex){0};
+}
