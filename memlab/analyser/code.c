@@ -201,3 +201,16 @@ Locals code_locals(Object* object, uint64_t address)
    free(scopes.items);
    return finder.locals;
 }
+
+Scope code_scope(Object* object, uint64_t address)
+{
+   Place place;
+   Entries scopes = scopes_at(object, address, &place);
+   Scope scope = {scopes.count ? scopes.items[0] : (Entry){0}};
+   list_for_each (block, &scopes)
+      entry_for_each_child (child, *block)
+         if (entry_tag(child) == DW_TAG_variable || entry_tag(child) == DW_TAG_formal_parameter)
+            list_push(&scope.variables, child);
+   free(scopes.items);
+   return scope;
+}

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "analyser/entries.h"
+#include "analyser/index.h"
 
 typedef struct {
    const char* function;
@@ -37,6 +37,14 @@ typedef LIST(Local) Locals;
 
 // Those in scope, from the outermost function and block inwards.
 Locals code_locals(Object* object, uint64_t address);
+
+// What the source has at an address, whether or not the compiler kept it anywhere.
+typedef struct {
+   Entry function; // the outermost one
+   Entries variables;
+} Scope;
+
+Scope code_scope(Object* object, uint64_t address);
 
 // A register of the caller that the function has not left alone.
 typedef struct {

@@ -173,6 +173,23 @@ static void answer_locals(Object* object, const char* address)
    free(locals.items);
 }
 
+static void answer_scope(Object* object, const char* address)
+{
+   Scope scope = code_scope(object, number_in(address));
+   if (!scope.function.object)
+      return;
+   start_row("result");
+   put_number(type_size(entry_type(scope.function)));
+   end_row();
+   list_for_each (variable, &scope.variables) {
+      start_row(entry_tag(*variable) == DW_TAG_variable ? "name" : "parameter");
+      put_text(entry_name(*variable));
+      put_place(entry_declared_at(*variable));
+      end_row();
+   }
+   free(scope.variables.items);
+}
+
 static void answer_saved(Object* object, const char* address)
 {
    SavedRegisters registers = {0};
@@ -266,7 +283,8 @@ static bool answer_about_object(const char* const* fields)
       void (*answer)(Object*, const char*);
    } questions[] = {{"status", answer_status}, {"code", answer_code}, {"data", answer_data},
       {"tls", answer_thread_data}, {"locals", answer_locals}, {"saved", answer_saved},
-      {"class", answer_class}, {"names", answer_names}, {"all-names", answer_all_names}, {"symbol", answer_symbol}};
+      {"scope", answer_scope}, {"class", answer_class}, {"names", answer_names},
+      {"all-names", answer_all_names}, {"symbol", answer_symbol}};
    for (size_t i = 0; i < COUNT_OF(questions); i++) {
       if (strcmp(fields[0], questions[i].name) == 0) {
          Object* object = objects_find(number_in(fields[1]));
@@ -298,8 +316,7 @@ static void obey(char* line)
       return;
    }
    if (strcmp(fields[0], "object") == 0 || strcmp(fields[0], "runtime") == 0) {
-      objects_add(number_in(fields[1]), fields[2], fields[3])->is_runtime =
-         strcmp(fields[0], "runtime") == 0;
+      objects_add(number_in(fields[1]), fields[2], fields[3])->is_runtime = strcmp(fields[0], "runtime") == 0;
       return;
    }
    if (strcmp(fields[0], "shape") == 0)

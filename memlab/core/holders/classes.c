@@ -125,6 +125,12 @@ const Class* class_of_word(Study* study, UWord word)
    return known == NOT_A_CLASS ? NULL : (const Class*)known;
 }
 
+const HChar* class_known_by_word(const WordMap* class_by_word, UWord word)
+{
+   UWord known = word ? word_map_get(class_by_word, word) : 0;
+   return known > NOT_A_CLASS ? ((const Class*)known)->name : NULL;
+}
+
 Bool class_is_reference_count(const HChar* name)
 {
    static const HChar* const marks[] = {"make_shared<", "_Sp_counted_", "__shared_ptr_pointer<"};

@@ -24,5 +24,8 @@ static inline const HChar* class_of_first_word(Study* study, UWord word)
    return class ? class->name : NULL;
 }
 
+// The same after the analysis, for a word that it has seen.
+const HChar* class_known_by_word(const WordMap* class_by_word, UWord word);
+
 // Whether it is the name of a shared_ptr's control block. It may be NULL.
 Bool class_is_reference_count(const HChar* name);

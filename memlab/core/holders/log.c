@@ -125,8 +125,11 @@ static void print_branch(const Outline* outline, UInt index, UInt depth)
    host_log("%s", node->is_folded ? "linked " : "");
    if (!node->type->class_name && depth == 1)
       host_log("block%s ", plural(node->own.blocks));
-   host_log("%s%s: %s", node->type->class_name ? "" : node->type->is_unrecorded ? "in " : "from ", node->label,
-      quantity_size_text(node->own.bytes).text);
+   host_log("%s%s: %s",
+      node->type->class_name         ? ""
+         : node->type->is_unrecorded ? "in "
+                                     : "from ",
+      node->label, quantity_size_text(node->own.bytes).text);
    ULong behind = bytes_not_shown(outline, index);
    if (behind > outline->least / 2)
       host_log(", and %s behind", quantity_size_text(behind).text);

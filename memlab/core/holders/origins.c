@@ -64,15 +64,16 @@ static const HChar* describe_size(Names* names, const Site* site)
 const BlockType* origins_type(Origins* origins, Symbols* symbols, const Site* site, const HChar* class_name)
 {
    FrameId frame = site->is_unrecorded ? NO_FRAME : naming_frame(symbols, site);
-   const HChar* call = site->is_unrecorded ? describe_size(symbols->names, site) : describe_call(symbols, frame);
+   const HChar* call =
+      site->is_unrecorded ? describe_size(symbols->names, site) : describe_call(symbols, frame);
    const HChar* label = call;
    if (class_name)
       label = label_format(symbols->names, site->is_unrecorded ? "%s in %s" : "%s from %s", class_name, call);
    BlockType** type = (BlockType**)word_map_slot(&origins->type_by_label, (UWord)label);
    if (!*type) {
       *type = host_alloc_forever(sizeof(BlockType));
-      **type = (BlockType){origins->n_types++, (UInt)identity_with_text(0, label),
-         frame, class_name, call, label, site->is_unrecorded};
+      **type = (BlockType){origins->n_types++, (UInt)identity_with_text(0, label), frame, class_name, call,
+         label, site->is_unrecorded};
    }
    return *type;
 }
@@ -92,7 +93,8 @@ UInt origin_of(Study* study, const Block* block)
    const HChar* class_name = class_of(study, block);
    UWord* number = pair_map_slot(&study->origins->by_site_and_class, (UWord)class_name, block->site->id);
    if (UNLIKELY(!*number)) {
-      vector_push(&study->origins->list, (Origin){block->site, origins_type(study->origins, study->symbols, block->site, class_name)});
+      vector_push(&study->origins->list,
+         (Origin){block->site, origins_type(study->origins, study->symbols, block->site, class_name)});
       *number = study->origins->list.count;
    }
    return *number - 1;

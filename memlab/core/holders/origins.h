@@ -5,7 +5,8 @@
 
 #include "core/holders/study.h"
 
-// Unrecorded blocks have a site for each size up to this. Bigger ones are mostly arrays that grow, and share one.
+// Unrecorded blocks have a site for each size up to this. Bigger ones are mostly arrays that grow, and share
+// one.
 enum { LARGEST_NAMED_SIZE = 2048 };
 
 // Blocks with one label, whatever the rest of their stacks. A type keeps its number in later analyses.
@@ -39,9 +40,12 @@ typedef struct Origins {
 
    // The host may set these.
    Bool is_used_once;     // the order of the types is then not the same from one checkpoint to the next
-   // If given, gets each block's node in the tree; or that of its nearest holder there; or else NO_NODE.
-   UShort* node_by_block;
+   UShort* node_by_block; // if given, gets each block's node in the tree, or NO_NODE
+   WordMap class_by_word; // is left here in that case, for class_known_by_word
 } Origins;
+
+// In `node_by_block`: the block's own group was too small for the tree, and this node holds it.
+enum { IS_BELOW_NODE = 0x8000 };
 
 // False if a programmer would rather hear of its caller, as with a function of the C or C++ library.
 Bool frame_is_telling(Symbols* symbols, const Frame* frame);

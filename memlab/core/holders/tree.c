@@ -281,11 +281,13 @@ static void note_nodes_of_blocks(const Builder* builder, UShort* node_by_block)
    for (UInt group = 0; group < folded->groups.count; group++) {
       UInt parent = folded->groups.items[group].parent;
       if (builder->node_of[group] == NO_NODE && parent != NO_NODE)
-         builder->node_of[group] = builder->node_of[parent];
+         builder->node_of[group] = builder->node_of[parent] | IS_BELOW_NODE;
    }
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++)
       if (!heap_graph_root(graph, vertex))
          node_by_block[graph->flow.subject_of[vertex]] = builder->node_of[graph->origin[vertex] & ~IS_PLACED];
+   graph->study->origins->class_by_word = graph->study->class_by_word;
+   graph->study->class_by_word = (WordMap){0};
 }
 
 HolderTree tree_make(const HeapGraph* graph, Folded* folded)

@@ -28,12 +28,12 @@ const Variable* variables_global(Variables* known, const Binary* binary, Addr in
 {
    if (!binary_has_debug_information(known->shapes->symbols, binary))
       return NULL;
-   Variable** slot =
-      (Variable**)pair_map_slot(&known->global_by_file_and_address, 2 * binary->file + is_thread_local, in_file);
+   Variable** slot = (Variable**)pair_map_slot(
+      &known->global_by_file_and_address, 2 * binary->file + is_thread_local, in_file);
    if (!*slot) {
       Variable* variable = *slot = host_alloc(sizeof(Variable));
-      Answer answer =
-         analyser_ask(known->shapes->symbols, "%s\t%u\t%lu", is_thread_local ? "tls" : "data", binary->file, in_file);
+      Answer answer = analyser_ask(
+         known->shapes->symbols, "%s\t%u\t%lu", is_thread_local ? "tls" : "data", binary->file, in_file);
       if (answer_next_row(&answer) && answer_text(&answer) && (Addr)answer_number(&answer) == in_file) {
          answer_number(&answer);
          variable->name = answer_text(&answer);
@@ -50,10 +50,13 @@ const HChar* variables_thread_local_symbol(Variables* known, const Binary* binar
    __typeof__(known->latest_thread_local)* latest = &known->latest_thread_local;
    if (offset - latest->start >= latest->size) {
       Answer answer = {0};
-      if (binary_has_debug_information(known->shapes->symbols, binary))
+      if (binary && !known->has_no_thread_locals)
          answer = analyser_ask(known->shapes->symbols, "tls\t%u\t%lu", binary->file, offset);
-      if (!answer_next_row(&answer))
+      // A stripped executable may have a big array here, and each question takes time.
+      if (!answer_next_row(&answer)) {
+         known->has_no_thread_locals = !binary_has_debug_information(known->shapes->symbols, binary);
          return NULL;
+      }
       latest->symbol = answer_text(&answer);
       latest->start = answer_number(&answer);
       latest->size = answer_number(&answer);
@@ -79,8 +82,8 @@ static Layout* with_locals(Variables* known, const StackFrame* frame)
    Layout* layout = layout_of(known, frame);
    Answer answer = {0};
    if (!layout->has_locals && binary_has_debug_information(known->shapes->symbols, frame->binary))
-      answer =
-         analyser_ask(known->shapes->symbols, "locals\t%u\t%lu", frame->binary->file, frame->ip - frame->binary->bias);
+      answer = analyser_ask(
+         known->shapes->symbols, "locals\t%u\t%lu", frame->binary->file, frame->ip - frame->binary->bias);
    layout->has_locals = True;
    while (answer_next_row(&answer)) {
       const HChar* base = answer_text(&answer);
@@ -103,8 +106,8 @@ static const Layout* with_saved_registers(Variables* known, const StackFrame* fr
    if (layout->has_asked_for_saved)
       return layout;
    layout->has_asked_for_saved = True;
-   Answer answer =
-      analyser_ask(known->shapes->symbols, "saved\t%u\t%lu", frame->binary->file, frame->ip - frame->binary->bias);
+   Answer answer = analyser_ask(
+      known->shapes->symbols, "saved\t%u\t%lu", frame->binary->file, frame->ip - frame->binary->bias);
    layout->has_saved = answer_next_row(&answer);
    while (answer_has_field(&answer)) {
       UInt number = answer_number(&answer);
@@ -144,7 +147,8 @@ static Bool may_have_changed(Variables* known, const StackFrame* frame, UInt num
 }
 
 // A function that does not save a register leaves its caller's value there. The outermost name is the best.
-const StackFrame* variables_in_register(Variables* known, const StackFrame* frame, UInt number, StackSpot* spot)
+const StackFrame* variables_in_register(
+   Variables* known, const StackFrame* frame, UInt number, StackSpot* spot)
 {
    const StackFrame* found = NULL;
    for (; number < 32 && SET_HAS(known->kept_registers, number) && frame->has_named_callers; frame++) {

@@ -26,6 +26,7 @@ typedef struct {
       Addr start;
       SizeT size;
    } latest_thread_local; // only the executable is asked about, and often about one array
+   Bool has_no_thread_locals;
 } Variables;
 
 // The global that starts at the address, or the thread-local variable at that offset. NULL if unknown.
@@ -35,5 +36,7 @@ const Variable* variables_global(Variables* known, const Binary* binary, Addr in
 const HChar* variables_thread_local_symbol(Variables* known, const Binary* binary, Addr offset, Addr* start);
 
 // Each sets the spot's variable if there is one, and gives the frame that has it; or else NULL.
-const StackFrame* variables_in_frame(Variables* known, const StackFrame* frame, Addr address, StackSpot* spot);
-const StackFrame* variables_in_register(Variables* known, const StackFrame* frame, UInt number, StackSpot* spot);
+const StackFrame* variables_in_frame(
+   Variables* known, const StackFrame* frame, Addr address, StackSpot* spot);
+const StackFrame* variables_in_register(
+   Variables* known, const StackFrame* frame, UInt number, StackSpot* spot);

@@ -71,7 +71,8 @@ Bool control_bytes_explain(const InteriorPointer* interior)
 {
    SizeT most = MIN_OF(interior->offset, interior->block->size - interior->offset);
    for (SizeT n_slots = 1; n_slots <= most; n_slots *= 2)
-      if (is_rust_table(interior, n_slots, 2UL * SMALL_GROUP) || is_rust_table(interior, n_slots, SMALL_GROUP))
+      if (is_rust_table(interior, n_slots, 2UL * SMALL_GROUP) ||
+         is_rust_table(interior, n_slots, SMALL_GROUP))
          return True;
    return is_abseil_table(interior);
 }

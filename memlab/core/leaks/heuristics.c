@@ -15,9 +15,8 @@ static Bool is_std_string(const InteriorPointer* interior)
    UWord length;
    UWord capacity;
    return interior->offset == 3 * (SizeT)WORD && view_read(interior->view, block->start, &length) &&
-      view_read(interior->view, block->start + WORD, &capacity) &&
-      capacity < block->size && length <= capacity &&
-      view_size_may_be(interior->view, block->size, interior->offset + capacity + 1);
+      view_read(interior->view, block->start + WORD, &capacity) && capacity < block->size &&
+      length <= capacity && view_size_may_be(interior->view, block->size, interior->offset + capacity + 1);
 }
 
 // A 64-bit length before the data, as SQLite has.

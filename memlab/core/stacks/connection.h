@@ -10,7 +10,8 @@ typedef struct {
    Bool (*open)(void); // starts it
    void (*close)(void);
    Bool (*send)(const HChar* line);
-   // Waits for about a second at most. Gives the number of bytes; 0 if none came; or -1 if the analyser is gone.
+   // Waits for about a second at most. Gives the number of bytes; 0 if none came; or -1 if the analyser is
+   // gone.
    Long (*receive)(HChar* bytes, SizeT capacity);
    void (*warn)(const HChar* line);
 } Transport;

@@ -29,6 +29,8 @@ typedef struct {
    // The blocks that the recorder knows, or NULL. The examiner changes them. It finds the allocator's memory
    // itself, and adds what is in `allocator_memory`.
    LiveBlocks* recorded;
+   // NULL, or a sentence that says why the recorder has missed blocks. None is then called lost.
+   const HChar* gap;
    // For an inspection. Under --sample and after an attach, the examiner walks the heap if this is NULL, and
    // puts the recorded sites on the blocks that it finds. It takes over `walk->live`.
    HeapWalk* walk;
@@ -56,6 +58,9 @@ typedef struct Examination Examination;
 // Reads the files of --suppressions. Call it once, before the program can change its user or its root. False
 // if a file is missing or wrong, which the log then explains.
 Bool examiner_read_suppressions(void);
+
+// For a forked child. It drops all that the examiner had under way, and frees and closes nothing.
+void examiner_forget(void);
 
 Examination* examination_open(const Subject* subject);
 void examination_close(Examination* examination);

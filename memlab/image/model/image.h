@@ -29,7 +29,8 @@ typedef struct {
    ULong offset;       // in that file
    const UChar* bytes; // where the contents are in our own address space. Read only pages that are at hand
    UChar* pages;       // the flags of each page, or NULL if no page has any
-   // Where its file can be opened; or NULL for the image's root and `path`; or empty if the right file is gone.
+   // Where its file can be opened; or NULL for the image's root and `path`; or empty if the right file is
+   // gone.
    const HChar* file;
 } Region;
 

@@ -23,6 +23,9 @@ typedef VECTOR(RecordedObject) RecordedObjects;
 // that is not among the recorded ones counts for every epoch. The style comes from `options`.
 Symbols* image_symbols_open(const Image* image, const RecordedObjects* recorded);
 
+// Drops all names and the analyser, without freeing or closing anything.
+void image_symbols_forget(void);
+
 // Says where memlab-analyser is, which is then started as a child of this process when a name is needed.
 // Without this call or the next, frames have only their addresses and objects.
 void image_symbols_use_analyser(const HChar* path);

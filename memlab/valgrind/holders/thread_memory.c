@@ -69,7 +69,8 @@ static void add_thread(ThreadMemory* memory, UInt number, const ThreadView* view
    for (UInt i = 0; i < view->n_frames; i++)
       frames[i] = (StackFrame){view->ips[i], view->sps[i], view->fps[i],
          i + 1 < view->n_frames ? view->sps[i + 1] : 0, binary_of(VG_(find_DebugInfo)(epoch, view->ips[i]))};
-   Range storage = view->thread_pointer ? cpu_local_storage(view->thread_pointer, local_storage_size()) : (Range){0};
+   Range storage =
+      view->thread_pointer ? cpu_local_storage(view->thread_pointer, local_storage_size()) : (Range){0};
    Range own = local_storage_of_executable(view->thread_pointer);
    thread_memory_add(memory,
       &(ThreadSketch){number, epoch.n, view->stack_start, view->stack_end, VG_STACK_REDZONE_SZB, frames,

@@ -68,8 +68,8 @@ static BlockAccount block_at(const void* blocks, SizeT index)
 Rss rss_measure(const BlockTable* blocks)
 {
    TableBlocks sorted = block_table_sorted(blocks);
-   Survey survey = {{{VKI_PAGE_SIZE}, &ledger, sorted.count, block_at, sorted.items},
-      .static_data = list_static_data()};
+   Survey survey = {
+      {{VKI_PAGE_SIZE}, &ledger, sorted.count, block_at, sorted.items}, .static_data = list_static_data()};
    page_map_open(&survey.pages);
    Int n_segments;
    Addr* starts = VG_(get_segment_starts)(SkFileC | SkAnonC | SkShmC, &n_segments);

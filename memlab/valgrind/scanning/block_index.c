@@ -120,7 +120,8 @@ void block_index_build(void)
 Bool block_index_find_custom(Addr address, Block* block)
 {
    UInt n_at_or_below = address_index_count_before(&block_index.custom_index, address);
-   while (n_at_or_below < block_index.custom.count && block_index.custom.items[n_at_or_below].start <= address)
+   while (
+      n_at_or_below < block_index.custom.count && block_index.custom.items[n_at_or_below].start <= address)
       n_at_or_below++;
    UInt found = innermost(n_at_or_below, address);
    if (found)

@@ -4,7 +4,7 @@
 #include "symbols/analyser.h"
 
 #include "platform/analyser_process.h"
-#include "platform/sockets.h"
+#include "common/system/sockets.h"
 #include "setup/options.h"
 
 static Int our_end = NO_DESCRIPTOR;

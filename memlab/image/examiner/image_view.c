@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The core's view of an image. A block's id is its index in the list.
+
+#include "image/examiner/image_view.h"
+
+#include "common/options/options.h"
+#include "image/runtime/runtime.h"
+#include "image/symbols/frame_names.h"
+
+enum { WORD = sizeof(Addr) };
+
+typedef struct {
+   const ImageView* self;
+   SpanVisitor visit;
+   void* context;
+} Scan;
+
+// A keeper's register is named by a place in this array.
+static const HChar register_names[MAX_REGISTERS];
+
+UInt image_view_register_number(const Keeper* keeper)
+{
+   return keeper->register_name - register_names;
+}
+
+ALWAYS_INLINE BlockId count_at_or_below(const ImageView* self, Addr address)
+{
+   const LiveBlock* blocks = self->blocks->live.blocks.items;
+   BlockId count = address_index_count_before(&self->index, address);
+   while (count < self->view.n_ids && blocks[count].start <= address)
+      count++;
+   return count;
+}
+
+static Bool find_block(const View* view, Addr address, Block* block)
+{
+   const ImageView* self = (const ImageView*)view;
+   BlockId count = count_at_or_below(self, address);
+   if (count == 0)
+      return False;
+   const LiveBlock* found = &self->blocks->live.blocks.items[count - 1];
+   block->id = count - 1;
+   block->start = found->start;
+   block->size = found->size;
+   return address - found->start < found->size || address == found->start;
+}
+
+ALWAYS_INLINE const Region* region_at(const ImageView* self, Addr address)
+{
+   const Region* region = self->latest_region;
+   if (UNLIKELY(!region || address - region->start >= region->end - region->start))
+      region = ((ImageView*)self)->latest_region = image_region_at(self->image, address);
+   return region;
+}
+
+static Bool get_block(const View* view, BlockId id, Block* block)
+{
+   const ImageView* self = (const ImageView*)view;
+   const LiveBlock* found = &self->blocks->live.blocks.items[id];
+   *block = (Block){id, found->start, found->size, view->ledger->sites.items[found->site]};
+   const Region* region = region_at(self, block->start);
+   Addr last = block->start + MAX_OF(block->size, 1) - 1;
+   if (LIKELY(block->size < self->plain_limit && region && last < region->end && block->start % WORD == 0 &&
+          (region_page(self->image, region, block->start) & region_page(self->image, region, last) &
+             PAGE_AT_HAND)))
+      block->words = (const UWord*)(region->bytes + (block->start - region->start));
+   return True;
+}
+
+static void scan_in_region(const Scan* scan, const Region* region, Addr start, Addr end)
+{
+   const Image* image = scan->self->image;
+   while (region->pages && start < end) {
+      Bool is_at_hand = region_page(image, region, start) & PAGE_AT_HAND;
+      Addr next = start;
+      do
+         next = MIN_OF((next | (image->page_size - 1)) + 1, end);
+      while (next < end && (region_page(image, region, next) & PAGE_AT_HAND) == is_at_hand);
+      if (is_at_hand)
+         scan->visit(start, (const UWord*)(region->bytes + (start - region->start)), (next - start) / WORD,
+            scan->context);
+      start = next;
+   }
+}
+
+static void scan_at_hand(Addr start, Addr end, void* context)
+{
+   const Scan* scan = context;
+   start = WORD_ABOVE(start);
+   end = WORD_BELOW(end);
+   for (const Region* region; start < end && (region = region_at(scan->self, start)); start = region->end)
+      scan_in_region(scan, region, start, MIN_OF(end, region->end));
+}
+
+static void scan_unless_dead(Addr start, Addr end, void* scan)
+{
+   ranges_visit_gaps(&((const Scan*)scan)->self->dead, start, end, scan_at_hand, scan);
+}
+
+static void scan_range(const View* view, Addr start, Addr end, SpanVisitor visit, void* context)
+{
+   scan_unless_dead(start, end, &(Scan){(const ImageView*)view, visit, context});
+}
+
+static void scan_block(const View* view, const Block* block, SpanVisitor visit, void* context)
+{
+   const Blocks* blocks = ((const ImageView*)view)->blocks;
+   Addr end = block->start + block->size;
+   if (blocks->may_use_spare_bytes && block->id < view->n_ids) {
+      end += most_rounding(block->size);
+      if (block->id + 1 < view->n_ids)
+         end = MIN_OF(end, blocks->live.blocks.items[block->id + 1].start);
+   }
+   scan_range(view, block->start, end, visit, context);
+}
+
+static Bool read_word(const View* view, Addr address, UWord* value)
+{
+   const ImageView* self = (const ImageView*)view;
+   const Region* region = address % WORD == 0 ? region_at(self, address) : NULL;
+   if (!region || !(region_page(self->image, region, address) & PAGE_AT_HAND))
+      return False;
+   *value = *(const UWord*)(region->bytes + (address - region->start));
+   return True;
+}
+
+static Bool is_of_file(const Region* region)
+{
+   return region->path && region->path[0] == '/';
+}
+
+static Bool find_mapping(const View* view, Addr address, Mapping* mapping)
+{
+   const Region* region = image_region_at(((const ImageView*)view)->image, address);
+   if (region)
+      *mapping = (Mapping){region->end - 1, is_of_file(region), region->is_readable, region->is_executable,
+         region->is_executable};
+   return region != NULL;
+}
+
+static Bool is_on_stack(const View* view, Addr address)
+{
+   return ranges_have(&((const ImageView*)view)->stacks.all, address);
+}
+
+static void scan_around_blocks(Addr start, Addr end, void* context)
+{
+   const ImageView* self = ((const Scan*)context)->self;
+   const LiveBlock* blocks = self->blocks->live.blocks.items;
+   for (BlockId id = MAX_OF(count_at_or_below(self, start), 1) - 1;
+        id < self->view.n_ids && blocks[id].start < end; id++) {
+      if (start < blocks[id].start)
+         scan_unless_dead(start, blocks[id].start, context);
+      start = MAX_OF(start, blocks[id].start + (SizeT)blocks[id].size);
+   }
+   if (start < end)
+      scan_unless_dead(start, end, context);
+}
+
+// A program may protect memory after it has put pointers there.
+static Bool may_have_been_written(const Region* region)
+{
+   if (region->is_writable || !region->path)
+      return True;
+   const ImageObject* object = image_object_at(image_symbols_objects(), region->start);
+   return object ? region->end > object->data.start && region->start < object->data.end
+                 : text_starts_with(region->path, "[anon");
+}
+
+static void scan_roots(const View* view, SpanVisitor visit, void* context)
+{
+   const ImageView* self = (const ImageView*)view;
+   vector_for_each (region, &self->image->regions)
+      if (region->pages && may_have_been_written(region))
+         ranges_visit_gaps(
+            &self->not_roots, region->start, region->end, scan_around_blocks, &(Scan){self, visit, context});
+}
+
+// On amd64, no vector register survives a call, so in a system call they hold only stale values.
+static Bool is_in_system_call(const Image* image, const ImageThread* thread)
+{
+   UChar code[4];
+   return image->cpu == CPU_AMD64 && image_read(image, thread->ip - 2, code, sizeof code) &&
+      (memcmp(code, "\x0F\x05", 2) == 0 || memcmp(code + 2, "\x0F\x05", 2) == 0);
+}
+
+static void scan_registers(const View* view, KeptVisitor visit, void* context)
+{
+   const Image* image = ((const ImageView*)view)->image;
+   vector_for_each (thread, &image->threads) {
+      for (UInt i = 0; i < MAX_REGISTERS; i++)
+         visit(&(Keeper){HEURISTIC_NONE, NULL, thread->number, &register_names[i]}, thread->registers[i],
+            context);
+      Keeper other = {HEURISTIC_NONE, NULL, thread->number};
+      visit(&other, thread->thread_pointer, context);
+      if (!is_in_system_call(image, thread))
+         vector_for_each (word, &thread->vectors)
+            visit(&other, *word, context);
+   }
+}
+
+typedef struct {
+   KeptVisitor visit;
+   void* context;
+} KeptScan;
+
+static void visit_left_behind(Addr start, const UWord* words, SizeT count, void* context)
+{
+   const KeptScan* scan = context;
+   for (SizeT i = 0; i < count; i++)
+      scan->visit(&(Keeper){HEURISTIC_FORKED}, words[i], scan->context);
+}
+
+static void scan_held(const View* view, KeptVisitor visit, void* context)
+{
+   const ImageView* self = (const ImageView*)view;
+   if (SET_HAS(options.heuristics, HEURISTIC_KERNEL))
+      vector_for_each (held, &self->held)
+         visit(&held->keeper, held->value, context);
+   if (SET_HAS(options.heuristics, HEURISTIC_FORKED))
+      vector_for_each (stack, &self->stacks.left_behind)
+         scan_range(view, stack->start, stack->end, visit_left_behind, &(KeptScan){visit, context});
+}
+
+static void count_missing(Addr start, Addr end, void* context)
+{
+   ImageView* self = context;
+   const Image* image = self->image;
+   const Region* region = region_at(self, start);
+   for (Addr next; start < end; start = next) {
+      next = MIN_OF((start | (image->page_size - 1)) + 1, end);
+      self->missing_bytes += region_page(image, region, start) & PAGE_MISSING ? next - start : 0;
+   }
+}
+
+static void find_what_is_no_root(ImageView* self, const Subject* subject)
+{
+   if (subject->is_own_process)
+      runtime_visit_own_memory(ranges_collect, &self->ours);
+   vector_for_each (object, image_symbols_objects())
+      if (text_equals(object->name, RECORDER_NAME))
+         ranges_add(
+            &self->ours, object->start, (object->end + self->image->page_size - 1) & -self->image->page_size);
+   ranges_settle(&self->ours);
+
+   ranges_add_all(&self->not_roots, &self->ours);
+   ranges_add_all(&self->not_roots, &self->blocks->live.allocator_memory);
+   ranges_settle(&self->not_roots);
+   thread_stacks_find(&self->stacks, subject, &self->not_roots);
+   ranges_add_all(&self->not_roots, &self->stacks.left_behind);
+   ranges_settle(&self->not_roots);
+
+   ranges_add_all(&self->dead, &self->stacks.dead);
+   ranges_add_all(&self->dead, &self->blocks->dead);
+   vector_for_each (range, &options.ignored_ranges)
+      ranges_add(&self->dead, range->first, MAX_OF(range->last, range->last + 1));
+   ranges_settle(&self->dead);
+}
+
+static void find_missing(ImageView* self, const Subject* subject)
+{
+   Ranges unneeded = {0};
+   ranges_add_all(&unneeded, &self->ours);
+   ranges_add_all(&unneeded, &self->dead);
+   ranges_settle(&unneeded);
+   vector_for_each (region, &self->image->regions)
+      if (region->pages && (region->is_writable || !region->path))
+         ranges_visit_gaps(&unneeded, region->start, region->end, count_missing, self);
+   vector_free(&unneeded);
+   self->view.lacks_memory = self->missing_bytes > 0 || (subject->gap && !self->blocks->is_walked);
+}
+
+void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, const Blocks* blocks)
+{
+   const Image* image = subject->image;
+   *self = (ImageView){
+      {subject->ledger, symbols, blocks->live.has_rounded_sizes, .n_ids = blocks->live.blocks.count,
+         .find_block = find_block, .get_block = get_block, .scan_block = scan_block, .scan_range = scan_range,
+         .read_word = read_word, .find_mapping = find_mapping, .is_on_stack = is_on_stack,
+         .scan_roots = scan_roots, .scan_registers = scan_registers, .scan_held = scan_held},
+      image, blocks};
+   ASSERT_OR_SAY(blocks->live.blocks.count < NO_BLOCK / 4, "too many blocks for a leak search");
+   self->plain_limit = options.ignored_ranges.count > 0 || blocks->may_use_spare_bytes ? 0 : image->page_size;
+   vector_for_each (block, &blocks->live.blocks) {
+      address_index_add(&self->index, block->start);
+      self->view.lowest = blocks->live.blocks.items[0].start;
+      self->view.extent = block->start + MAX_OF((SizeT)block->size, 1) - self->view.lowest;
+   }
+   address_index_finish(&self->index);
+   find_what_is_no_root(self, subject);
+   find_missing(self, subject);
+
+   if (subject->descriptors)
+      kernel_held_read(&self->held, subject->descriptors);
+   vector_for_each (thread, &image->threads)
+      vector_push(&self->held,
+         (HeldPointer){{HEURISTIC_KERNEL, "the signal stack", thread->number}, thread->signal_stack});
+}
+
+void image_view_close(ImageView* self)
+{
+   address_index_free(&self->index);
+   thread_stacks_free(&self->stacks);
+   vector_free(&self->held);
+   vector_free(&self->ours);
+   vector_free(&self->not_roots);
+   vector_free(&self->dead);
+}

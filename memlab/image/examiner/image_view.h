@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The core's view of an image.
+
+#pragma once
+
+#include "core/accounts/address_index.h"
+#include "image/examiner/blocks.h"
+#include "image/examiner/kernel_held.h"
+#include "image/examiner/thread_stacks.h"
+
+typedef struct {
+   View view;
+   const Image* image;
+   const Blocks* blocks;
+   AddressIndex index;
+   Stacks stacks;
+   HeldPointers held;
+   Ranges ours;      // memlab's own memory
+   Ranges not_roots; // besides the blocks and what is dead
+   Ranges dead;      // even inside a block
+   ULong missing_bytes;
+   SizeT plain_limit;           // a block below this size is read whole, if its pages are at hand
+   const Region* latest_region; // the next block is mostly there too
+} ImageView;
+
+// Every block must have a site.
+void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, const Blocks* blocks);
+void image_view_close(ImageView* self);
+
+// The DWARF number of the register that a keeper from this view names.
+UInt image_view_register_number(const Keeper* keeper);

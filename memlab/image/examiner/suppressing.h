@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Matches loss records against suppression entries, and writes entries for them.
+
+#pragma once
+
+#include "core/leaks/loss_records.h"
+
+// Sets `is_suppressed` on each record.
+void suppressing_judge(Symbols* symbols, LossRecords* records);
+
+// Logs an entry that would match the record.
+void suppressing_log_entry(Symbols* symbols, const LossRecord* record);
+
+void suppressing_log_used(const LeakSearch* search);
