@@ -157,6 +157,8 @@ void* host_map(SizeT bytes)
 
 void host_unmap(void* memory, SizeT bytes)
 {
+   if (!memory)
+      return;
    runtime_lock();
    Claim* place = claim_at(memory);
    *place = own.claims[--own.n_claims];
