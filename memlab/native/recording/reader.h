@@ -18,6 +18,7 @@ typedef struct {
    Bool is_cut;        // the file ran out of room, and lacks later stacks
    Heap mapping_heap;  // the ledger lists it under --track=mmap
    BlockTable mappings;
+   UInt n_sites; // that the recorder made
 } Records;
 
 // `bytes` are a file of recording_move_to_file, which may be damaged in any way. Map it, as it is sparse. They

@@ -10,18 +10,22 @@ typedef struct Thread {
    struct Thread* next;
    UInt number; // from 0, in order of creation
    Int tid;
-   Addr stack_low, stack_high; // equal if the stack's size is not known
+   Addr stack_low, stack_high;
+   Bool knows_stack_size;      // if not, `stack_low` goes down as the stack is seen in use
    Bool has_ended;             // its start routine is over, though it may still allocate and free
    struct Lane* lane;          // its counters, once it has any
+   UInt generation;            // of the recording that they belong to
 } Thread;
 
 // This is a root of the leak search, so it must never point at a block.
 typedef struct {
    ULong until_sample; // the bytes that the thread may allocate unrecorded
    Addr hook_sp;       // not 0 while the thread is in a hook, or in the allocator below one
-   struct Lane* lane;  // NULL until `thread->lane` is set up for this thread
+   struct Lane* lane;  // that of `thread`, once it is set up for this thread
    UInt generation;    // of the recording that `lane` belongs to
    Bool must_park;     // a signal handler sets this. The hook clears it as it leaves, and calls halting_park
+   UChar alarms_due;   // a set of AlarmKind, for the hook to ring as it leaves
+   Bool went_deep;     // the hook has used more of the stack than usual
    Thread* thread;     // NULL until the thread is first seen
 } ThisThread;
 

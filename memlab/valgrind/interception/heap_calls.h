@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/hooks.h"
-#include "interception/entry_points.h"
+#include "common/allocators/entry_points.h"
 
 // The stand-in for the function. It expects the entry as its data.
 Replacement heap_calls_replacement(const EntryPoint* entry);

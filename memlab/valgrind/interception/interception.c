@@ -10,7 +10,7 @@
 #include "capture/hooks.h"
 #include "capture/objects.h"
 #include "heap/accounts.h"
-#include "interception/entry_points.h"
+#include "common/allocators/entry_points.h"
 #include "interception/heap_calls.h"
 #include "interception/heap_reports.h"
 #include "interception/tcmalloc.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/objects.h"
-#include "interception/entry_points.h"
+#include "common/allocators/entry_points.h"
 #include "interception/vendors.h"
 #include "platform/range_map.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The table of allocator functions.
 
-#include "interception/entry_points.h"
+#include "common/allocators/entry_points.h"
 
-#include "capture/callees.h"
+#include "common/allocators/callees.h"
 #include "core/support/word_map.h"
 
 // clang-format off
@@ -182,9 +182,9 @@ static UWord hash_symbol(const HChar* symbol)
 
 static const HChar* without_jemalloc_prefix(const HChar* symbol)
 {
-   if (symbol[0] == 'j' && VG_(strncmp)(symbol, "je_", 3) == 0)
+   if (symbol[0] == 'j' && strncmp(symbol, "je_", 3) == 0)
       return symbol + 3;
-   if (symbol[0] == '_' && VG_(strncmp)(symbol, "_rjem_", 6) == 0)
+   if (symbol[0] == '_' && strncmp(symbol, "_rjem_", 6) == 0)
       return symbol + 6;
    return symbol;
 }
@@ -194,9 +194,9 @@ const EntryPoint* entry_point_named(const HChar* symbol)
    if (entries_by_hash.count == 0) {
       for (UInt i = 0; i < COUNT_OF(entry_points); i++)
          *word_map_slot(&entries_by_hash, hash_symbol(entry_points[i].symbol)) = (UWord)&entry_points[i];
-      tl_assert(entries_by_hash.count == COUNT_OF(entry_points));
+      ASSERT(entries_by_hash.count == COUNT_OF(entry_points));
    }
    symbol = without_jemalloc_prefix(symbol);
    const EntryPoint* entry = (const EntryPoint*)word_map_get(&entries_by_hash, hash_symbol(symbol));
-   return entry && VG_(strcmp)(entry->symbol, symbol) == 0 ? entry : NULL;
+   return entry && strcmp(entry->symbol, symbol) == 0 ? entry : NULL;
 }

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The timelines of the heaps. Whichever thread finds that a point is due sums up all lanes for it.
+
+#pragma once
+
+#include "native/recording/lanes.h"
+
+void history_start(void);
+void history_free(History* history);
+void history_forget(void);
+
+// Before a change. It never waits for the lock.
+void history_note_time(const Lane* lane, ULong now_us);
+
+// It needs the lock.
+void history_copy(History* into);
