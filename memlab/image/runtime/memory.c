@@ -53,6 +53,11 @@ void runtime_unlock(void)
       SYSTEM_CALL(futex, &own.lock, FUTEX_WAKE_PRIVATE, 1);
 }
 
+Bool runtime_is_locked(void)
+{
+   return __atomic_load_n(&own.lock, __ATOMIC_ACQUIRE) != UNLOCKED;
+}
+
 static void* map_pages(SizeT bytes)
 {
    long memory =

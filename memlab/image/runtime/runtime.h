@@ -10,6 +10,7 @@
 // interrupted one of them. A fork, and a halt for a snapshot, must come between these two.
 void runtime_lock(void);
 void runtime_unlock(void);
+Bool runtime_is_locked(void);
 
 // Maps zeroed memory, as host_map does, but gives NULL if there is none. A program that runs must outlive us.
 void* runtime_try_map(SizeT bytes);
