@@ -62,6 +62,9 @@ struct View {
    Bool (*find_block)(const View* view, Addr address, Block* block);
    // False if no block has the id.
    Bool (*get_block)(const View* view, BlockId id, Block* block);
+   // Hints that those two calls will follow; either may be NULL. The first gives an id near the block's.
+   BlockId (*expect_address)(const View* view, Addr address);
+   void (*expect_block)(const View* view, BlockId id);
 
    // Memory. All of these leave out what cannot be read, and what the host knows to be dead or never written.
    void (*scan_block)(const View* view, const Block* block, SpanVisitor visit, void* context);

@@ -55,7 +55,7 @@ def includes_of(path):
 
 def test_the_core_includes_only_itself_and_only_downwards():
     order = ["base.h", "verdicts.h", *folders_in_order("core")]
-    order.insert(order.index("leaks"), "view.h")
+    order[order.index("leaks") : order.index("leaks")] = ["view.h", "look_ahead.h"]
     # The memlab command reads the same rules.
     outside = ("stdarg.h", "stddef.h", "../../../scripts/memlab/analysis/frame_rules.def")
 

@@ -32,6 +32,14 @@ void address_index_free(AddressIndex* index);
 
 UInt address_index_count_before_zone(const AddressIndex* index, UWord number);
 
+// For an address that will soon be looked up.
+ALWAYS_INLINE void address_index_expect(const AddressIndex* index, Addr address)
+{
+   const UInt* n_before = (const UInt*)word_map_get(&index->steps_by_zone, (address >> ZONE_SHIFT) + 1);
+   if (n_before)
+      __builtin_prefetch(&n_before[(address >> STEP_SHIFT) % STEPS_IN_ZONE]);
+}
+
 // So many blocks surely start below the address. Of the others, only those in its own step may.
 ALWAYS_INLINE UInt address_index_count_before(const AddressIndex* index, Addr address)
 {

@@ -5,6 +5,7 @@
 
 #include "core/holders/dominators.h"
 #include "core/holders/origins.h"
+#include "core/look_ahead.h"
 
 enum { SHORTEST_CHAIN = 64 };
 
@@ -30,6 +31,7 @@ static void link_words(Addr start, const UWord* words, SizeT count, void* contex
    const LeakSearch* search = scan->graph->study->search;
    Block block;
    for (SizeT i = 0; i < count; i++) {
+      look_ahead_in_span(search->view, words, i, count, flow->vertex_of, sizeof(Vertex));
       if (leak_search_find(search, words[i], &block)) {
          flow_graph_link(flow, flow->n_vertices - 1, block.id);
          scan->n_pointers++;
@@ -51,7 +53,11 @@ static void explore(HeapGraph* graph, Vertex root, BlockId first)
    Chain chain = {0};
    Link common = {0};
    flow_graph_link(&graph->flow, root, first);
+   SizeT fetched = 0;
    for (Vertex vertex; (vertex = flow_graph_next(&graph->flow));) {
+      for (SizeT i = look_ahead_in_stack(&fetched, graph->flow.pending.count); i-- > 0;)
+         look_ahead_at_block(study->view, graph->flow.pending.items[fetched + i].subject,
+            graph->flow.vertex_of, sizeof(Vertex));
       Block block;
       Scan scan = {graph};
       view_get(study->view, graph->flow.subject_of[vertex], &block);

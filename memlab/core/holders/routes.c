@@ -4,6 +4,7 @@
 #include "core/holders/routes.h"
 
 #include "core/holders/walk.h"
+#include "core/look_ahead.h"
 
 ALWAYS_INLINE void follow_words(Addr start, const UWord* words, SizeT count, void* context)
 {
@@ -13,6 +14,7 @@ ALWAYS_INLINE void follow_words(Addr start, const UWord* words, SizeT count, voi
       Addr address = start + i * sizeof(UWord);
       UWord value = words[i];
       Block block;
+      look_ahead_in_span(search->view, words, i, count, walk->graph->flow.vertex_of, sizeof(Vertex));
       if (!leak_search_find(search, value, &block))
          continue;
       UInt from = walk->source.extent ? 0 : walk->source.arrival;
@@ -83,6 +85,16 @@ ALWAYS_INLINE void visit(Walk* walk, Vertex vertex)
       skip_chain(walk, vertex, number);
 }
 
+ALWAYS_INLINE void look_ahead_in_queue(const Walk* walk, const Queue* queue)
+{
+   const FlowGraph* flow = &walk->graph->flow;
+   SizeT first = queue->n_taken + BATCH;
+   if (first % BATCH == 0 && first + BATCH <= queue->vertices.count)
+      for (SizeT i = first; i < first + BATCH; i++)
+         look_ahead_at_block(
+            walk->study->view, flow->subject_of[queue->vertices.items[i]], flow->vertex_of, sizeof(Vertex));
+}
+
 // Each queue is served only when all the better ones are empty.
 static void visit_all(Walk* walk)
 {
@@ -92,6 +104,7 @@ static void visit_all(Walk* walk)
          claim++;
          continue;
       }
+      look_ahead_in_queue(walk, queue);
       Vertex vertex = queue->vertices.items[queue->n_taken++];
       if (queue->n_taken == queue->vertices.count)
          queue->n_taken = queue->vertices.count = 0;

@@ -4,6 +4,7 @@
 #include "core/leaks/marker.h"
 
 #include "core/leaks/heuristics.h"
+#include "core/look_ahead.h"
 
 enum {
    UNREACHED = 0,
@@ -133,8 +134,10 @@ ALWAYS_INLINE void follow_span(
    Marker* marker, Addr start, const UWord* words, SizeT count, Bool is_from_reachable)
 {
    if (LIKELY(!marker->overlay)) {
-      for (SizeT i = 0; i < count; i++)
+      for (SizeT i = 0; i < count; i++) {
+         look_ahead_in_span(marker->view, words, i, count, marker->marks, 1);
          follow_in_view(marker, (Pointer){words[i], start + i * sizeof(UWord), is_from_reachable});
+      }
       return;
    }
    for (SizeT i = 0; i < count; i++)
@@ -192,7 +195,9 @@ static void scan_all_found(Marker* marker)
    // time.
    enum { MAX_ROUNDS = 16 };
    for (UInt round = 0; marker->to_scan.count > 0; round++) {
-      while (marker->to_scan.count > 0) {
+      for (SizeT fetched = 0; marker->to_scan.count > 0;) {
+         for (SizeT i = look_ahead_in_stack(&fetched, marker->to_scan.count); i-- > 0;)
+            look_ahead_at_block(marker->view, marker->to_scan.items[fetched + i], marker->marks, 1);
          Block block;
          get_block(marker, marker->to_scan.items[--marker->to_scan.count], &block);
          if (kind_of(marker, block.id) == REACHABLE)

@@ -67,6 +67,29 @@ static Bool get_block(const View* view, BlockId id, Block* block)
    return True;
 }
 
+static BlockId expect_address(const View* view, Addr address)
+{
+   const ImageView* self = (const ImageView*)view;
+   BlockId id = address_index_count_before(&self->index, address);
+   __builtin_prefetch(&self->blocks->live.blocks.items[id]);
+   __builtin_prefetch(&self->blocks->live.blocks.items[id] + 4);
+   return id;
+}
+
+// What a block points at was mostly allocated along with it, and lies close by.
+static void expect_block(const View* view, BlockId id)
+{
+   const ImageView* self = (const ImageView*)view;
+   const LiveBlock* block = &self->blocks->live.blocks.items[id];
+   const Region* region = region_at(self, block->start);
+   __builtin_prefetch(block + 2);
+   address_index_expect(&self->index, block->start);
+   if (region) {
+      __builtin_prefetch(region->bytes + (block->start - region->start));
+      __builtin_prefetch(region->bytes + (block->start - region->start) + 64);
+   }
+}
+
 static void scan_in_region(const Scan* scan, const Region* region, Addr start, Addr end)
 {
    const Image* image = scan->self->image;
@@ -275,7 +298,8 @@ void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, 
    const Image* image = subject->image;
    *self = (ImageView){
       {subject->ledger, symbols, blocks->live.has_rounded_sizes, .n_ids = blocks->live.blocks.count,
-         .find_block = find_block, .get_block = get_block, .scan_block = scan_block, .scan_range = scan_range,
+         .find_block = find_block, .get_block = get_block, .expect_address = expect_address,
+         .expect_block = expect_block, .scan_block = scan_block, .scan_range = scan_range,
          .read_word = read_word, .find_mapping = find_mapping, .is_on_stack = is_on_stack,
          .scan_roots = scan_roots, .scan_registers = scan_registers, .scan_held = scan_held},
       image, blocks};

@@ -37,6 +37,20 @@ static Bool get_block(const View* view, BlockId id, Block* block)
    return block_index_get(id, block);
 }
 
+static BlockId expect_address(const View* view, Addr address)
+{
+   UInt index = address_index_count_before(&block_index.custom_index, address);
+   __builtin_prefetch(&block_index.custom.items[index]);
+   __builtin_prefetch(&block_index.custom.items[index] + 2);
+   return block_index.n_slot_ids + index;
+}
+
+static void expect_block(const View* view, BlockId id)
+{
+   if (id >= block_index.n_slot_ids)
+      __builtin_prefetch((const void*)block_index.custom.items[id - block_index.n_slot_ids].start);
+}
+
 static void visit_as_span(Addr start, Addr end, void* context)
 {
    const SpanScan* scan = context;
@@ -128,6 +142,8 @@ const View* search_open_view(UInt heuristics)
       .extent = bounds.end - bounds.start,
       .find_block = find_block,
       .get_block = get_block,
+      .expect_address = block_index.custom.count > 0 ? expect_address : NULL,
+      .expect_block = block_index.custom.count > 0 ? expect_block : NULL,
       .scan_block = spans_of_block,
       .scan_range = spans_of_range,
       .read_word = read_word,
