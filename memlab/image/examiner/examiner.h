@@ -9,6 +9,7 @@
 
 #include "core/accounts/process.h"
 #include "core/writers/json.h"
+#include "image/examiner/kernel_held.h"
 #include "image/symbols/symbols.h"
 #include "image/walkers/walk.h"
 
@@ -37,7 +38,8 @@ typedef struct {
    // The image is of this very process, so what image/runtime has mapped is no root. Nor is the data of
    // libmemlab.so in any image. Its thread-local variables are roots, so they must not point at blocks.
    Bool is_own_process;
-   // The folder that describes the process's descriptors, such as "/proc/123/fdinfo"; or NULL.
+   HeldPointers held; // as they were when the image was made
+   // For a process that has not run since: its folder such as "/proc/123/fdinfo", to read them from. Or NULL.
    const HChar* descriptors;
 
    ULong sample_bytes; // 0 if every block was recorded

@@ -239,7 +239,7 @@ static void scan_held(const View* view, KeptVisitor visit, void* context)
    const ImageView* self = (const ImageView*)view;
    if (SET_HAS(options.heuristics, HEURISTIC_KERNEL))
       vector_for_each (held, &self->held)
-         visit(&held->keeper, held->value, context);
+         visit(&(Keeper){HEURISTIC_KERNEL, held->what, held->thread}, held->value, context);
    if (SET_HAS(options.heuristics, HEURISTIC_FORKED))
       vector_for_each (stack, &self->stacks.left_behind)
          scan_range(view, stack->start, stack->end, visit_left_behind, &(KeptScan){visit, context});
@@ -293,6 +293,19 @@ static void find_missing(ImageView* self, const Subject* subject)
    self->view.lacks_memory = self->missing_bytes > 0 || (subject->gap && !self->blocks->is_walked);
 }
 
+static void list_held(HeldPointers* held, const Subject* subject)
+{
+   vector_for_each (pointer, &subject->held)
+      vector_push(held, *pointer);
+   if (subject->descriptors) {
+      Epolls epolls = kernel_held_find_epolls(subject->descriptors);
+      kernel_held_read(held, subject->descriptors, &epolls);
+      vector_free(&epolls);
+   }
+   vector_for_each (thread, &subject->image->threads)
+      vector_push(held, (HeldPointer){"the signal stack", thread->signal_stack, thread->number});
+}
+
 void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, const Blocks* blocks)
 {
    const Image* image = subject->image;
@@ -314,11 +327,7 @@ void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, 
    find_what_is_no_root(self, subject);
    find_missing(self, subject);
 
-   if (subject->descriptors)
-      kernel_held_read(&self->held, subject->descriptors);
-   vector_for_each (thread, &image->threads)
-      vector_push(&self->held,
-         (HeldPointer){{HEURISTIC_KERNEL, "the signal stack", thread->number}, thread->signal_stack});
+   list_held(&self->held, subject);
 }
 
 void image_view_close(ImageView* self)

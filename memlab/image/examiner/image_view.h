@@ -4,8 +4,8 @@
 #pragma once
 
 #include "core/accounts/address_index.h"
+#include "core/view.h"
 #include "image/examiner/blocks.h"
-#include "image/examiner/kernel_held.h"
 #include "image/examiner/thread_stacks.h"
 
 typedef struct {

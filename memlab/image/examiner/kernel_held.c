@@ -19,23 +19,46 @@ static void read_values(
       for (at += strlen(mark); *at == ' ';)
          at++;
       UWord value = (UWord)proc_number(&at, 16);
-      vector_push(held, (HeldPointer){{HEURISTIC_KERNEL, what}, value});
+      vector_push(held, (HeldPointer){what, value});
    }
    host_free(text);
 }
 
-void kernel_held_read(HeldPointers* held, const HChar* descriptors)
+static Bool is_epoll(Int folder, const HChar* number)
+{
+   static const HChar wanted[] = "anon_inode:[eventpoll]";
+   HChar path[32];
+   HChar target[sizeof wanted] = "";
+   text_format(path, sizeof path, "../fd/%s", number);
+   SYSTEM_CALL(readlinkat, folder, path, target, sizeof target - 1);
+   return text_equals(target, wanted);
+}
+
+Epolls kernel_held_find_epolls(const HChar* descriptors)
+{
+   Epolls epolls = {0};
+   Int folder = (Int)descriptor_open(AT_FDCWD, descriptors, O_RDONLY | O_DIRECTORY);
+   _Alignas(struct dirent64) HChar entries[4096] = "";
+   for (long size; folder >= 0 && (size = SYSTEM_CALL(getdents64, folder, entries, sizeof entries)) > 0;) {
+      for (long at = 0; at < size; at += ((const struct dirent64*)(entries + at))->d_reclen) {
+         const HChar* name = ((const struct dirent64*)(entries + at))->d_name;
+         if (is_digit(name[0]) && is_epoll(folder, name))
+            vector_push(&epolls, (UInt)proc_number(&name, 10));
+      }
+   }
+   descriptor_close(&folder);
+   return epolls;
+}
+
+void kernel_held_read(HeldPointers* held, const HChar* descriptors, const Epolls* epolls)
 {
    Int folder = (Int)descriptor_open(AT_FDCWD, descriptors, O_RDONLY | O_DIRECTORY);
    if (folder < 0)
       return;
-   _Alignas(struct dirent64) HChar entries[4096];
-   for (long size; (size = SYSTEM_CALL(getdents64, folder, entries, sizeof entries)) > 0;) {
-      for (long at = 0; at < size; at += ((const struct dirent64*)(entries + at))->d_reclen) {
-         const HChar* name = ((const struct dirent64*)(entries + at))->d_name; // NOLINT: the kernel wrote it
-         if (is_digit(name[0]))
-            read_values(held, folder, name, "tfd:", "data:", "epoll data");
-      }
+   vector_for_each (epoll, epolls) {
+      HChar name[16];
+      text_format(name, sizeof name, "%u", *epoll);
+      read_values(held, folder, name, "tfd:", "data:", "epoll data");
    }
    read_values(held, folder, "../timers", "signal:", "/", "values of timers");
    descriptor_close(&folder);
