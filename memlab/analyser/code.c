@@ -207,10 +207,14 @@ Scope code_scope(Object* object, uint64_t address)
    Place place;
    Entries scopes = scopes_at(object, address, &place);
    Scope scope = {scopes.count ? scopes.items[0] : (Entry){0}};
-   list_for_each (block, &scopes)
+   Entry inlined = {0};
+   list_for_each (block, &scopes) {
+      if (entry_tag(*block) == DW_TAG_inlined_subroutine)
+         inlined = *block;
       entry_for_each_child (child, *block)
          if (entry_tag(child) == DW_TAG_variable || entry_tag(child) == DW_TAG_formal_parameter)
-            list_push(&scope.variables, child);
+            list_push(&scope.variables, (Scoped){child, inlined});
+   }
    free(scopes.items);
    return scope;
 }

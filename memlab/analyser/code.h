@@ -38,10 +38,15 @@ typedef LIST(Local) Locals;
 // Those in scope, from the outermost function and block inwards.
 Locals code_locals(Object* object, uint64_t address);
 
+typedef struct {
+   Entry variable;
+   Entry inlined; // the inlined function that it belongs to, if any
+} Scoped;
+
 // What the source has at an address, whether or not the compiler kept it anywhere.
 typedef struct {
    Entry function; // the outermost one
-   Entries variables;
+   LIST(Scoped) variables;
 } Scope;
 
 Scope code_scope(Object* object, uint64_t address);

@@ -173,6 +173,13 @@ static void answer_locals(Object* object, const char* address)
    free(locals.items);
 }
 
+// For a variable, or for a function's result.
+static bool may_hold_pointer(Entry entry)
+{
+   int tag = entry_tag(type_peel(entry_type(entry)));
+   return tag != 0 && tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type;
+}
+
 static void answer_scope(Object* object, const char* address)
 {
    Scope scope = code_scope(object, number_in(address));
@@ -181,10 +188,12 @@ static void answer_scope(Object* object, const char* address)
    start_row("result");
    put_number(type_size(entry_type(scope.function)));
    end_row();
-   list_for_each (variable, &scope.variables) {
-      start_row(entry_tag(*variable) == DW_TAG_variable ? "name" : "parameter");
-      put_text(entry_name(*variable));
-      put_place(entry_declared_at(*variable));
+   list_for_each (scoped, &scope.variables) {
+      start_row(entry_tag(scoped->variable) == DW_TAG_variable ? "name" : "parameter");
+      put_text(entry_name(scoped->variable));
+      put_place(entry_declared_at(scoped->variable));
+      put_number(may_hold_pointer(scoped->variable));
+      put_number(scoped->inlined.object && may_hold_pointer(scoped->inlined));
       end_row();
    }
    free(scope.variables.items);
