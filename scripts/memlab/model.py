@@ -282,6 +282,25 @@ class Pinning(NamedTuple):
     pinned: int
 
 
+class Arena(NamedTuple):
+    allocator: str
+    number: int
+    live: int
+    live_blocks: int
+    free: int
+    resident_free: int
+
+
+class Gaps(NamedTuple):
+    """What a search or a walk of the heap could not read (docs/format.md)."""
+
+    unreadable: int = 0
+    missing: int = 0
+    damaged: int = 0
+    changing: int = 0
+    refusal: str = ""
+
+
 @dataclass
 class Rss:
     """The program's resident bytes (docs/format.md)."""
@@ -289,6 +308,7 @@ class Rss:
     parts: dict[str, int]  # live, allocator, mappings, stacks and files
     pinned: int
     pinning: list[Pinning]
+    arenas: list[Arena] = field(default_factory=list)
 
     @property
     def total(self) -> int:
@@ -311,6 +331,7 @@ class Profile:
     call_graph: CallGraph | None = None
     holders: Holders | None = None  # a merged profile has holders and rss only in its parts
     rss: Rss | None = None
+    gaps: Gaps = Gaps()
     own_mappings: Heap | None = None  # where they are notable; only in the parts of a merged profile
     own_allocator: bool = False  # if not, `resident` was measured under memlab's allocator
     size_filter: tuple[int, int] = (0, 0)  # an event log's smallest and largest block; 0 for no limit

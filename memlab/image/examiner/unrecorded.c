@@ -4,6 +4,7 @@
 #include "image/examiner/unrecorded.h"
 
 #include "core/holders/labels.h"
+#include "core/support/quantity.h"
 #include "image/symbols/frame_names.h"
 
 static const Callee unknown_callee = {NULL, FAMILY_ANY};
@@ -124,7 +125,7 @@ static const HChar* describe_place(const Namer* namer, UShort place)
    while (!node->path && node->kind == HOLDER_BLOCKS)
       node = parent_of(namer, node);
    if (node->kind == HOLDER_LOST)
-      return " that nothing holds";
+      return namer->findings->view->lacks_memory ? " with no known holder" : " that nothing holds";
    return label_format(
       namer->names, node->kind == HOLDER_SHARED ? " %s" : " under %s", node->path ? node->path : node->label);
 }
@@ -133,17 +134,16 @@ static const HChar* describe_place(const Namer* namer, UShort place)
 static Site* name_cell(const Namer* namer, const Likeness* likeness)
 {
    Names* names = namer->names;
-   const HChar* what = likeness->class_name ? likeness->class_name : "blocks";
-   const HChar* place = describe_place(namer, likeness->node);
+   const HChar* class_name = likeness->class_name;
    Addr ips[MAX_STACK_DEPTH];
    UInt count = 0;
-   ips[count++] = image_symbols_describing_address(likeness->size
-         ? label_format(names, "(%lu-byte %s%s)", likeness->size, what, place)
-         : label_format(names, "(%s over %u bytes%s)", what, LARGEST_NAMED_SIZE, place));
+   ips[count++] = image_symbols_describing_address(label_format(names, "(%s%sblocks %s %s bytes%s)",
+      class_name ? class_name : "", class_name ? " " : "", likeness->size ? "of" : "over",
+      GROUPED(likeness->size ? likeness->size : LARGEST_NAMED_SIZE), describe_place(namer, likeness->node)));
    const HolderNode* node = node_of(namer, likeness->node);
    if (node && !(likeness->node & IS_BELOW_NODE))
       node = parent_of(namer, node);
-   for (; node && count < COUNT_OF(ips); node = parent_of(namer, node))
+   for (; node && node->kind != HOLDER_LOST && count < COUNT_OF(ips); node = parent_of(namer, node))
       ips[count++] = image_symbols_describing_address(label_format(names, "(%s)",
          node->path                       ? node->path
             : node->kind == HOLDER_BLOCKS ? node->type->label

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memlab.analysis.estimates import sampling_notice
 from memlab.analysis.view import View
 from memlab.metrics import LEAK_KINDS
-from memlab.model import Frame, Profile
+from memlab.model import Frame, Gaps, Profile
 from memlab.readers.heaptrack import NO_STACKS
 from memlab.units import format_duration, format_size, plural
 
@@ -46,6 +46,22 @@ def no_blocks_notice(view: View) -> str:
     return f"No live block passes --focus and --ignore. {others}"
 
 
+def _gap_notices(gaps: Gaps) -> Iterator[str]:
+    if gaps.refusal:
+        yield f"There are no leak verdicts or holders: {gaps.refusal}."
+    if gaps.unreadable:
+        size = format_size(gaps.unreadable)
+        yield f"{size} of memory could not be read, so a block with no pointer is only possibly lost."
+    causes = {
+        "they are missing from the image": gaps.missing,
+        "the allocator's records are damaged": gaps.damaged,
+        "a thread was changing them": gaps.changing,
+    }
+    for cause, count in causes.items():
+        if count:
+            yield f"The blocks in {format_size(count)} of the heap are not counted: {cause}."
+
+
 def caveats(view: View) -> Iterator[str]:
     heap, profile = view.heap, view.profile
     if not heap.observed:
@@ -58,6 +74,7 @@ def caveats(view: View) -> Iterator[str]:
     if lacks_stacks(profile):
         yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."
     for part in profile.processes:
+        yield from _gap_notices(part.gaps)
         searched = [each for each in part.earlier if each.held_heap]
         if searched and not part.held_heap and heap.name == "malloc":
             yield f"The latest profile has no leak verdicts or holders; {searched[-1].path} has them."

@@ -22,6 +22,7 @@ class PinningSite(NamedTuple):
 class Residency(NamedTuple):
     rss: Rss
     pinning: list[PinningSite]
+    is_under_valgrind: bool
 
 
 @dataclass
@@ -92,4 +93,4 @@ def _residency(view: View, profile: Profile) -> Residency | None:
     ):
         own = [entries[row] for row in site.rows]
         pinning.append(PinningSite(site, sum(each.pages for each in own), sum(each.pinned for each in own)))
-    return Residency(profile.rss, sorted(pinning, key=lambda each: -each.pinned))
+    return Residency(profile.rss, sorted(pinning, key=lambda each: -each.pinned), not profile.recorder)

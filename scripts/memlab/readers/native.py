@@ -8,9 +8,11 @@ from operator import add
 from memlab.errors import MemlabError
 from memlab.metrics import LEAK_KINDS
 from memlab.model import (
+    Arena,
     CallGraph,
     Ending,
     Frame,
+    Gaps,
     GraphCall,
     GraphFunction,
     Heap,
@@ -79,6 +81,7 @@ def read_native(source: str, path: str) -> Profile:
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
         holders=read_holders(top, len(frames), malloc_rows),
         rss=_rss(field(top, "rss", {}), malloc_rows) if "rss" in top else None,
+        gaps=_gaps(top),
         own_mappings=read_own_mappings(top, len(frames)),
         own_allocator=text(top, "allocator") == "program" or "recorder" in top,
     )
@@ -90,7 +93,17 @@ def _rss(record: Record, malloc_rows: int) -> Rss:
         for row in records(record, "pinning")
     ]
     fields.check_indexes([each.row for each in pinning], malloc_rows, "pinning")
-    return Rss({part: number(record, part) for part in _RSS_PARTS}, number(record, "pinned"), pinning)
+    arenas = [
+        Arena(text(row, "allocator"), *(number(row, name) for name in Arena._fields[1:]))
+        for row in records(record, "arenas")
+    ]
+    return Rss({part: number(record, part) for part in _RSS_PARTS}, number(record, "pinned"), pinning, arenas)
+
+
+def _gaps(top: Record) -> Gaps:
+    walk: Record = field(top, "walk", {})
+    missing, damaged, changing = (number(walk, cause) for cause in ("missing", "damaged", "changing"))
+    return Gaps(number(top, "unreadable"), missing, damaged, changing, text(walk, "refusal"))
 
 
 def _parse_json(source: str) -> Record:

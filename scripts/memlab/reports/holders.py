@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Holders as text: who keeps the live memory, and why lost blocks outlived their last use."""
 
+import re
 from collections.abc import Sequence
 
 from memlab.analysis.holders import Holding, main_holders
@@ -10,11 +11,15 @@ from memlab.reports.output import Output
 from memlab.units import format_duration, format_percent, format_size, plural
 
 _FIRST_STEPS, _LAST_STEPS = 2, 3
+_UNRECORDED = re.compile(r"(.* |)blocks ((?:of|over) [\d,]+ bytes(?: and others)?)")
 
 
-def _origin(label: str) -> str:
-    """A label is a site, or a class from a site."""
-    return f"of {label}" if " from " in label else f"from {label}"
+def _blocks(count: int, label: str, linked: bool = False) -> str:
+    """A label is a site, a class from a site, or for blocks with no stack their class and size."""
+    noun = "linked " * linked
+    if unrecorded := _UNRECORDED.fullmatch(label):
+        return f"{plural(count, f'{noun}{unrecorded[1]}block')} {unrecorded[2]}"
+    return f"{plural(count, f'{noun}block')} {'of' if ' from ' in label else 'from'} {label}"
 
 
 def _named_step(node: Holder) -> str:
@@ -23,9 +28,7 @@ def _named_step(node: Holder) -> str:
     if node.elements is not None:
         facts.append(plural(node.elements, "element"))
     else:
-        facts.append(
-            f"{plural(node.blocks, 'linked block' if node.folded else 'block')} {_origin(node.label)}"
-        )
+        facts.append(_blocks(node.blocks, node.label, node.folded))
     return f"{node.path}{place}: {', '.join(facts)}"
 
 
@@ -33,7 +36,7 @@ def step(node: Holder) -> str:
     if node.path:
         return _named_step(node)
     where = f"in .{node.member}: " if node.member else f"at +{node.offset}: " if node.offset else ""
-    return f"{where}{plural(node.blocks, 'linked block' if node.folded else 'block')} {_origin(node.label)}"
+    return where + _blocks(node.blocks, node.label, node.folded)
 
 
 def root_label(root: Holder) -> str:
@@ -120,7 +123,7 @@ def print_interior(out: Output, holders: Holders, whose: str, top: int) -> None:
         width = max(len(format_size(group.bytes)) for group in groups)
         for group in groups:
             size = f"  {format_size(group.bytes):>{width}}  "
-            out.line((size, "bold"), f"{plural(group.blocks, 'block')} {_origin(group.label)}")
+            out.line((size, "bold"), _blocks(group.blocks, group.label))
             where = f"pointed to at +{group.offset} by {group.source}, offset {group.source_offset}"
             out.line(" " * (width + 6), (where, "dim"))
         _print_rest(out, holders.interior[len(groups) :], "more group", width)

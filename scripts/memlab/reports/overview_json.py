@@ -128,11 +128,12 @@ def _holders(holders: Holders) -> Json:
 
 
 def _residency(residency: Residency, top: int) -> Json:
-    rss, pinning = residency
+    rss, pinning = residency.rss, residency.pinning
     sites = [
         site_json(site) | {"pages": pages, "pinned": pinned} for site, pages, pinned in pinning[: top or None]
     ]
-    return dict(total=rss.total, **rss.parts, pinned=rss.pinned, pinning=sites)
+    arenas = {"arenas": [arena._asdict() for arena in rss.arenas]} if rss.arenas else {}
+    return dict(total=rss.total, **rss.parts, pinned=rss.pinned, pinning=sites, **arenas)
 
 
 def _outstanding(view: View) -> list[Json]:

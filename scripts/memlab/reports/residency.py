@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The split of a program's resident memory as text, with the sites that pin its pages."""
 
+from collections.abc import Sequence
+
 from memlab.analysis.overview import Residency
+from memlab.model import Arena
 from memlab.reports.charts import bar
 from memlab.reports.frames import FrameStyle, print_source
 from memlab.reports.output import Cell, Column, Output
 from memlab.units import format_percent, format_size, plural
 
+_NOTABLE_FREE_BYTES = 1 << 20
 _PARTS = {
     "live": "live blocks",
     "allocator": "held by the allocator: free memory, headers and tables",
@@ -16,9 +20,31 @@ _PARTS = {
 }
 
 
+def _print_arenas(out: Output, arenas: Sequence[Arena], whose: str, top: int) -> None:
+    free = sum(arena.resident_free for arena in arenas)
+    if free < _NOTABLE_FREE_BYTES:
+        return
+    out.heading(f"Free memory{whose}", f"{format_size(free)} that the allocator keeps resident")
+    ranked = sorted(arenas, key=lambda arena: -arena.resident_free)
+    rows: list[list[Cell]] = [
+        [
+            (format_size(arena.resident_free), "bold"),
+            format_percent(arena.resident_free, free),
+            f"{arena.allocator} arena {arena.number}",
+            f"beside {format_size(arena.live)} live in {plural(arena.live_blocks, 'block')}",
+        ]
+        for arena in ranked[: top or None]
+    ]
+    if rest := ranked[len(rows) :]:
+        size = sum(arena.resident_free for arena in rest)
+        rows.append([format_size(size), format_percent(size, free), plural(len(rest), "more arena"), ""])
+    out.table([Column(""), Column(""), Column("", numeric=False), Column("", numeric=False)], rows)
+
+
 def print_residency(out: Output, residency: Residency, whose: str, style: FrameStyle, top: int) -> None:
-    rss, pinning = residency
-    out.heading(f"Resident memory{whose}", f"{format_size(rss.total)}, without Valgrind's own")
+    rss, pinning = residency.rss, residency.pinning
+    without = ", without Valgrind's own" if residency.is_under_valgrind else ""
+    out.heading(f"Resident memory{whose}", format_size(rss.total) + without)
     rows: list[list[Cell]] = [
         [
             (format_size(size), "bold"),
@@ -29,6 +55,7 @@ def print_residency(out: Output, residency: Residency, whose: str, style: FrameS
         for part, size in rss.parts.items()
     ]
     out.table([Column(""), Column(""), Column("", numeric=False), Column("", numeric=False)], rows)
+    _print_arenas(out, rss.arenas, whose, top)
     if not (shown := pinning[: top or None]):
         return
     out.heading(
