@@ -120,6 +120,11 @@ UWord out_try_path(const HChar* path)
    return try_draft(path);
 }
 
+Bool out_is_named_for_massif(const OutFile* file)
+{
+   return strstr(path_name(file->path), ".ms") != NULL;
+}
+
 void out_report_failure(const HChar* path, const HChar* cause)
 {
    text_format(last_failure, sizeof last_failure, "cannot write '%s': %s", path, cause);

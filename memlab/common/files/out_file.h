@@ -49,6 +49,9 @@ HChar* out_close_profile(OutFile* file);
 // Leaves the file of that name as it was.
 void out_abandon(OutFile* file);
 
+// An xtree is in massif's format if the file's name has ".ms" in it, and otherwise in callgrind's.
+Bool out_is_named_for_massif(const OutFile* file);
+
 // Says so in the log, and to `memlab run` if the file is one of the run's.
 void out_report_failure(const HChar* path, const HChar* cause);
 

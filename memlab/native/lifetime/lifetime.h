@@ -11,9 +11,9 @@ typedef struct {
    // and answers of docs/design.md, any number of them, and also "stop", whose answer is "ok". When the peer
    // closes it, the recording stops too. When the program ends, the recording closes it.
    Int caller;
-   // This puts the program's own functions back. It runs in the companion, before the recording stops; or in
-   // a forked child, which is not recorded.
-   void (*remove_hooks)(void);
+   // This puts the program's own functions back. It runs in the companion while the threads are halted; or in
+   // a forked child, which is not recorded. False if the loader is busy, and it is then called again.
+   Bool (*remove_hooks)(void);
 } Attachment;
 
 // Call it on a thread of the program that is outside the allocator and the loader, and put the hooks in
@@ -24,6 +24,8 @@ typedef struct {
 // If it sends "last" with a regular file, a program that calls exit meanwhile leaves its profile there.
 const HChar* lifetime_attach(const Attachment* attachment);
 
-// The companion of a stopped recording has ended, but only a thread of the program can collect its status.
-// The next attach does that too.
-void lifetime_collect_companion(void);
+// In the companion, when the caller has asked for that.
+void lifetime_detach(void);
+
+// In a forked child.
+void lifetime_leave_child(void);

@@ -62,7 +62,7 @@ static void write_xtree(void)
    OutFile* file = VG_(clo_xtree_memory) != Vg_XTMemory_None ? out_open(&options.xtree_memory_file) : NULL;
    if (!file)
       return;
-   const HChar* viewer = report_is_massif_file(file) ? "ms_print" : "kcachegrind";
+   const HChar* viewer = out_is_named_for_massif(file) ? "ms_print" : "kcachegrind";
    report_xtree_memory(file);
    closing_note_file(out_close(file), viewer);
 }

@@ -73,13 +73,8 @@ void report_peaks(void)
    }
 }
 
-Bool report_is_massif_file(const OutFile* file)
-{
-   return VG_(strstr)(VG_(basename)(file->path), ".ms") != NULL;
-}
-
 void report_xtree_memory(OutFile* file)
 {
    const Heap* frees = VG_(clo_xtree_memory) == Vg_XTMemory_Full ? &freeing_stacks : NULL;
-   xtree_write_memory(&file->out, current_recording(), report_is_massif_file(file), frees);
+   xtree_write_memory(&file->out, current_recording(), out_is_named_for_massif(file), frees);
 }

@@ -17,6 +17,4 @@ void report_massif(OutFile* file);
 // A line in the log for each heap.
 void report_peaks(void);
 
-// The memory report is in massif's format if the file's name has ".ms" in it, and otherwise in callgrind's.
-Bool report_is_massif_file(const OutFile* file);
 void report_xtree_memory(OutFile* file);

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from memlab.model import Profile
+from memlab.readers import recovery
 from memlab.readers.heads import read_head
 
 _EXEC_SUFFIX = re.compile(r"\.exec([0-9]{1,9})$")
@@ -47,7 +48,7 @@ def later_profile(checkpoint: Profile) -> str | None:
 
 
 def _plain_path(profile: Profile) -> str:
-    return os.path.abspath(profile.path).removesuffix(".gz")
+    return os.path.abspath(profile.path).removesuffix(".gz").removesuffix(recovery.SUFFIX)
 
 
 def _series_name(profile: Profile) -> str:

@@ -14,6 +14,7 @@ from memlab.model import Profile
 from memlab.progress import Step
 from memlab.readers import read_profile
 from memlab.readers.heads import read_head, thin_series
+from memlab.readers.recovery import is_live_file, with_live_files
 from memlab.reports.output import warn
 from memlab.units import plural
 
@@ -42,6 +43,7 @@ def _profiles_in(folder: str) -> list[str]:
         for path in filter(os.path.isfile, paths)
         if re.fullmatch(r"memlab\.out[-.0-9]*", os.path.basename(path))
         or not os.access(path, os.R_OK)
+        or is_live_file(path)
         or read_head(path)
     ]
     if not found:
@@ -66,7 +68,7 @@ def sides(args: argparse.Namespace) -> tuple[list[str], list[str]]:
 
 def load(paths: Sequence[str], step: Step) -> Profile:
     """Read the files and merge them by process."""
-    profiles, paths = [], expand(paths)
+    profiles, paths = [], with_live_files(expand(paths))
     chosen = thin_series(paths)
     for path in chosen:
         step(f"Reading {path}")

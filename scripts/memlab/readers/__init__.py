@@ -11,6 +11,7 @@ from memlab.readers import heaptrack
 from memlab.readers.events import is_event_log, read_events
 from memlab.readers.massif import read_massif
 from memlab.readers.native import read_native
+from memlab.readers.recovery import is_live_file, recovered_text
 from memlab.readers.source import naming, read_pieces, with_head, within_limit
 
 _NATIVE = re.compile(r'"format"\s*:\s*"memlab"')
@@ -21,6 +22,8 @@ _MASSIF = re.compile(r"(\s*#.*\n)*\s*(desc|cmd):")
 def read_profile(path: str) -> Profile:
     """Read a native profile, an event log or a massif file; "-" is standard input."""
     with naming(path):
+        if is_live_file(path):
+            return read_native(recovered_text(path), path)
         return profile_of(read_pieces(path), path)
 
 

@@ -49,14 +49,16 @@ def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int
         _print_outstanding(out, overview.view, style, top and max(top, _FEWEST_BLOCKS))
     largest = sorted(overview.processes, key=lambda each: -sum(each.view.heap.columns.get("live", ())))
     for process in largest[: top or None]:
-        if found := process.view.holders:
+        held = _last_held(process.view)
+        if found := held.holders:
+            when = "" if held is process.view else f" as of {format_duration(held.profile.elapsed_ms)}"
             if overview.shows("leaked", "definite", "indirect") and not found.at_peak:
-                holders.print_cycles(out, found, whose(process), top)
+                holders.print_cycles(out, found, whose(process) + when, top)
             if overview.shows("possible") and not found.at_peak:
-                holders.print_interior(out, found, whose(process), top)
+                holders.print_interior(out, found, whose(process) + when, top)
             is_held = any(root.retained for root in found.roots if root.kind != "lost")
             if overview.shows("retained") and (is_held or overview.metric):
-                holders.print_holders(out, found, whose(process), top, style.caller_lines)
+                holders.print_holders(out, found, whose(process) + when, top, style.caller_lines)
             shown = [overview.metric.name] if overview.metric else ["stale", "unread"]
             if overview.shows(*USE_METRICS):
                 print_unused_holders(out, found, shown, whose(process), top)
@@ -66,6 +68,12 @@ def _print_overview(out: Output, overview: Overview, style: FrameStyle, top: int
             print_residency(out, process.residency, whose(process), style, top)
     others = [each for each in overview.findings if each.metric.name not in _PRESSING]
     print_findings(out, others, style, among=overview.findings)
+
+
+def _last_held(view: View) -> View:
+    """The latest moment that has holders. What a killed process left of its last instant has none."""
+    earlier = [each for each in view.profile.earlier if each.holders and each.has_heap(view.heap.name)]
+    return view.of_process(earlier[-1]) if earlier and not view.profile.held_heap else view
 
 
 def _print_outstanding(out: Output, view: View, style: FrameStyle, top: int) -> None:
