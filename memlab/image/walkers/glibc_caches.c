@@ -65,7 +65,7 @@ static void withdraw_list(Withdrawal* withdrawal, Addr link, SizeT offset, SizeT
    for (SizeT unwalked = 0; link;) {
       Addr start = link + offset;
       LiveBlock* block = survey_block_at(withdrawal->survey, start);
-      if (block && block->site != WITHDRAWN && chunk_size_of(block) == size) {
+      if (is_live(block) && chunk_size_of(block) == size) {
          survey_add_free(withdrawal->survey, block->site, (Range){start - WORD, start - WORD + size});
          block->site = WITHDRAWN;
       } else if (chunk_size(word_at(glibc->reader, start - WORD)) != size || ++unwalked > MAX_UNWALKED) {
@@ -139,8 +139,7 @@ static void withdraw_cache_of_thread(Withdrawal* withdrawal, const ImageThread* 
             continue;
          for (Addr near = at - NEIGHBOURING_BYTES; near <= at + NEIGHBOURING_BYTES; near += WORD) {
             Addr cache = word_at(glibc->reader, near);
-            LiveBlock* block = survey_block_at(withdrawal->survey, cache);
-            if (near != at && may_be_cache(glibc, cache) && !(block && block->site == WITHDRAWN))
+            if (near != at && may_be_cache(glibc, cache))
                withdraw_cache(withdrawal, cache);
          }
       }
@@ -183,12 +182,6 @@ static Bool is_orphaned_cache(Withdrawal* withdrawal, const LiveBlock* block)
       (is_arena(glibc, header) || is_arena(glibc, header - WORD));
 }
 
-static LiveBlock* small_block_at(Survey* survey, Addr start, SizeT size)
-{
-   LiveBlock* block = start % CHUNK_ALIGNMENT == 0 ? survey_block_at(survey, start) : NULL;
-   return block && chunk_size_of(block) == size ? block : NULL;
-}
-
 // The rest of a broken list may be anywhere. But each block in it begins with a link to one of its own size.
 static void doubt_all_with_links(Withdrawal* withdrawal)
 {
@@ -197,7 +190,7 @@ static void doubt_all_with_links(Withdrawal* withdrawal)
    for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
       LiveBlock* block = &survey->walk->live.blocks.items[i];
       SizeT size = chunk_size_of(block);
-      if (block->site == WITHDRAWN || size > LARGEST_CACHED)
+      if (!is_live(block) || size > LARGEST_CACHED)
          continue;
       UWord word;
       Bool is_known = read_word(glibc->reader, block->start, &word);
@@ -208,13 +201,14 @@ static void doubt_all_with_links(Withdrawal* withdrawal)
 }
 
 // To merge the chunks of a fast bin, malloc first takes the whole list off the arena.
-static void doubt_held_list(Glibc* glibc, LiveBlock* block)
+static void doubt_held_list(Glibc* glibc, Addr start, SizeT size)
 {
-   while (block && block->site != WITHDRAWN) {
-      SizeT size = chunk_size_of(block);
+   for (SizeT unwalked = 0;
+        size <= LARGEST_FAST && may_have_size(glibc, start, size) && unwalked < MAX_UNWALKED;
+        start = link_in(glibc, start) + HEADER) {
+      LiveBlock* block = survey_block_at(glibc->survey, start);
+      unwalked += !is_live(block);
       survey_doubt(glibc->survey, block, UNREAD_CHANGING);
-      if (size <= LARGEST_FAST)
-         block = small_block_at(glibc->survey, link_in(glibc, block->start) + HEADER, size);
    }
 }
 
@@ -230,11 +224,9 @@ static void doubt_held_chunks(Glibc* glibc)
          continue;
       previous = chunk;
       LiveBlock* block = survey_block_at(survey, chunk + HEADER);
-      doubt_held_list(glibc, block);
-      if (!block)
-         survey_doubt(survey,
-            survey_block_at(survey, chunk + chunk_size(word_at(glibc->reader, chunk + WORD)) + HEADER),
-            UNREAD_CHANGING);
+      SizeT size = chunk_size(word_at(glibc->reader, chunk + WORD));
+      survey_doubt(survey, block ? block : survey_block_at(survey, chunk + size + HEADER), UNREAD_CHANGING);
+      doubt_held_list(glibc, chunk + HEADER, size);
    }
 }
 

@@ -178,6 +178,15 @@ static void doubt_blocks_since(AreaWalk* walk, Addr start)
    }
 }
 
+// To split a free chunk, malloc shortens it first. What lies where the rest will start is not yet a header,
+// and may have led the walk through old ones before it failed at `at`.
+static Addr start_of_doubt(const AreaWalk* walk, Addr at)
+{
+   Range before = {at - MIN_OF(at - walk->stretch, DOUBTED_BYTES), at};
+   Addr held = held_word_in(&walk->glibc->held, before);
+   return held ? held : at;
+}
+
 static Addr pass_bad_chunk(AreaWalk* walk, Addr at)
 {
    Addr next = find_way_on(&walk->track, walk->glibc->survey->image, at);
@@ -185,7 +194,7 @@ static Addr pass_bad_chunk(AreaWalk* walk, Addr at)
    Bool is_missing = bytes_with_flag(walk->track.reader, skipped, PAGE_MISSING) > 0;
    walk->cause = is_missing ? UNREAD_MISSING : glibc_cause(walk->glibc, walk->arena);
    // The bad header was all that said whether the chunk before is in use.
-   doubt_blocks_since(walk, at);
+   doubt_blocks_since(walk, start_of_doubt(walk, at));
    add_unread(walk, walk->last_free.end == at ? walk->last_free.start : at, next);
    walk->last_bad = at;
    walk->doubted_until = next + DOUBTED_BYTES;
@@ -195,11 +204,16 @@ static Addr pass_bad_chunk(AreaWalk* walk, Addr at)
 static void pass_odd_chunk(AreaWalk* walk, Addr at, Addr end)
 {
    walk->cause = glibc_cause(walk->glibc, walk->arena);
-   // If the bad header was a free chunk's, this is its end, and the chunks since were old headers in it.
-   if (walk->last_bad && end - word_at(walk->track.reader, end) == walk->last_bad) {
-      doubt_blocks_since(walk, walk->last_bad);
+   // This may be the end of a free chunk whose header is bad or is being split. Then the chunks since were
+   // old headers in it.
+   Addr start = end - word_at(walk->track.reader, end);
+   Bool is_explained = start == walk->last_bad || held_word_in(&walk->glibc->held, (Range){start, start + 1});
+   if (!is_explained || start < walk->stretch)
+      start = start_of_doubt(walk, at);
+   if (start < at)
+      doubt_blocks_since(walk, start);
+   if (start == walk->last_bad)
       walk->last_bad = 0;
-   }
    add_unread(walk, at, end);
 }
 
@@ -212,6 +226,17 @@ static Addr pass_foreign_memory(AreaWalk* walk, Addr at)
       return pass_bad_chunk(walk, at - HEADER);
    survey_add_memory(survey, (Range){walk->stretch, at});
    return walk->stretch = next.start;
+}
+
+// The next chunk from `start` on that a thread has put into a bin, but whose header it has not yet written.
+static Addr next_unfinished_chunk(const AreaWalk* walk, Addr start)
+{
+   Range rest = {start, walk->track.end - HEADER};
+   for (Addr held; (held = held_word_in(&walk->glibc->held, rest)); rest.start = held + 1)
+      if (held % CHUNK_ALIGNMENT == 0 && is_in_a_bin(walk->track.reader, held) &&
+         read_chunk(&walk->track, held).kind == CHUNK_IN_USE)
+         return held;
+   return walk->track.end;
 }
 
 static Addr pass_chunk(AreaWalk* walk, Addr at, Chunk chunk)
@@ -243,8 +268,11 @@ void glibc_walk_area(Glibc* glibc, const Area* area)
    }
    const Track track = track_of(glibc, area->arena, (Range){area->first_chunk, area->end_of_chunks});
    AreaWalk walk = {glibc, area->arena, track, area->range.start};
+   Addr unfinished = 0;
    for (Addr at = area->first_chunk; at < track.end;) {
-      Chunk chunk = read_chunk(&track, at);
+      if (UNLIKELY(at > unfinished))
+         unfinished = next_unfinished_chunk(&walk, at);
+      Chunk chunk = at == unfinished ? (Chunk){CHUNK_BAD} : read_chunk(&track, at);
       if (LIKELY(chunk.kind == CHUNK_IN_USE && at >= walk.doubted_until)) {
          survey_add_block(survey, at + HEADER, chunk.end - at - WORD, area->arena->place);
          at = chunk.end;

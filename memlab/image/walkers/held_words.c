@@ -62,7 +62,7 @@ void held_words_collect(
    vector_sort(words, compare_words);
 }
 
-Bool held_words_any_in(const HeldWords* words, Range range)
+UWord held_word_in(const HeldWords* words, Range range)
 {
    SizeT low = 0;
    for (SizeT high = words->count; low < high;) {
@@ -72,5 +72,5 @@ Bool held_words_any_in(const HeldWords* words, Range range)
       else
          high = middle;
    }
-   return low < words->count && words->items[low] < range.end;
+   return low < words->count && words->items[low] < range.end ? words->items[low] : 0;
 }

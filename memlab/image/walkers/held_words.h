@@ -13,4 +13,5 @@ typedef VECTOR(UWord) HeldWords; // sorted
 void held_words_collect(
    Survey* survey, const LoadedObject* object, Range code, const HChar* idle_name, HeldWords* words);
 
-Bool held_words_any_in(const HeldWords* words, Range range);
+// The lowest one in the range, or 0.
+UWord held_word_in(const HeldWords* words, Range range);

@@ -101,8 +101,8 @@ static void walk(Jemalloc* jemalloc, const LoadedObject* object)
    Survey* survey = jemalloc->survey;
    while (jemalloc->sizes[jemalloc->n_small_sizes] < (SizeT)4 << jemalloc->tree.page_shift)
       jemalloc->n_small_sizes++;
-   Range code = object_allocator_code(survey->image, object, find_any_function(survey->image, object));
-   held_words_collect(survey, object, code, "jemalloc_bg_thd", &jemalloc->held);
+   jemalloc->code = object_allocator_code(survey->image, object, find_any_function(survey->image, object));
+   held_words_collect(survey, object, jemalloc->code, "jemalloc_bg_thd", &jemalloc->held);
    jemalloc->arena_places = host_alloc(MAX_ARENA_NUMBERS * sizeof(UInt));
    jemalloc_walk_extents(jemalloc);
    jemalloc_withdraw_cached(jemalloc);

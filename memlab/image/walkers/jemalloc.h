@@ -36,6 +36,7 @@ typedef struct {
    UInt n_sizes, n_small_sizes;
    RadixTree tree;
    UInt* arena_places; // by number, and 1 more than the place in the survey
+   Range code;
    HeldWords held;
 } Jemalloc;
 

@@ -56,9 +56,10 @@ static Bool read_bin(Jemalloc* jemalloc, Addr address, Addr previous_end, Bin* b
          {previous_end ? previous_end : end - (UShort)(found.end - found.start), end}, {found.head, end}};
    } else {
       CountedBin found;
-      if (!image_read(jemalloc->survey->image, address, &found, sizeof found) || found.count < 0)
+      if (!image_read(jemalloc->survey->image, address, &found, sizeof found))
          return False;
-      Addr first = found.stack_end - (Addr)found.count * WORD;
+      // The count is -1 from a pop that has failed until the bin is filled.
+      Addr first = found.stack_end - (Addr)(found.count == -1 ? 0 : found.count) * WORD;
       *bin = (Bin){{previous_end ? previous_end : first, found.stack_end}, {first, found.stack_end}};
    }
    Range stack = bin->stack;
@@ -83,33 +84,34 @@ static LiveBlock* block_around(Survey* survey, Addr address)
    return block && address - block->start < block->size ? block : NULL;
 }
 
-// Gives the block with its stacks if a cache has its first bin there, or NULL.
-static LiveBlock* stacks_of(Jemalloc* jemalloc, Addr bins)
+static Bool are_bins(Jemalloc* jemalloc, Addr bins)
 {
    Bin bin = {0};
-   Addr first_end = 0;
-   for (UInt i = 0; i < jemalloc->n_small_sizes; i++) {
+   for (UInt i = 0; i < jemalloc->n_small_sizes; i++)
       if (!read_bin(jemalloc, bins + i * BIN_SIZE, bin.stack.end, &bin))
-         return NULL;
-      first_end = i == 0 ? bin.stack.end : first_end;
-   }
-   LiveBlock* block = has_arena(jemalloc, bins) ? block_around(jemalloc->survey, first_end - WORD) : NULL;
-   return block && block->site != WITHDRAWN && bin.stack.end - block->start <= block->size ? block : NULL;
+         return False;
+   return has_arena(jemalloc, bins) && is_all_anonymous(jemalloc->survey->image, bin.stack.end - WORD, WORD);
 }
 
 // To fill or to flush a bin, a thread changes the slabs first and the bin last. Meanwhile any pointer in the
 // stack may be free, or may have been given to another thread.
-static void withdraw_bin(Jemalloc* jemalloc, Addr address, const Bin* bin, SizeT size)
+static void withdraw_bin(Jemalloc* jemalloc, Addr address, const Bin* bin, SizeT size, Bool is_in_use)
 {
    Survey* survey = jemalloc->survey;
-   Bool is_changing = held_words_any_in(&jemalloc->held, (Range){address, address + BIN_SIZE}) ||
-      held_words_any_in(&jemalloc->held, (Range){bin->stack.start, bin->stack.end});
+   Bool is_changing = held_word_in(&jemalloc->held, (Range){address, address + BIN_SIZE}) ||
+      held_word_in(&jemalloc->held, (Range){bin->stack.start, bin->stack.end});
    Range slots = is_changing ? bin->stack : bin->cached;
+   // Up to 5.2, even a single push or pop changes the count first, and the thread need not point at the bin.
+   Range edge = {0};
+   if (is_in_use && !jemalloc->version->has_sliding_caches) {
+      edge = (Range){MAX_OF(bin->cached.start - WORD, bin->stack.start), bin->cached.start + WORD};
+      slots.start = MIN_OF(slots.start, edge.start);
+   }
    for (Addr slot = slots.start; slot < slots.end; slot += WORD) {
       LiveBlock* block = survey_block_at(survey, word_at(jemalloc->reader, slot));
-      if (!block || block->site == WITHDRAWN || block->size != size)
+      if (!is_live(block) || block->size != size)
          continue;
-      if (is_changing) {
+      if (is_changing || range_has(edge, slot)) {
          survey_doubt(survey, block, UNREAD_CHANGING);
       } else {
          survey_add_free(survey, block->site, (Range){block->start, block->start + size});
@@ -118,21 +120,24 @@ static void withdraw_bin(Jemalloc* jemalloc, Addr address, const Bin* bin, SizeT
    }
 }
 
-static void withdraw_cache(Jemalloc* jemalloc, Addr bins, LiveBlock* stacks)
+static void withdraw_cache(Jemalloc* jemalloc, Addr bins, Bool is_in_use)
 {
    Bool is_counted = !jemalloc->version->has_sliding_caches;
    SizeT small_bytes = jemalloc->n_small_sizes * BIN_SIZE;
    Addr address = bins;
    Bin bin = {0};
-   stacks->site = WITHDRAWN;
    for (UInt i = 0; i < jemalloc->n_sizes; i++, address += BIN_SIZE) {
       if (is_counted && i == jemalloc->n_small_sizes)
          address = WORD_ABOVE(bins + small_bytes + COUNTED_FILLS + jemalloc->n_small_sizes);
-      if (!read_bin(jemalloc, address, bin.stack.end, &bin) || bin.stack.end - stacks->start > stacks->size)
+      if (!read_bin(jemalloc, address, bin.stack.end, &bin))
          break;
-      if (i == 0 && is_counted && stacks->start != bins - COUNTED_BINS)
-         bin.stack.start = stacks->start;
-      withdraw_bin(jemalloc, address, &bin, jemalloc->sizes[i]);
+      LiveBlock* stacks = i == 0 ? block_around(jemalloc->survey, bin.stack.end - WORD) : NULL;
+      if (stacks)
+         stacks->site = WITHDRAWN;
+      // A counted bin does not say where its stack starts.
+      if (stacks && is_counted && bin.stack.end - stacks->start < MAX_STACK_BYTES)
+         bin.stack.start = MIN_OF(stacks->start, bin.stack.start);
+      withdraw_bin(jemalloc, address, &bin, jemalloc->sizes[i], is_in_use);
    }
 }
 
@@ -146,7 +151,8 @@ static void withdraw_clocks(Jemalloc* jemalloc, Addr bins)
       clocks->site = WITHDRAWN;
 }
 
-static void search(Jemalloc* jemalloc, Range range)
+// `is_in_use` says that these are the variables of a thread that is running jemalloc's code.
+static void search(Jemalloc* jemalloc, Range range, Bool is_in_use)
 {
    Bool is_counted = !jemalloc->version->has_sliding_caches;
    SizeT offset = is_counted ? offsetof(CountedBin, stack_end) : offsetof(SlidingBin, head);
@@ -157,10 +163,10 @@ static void search(Jemalloc* jemalloc, Range range)
          if (first < MAX_STACK_BYTES || first % WORD != 0 ||
             word_at(jemalloc->reader, at + BIN_SIZE) - first >= 2 * MAX_STACK_BYTES)
             continue;
-         LiveBlock* stacks = stacks_of(jemalloc, at - offset);
-         if (stacks)
-            withdraw_cache(jemalloc, at - offset, stacks);
-         if (stacks && is_counted)
+         if (!are_bins(jemalloc, at - offset))
+            continue;
+         withdraw_cache(jemalloc, at - offset, is_in_use);
+         if (is_counted)
             withdraw_clocks(jemalloc, at - offset);
       }
    }
@@ -178,7 +184,7 @@ static void search_other_memory(Jemalloc* jemalloc)
    ranges_tidy(&survey->walk->live.allocator_memory);
    ranges_subtract(&other, &survey->walk->live.allocator_memory);
    vector_for_each (range, &other)
-      search(jemalloc, *range);
+      search(jemalloc, *range, False);
    vector_free(&other);
 }
 
@@ -187,19 +193,21 @@ static void search_blocks(Jemalloc* jemalloc)
    Survey* survey = jemalloc->survey;
    for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
       const LiveBlock* block = &survey->walk->live.blocks.items[i];
-      if (block->size < SMALLEST_CACHE_BLOCK || block->site == WITHDRAWN)
+      if (block->size < SMALLEST_CACHE_BLOCK || !is_live(block))
          continue;
       if (!jemalloc->version->has_sliding_caches)
-         search(jemalloc, (Range){block->start + COUNTED_BINS, block->start + COUNTED_BINS + BIN_SIZE});
+         search(
+            jemalloc, (Range){block->start + COUNTED_BINS, block->start + COUNTED_BINS + BIN_SIZE}, False);
       else if (word_at(jemalloc->reader, block->start) == SLIDING_STACKS_MARK)
-         search(jemalloc, (Range){block->start, block->start + (SizeT)block->size});
+         search(jemalloc, (Range){block->start, block->start + (SizeT)block->size}, False);
    }
 }
 
 void jemalloc_withdraw_cached(Jemalloc* jemalloc)
 {
    vector_for_each (thread, &jemalloc->survey->image->threads)
-      search(jemalloc, survey_thread_variables(jemalloc->survey, thread, jemalloc->object));
+      search(jemalloc, survey_thread_variables(jemalloc->survey, thread, jemalloc->object),
+         range_has(jemalloc->code, thread->ip));
    search_other_memory(jemalloc);
    search_blocks(jemalloc);
 }

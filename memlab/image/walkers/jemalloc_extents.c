@@ -239,7 +239,7 @@ static Bool add_active_extent(Jemalloc* jemalloc, Addr address, const ExtentReco
       survey_add_free(jemalloc->survey, arena, extent);
       return True;
    }
-   if (size_class > jemalloc->n_sizes || held_words_any_in(&jemalloc->held, (Range){address, address + 1}))
+   if (size_class > jemalloc->n_sizes || held_word_in(&jemalloc->held, (Range){address, address + 1}))
       return False;
    SizeT size = jemalloc->sizes[size_class];
    if (record->flags & IS_SLAB) {

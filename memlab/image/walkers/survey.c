@@ -77,9 +77,9 @@ LiveBlock* survey_block_at(Survey* survey, Addr start)
 
 void survey_doubt(Survey* survey, LiveBlock* block, UnreadCause cause)
 {
-   if (!block || block->site == WITHDRAWN)
+   if (!is_live(block))
       return;
-   block->site = WITHDRAWN;
+   block->site = DOUBTED;
    survey_add_unread(survey, (Range){block->start, block->start + (SizeT)block->size}, cause);
 }
 
@@ -115,7 +115,7 @@ static void keep_live_blocks(HeapWalk* walk)
    SizeT count = 0;
    Addr end = 0;
    vector_for_each (block, &walk->live.blocks) {
-      if (block->site == WITHDRAWN)
+      if (!is_live(block))
          continue;
       // Only damage lets two allocators claim the same bytes.
       if (block->start < end) {

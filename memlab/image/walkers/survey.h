@@ -7,7 +7,13 @@
 #include "image/walkers/walk.h"
 
 // Until the survey ends, a block's `site` is its arena's place in `walk->arenas`, or one of these.
-enum { IN_NO_ARENA = NO_SITE, WITHDRAWN = NO_SITE - 1 };
+enum { IN_NO_ARENA = NO_SITE - 2, DOUBTED, WITHDRAWN };
+
+// Neither doubted, nor withdrawn as free or as the allocator's own.
+static inline Bool is_live(const LiveBlock* block)
+{
+   return block && block->site <= IN_NO_ARENA;
+}
 
 typedef struct {
    Reader reader;
@@ -37,11 +43,11 @@ void survey_add_unread(Survey* survey, Range range, UnreadCause cause);
 // The place of this allocator's first block that starts at the address or later.
 SizeT survey_find(Survey* survey, Addr address);
 
-// This allocator's block that starts there, even a withdrawn one; or NULL.
+// This allocator's block that starts there, live or not; or NULL.
 LiveBlock* survey_block_at(Survey* survey, Addr start);
 
 // The block may be free, so it must not be called a leak. It may be live, so its words become roots. Does
-// nothing for NULL and for a withdrawn block.
+// nothing unless it counts as live.
 void survey_doubt(Survey* survey, LiveBlock* block, UnreadCause cause);
 
 // Where the thread-local variables lie, of the objects that were loaded up to `last`.
