@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <signal.h>
 #include <ucontext.h>
 
 #include "image/model/image.h"
@@ -13,6 +14,9 @@
 // Sets the handler. Call it on a thread of the program: at the start, and again after each pthread_create,
 // because glibc sets its own handler when it makes the first thread.
 void halting_claim_signal(void);
+
+// The handler passes the signals of timers on to this.
+extern void (*halting_on_timer)(const siginfo_t* info, const ucontext_t* context);
 
 // In a forked child, before it has a second thread.
 void halting_after_fork(void);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Our signal, and the kernel's calls for signals.
+
+#include "native/halting/signal.h"
+
+#include "common/system/calls.h"
+
+enum { HAS_RESTORER = 0x04000000 };
+
+typedef struct {
+   Addr handler;
+   UWord flags;
+   void (*restorer)(void);
+   UWord blocked[sizeof(SignalSet) / sizeof(UWord)];
+} KernelAction;
+
+// Unwinders and debuggers know a signal's frame by exactly this name and these instructions, and must find no
+// rules for the byte before. The kernel supplies such code on arm64.
+#if defined(__x86_64__)
+__asm__(".text; .balign 16; nop; .type __restore_rt, @function; __restore_rt: movq $15, %rax; syscall");
+#elif defined(__arm__)
+// That unwinder needs rules, which skip to the saved registers and load them all.
+__asm__(".text; .balign 4; .fnstart; .save {r0-r15}; .pad #160; nop; .type __restore_rt, %function;"
+        "__restore_rt: mov r7, #173; svc 0; .fnend");
+#endif
+__attribute__((visibility("hidden"))) void __restore_rt(void);
+
+static KernelAction action_of(Int number)
+{
+   KernelAction action = {0};
+   SYSTEM_CALL(rt_sigaction, number, NULL, &action, sizeof(SignalSet));
+   return action;
+}
+
+// Go and other runtimes with tiny stacks need every handler to use the thread's alternate stack.
+void signal_set_handler(SignalHandler handler, SignalHandler* former)
+{
+   Addr present = action_of(OUR_SIGNAL).handler;
+   if (present == (Addr)handler)
+      return;
+   if (present > (Addr)SIG_IGN)
+      __atomic_store_n(former, (SignalHandler)present, __ATOMIC_SEQ_CST);
+   KernelAction action = {(Addr)handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+   memset(action.blocked, 0xff, sizeof action.blocked);
+#ifndef __aarch64__
+   action.flags |= HAS_RESTORER;
+   action.restorer = __restore_rt;
+#endif
+   SYSTEM_CALL(rt_sigaction, OUR_SIGNAL, &action, NULL, sizeof(SignalSet));
+}
+
+long signal_send(Int pid, Int tid, Int value)
+{
+   siginfo_t info = {.si_signo = OUR_SIGNAL, .si_code = SI_QUEUE};
+   info.si_value.sival_int = value;
+   return SYSTEM_CALL(rt_tgsigqueueinfo, pid, tid, OUR_SIGNAL, &info);
+}
+
+SignalSet signals_block(SignalSet blocked)
+{
+   SignalSet former = 0;
+   SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, &blocked, &former, sizeof blocked);
+   return former;
+}
+
+SignalSet signals_pending(void)
+{
+   SignalSet pending = 0;
+   SYSTEM_CALL(rt_sigpending, &pending, sizeof pending);
+   return pending;
+}
+
+Bool signals_have_handler_that_interrupts(SignalSet signals)
+{
+   for (; signals; signals &= signals - 1) {
+      KernelAction action = action_of(__builtin_ctzll(signals) + 1);
+      if (action.handler > (Addr)SIG_IGN && !(action.flags & SA_RESTART))
+         return True;
+   }
+   return False;
+}
