@@ -57,6 +57,7 @@ typedef struct Ledger {
    VECTOR(BlockListener) listeners;
    IgnoredReallocs ignored_reallocs;
    LedgerSettings settings;
+   struct UseAccounts* use; // NULL unless the host tracks which bytes are used
 } Ledger;
 
 // Sets up the main and the ignored heap of a zeroed ledger. The ledger must not move afterwards.

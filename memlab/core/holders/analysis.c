@@ -13,6 +13,9 @@ Holders holders_analyse(
    Study study = {search, search->view, search->view->symbols, owners, origins};
    origins->shapes.symbols = study.symbols;
    Holders holders = {0};
+   const UseAccounts* use = study.view->ledger->use;
+   if (use)
+      use->update_window();
    if (search->n_blocks > 0) {
       HeapGraph graph = heap_graph_build(&study);
       Folded folded = folding_run(&graph);
@@ -26,6 +29,8 @@ Holders holders_analyse(
       word_map_free(&study.class_by_word);
    }
    holders.tree.ms = clock_read_ms(&search->view->ledger->clock);
+   holders.tree.knows_use = use != NULL;
+   holders.tree.window = use ? use->window : (Window){WINDOW_NONE};
    return holders;
 }
 

@@ -11,6 +11,7 @@ enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
 typedef struct {
    const HeapGraph* graph;
    const Origins* origins;
+   const UseAccounts* use;
    Folded result;
    UInt* family; // by type number: an earlier type of its family, or itself; later the family's identity
    UInt* entry;  // by vertex
@@ -172,10 +173,12 @@ ALWAYS_INLINE UInt place_block(Folder* folder, Vertex vertex, UInt holder, const
    }
    Portion* portion = &folder->result.portions.items[*number - 1];
    Block block = {.size = arrival->size};
-   if (!arrival->has_one_size)
+   if (!arrival->has_one_size || UNLIKELY(folder->use))
       view_get(folder->graph->study->view, folder->graph->flow.subject_of[vertex], &block);
    portion->amount.bytes += block.size;
    portion->amount.blocks++;
+   if (UNLIKELY(folder->use))
+      unused_add(&portion->unused, folder->use->judge(block.start, block.size));
    return portion->group;
 }
 
@@ -280,8 +283,8 @@ Folded folding_run(HeapGraph* graph)
 {
    // Each vertex's group takes the place of its origin, which saves a table.
    const Origins* origins = graph->study->origins;
-   Folder folder = {
-      graph, origins, .family = host_alloc((origins->n_types + 1) * sizeof(UInt)), .entry = graph->origin};
+   Folder folder = {graph, origins, graph->study->view->ledger->use,
+      .family = host_alloc((origins->n_types + 1) * sizeof(UInt)), .entry = graph->origin};
    find_families(&folder);
    identify_families(&folder);
    folder.result.routes = routes_find(graph, folder.family);

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/accounts/use.h"
 #include "core/holders/routes.h"
 #include "core/holders/sharing.h"
 
@@ -28,6 +29,7 @@ typedef struct {
    UInt origin;
    UInt site; // the id of the origin's site
    Amount amount;
+   Unused unused;
 } Portion;
 
 // Pointers from one group to blocks of another, counted only for blocks whose dominator does not point at

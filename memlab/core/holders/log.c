@@ -3,6 +3,7 @@
 
 #include "core/holders/log.h"
 
+#include "core/holders/unused.h"
 #include "core/support/quantity.h"
 
 enum {
@@ -301,4 +302,5 @@ void holders_print(const Holders* holders, const HolderStyle* style)
       host_log("\n");
    }
    print_tree(&holders->tree, style);
+   holders_print_unused(&holders->tree, style->limit);
 }

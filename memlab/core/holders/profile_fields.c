@@ -5,6 +5,7 @@
 
 #include "core/holders/labels.h"
 #include "core/writers/profile.h"
+#include "core/writers/use_text.h"
 
 static const HChar* const kind_names[] = {
    [HOLDER_GLOBAL] = "global",
@@ -119,6 +120,7 @@ static void write_node(Json* json, Symbols* symbols, const HolderNode* node)
    write_amount(json, node->own);
    json_count(json, "retained", node->retained.bytes);
    json_count(json, "retained_blocks", node->retained.blocks);
+   use_write_counts(json, node->unused);
    if (node->kind == HOLDER_BLOCKS)
       write_blocks(json, node);
    else if (node->kind == HOLDER_SHARED)
@@ -204,6 +206,8 @@ void holders_write_field(Json* json, Symbols* symbols, const Holders* holders)
    json_string(json, "at", holders->tree.is_near_peak ? "peak" : NULL);
    json_number(json, "ms", holders->tree.ms);
    write_amount(json, holders->tree.total);
+   if (holders->tree.knows_use)
+      use_write_field(json, holders->tree.window);
    json_open(json, "nodes", '[');
    vector_for_each (node, &holders->tree.nodes)
       write_node(json, symbols, node);

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/accounts/use.h"
 #include "core/holders/routes.h"
 
 enum {
@@ -33,6 +34,7 @@ typedef struct {
    HolderKind kind;
    const HChar* label;
    Amount own, retained;
+   Unused unused; // of what it retains
 
    RootName root;
    Place place; // where a global, or the last member of the path, is declared
@@ -70,6 +72,8 @@ typedef struct {
    Amount total;
    ULong ms;
    Bool is_near_peak;
+   Bool knows_use;
+   Window window;
 } HolderTree;
 
 typedef struct {

@@ -12,6 +12,7 @@ enum { MAX_KEPT = (MAX_HOLDER_NODES - 1) / 2 };
 typedef struct {
    UInt group;
    Amount own, retained;
+   Unused unused; // of what it retains
 } Rank;
 
 typedef struct {
@@ -48,18 +49,22 @@ static void rank_groups(Builder* builder)
 {
    const Folded* folded = builder->folded;
    Rank* ranks = builder->ranks;
-   vector_for_each (portion, &folded->portions)
+   vector_for_each (portion, &folded->portions) {
       add_amount(&ranks[portion->group].own, portion->amount);
+      unused_add(&ranks[portion->group].unused, portion->unused);
+   }
    for (UInt group = folded->groups.count; group-- > 0;) {
       UInt parent = folded->groups.items[group].parent;
       ranks[group].group = group;
       add_amount(&ranks[group].retained, ranks[group].own);
       add_amount(parent == NO_NODE ? &builder->tree.total : &ranks[parent].retained, ranks[group].retained);
+      if (parent != NO_NODE)
+         unused_add(&ranks[parent].unused, ranks[group].unused);
    }
    host_sort(ranks, folded->groups.count, sizeof(Rank), compare_ranks);
 }
 
-static void add_to_rest(HolderTree* tree, UInt* rest, UInt parent, Amount amount)
+static void add_to_rest(HolderTree* tree, UInt* rest, UInt parent, const Rank* rank)
 {
    if (!*rest) {
       ULong identity =
@@ -67,8 +72,9 @@ static void add_to_rest(HolderTree* tree, UInt* rest, UInt parent, Amount amount
       *rest = tree->nodes.count;
       vector_push(&tree->nodes, (HolderNode){identity, parent, HOLDER_OTHER, "smaller holders"});
    }
-   add_amount(&tree->nodes.items[*rest].own, amount);
-   add_amount(&tree->nodes.items[*rest].retained, amount);
+   add_amount(&tree->nodes.items[*rest].own, rank->retained);
+   add_amount(&tree->nodes.items[*rest].retained, rank->retained);
+   unused_add(&tree->nodes.items[*rest].unused, rank->unused);
 }
 
 static void add_nodes(Builder* builder)
@@ -84,10 +90,10 @@ static void add_nodes(Builder* builder)
       if (i < MAX_KEPT) {
          builder->node_of[rank->group] = builder->n_kept++;
          vector_push(&builder->tree.nodes,
-            (HolderNode){group->identity, parent, group->kind, NULL, rank->own, rank->retained,
+            (HolderNode){group->identity, parent, group->kind, NULL, rank->own, rank->retained, rank->unused,
                .is_folded = group->is_folded});
       } else if (parent != NO_NODE || group->parent == NO_NODE) {
-         add_to_rest(&builder->tree, &rest_under[MIN_OF(parent, MAX_KEPT)], parent, rank->retained);
+         add_to_rest(&builder->tree, &rest_under[MIN_OF(parent, MAX_KEPT)], parent, rank);
       }
    }
 }

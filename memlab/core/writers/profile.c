@@ -4,6 +4,7 @@
 #include "core/writers/profile.h"
 
 #include "core/stacks/stacks.h"
+#include "core/writers/use_text.h"
 
 typedef struct {
    Json json;
@@ -125,6 +126,8 @@ static void write_metrics(Writer* writer, Site* site)
       write_metric(writer, site, "mean_lifetime", (Long)(block_time / (double)(Long)site->allocated.blocks));
    write_metric(writer, site, "reallocs", site->reallocs);
    write_metric(writer, site, "realloc_copied", site->realloc_copied);
+   if (use_is_tracked_in(writer->ledger, site->heap))
+      use_write_counts(&writer->json, use_total_of_site(writer->ledger->use, site));
 }
 
 static void write_stack(Writer* writer, Site* site)
@@ -247,6 +250,8 @@ static void write_heap(Writer* writer, Heap* heap)
       write_field_names(json, "estimated", &writer->additions->estimated);
       write_field_names(json, "unmeasured", &writer->additions->unmeasured);
    }
+   if (use_is_tracked_in(writer->ledger, heap))
+      use_write_field(json, writer->ledger->use->window);
    write_stacks(writer, heap);
    write_sizes(json, heap);
    write_threads(json, writer->ledger, heap);

@@ -3,20 +3,31 @@
 
 #include "core/writers/xtree.h"
 
+#include "core/accounts/use.h"
 #include "core/stacks/stacks.h"
 #include "core/writers/massif.h"
 #include "core/writers/stack_graph.h"
 
 enum { N_ALLOCS_EVENTS = 2, N_FULL_EVENTS = 6, N_LEAK_VALUES = 9 };
+enum { EVENT_UNREAD = N_FULL_EVENTS, EVENT_UNTOUCHED, EVENT_STALE, N_MEMORY_EVENTS };
 
-static const CostEvent memory_events[N_FULL_EVENTS] = {
+static const CostEvent memory_events[N_MEMORY_EVENTS] = {
    {"curB", "currently allocated Bytes"},
    {"curBk", "currently allocated Blocks"},
    {"totB", "total allocated Bytes"},
    {"totBk", "total allocated Blocks"},
    {"totFdB", "total Freed Bytes"},
    {"totFdBk", "total Freed Blocks"},
+   {"unreadB", "total Bytes never read"},
+   {"untouchedB", "total Bytes never read or written"},
+   {"staleB", "currently allocated Bytes not used lately"},
 };
+
+// The events that one report has, as indices into that table.
+typedef struct {
+   UInt count;
+   UInt items[N_MEMORY_EVENTS];
+} Events;
 
 // clang-format off
 #define LEAK_EVENTS(prefix, change)                                 \
@@ -38,16 +49,36 @@ static ULong memory_cost(const Ledger* ledger, const Heap* frees, const Site* si
 {
    if (site->heap != &ledger->main_heap && site->heap != frees)
       return 0;
+   if (event >= EVENT_UNREAD) {
+      Unused unused = site->heap == frees ? (Unused){0} : use_total_of_site(ledger->use, site);
+      return event == EVENT_UNREAD ? unused.unread : event == EVENT_STALE ? unused.stale : unused.untouched;
+   }
    const Amount* amounts[] = {&site->live, &site->allocated, &site->freed_here};
    return event % 2 ? amounts[event / 2]->blocks : amounts[event / 2]->bytes;
+}
+
+// Valgrind's own events come first, beginning with `first`.
+static Events events_of(const Ledger* ledger, const Heap* frees, UInt first)
+{
+   Events events = {frees ? N_FULL_EVENTS : N_ALLOCS_EVENTS};
+   for (UInt i = 0; i < events.count; i++)
+      events.items[i] = (first + i) % events.count;
+   if (!use_is_tracked_in(ledger, &ledger->main_heap))
+      return events;
+   ledger->use->update_sites();
+   for (UInt event = EVENT_UNREAD; event < N_MEMORY_EVENTS; event++)
+      if (event != EVENT_STALE || ledger->use->window.kind != WINDOW_NONE)
+         events.items[events.count++] = event;
+   return events;
 }
 
 static void write_memory_as_massif(Out* out, const Recording* recording, const Heap* frees)
 {
    const Ledger* ledger = recording->ledger;
-   UInt n_events = frees ? N_FULL_EVENTS : N_ALLOCS_EVENTS;
+   Events events = events_of(ledger, frees, 0);
    massif_write_header(out, recording, "xtree memory,", "ms");
-   for (UInt event = 0; event < n_events; event++) {
+   for (UInt i = 0; i < events.count; i++) {
+      UInt event = events.items[i];
       Snapshot snapshot = {.detail = DETAIL_ALL_SITES};
       vector_for_each (site, &ledger->sites) {
          ULong cost = memory_cost(ledger, frees, *site, event);
@@ -58,7 +89,7 @@ static void write_memory_as_massif(Out* out, const Recording* recording, const H
       HChar label[64];
       text_format(
          label, sizeof label, "%s : %s", memory_events[event].name, memory_events[event].description);
-      massif_write_snapshot(out, recording, event, event, &snapshot, label);
+      massif_write_snapshot(out, recording, i, i, &snapshot, label);
       vector_free(&snapshot.shares);
    }
 }
@@ -66,33 +97,32 @@ static void write_memory_as_massif(Out* out, const Recording* recording, const H
 static void write_memory_as_callgrind(Out* out, const Recording* recording, const Heap* frees)
 {
    const Ledger* ledger = recording->ledger;
-   UInt n_events = frees ? N_FULL_EVENTS : N_ALLOCS_EVENTS;
    // gprof2dot reads only the first event, and draws nonsense if that is zero everywhere.
-   UInt first = n_events == N_FULL_EVENTS && ledger->main_heap.now.live.bytes == 0 ? N_ALLOCS_EVENTS : 0;
-   CostEvent events[N_FULL_EVENTS];
-   for (UInt i = 0; i < n_events; i++)
-      events[i] = memory_events[(first + i) % n_events];
+   Events events =
+      events_of(ledger, frees, frees && ledger->main_heap.now.live.bytes == 0 ? N_ALLOCS_EVENTS : 0);
+   CostEvent names[N_MEMORY_EVENTS];
+   for (UInt i = 0; i < events.count; i++)
+      names[i] = memory_events[events.items[i]];
 
-   StackGraph* graph = stack_graph_new(recording, n_events);
+   StackGraph* graph = stack_graph_new(recording, events.count);
    FrameIds frames = {0};
    vector_for_each (item, &ledger->sites) {
       const Site* site = *item;
-      ULong costs[N_FULL_EVENTS];
+      ULong costs[N_MEMORY_EVENTS];
       ULong any = 0;
-      for (UInt i = 0; i < n_events; i++)
-         any |= costs[i] = memory_cost(ledger, frees, site, (first + i) % n_events);
+      for (UInt i = 0; i < events.count; i++)
+         any |= costs[i] = memory_cost(ledger, frees, site, events.items[i]);
       if (!any)
          continue;
       // Memcheck cuts these stacks at --num-callers, which counts the allocator's frame, and massif at
       // --depth. The longer of the two serves the users of both.
       const StackStyle* style = &recording->symbols->style;
       stack_for_massif(recording->symbols, site, MAX_OF(style->depth, style->num_callers - 1), &frames);
-      ULong n_calls =
-         n_events == N_FULL_EVENTS ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
+      ULong n_calls = frees ? site->allocated.blocks + site->freed_here.blocks : site->live.blocks;
       stack_graph_add(graph, &frames, costs, n_calls);
    }
    vector_free(&frames);
-   stack_graph_write(graph, out, events);
+   stack_graph_write(graph, out, names);
 }
 
 void xtree_write_memory(Out* out, const Recording* recording, Bool as_massif, const Heap* frees)

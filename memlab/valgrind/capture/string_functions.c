@@ -248,14 +248,28 @@ static Addr move_memory_and_tell(GuestState* state, const void* data)
 ALWAYS_INLINE SizeT compared_length(Addr a, Addr b, SizeT limit, Bool are_strings)
 {
    SizeT at = 0;
-   if (!are_strings)
-      while (at + WORD <= limit && room_above(a + at, b + at) >= WORD &&
-         *(const LooseWord*)(a + at) == *(const LooseWord*)(b + at))
-         at += WORD;
+   while (at + WORD <= limit && room_above(a + at, b + at) >= WORD &&
+      *(const LooseWord*)(a + at) == *(const LooseWord*)(b + at) &&
+      !(are_strings && zero_bytes(*(const LooseWord*)(a + at))))
+      at += WORD;
    for (const UChar *x = (const UChar*)a, *y = (const UChar*)b; at < limit; at++)
       if (x[at] != y[at] || (are_strings && !x[at]))
          return at + 1;
    return limit;
+}
+
+// How many bytes at the start of both are equal.
+ALWAYS_INLINE SizeT equal_bytes(const UChar* a, const UChar* b, SizeT length)
+{
+   SizeT at = 0;
+   for (; at + WORD <= length; at += WORD) {
+      UWord different = *(const LooseWord*)(a + at) ^ *(const LooseWord*)(b + at);
+      if (different)
+         return at + __builtin_ctzl(different) / 8;
+   }
+   while (at < length && a[at] == b[at])
+      at++;
+   return at;
 }
 
 static Addr compare_memory_and_tell(GuestState* state, const void* data)
@@ -263,9 +277,15 @@ static Addr compare_memory_and_tell(GuestState* state, const void* data)
    Addr a = *cpu_argument(state, 0);
    Addr b = *cpu_argument(state, 1);
    SizeT length = *cpu_argument(state, 2);
-   Addr next = compare_memory(state, data);
-   if (cpu_result(state) != 0)
-      length = compared_length(a, b, length, False);
+   Addr next;
+   if (UNLIKELY(length > room_above(a, b))) {
+      next = compare_in_steps(state, a, b, length);
+      length = cpu_result(state) ? compared_length(a, b, length, False) : length;
+   } else {
+      SizeT same = equal_bytes((const UChar*)a, (const UChar*)b, length);
+      next = cpu_return(state, same < length ? ((const UChar*)a)[same] - ((const UChar*)b)[same] : 0);
+      length = MIN_OF(same + 1, length);
+   }
    tell_listeners(read, a, length);
    tell_listeners(read, b, length);
    return next;
