@@ -41,6 +41,9 @@ typedef struct BlockTable {
    FormerBlocks former;
    WordMap arena_pointers; // from a word's address to its value
    UInt n_searches_of_globals;
+
+   // If this is set, the table's search tells it whether each block is definitely lost.
+   void (*on_verdict)(TableBlock* block, Bool is_lost);
 } BlockTable;
 
 typedef VECTOR(TableBlock*) TableBlocks;

@@ -151,6 +151,9 @@ static void judge_overlay(LeakSearch* search, const Overlay* overlay)
    for (BlockId id = search->n_ids; id < n_ids; id++) {
       Block block = overlay_get(overlay, id);
       count_marked(search, &marker, &block);
+      if (overlay->table->on_verdict)
+         overlay->table->on_verdict(
+            overlay->blocks.items[id - search->n_ids], mark_kind(marker.marks[id]) == LEAK_DEFINITE);
    }
    host_unmap(marker.marks, n_ids);
    host_unmap(marker.claimed_by, n_ids * sizeof(BlockId));

@@ -10,6 +10,7 @@ typedef struct {
    const LossRecord* record;
    UInt n_records;
    DeltaMode delta;
+   const LossRecords* records; // that it is one of, if the host needs them
 } LeakError;
 
 typedef struct {

@@ -99,6 +99,7 @@ void exit_report_write_early(Ending ending, void (*also)(const ProfileContents* 
    ProfileContents contents = {ending, report_leaks() ? &reported_records : NULL};
    if (!write_files(&contents, also) && file_list_reports_leaks && contents.records && !options.xtree_leak)
       print_withheld_records();
+   leak_log_offer_losses(contents.records);
 }
 
 // It reports no errors. One might end the process or ask a question, and the next program would not start.

@@ -66,7 +66,7 @@ static void submit(
    ThreadId tid, const LossRecords* records, LossRecord* record, DeltaMode delta, Bool prints, Bool counts)
 {
    record->is_suppressed =
-      errors_report_leak(tid, &(LeakError){record, records->sorted.count, delta}, prints, counts);
+      errors_report_leak(tid, &(LeakError){record, records->sorted.count, delta, records}, prints, counts);
 }
 
 // The number of the first record to show, so that no more than the limit are.

@@ -24,6 +24,8 @@ static const struct {
    [LEAK_SUPPRESSED] = {NULL, "suppressed"},
 };
 
+void (*leak_log_explain)(const LossRecords* records, const LossRecord* record);
+
 void leak_log_record(const LeakError* leak, Bool as_xml)
 {
    const LossRecord* record = leak->record;
@@ -40,6 +42,16 @@ void leak_log_record(const LeakError* leak, Bool as_xml)
       site_context_print(record->site);
    else
       VG_(pp_ExeContext)(VG_(null_ExeContext)());
+   if (leak_log_explain)
+      leak_log_explain(leak->records, record);
+}
+
+void leak_log_offer_losses(const LossRecords* records)
+{
+   // Only the blocks of memlab's own allocator can be followed.
+   if (records && records->totals.by_kind[LEAK_DEFINITE].blocks > 0 && !leak_log_explain &&
+      !block_table_of_malloc(&ledger) && options_allow_remarks())
+      VG_(umsg)("To see where the last pointer to each leak was lost, rerun with: --track=losses\n");
 }
 
 static Bool prints_xml(void)

@@ -8,6 +8,12 @@
 
 void leak_log_record(const LeakError* leak, Bool as_xml);
 
+// If this is set, it prints what follows a record's stack.
+extern void (*leak_log_explain)(const LossRecords* records, const LossRecord* record);
+
+// At the end of the log. `records` may be NULL.
+void leak_log_offer_losses(const LossRecords* records);
+
 void leak_log_usage(const HeapUsage* usage);
 
 // For a heap other than malloc's.

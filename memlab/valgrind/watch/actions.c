@@ -126,15 +126,19 @@ static void drop_targets(const WatchedCall* call)
    }
 }
 
-static void change_block(Resource* resource, Target* target, ResourceBlock* block)
+static void change_block(const WatchedCall* call, Target* target, ResourceBlock* block)
 {
+   Resource* resource = binding_of(call)->resource;
    Verb verb = target->rule->verb;
    target->is_done = True;
+   if (block && (verb == VERB_RETAIN || verb == VERB_RELEASE))
+      effects_tell_reference(call, block, verb == VERB_RELEASE);
    if (!block) {
-      resource->n_unknown_frees += verb != VERB_RETAIN && target->serial == 0;
+      // An object is known only once it is made, and may be one of a kind that no rule follows.
+      resource->n_unknown_frees += verb != VERB_RETAIN && target->serial == 0 && !resource->spec->has_objects;
    } else if (verb == VERB_RETAIN) {
       block->n_references++;
-   } else if (verb != VERB_RELEASE || resource_release(block)) {
+   } else if (verb != VERB_RELEASE || (resource_release(block) && !resource->spec->has_objects)) {
       resource_free(resource, block);
       target->serial = 0;
    }
@@ -156,7 +160,7 @@ static void begin_block_rule(
       Target* target = add_target(call, rule, &key, block ? block->serial : 0);
       target->index = values->index;
       if (!waits)
-         change_block(resource, target, block);
+         change_block(call, target, block);
    }
 }
 
@@ -181,8 +185,8 @@ Bool actions_on_entry(WatchedCall* call, const WatchedCall* outer)
       call->arguments[0] = thunk_object(&binding->thunk, call->arguments[0]);
    call->notes[NOTE_TARGETS] = 0;
    call->notes[NOTE_SERIAL] = binding->resource->serial;
-   call->notes[NOTE_IS_IN_ALLOCATION] =
-      outer && (is_inside_allocation(outer) || (binding_of(outer)->verbs & ALLOCATING_VERBS));
+   call->notes[NOTE_IS_IN_ALLOCATION] = outer && !binding->resource->spec->has_objects &&
+      (is_inside_allocation(outer) || (binding_of(outer)->verbs & ALLOCATING_VERBS));
    if (binding->verbs == SET_OF(VERB_ALLOC))
       return !is_inside_allocation(call);
    vector_for_each (item, &binding->rules) {
@@ -265,7 +269,7 @@ static void finish_realloc(const WatchedCall* call, const Rule* rule, CallValues
    if (key.handle)
       add_block(call, rule, &key, target, values);
    else if (target && field(rule, FIELD_SIZE, values) == 0 && !values->has_failed)
-      change_block(resource, target, block_of(resource, target));
+      change_block(call, target, block_of(resource, target));
 }
 
 static void empty_pool(Resource* resource, BlockPool* pool, const Rule* rule, PoolContents contents)
@@ -288,7 +292,7 @@ static void finish_target(const WatchedCall* call, Target* target, CallValues* v
    if (target->is_done || !applies(rule, values))
       return;
    if (!is_about_pools(rule)) {
-      change_block(resource, target, block_of(resource, target));
+      change_block(call, target, block_of(resource, target));
       return;
    }
    BlockPool* pool = resource_find_pool(resource, target->key.handle);
@@ -317,7 +321,6 @@ static Bool is_inside_same_rule(const WatchedCall* call, const Rule* rule)
 
 static NEVER_INLINE void finish_rule(const WatchedCall* call, const Rule* rule, CallValues* values)
 {
-   Resource* resource = binding_of(call)->resource;
    if (rule->verb == VERB_ALLOC) {
       if (!is_inside_allocation(call))
          finish_alloc(call, rule, values);
@@ -325,9 +328,9 @@ static NEVER_INLINE void finish_rule(const WatchedCall* call, const Rule* rule, 
       finish_realloc(call, rule, values);
    } else if (rule->verb == VERB_SET || retains_result(rule)) {
       if (!is_inside_same_rule(call, rule))
-         effects_apply(resource, rule, values, call->notes[NOTE_SERIAL]);
+         effects_apply(call, rule, values, call->notes[NOTE_SERIAL]);
    } else if (rule->verb == VERB_CREATE || rule->verb == VERB_MOVE || rule->verb == VERB_LOOKUP) {
-      effects_apply(resource, rule, values, call->notes[NOTE_SERIAL]);
+      effects_apply(call, rule, values, call->notes[NOTE_SERIAL]);
    } else {
       finish_targets(call, rule, values);
    }

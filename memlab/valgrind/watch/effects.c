@@ -26,12 +26,21 @@ static void note_lookup(Resource* resource, const Rule* rule, CallValues* values
       bindings_note_lookup(resource, (const HChar*)name, function);
 }
 
-static void retain(const Resource* resource, const Rule* rule, CallValues* values)
+void effects_tell_reference(const WatchedCall* call, ResourceBlock* block, Bool is_release)
+{
+   const Binding* binding = call->watcher->data;
+   if (binding->resource->listener)
+      binding->resource->listener->on_reference(block, is_release, &binding->callee, call->caller);
+}
+
+static void retain(const WatchedCall* call, const Resource* resource, const Rule* rule, CallValues* values)
 {
    BlockKey key = key_of(rule, FIELD_PTR, values);
    ResourceBlock* block = values->has_failed ? NULL : resource_find(resource, &key);
-   if (block)
+   if (block) {
       block->n_references++;
+      effects_tell_reference(call, block, False);
+   }
 }
 
 static void assign(const Rule* rule, CallValues* values)
@@ -40,8 +49,9 @@ static void assign(const Rule* rule, CallValues* values)
       expression_assign(assignment->entry, expression_value(assignment->value, values), values);
 }
 
-void effects_apply(Resource* resource, const Rule* rule, CallValues* values, ULong entry_serial)
+void effects_apply(const WatchedCall* call, const Rule* rule, CallValues* values, ULong entry_serial)
 {
+   Resource* resource = ((const Binding*)call->watcher->data)->resource;
    ULong count = has_succeeded(rule, values) ? count_of(rule, values) : 0;
    for (; values->index < count && !values->has_failed; values->index++) {
       if (!applies(rule, values))
@@ -49,7 +59,7 @@ void effects_apply(Resource* resource, const Rule* rule, CallValues* values, ULo
       if (rule->verb == VERB_SET)
          assign(rule, values);
       else if (rule->verb == VERB_RETAIN)
-         retain(resource, rule, values);
+         retain(call, resource, rule, values);
       else if (rule->verb == VERB_LOOKUP)
          note_lookup(resource, rule, values);
       else

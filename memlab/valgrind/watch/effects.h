@@ -3,8 +3,12 @@
 
 #pragma once
 
+#include "capture/watched_calls.h"
 #include "watch/resources.h"
 
 // For create, move, lookup, set and retain. `entry_serial` is the resource's serial number at the call's
 // entry.
-void effects_apply(Resource* resource, const Rule* rule, CallValues* values, ULong entry_serial);
+void effects_apply(const WatchedCall* call, const Rule* rule, CallValues* values, ULong entry_serial);
+
+// Tells the heap's listener, if it has one.
+void effects_tell_reference(const WatchedCall* call, ResourceBlock* block, Bool is_release);

@@ -55,6 +55,8 @@ ALWAYS_INLINE void remove_block(Resource* resource, ResourceBlock* block)
 {
    BlockAccount account = table_block_account(&block->base);
    heap_remove_block(&ledger, &account);
+   if (UNLIKELY(resource->listener))
+      resource->listener->on_end(block);
    forget(resource, block);
 }
 
@@ -111,6 +113,7 @@ void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old)
    }
    BlockAccount account = block_account(fresh->site, fresh->key.handle, fresh->size);
    UInt n_references = old ? old->n_references : 1;
+   UInt history = old ? old->history : 0;
    UWord held = old ? old->held : fresh->held;
    if (old) {
       BlockAccount replaced = table_block_account(&old->base);
@@ -139,6 +142,7 @@ void resource_add(Resource* resource, const NewBlock* fresh, ResourceBlock* old)
    block->type = fresh->key.type;
    block->part = fresh->part;
    block->n_references = n_references;
+   block->history = history;
    pool->was_used = True;
    if (pool->blocks)
       pool->blocks->link = &block->next_in_pool;

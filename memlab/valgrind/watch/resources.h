@@ -4,6 +4,7 @@
 #pragma once
 
 #include "heap/accounts.h"
+#include "platform/cpu.h"
 #include "watch/spec.h"
 
 // What tells a block from all others, apart from its part.
@@ -36,12 +37,20 @@ typedef struct ResourceBlock {
    UInt type;
    UInt part;
    UInt n_references;
+   UInt history; // for the listener; 0 at first
 } ResourceBlock;
+
+// Hears of the calls that retain and release a heap's blocks.
+typedef struct {
+   void (*on_reference)(ResourceBlock* block, Bool is_release, const Callee* callee, UnwindRegs caller);
+   void (*on_end)(const ResourceBlock* block);
+} ReferenceListener;
 
 typedef struct {
    Heap heap;
    BlockTable table;
    const HeapSpec* spec;
+   const ReferenceListener* listener; // or NULL
    WordMap pools;
    BlockPool no_pool;
    ULong serial; // counts the blocks and pools that were made, so that one can be told from its successor

@@ -109,8 +109,10 @@ static void parse_heap(SpecParser* parser, SpecText* text)
          heap->has_handles = has_handles;
       } else if (text_take(text, "reissued")) {
          heap->reissue_is_leak = parse_choice(text, "replaced", "leaked");
+      } else if (text_take(text, "objects")) {
+         heap->has_objects = parse_choice(text, "no", "yes");
       } else {
-         text_refuse(text, "a heap's fields are kind, names and reissued");
+         text_refuse(text, "a heap's fields are kind, names, objects and reissued");
       }
    }
 }

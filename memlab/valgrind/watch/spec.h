@@ -72,6 +72,7 @@ typedef struct {
 typedef struct {
    const HChar* name;
    Bool has_handles;
+   Bool has_objects;     // making one may make others, and only a free rule ends one
    Bool reissue_is_leak; // a live block whose handle is given out again was never released
    VECTOR(Rule*) rules;
    SpecText position;
