@@ -19,6 +19,7 @@ enum { FROM_LEAVING_HOOK = -1 };
 
 Round the_round;
 void (*halting_on_timer)(const siginfo_t* info, const ucontext_t* context);
+void (*halting_after_park)(void);
 
 static SignalHandler glibc_handler;
 static __thread Bystander* own_bystander;
@@ -150,6 +151,9 @@ void halting_park(void)
 {
    if (LOAD(the_round.number) % 2)
       signal_send(the_round.pid, (Int)SYSTEM_CALL(gettid), FROM_LEAVING_HOOK);
+   void (*after)(void) = LOAD(halting_after_park);
+   if (after)
+      after();
 }
 
 void halting_stand_aside(const ucontext_t* context)

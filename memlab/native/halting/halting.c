@@ -185,6 +185,8 @@ static const HChar* try_round(const Halt* halt, UInt patience_ms)
       if (!attempt.failure)
          list_threads(&attempt);
    }
+   if (!attempt.failure && runtime_is_locked())
+      attempt.failure = is_stuck;
    if (attempt.failure)
       end_round(attempt.number);
    return attempt.failure;

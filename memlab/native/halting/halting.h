@@ -47,6 +47,9 @@ void halting_come_back(void);
 // A hook calls this as it leaves, if it was asked to park. It waits for the end of the halt.
 void halting_park(void);
 
+// Unless this is NULL, halting_park calls it last.
+extern void (*halting_after_park)(void);
+
 // Call these around an exec, which our signal must not outlast. No halt begins between them.
 void halting_forbid(void);
 void halting_allow(void);

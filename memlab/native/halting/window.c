@@ -24,8 +24,9 @@ typedef struct {
 HIDDEN long halting_window(Window* window);
 HIDDEN extern const UChar halting_window_opened[], halting_window_called[];
 
-// Calls the function with the stack pointer moved by that many bytes.
-HIDDEN void halting_call_shifted(void* argument, void (*function)(void*), long shift);
+// Calls the function with the stack pointer moved by that many bytes. To an unwinder, such as the one that
+// cancels a thread, its caller is the signal frame that has this context.
+HIDDEN void halting_call_shifted(void* argument, void (*function)(void*), long shift, Addr context);
 
 #define TEXT(value) #value
 #define NUMBER(value) TEXT(value)
@@ -51,8 +52,8 @@ __asm__(FUNCTION(halting_window) ".cfi_startproc;"
    ".size halting_window, . - halting_window;"
 
    FUNCTION(halting_call_shifted) ".cfi_startproc;"
-   "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16; mov %rsp, %rbp; .cfi_def_cfa_register rbp;"
-   "add %rdx, %rsp; call *%rsi; leave; .cfi_def_cfa rsp, 8; ret; .cfi_endproc;"
+   "push %rbp; mov %rsp, %rbp; push %rbx; push %rbx; mov %rcx, %rbx; .cfi_def_cfa rbx, 0;"
+   "add %rdx, %rsp; call *%rsi; mov -8(%rbp), %rbx; leave; ret; .cfi_endproc;"
    ".size halting_call_shifted, . - halting_call_shifted");
 
 #elif defined(__aarch64__)
@@ -68,8 +69,10 @@ __asm__(FUNCTION(halting_window) ".cfi_startproc; mov x9, x0;"
    "mov x0, x10; ret; .cfi_endproc; .size halting_window, . - halting_window;"
 
    FUNCTION(halting_call_shifted) ".cfi_startproc;"
-   "stp x29, x30, [sp, -16]!; mov x29, sp; .cfi_def_cfa x29, 16; .cfi_offset x29, -16; .cfi_offset x30, -8;"
-   "add sp, sp, x2; blr x1; mov sp, x29; ldp x29, x30, [sp], 16; ret; .cfi_endproc;"
+   "stp x29, x30, [sp, -32]!; mov x29, sp; stp x19, x20, [sp, 16];"
+   "sub x19, x3, 128; adr x20, 1f; .cfi_def_cfa x19, 0; .cfi_register x30, x20;"
+   "add sp, sp, x2; blr x1; mov sp, x29; ldp x19, x20, [sp, 16]; ldp x29, x30, [sp], 32; ret; .cfi_endproc;"
+   "nop; 1: mov x8, " NUMBER(__NR_rt_sigreturn) "; svc 0;" // unwinders know a signal frame by this code
    ".size halting_call_shifted, . - halting_call_shifted");
 
 #else
@@ -90,8 +93,8 @@ __asm__(".arm;" FUNCTION(halting_window) ".fnstart; push {r4-r8, lr}; .save {r4-
    "mov r8, r0; mov r0, #2; add r1, r6, #8; mov r2, #0; mov r3, #8; mov r7, #" SET_MASK "; svc 0;"
    "mov r0, r8; pop {r4-r8, pc}; .fnend; .size halting_window, . - halting_window;"
 
-   FUNCTION(halting_call_shifted) ".fnstart; push {r11, lr}; .save {r11, lr}; mov r11, sp; .setfp r11, sp;"
-   "add sp, sp, r2; blx r1; mov sp, r11; pop {r11, pc}; .fnend;"
+   FUNCTION(halting_call_shifted) ".fnstart; .save {r0-r15}; push {r4-r6, lr}; mov r5, sp;"
+   "add r4, r3, #32; .movsp r4; add sp, sp, r2; blx r1; mov sp, r5; pop {r4-r6, pc}; .fnend;"
    ".size halting_call_shifted, . - halting_call_shifted;" USUAL_MODE);
 
 #endif
@@ -172,6 +175,6 @@ Outcome window_call(const ucontext_t* program, SignalSet blocked, const SystemCa
    if (sp > thread->stack_high || sp < thread->stack_low ||
       sp - thread->stack_low < move.small_end - move.small_start + ROOM_TO_SPARE)
       return call_here(blocked, call);
-   halting_call_shifted(&move, call_moved, shift - FRAME_MARGIN);
+   halting_call_shifted(&move, call_moved, shift - FRAME_MARGIN, (Addr)program + shift);
    return move.outcome;
 }
