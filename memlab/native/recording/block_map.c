@@ -31,9 +31,8 @@ static struct {
    SizeT huge_sizes[N_HUGE_SIZES];
 } nodes;
 
-void block_map_start(SizeT least_reach)
+void block_map_start(void)
 {
-   block_map.least_reach = least_reach;
    // The handle 0 ends a chain, so the first supply is never used.
    nodes.n_words = SUPPLY_WORDS;
    nodes.eager_leaves = recorder.sample_bytes ? 0 : EAGER_LEAVES;
@@ -41,7 +40,7 @@ void block_map_start(SizeT least_reach)
 
 void block_map_forget(void)
 {
-   memset(&block_map, 0, sizeof block_map);
+   block_map = (BlockMap){block_map.least_reach};
    memset(&nodes, 0, sizeof nodes);
 }
 

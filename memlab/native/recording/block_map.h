@@ -33,7 +33,7 @@ typedef struct Directory {
 } Directory;
 
 typedef struct {
-   SizeT least_reach; // no other block starts within this many bytes after a block's start
+   SizeT least_reach; // blocks start at least this far apart. hooks/ sets it, to 1 or more
    Directory* buckets[N_DIRECTORY_BUCKETS];
    UInt* chunks[1 << (30 - CHUNK_WORD_BITS)];
 } BlockMap;
@@ -50,7 +50,7 @@ typedef struct {
    SizeT size;
 } MappedBlock;
 
-void block_map_start(SizeT least_reach);
+void block_map_start(void);
 void block_map_forget(void);
 
 ALWAYS_INLINE Handle* block_map_chain(Addr start)

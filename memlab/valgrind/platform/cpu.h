@@ -11,19 +11,17 @@
 
 typedef VexGuestArchState GuestState;
 
-// CPU_MANGLED_SIZE is how the C++ ABI spells size_t in a symbol. CPU_HEAP_HINT is where the heap starts: no
+// CPU_HEAP_HINT is where the heap starts: no
 // small integer, pair of small integers, everyday float or ASCII text looks like that address.
 #if VG_WORDSIZE == 8
 #define CPU_WORD_TYPE Ity_I64
 #define CPU_WORD_OP(name) Iop_##name##64
 #define CPU_WORD_CONST(value) IRConst_U64(value)
-#define CPU_MANGLED_SIZE "m"
 #define CPU_HEAP_HINT 0xB9D000000UL
 #else
 #define CPU_WORD_TYPE Ity_I32
 #define CPU_WORD_OP(name) Iop_##name##32
 #define CPU_WORD_CONST(value) IRConst_U32(value)
-#define CPU_MANGLED_SIZE "j"
 #define CPU_HEAP_HINT 0x9D000000UL
 #endif
 
