@@ -34,6 +34,9 @@ RUNNERS = {
     "memlab-pool": valgrind(
         "memlab", "--track-alloc=pool_alloc:size=arg2", "--track-free=pool_free:ptr=arg2"
     ),
+    "memlab-use": valgrind("memlab", "--track=use"),
+    "memlab-stale": valgrind("memlab", "--track=use", "--stale-after=1s"),
+    "dhat": valgrind("dhat"),
     "massif": valgrind("massif"),
     "memcheck": valgrind("memcheck", "--leak-check=full"),
     "callgrind": valgrind("callgrind"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tables import (
     Table,
+    bytes_per_block,
     memory_ratios,
     own_figures,
     peak_rss,
@@ -59,6 +60,18 @@ SUITES = {
             ),
             wall_time,
         ],
+    ),
+    "use": Suite(
+        "Tracking which bytes are used",
+        ["sqlite", "python", "lua", "jq", "carts", "gzip"],
+        ["none", "memlab", "memlab-use", "memlab-stale", "memcheck", "dhat"],
+        [time_relative_to("none"), wall_time, peak_rss],
+    ),
+    "use-memory": Suite(
+        "The memory for tracking the use of a list of 16-byte blocks",
+        ["list-0", "list-1M", "list-10M"],
+        ["memlab", "memlab-use", "memlab-stale"],
+        [peak_rss, bytes_per_block("memlab", {"list-1M": 10**6, "list-10M": 10**7})],
     ),
     "pools": Suite(
         "A watched pool: 12 million calls",

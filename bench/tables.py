@@ -94,6 +94,29 @@ def scaling(empty: str, small: str, large: str) -> Table:
     return table
 
 
+def bytes_per_block(base: str, blocks: dict[str, int]) -> Table:
+    """`blocks` has the number that is live in each workload. The first workload has none."""
+
+    def table(results: Results) -> str:
+        empty, *others = results.workloads
+        if empty in blocks or not set(others) <= set(blocks):
+            return ""
+
+        def added(workload: str, runner: str) -> float:
+            return results.megabytes(workload, runner) - results.megabytes(workload, base)
+
+        rows = {
+            runner: [
+                f"{(added(w, runner) - added(empty, runner)) * MEGABYTE / blocks[w]:.1f}" for w in others
+            ]
+            for runner in results.runners
+            if runner != base
+        }
+        return markdown(f"Bytes of peak RSS for each live block, beyond `{base}`:", others, rows)
+
+    return table
+
+
 def own_figures(title: str) -> Table:
     """What the workloads measured themselves, for a stretch too short to find in their wall time."""
 

@@ -29,6 +29,7 @@ extern const Feature watch_feature;
 extern const Feature residency_feature;
 extern const Feature own_mappings_feature;
 extern const Feature call_graph_feature;
+extern const Feature use_feature;
 extern const Feature losses_feature;
 extern const Feature event_log_feature;
 extern const Feature watched_calls_feature;
@@ -43,6 +44,7 @@ const Feature* const all_features[] = {
    &residency_feature,
    &own_mappings_feature, // after residency, which finds out what the allocator maps
    &call_graph_feature,   // after the checks for page faults, which would test each access that it adds
+   &use_feature,          // after those checks too, and before the loads that losses adds
    &losses_feature,
    &event_log_feature,
    &watched_calls_feature,

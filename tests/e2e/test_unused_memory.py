@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""--track=use on programs whose use of each byte is known."""
+
+import re
+from collections import Counter
+from xml.etree import ElementTree
+
+import pytest
+
+from support.checkpoints import checkpoints_of
+from support.holders import holders_of
+from support.use import FIGURES, SCENE_FLAGS, figures_by_function
+
+MIB = 1 << 20
+
+# Unread and untouched bytes. Touching is noted for four bytes at a time.
+SCENES = {
+    "never_touched": (1000, 1000),
+    "only_cleared": (1000, 1000),
+    "only_written": (1000, 0),
+    "partly_read": (1000 - 101, 400),
+    "freed_records": (100 * 42, 100 * 40),
+    "big_buffer": (64 * MIB - 4096, 64 * MIB - 4096),
+    "big_and_freed": (3 * (20 * MIB - 300 * 4), 3 * (20 * MIB - 300 * 8)),
+    "filled_by_kernel": (1000, 600),
+    "sent_to_kernel": (700, 700),
+    "path_for_kernel": (992, 992),
+    "copied": (50000 - 20001, 50000 - 20004),
+    "pool_chunks": (2 * 400, 2 * 400),
+    "thread_stack": (0, 0),
+    "coroutine_stack": (0, 0),
+}
+
+
+@pytest.fixture(scope="module", params=["memlab", "program"])
+def allocator(request):
+    return f"--allocator={request.param}"
+
+
+@pytest.fixture(scope="module")
+def scenes(build, valgrind, allocator):
+    program = build("use/scenes.c", *SCENE_FLAGS)
+    return valgrind.memlab(program, "--track=use", allocator, "--xtree-memory=full")
+
+
+def check_scenes(profile):
+    found = figures_by_function(profile)
+    assert {name: (found[name]["unread"], found[name]["untouched"]) for name in SCENES} == SCENES
+    # All that the last block took over from the earlier ones counts once, and the copying is no use.
+    grown = figures_by_function(profile, "realloc")["grown"]
+    assert (grown["unread"], grown["untouched"]) == (2048000 - 100, 2048000 - 400)
+
+
+def test_each_site_has_its_unread_and_untouched_bytes(scenes):
+    check_scenes(scenes.profile)
+
+
+def test_a_native_string_function_reads_what_decides_its_result(scenes):
+    found = figures_by_function(scenes.profile)
+    assert found["measured"]["unread"] == 1000 - 100
+    assert found["compared"]["unread"] == 1000 - 50 - 50
+
+
+def test_stale_bytes_are_known_from_the_first_checkpoint_on(scenes):
+    assert checkpoints_of(scenes)[1]["heaps"][0]["use"] == {}
+    assert scenes.profile["heaps"][0]["use"]["stale_since"] == "checkpoint"
+    found = figures_by_function(scenes.profile)
+    assert [found[name]["stale"] for name in ("partly_read", "big_buffer", "freed_records")] == [
+        1000,
+        64 * MIB,
+        0,
+    ]
+
+
+def test_the_xtree_has_the_figures_of_the_profile(scenes):
+    totals = sum(figures_by_function(scenes.profile).values(), Counter())
+    assert [scenes.xtree.totals[f"{name}B"] for name in FIGURES] == [totals[name] for name in FIGURES]
+
+
+def test_the_log_names_the_places(scenes):
+    assert re.search(r"64\.0 MiB \(99%\) of the 64\.0 MiB from big_buffer \(scenes\.c:\d+\)", scenes.stderr)
+
+
+def check_model(run):
+    expected = [[int(word) for word in line.split()] for line in run.stdout.splitlines()]
+    found = [figures_by_function(profile)["modelled_allocation"] for profile in checkpoints_of(run).values()]
+    assert [[figures[name] for name in FIGURES] for figures in found] == expected
+    assert len(expected) == 5 and all(expected[-1])
+
+
+@pytest.mark.parametrize(
+    ("level", "options"),
+    [
+        ("-O2", []),
+        ("-O0", ["--freelist-vol=0", "--native-strings=no", "--tight-code=no"]),
+        ("-O2", ["--allocator=program"]),
+        (
+            "-O2",
+            ["--track=use,losses,faults,mmap", "--call-graph=yes", "--event-log=events", "--holders-at=peak"],
+        ),
+    ],
+    ids=["plain", "unoptimised", "program", "together"],
+)
+def test_random_accesses_agree_with_the_programs_own_notes(build, valgrind, level, options):
+    program = build("use/model.c", level, "-fno-builtin")
+    check_model(valgrind.memlab(program, "--track=use", *options, args=[len(options)]))
+
+
+@pytest.fixture(scope="module")
+def caches(build, valgrind):
+    return valgrind.memlab(build("use/caches.cpp", "-O2"), "--track=use")
+
+
+def holders_by_path(profile):
+    return {node["path"]: node for node in holders_of(profile).walk()}
+
+
+def test_walking_and_rehashing_use_only_links_and_keys(caches):
+    holders = holders_by_path(checkpoints_of(caches)[4])
+    # Three of the four rounds are old. A payload has 240 bytes.
+    assert holders["app.cache_.entries_"]["stale"] == 3000 * 240
+    # The walk does not need the link backwards.
+    assert holders["app.history_"]["stale"] == 1500 * (240 + 8)
+    assert holders["app.sessions_"]["stale"] < holders["app.sessions_"]["retained"] / 20
+
+
+def test_holders_and_sites_have_the_same_stale_bytes(caches):
+    profile = checkpoints_of(caches)[4]
+    by_sites = sum(figures_by_function(profile).values(), Counter())["stale"]
+    assert sum(node["stale"] for node in holders_of(profile).children) == by_sites > 0
+
+
+def test_the_log_names_the_holder(caches):
+    line = r"MiB retained by app\.cache_\.entries_: [\d.]+ MiB \(100%\) not used since the last checkpoint"
+    assert re.search(line, caches.stderr)
+
+
+def test_a_wait_makes_earlier_bytes_stale(build, valgrind):
+    """Before each round the program waits for longer than the window."""
+    run = valgrind.memlab(build("use/caches.cpp", "-O2"), "--track=use", "--stale-after=100ms", args=[150])
+    profile = checkpoints_of(run)[4]
+    assert profile["holders"]["use"] == {"stale_since": "time", "stale_ms": 100}
+    assert holders_by_path(profile)["app.cache_.entries_"]["stale"] >= 3000 * 240
+
+
+def test_nothing_is_stale_in_a_window_longer_than_the_run(build, valgrind):
+    options = ["--track=use", "--stale-after=10m", "--xml=yes", "--xml-file=log.xml"]
+    run = valgrind.memlab(build("use/caches.cpp", "-O2"), *options)
+    assert run.profile["heaps"][0]["use"] == {"stale_since": "time", "stale_ms": 600000}
+    assert not any("stale" in stack for stack in run.profile["heaps"][0]["stacks"])
+    assert ElementTree.parse(run.folder / "log.xml").findall("status")[-1].findtext("state") == "FINISHED"
+
+
+def test_a_plain_run_has_no_figures(build, valgrind):
+    run = valgrind.memlab(build("use/model.c", "-O2", "-fno-builtin"))
+    assert not re.search('"(use|unread|untouched|stale)"', run.file("memlab.out").read_text())
+    assert "UNUSED" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--stale-after=5m"], "needs --track=use"), (["--track=use", "--stale-after=0"], "a time above 0")],
+)
+def test_a_bad_window_is_refused(valgrind, options, cause):
+    assert cause in valgrind.memlab("/bin/true", *options, status=1).stderr

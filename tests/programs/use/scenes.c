@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Blocks whose use is known. Each function is a site. No byte is read twice, so DHAT's count of the bytes
+// that were read gives the bytes that were not.
+
+#define _GNU_SOURCE
+
+#include "memlab.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <valgrind/valgrind.h>
+
+#define SCENE static __attribute__((noinline)) void
+
+static void* volatile kept[32];
+static int n_kept;
+static volatile long sink;
+static char buffer[1 << 16];
+
+static __attribute__((noinline)) void* keep(void* block)
+{
+   return kept[n_kept++] = block;
+}
+
+static void read_bytes(const volatile char* bytes, size_t count)
+{
+   for (size_t i = 0; i < count; i++)
+      sink += bytes[i];
+}
+
+static void write_bytes(volatile char* bytes, size_t count)
+{
+   for (size_t i = 0; i < count; i++)
+      bytes[i] = 'x';
+}
+
+SCENE never_touched(void)
+{
+   keep(malloc(1000));
+}
+
+SCENE only_cleared(void)
+{
+   keep(calloc(10, 100));
+}
+
+SCENE only_written(void)
+{
+   write_bytes(keep(malloc(1000)), 1000);
+}
+
+SCENE partly_read(void)
+{
+   char* block = keep(malloc(1000));
+   write_bytes(block, 600);
+   read_bytes(block + 3, 101);
+}
+
+SCENE freed_records(void)
+{
+   for (int i = 0; i < 100; i++) {
+      volatile struct {
+         int id;
+         short flags, unread;
+         char spare[40];
+      }* record = malloc(sizeof *record);
+      record->id = record->flags = record->unread = 1;
+      sink += record->id + record->flags;
+      free((void*)record);
+   }
+}
+
+SCENE big_buffer(void)
+{
+   char* block = keep(malloc(64 << 20));
+   write_bytes(block + (33 << 20) + 100, 4096);
+   read_bytes(block + (33 << 20) + 100, 4096);
+}
+
+// Each round reads across every place at which the marks might change from one page to the next.
+SCENE big_and_freed(void)
+{
+   for (int round = 0; round < 3; round++) {
+      char* block = calloc(1, 20 << 20);
+      for (size_t at = 65536 - (size_t)block % 65536 + (size_t)round * 16384, i = 0; i < 300;
+           i++, at += 65536)
+         sink += *(const volatile int __attribute__((aligned(1)))*)(block + at - 1);
+      free(block);
+   }
+}
+
+SCENE filled_by_kernel(void)
+{
+   int fd = open("/dev/zero", O_RDONLY);
+   sink += read(fd, keep(malloc(1000)), 400);
+   close(fd);
+}
+
+SCENE sent_to_kernel(void)
+{
+   int fd = open("/dev/null", O_WRONLY);
+   sink += write(fd, keep(calloc(1, 1000)), 300);
+   close(fd);
+}
+
+SCENE path_for_kernel(void)
+{
+   char* path = keep(calloc(1, 1000));
+   write_bytes(path, 7);
+   sink += access(path, F_OK);
+}
+
+// The scenes from here on are not for DHAT.
+
+SCENE copied(void)
+{
+   memcpy(buffer, keep(calloc(1, 50000)), 20001);
+}
+
+SCENE measured(void)
+{
+   char* text = keep(calloc(1, 1000));
+   write_bytes(text, 99);
+   sink += (long)strlen(text);
+}
+
+SCENE compared(void)
+{
+   char* text = keep(calloc(1, 1000));
+   write_bytes(text, 200);
+   write_bytes(buffer, 49);
+   buffer[49] = 'y';
+   sink += memcmp(text, buffer, 200) != 0;
+   sink += strcmp(text + 100, buffer) != 0;
+}
+
+SCENE grown(void)
+{
+   char* block = malloc(1000);
+   write_bytes(block, 400);
+   read_bytes(block, 100);
+   for (size_t size = 2000; size <= 2048000; size *= 2) {
+      sink += (long)keep(strdup("in the way"));
+      block = realloc(block, size); // NOLINT(bugprone-suspicious-realloc-usage)
+   }
+   keep(block);
+}
+
+SCENE pool_chunks(void)
+{
+   static _Alignas(8) char pool[1000];
+   for (int i = 0; i < 2; i++) {
+      VALGRIND_MALLOCLIKE_BLOCK(pool + 4, 500, 0, 0);
+      read_bytes(pool + 4 + 200L * i, 100);
+      VALGRIND_FREELIKE_BLOCK(pool + 4, 0);
+   }
+}
+
+static void* do_nothing(void* nothing)
+{
+   return nothing;
+}
+
+SCENE thread_stack(void)
+{
+   pthread_attr_t attributes;
+   pthread_t thread;
+   pthread_attr_init(&attributes);
+   pthread_attr_setstack(&attributes, keep(malloc(1 << 18)), 1 << 18);
+   pthread_create(&thread, &attributes, do_nothing, NULL);
+   pthread_join(thread, NULL);
+}
+
+static void count_once(void)
+{
+   sink++;
+}
+
+SCENE coroutine_stack(void)
+{
+   static ucontext_t outer, inner;
+   getcontext(&inner);
+   inner.uc_stack = (stack_t){.ss_sp = keep(malloc(1 << 16)), .ss_size = 1 << 16};
+   inner.uc_link = &outer;
+   makecontext(&inner, count_once, 0);
+   swapcontext(&outer, &inner);
+}
+
+int main(int argc, char** argv)
+{
+   static void (*const scenes[])(void) = {never_touched, only_cleared, only_written, partly_read,
+      freed_records, big_buffer, big_and_freed, filled_by_kernel, sent_to_kernel, path_for_kernel, copied,
+      measured, compared, grown, pool_chunks, thread_stack, coroutine_stack};
+   (void)argv;
+   for (size_t i = 0; i < sizeof scenes / sizeof *scenes && !(argc > 1 && scenes[i] == copied); i++)
+      scenes[i]();
+   // A leak search reads every block.
+   MEMLAB_CHECKPOINT("first");
+   return 0;
+}
