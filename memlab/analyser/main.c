@@ -186,7 +186,8 @@ static void answer_scope(Object* object, const char* address)
    if (!scope.function.object)
       return;
    start_row("result");
-   put_number(type_size(entry_type(scope.function)));
+   put_number(entry_type(scope.function).object ? type_size(entry_type(scope.function)) : 0);
+   put_number(may_hold_pointer(scope.function));
    end_row();
    list_for_each (scoped, &scope.variables) {
       start_row(entry_tag(scoped->variable) == DW_TAG_variable ? "name" : "parameter");

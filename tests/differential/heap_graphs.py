@@ -186,7 +186,7 @@ class Graph:
         return []
 
 
-def _records_by_block(log):
+def records_by_block(log):
     records = {}
     for record in log.records:
         digits = [name.removeprefix("digit_") for name in record.functions if name.startswith("digit_")]
@@ -195,20 +195,29 @@ def _records_by_block(log):
     return records
 
 
-def judge(valgrind, build, tool, seeds, has_own_rules=False):
-    """Builds one process's graphs. Returns them and every disagreement with the tool's records."""
+def graphs_and_script(seeds):
+    """The graphs of one process, and the input that builds them."""
     graphs, lines, used_slots, next_id = [], [], Counter(), 0
     for seed in seeds:
         graphs.append(Graph(seed, next_id))
         lines += graphs[-1].script(used_slots)
         next_id += len(graphs[-1].blocks)
+    return graphs, "\n".join(lines)
+
+
+def builder_for(build, seeds):
+    return build("dropin/graph_builder.c", ["-O0", "-O2"][seeds[0] // GRAPHS_PER_PROCESS % 2])
+
+
+def judge(valgrind, build, tool, seeds, has_own_rules=False):
+    """Builds one process's graphs. Returns them and every disagreement with the tool's records."""
+    graphs, script = graphs_and_script(seeds)
     variant = seeds[0] // GRAPHS_PER_PROCESS
-    program = build("dropin/graph_builder.c", ["-O0", "-O2"][variant % 2])
     reuse_at_once = ["--freelist-vol=0"] if variant % 4 >= 2 else []
     options = ["--leak-check=full", "--show-leak-kinds=all", *reuse_at_once]
     options += [] if has_own_rules else [MEMCHECKS_RULES]
-    run = valgrind.run(tool, program, *options, stdin="\n".join(lines))
-    records = _records_by_block(run.log)
+    run = valgrind.run(tool, builder_for(build, seeds), *options, stdin=script)
+    records = records_by_block(run.log)
     return graphs, [text for graph in graphs for text in graph.disagreements(records, has_own_rules)]
 
 

@@ -49,6 +49,8 @@ const HChar* root_label(const View* view, const RootName* name)
                                short_name(names, label_demangle(view->symbols, name->symbol)), thread)
                           : label_format(names, "thread-local storage of %s", thread);
    case HOLDER_MAPPING:
+      if (!name->address)
+         return label_format(names, "anonymous mappings");
       return name->path ? label_format(names, "mapping of %s at 0x%lX", name->path, name->address)
                         : label_format(names, "anonymous mapping at 0x%lX", name->address);
    case HOLDER_STACK:

@@ -68,9 +68,11 @@ static RootName owner_at(const Owners* owners, Addr address, Addr* end)
    if (object)
       return name_in_object(self, object, address, end);
    *end = next;
-   Bool has_file = region->path && region->path[0] == '/';
+   // The kernel joins anonymous mappings as they come, so their bounds say nothing and do not last.
+   if (!region->path || region->path[0] != '/')
+      return (RootName){HOLDER_MAPPING, .frame = NO_FRAME};
    return (RootName){HOLDER_MAPPING, .frame = NO_FRAME, .address = region->start,
-      .path = has_file ? names_intern(self->symbols->names, region->path) : NULL};
+      .path = names_intern(self->symbols->names, region->path)};
 }
 
 static Bool owner_of_register(const Owners* owners, const Keeper* keeper, RootName* name)

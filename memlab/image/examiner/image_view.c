@@ -180,21 +180,20 @@ static void scan_around_blocks(Addr start, Addr end, void* context)
       scan_unless_dead(start, end, context);
 }
 
-// A program may protect memory after it has put pointers there.
-static Bool may_have_been_written(const Region* region)
+// As in memcheck, memory that the program has protected is no root. But the loader protects parts of its own
+// data and the C library's after it has put pointers there.
+static Bool is_root(const Region* region)
 {
-   if (region->is_writable || !region->path)
-      return True;
    const ImageObject* object = image_object_at(image_symbols_objects(), region->start);
-   return object ? region->end > object->data.start && region->start < object->data.end
-                 : text_starts_with(region->path, "[anon");
+   return region->is_writable ||
+      (object && region->end > object->data.start && region->start < object->data.end);
 }
 
 static void scan_roots(const View* view, SpanVisitor visit, void* context)
 {
    const ImageView* self = (const ImageView*)view;
    vector_for_each (region, &self->image->regions)
-      if (region->pages && may_have_been_written(region))
+      if (region->pages && is_root(region))
          ranges_visit_gaps(
             &self->not_roots, region->start, region->end, scan_around_blocks, &(Scan){self, visit, context});
 }
@@ -287,7 +286,7 @@ static void find_missing(ImageView* self, const Subject* subject)
    ranges_add_all(&unneeded, &self->dead);
    ranges_settle(&unneeded);
    vector_for_each (region, &self->image->regions)
-      if (region->pages && (region->is_writable || !region->path))
+      if (region->pages && region->is_writable)
          ranges_visit_gaps(&unneeded, region->start, region->end, count_missing, self);
    vector_free(&unneeded);
    self->view.lacks_memory = self->missing_bytes > 0 || (subject->gap && !self->blocks->is_walked);

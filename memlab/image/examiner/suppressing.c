@@ -84,13 +84,16 @@ static const HChar* or_unknown(const HChar* text)
    return text ? text : "???";
 }
 
+// An entry for memcheck may name the library in which that tool has its malloc.
 static Bool frame_matches(Symbols* symbols, const FramePattern* pattern, FrameId id)
 {
    const Frame* frame = frame_at(symbols, id);
    if (pattern->match == MATCH_FUNCTION)
       return function_matches(pattern->pattern, or_unknown(image_symbols_mangled_name(id)));
    if (pattern->match == MATCH_OBJECT)
-      return wildcard_matches(pattern->pattern, or_unknown(frame->object));
+      return wildcard_matches(pattern->pattern, or_unknown(frame->object)) ||
+         (strstr(pattern->pattern, "vgpreload_memcheck") && frame->object &&
+            strstr(frame->object, RECORDER_NAME));
    const HChar* slash = frame->file ? strrchr(frame->file, '/') : NULL;
    return (!pattern->line || pattern->line == frame->line) &&
       wildcard_matches(pattern->pattern, slash ? slash + 1 : or_unknown(frame->file));

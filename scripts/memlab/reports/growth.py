@@ -72,6 +72,11 @@ def _print_rest(out: Output, rest: Sequence[SiteSeries | HolderSeries], noun: st
         out.line((f"  {rate:>{width}}  {plural(len(rest), f'more {noun}')}", "dim"))
 
 
+def _sites_repeat_holders(profile: Profile) -> bool:
+    """An inspection has no stacks, and names its sites after their holders."""
+    return profile.recorder == "inspect" and profile.holders is not None
+
+
 def print_growth(
     out: Output, growth: Growth, profile: Profile, whose: str, style: FrameStyle, top: int
 ) -> None:
@@ -90,11 +95,13 @@ def print_growth(
     else:
         course = {FLUCTUATING: ", with rises and falls", LEVELLED: ", and levelled off"}
         out.heading(f"No steady growth{whose}", change + course.get(growth.trend.shape, ""), "bold green")
-    _print_others(out, growth, style, top)
+    if not _sites_repeat_holders(profile):
+        _print_others(out, growth, style, top)
 
 
 def print_growers(out: Output, growth: Growth, profile: Profile, style: FrameStyle, top: int) -> None:
-    sites, holders = growth.steady_sites, growth.steady_holders
+    holders = growth.steady_holders
+    sites = [] if holders and _sites_repeat_holders(profile) else growth.steady_sites
     rates = [growth.trend.rate, *(each.trend.rate for each in sites), *(each.trend.rate for each in holders)]
     width = max(map(len, map(format_rate, rates)))
     indent = " " * (width + 6)
