@@ -12,6 +12,7 @@
 #include "config.h"
 #include "image/examiner/examiner.h"
 #include "inspector/copying/copy.h"
+#include "inspector/copying/room.h"
 #include "inspector/target/refusal.h"
 
 static struct {
@@ -43,6 +44,7 @@ static void examine(Subject subject, const HChar* name, ULong elapsed_ms, Ending
    HeapWalk walk = {0};
    if (!walk_heap(subject.image, &walk))
       refuse("cannot read the heap of %s: %s", name, walk.refusal);
+   room_check_blocks(walk.live.blocks.count);
    subject.recorder = RECORDER_INSPECT;
    subject.ledger = &ledger;
    subject.walk = &walk;
@@ -67,14 +69,13 @@ void inspect_process(Int pid, UInt number)
    Image image = {0};
    ULong elapsed_ms = target_describe(&target, &process);
    ULong began_us = monotonic_us();
-   inspection.cost = copy_process(&target, &image);
+   HeldPointers held = {0};
+   inspection.cost = copy_process(&target, &image, &held);
    elapsed_ms += (inspection.cost.began_us - began_us) / 1000;
 
    HChar name[32];
    text_format(name, sizeof name, "process %d", target.pid);
-   HChar descriptors[48];
-   text_format(descriptors, sizeof descriptors, "/proc/%d/fdinfo", target.task);
-   examine((Subject){.process = &process, .image = &image, .descriptors = descriptors}, name, elapsed_ms,
+   examine((Subject){.process = &process, .image = &image, .held = held}, name, elapsed_ms,
       (Ending){ENDING_CHECKPOINT, (Int)number, "inspect"});
 }
 

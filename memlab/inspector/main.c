@@ -3,8 +3,9 @@
 //
 //    process PID [OPTION...]           writes a profile to standard output
 //    core FILE [OPTION...]             likewise
-//    attach PID [OPTION...]            sends the recording's socket over standard output, which is a socket
-//    too tidy PID                          after a recording has stopped
+//    recover FILE                      likewise, from the NAME.live of the native recorder
+//    attach PID [OPTION...]            sends the recording's socket over standard output, itself a socket
+//    tidy PID                          after a recording has stopped
 //
 // Each line of standard error is a message for the user. After a failure, the last one is the cause.
 
@@ -24,6 +25,7 @@
 #include "inspector/attaching/attach.h"
 #include "inspector/copying/room.h"
 #include "inspector/inspection.h"
+#include "inspector/recovery.h"
 #include "inspector/target/refusal.h"
 
 static UInt number;
@@ -107,6 +109,8 @@ int main(int count, char** arguments)
       Target target = target_open(pid);
       send_to_caller(
          attach_recorder(&target, file_beside_us("libmemlab.so"), recorder_options ? recorder_options : ""));
+   } else if (text_equals(verb, "recover")) {
+      recover_profile(arguments[2]);
    } else if (text_equals(verb, "tidy")) {
       Target target = target_open(pid);
       attach_tidy_up(&target);

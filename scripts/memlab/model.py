@@ -80,7 +80,7 @@ class Ending:
             return f"killed by {names.get(self.signal, f'signal {self.signal}')}"
         if self.kind == "checkpoint":
             number, label = f" {self.number}" if self.number else "", f" ({self.label})" if self.label else ""
-            return f"checkpoint{number}{label}"
+            return f"{'inspection' if self.trigger == 'inspect' else 'checkpoint'}{number}{label}"
         if self.kind == "heap-limit":
             return f"stopped at the heap limit of {format_size(self.limit)}"
         if self.kind == "unfinished":

@@ -3,8 +3,10 @@
 
 import os
 import re
+import struct
 import subprocess
 
+from support.inspecting import NT_FILE, PROGRAM_HEADER, elf_note
 from support.paths import PROGRAMS, ROOT
 from unit.native_build import UNITS, build_native
 
@@ -12,6 +14,7 @@ from unit.native_build import UNITS, build_native
 _FROM_LIBC = "strlen strcmp strncmp strcasecmp strstr strspn strcspn memcpy memcmp"
 _FLAGS = [
     "-fsanitize=fuzzer",
+    "-D_GNU_SOURCE=",
     "-includestddef.h",  # UBSan objects to Valgrind's own offsetof
     "-Wl,--unresolved-symbols=ignore-all",  # of functions that no parser calls
     *(f"-DvgPlain_{name}={name}" for name in _FROM_LIBC.split()),
@@ -53,10 +56,28 @@ def small_library(path, compiler, *flags):
     return path
 
 
+def _core_seeds():
+    """A core for each CPU: one thread, a file with its first page, a heap page and a missing one."""
+    library = b"\x7fELF\2".ljust(4096, b"\0")
+    files = struct.pack("<8Q", 2, 4096, 0x1000, 0x3000, 0, 0x3000, 0x4000, 2) + b"/a\0/a\0"
+    notes = [(1, bytes(400)), (2, b"\1" * 528), (3, bytes(136)), (6, struct.pack("<4Q", 6, 4096, 3, 0x1040))]
+    notes = b"".join(elf_note(b"CORE\0", kind, body) for kind, body in [*notes, (NT_FILE, files)])
+    start = 64 + 3 * PROGRAM_HEADER.size
+    headers = PROGRAM_HEADER.pack(4, 0, start, 0, 0, len(notes), 0, 4)
+    headers += PROGRAM_HEADER.pack(1, 4, start + len(notes), 0x1000, 0, 4096, 0x2000, 4096)
+    headers += PROGRAM_HEADER.pack(1, 6, start + len(notes) + 4096, 0x8000, 0, 0x2000, 0x2000, 4096)
+    return [
+        struct.pack("<16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1", 4, cpu, 1, 0, 64, 0, 0, 64, 56, 3, 0, 0, 0)
+        + b"".join([headers, notes, library, b"\1" * 4096])
+        for cpu in (62, 183)
+    ]
+
+
 # Each target's seeds, and its longest input.
 C_TARGETS = {
     "options": (lambda _: _option_seeds(), 100),
     "specs": (lambda _: _spec_seeds(), 8192),
+    "cores": (lambda _: _core_seeds(), 16384),
 }
 
 

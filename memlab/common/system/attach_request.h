@@ -11,8 +11,9 @@ typedef struct {
    HChar refusal[512]; // the recorder empties it once it records
 } AttachRequest;
 
-// void memlab_attach(AttachRequest*) makes a pair of sockets and closes the second at once. The inspector, which
-// watches its system calls, takes that one in between. So if the inspector has died, the recorder finds no peer.
+// void memlab_attach(AttachRequest*) makes a pair of sockets and closes the second at once. The inspector,
+// which watches its system calls, takes that one in between. So if the inspector has died, the recorder finds
+// no peer.
 #define ATTACH_ENTRY "memlab_attach"
 
 // void memlab_tidy_up(void)

@@ -67,10 +67,13 @@ static void finish(const Target* target, Int memory, Survey* survey, Ranges* unr
    vector_free(&survey->mappings);
 }
 
-CopyCost copy_process(const Target* target, Image* image)
+CopyCost copy_process(const Target* target, Image* image, HeldPointers* held)
 {
+   HChar descriptors[48];
+   text_format(descriptors, sizeof descriptors, "/proc/%d/fdinfo", target->task);
    Mirrors mirrors = {0};
    prepare(target, &mirrors);
+   Epolls epolls = kernel_held_find_epolls(descriptors);
 
    Pause pause = pause_begin(target);
    Int memory = target_open_file(target, "mem", O_RDONLY);
@@ -78,11 +81,13 @@ CopyCost copy_process(const Target* target, Image* image)
    mirrors_place(&mirrors, &survey);
    Ranges unread = transfer_paused(target, memory, &survey);
    pause_take_threads(&pause, image);
+   kernel_held_read(held, descriptors, &epolls);
    CopyCost cost = {pause.began_us, pause_end(target, &pause), survey.bytes_in_pause};
 
    name_threads(target, image);
    finish(target, memory, &survey, &unread, image);
    vector_free(&mirrors);
+   vector_free(&epolls);
    return cost;
 }
 

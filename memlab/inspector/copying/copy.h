@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "image/examiner/kernel_held.h"
 #include "image/model/image.h"
 #include "inspector/target/target.h"
 
@@ -13,7 +14,7 @@ typedef struct {
 } CopyCost;
 
 // Fills in a zeroed image, or refuses. The process runs again when this returns.
-CopyCost copy_process(const Target* target, Image* image);
+CopyCost copy_process(const Target* target, Image* image, HeldPointers* held);
 
 // Copies only the program and its libraries, with no pause. The other regions have room for their bytes.
 void copy_objects(const Target* target, Image* image);

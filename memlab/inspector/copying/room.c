@@ -17,6 +17,9 @@
 // The analyser and the report need this much whatever the size of the heap.
 enum { FIXED_NEED = 96 << 20 };
 
+// For the search and the holders, once the blocks are listed.
+enum { NEED_OF_BLOCK = 28 };
+
 typedef struct {
    const HChar *marker, *mount; // the marker comes before the cgroup's path in /proc/PID/cgroup
    const HChar *limit, *usage, *cache;
@@ -107,4 +110,15 @@ void room_check(const Target* target, const Survey* survey)
       "Run memlab outside that container or service, or inspect a core file");
    check(target, survey->bytes_in_swap, room_in_cgroups(target->folder, "cgroup"), "its cgroup",
       "Reading its pages would bring them back from swap; raise its limit first");
+}
+
+void room_check_blocks(SizeT n_blocks)
+{
+   ULong need = (ULong)n_blocks * NEED_OF_BLOCK;
+   ULong room = room_left();
+   if (need > room)
+      refuse(
+         "the analysis of %s blocks would take %s more memory, and only %s is to spare. Inspect a core file "
+         "on another machine",
+         GROUPED(n_blocks), quantity_size_text(need).text, quantity_size_text(room).text);
 }

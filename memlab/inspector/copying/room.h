@@ -11,5 +11,8 @@ void room_yield_to_others(void);
 // Refuses if there is too little memory for the copy and its analysis.
 void room_check(const Target* target, const Survey* survey);
 
+// Refuses if there is too little memory to analyse so many blocks.
+void room_check_blocks(SizeT n_blocks);
+
 // The bytes that the inspector can still take.
 ULong room_left(void);

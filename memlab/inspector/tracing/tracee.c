@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -18,17 +19,23 @@ enum { CALL_STOP = SIGTRAP | 0x80, LOOK_AGAIN_NS = 5000000 };
 // How long a thread gets to stop. Those that have stopped wait for it.
 enum { PATIENCE_US = 500000 };
 
+enum { URGENT_NICENESS = -10 };
+
 static sigset_t usual_signals;
+static Int usual_niceness;
 
 void tracing_begin(void)
 {
    sigset_t all;
    sigfillset(&all);
    sigprocmask(SIG_BLOCK, &all, &usual_signals);
+   usual_niceness = getpriority(PRIO_PROCESS, 0);
+   setpriority(PRIO_PROCESS, 0, MIN_OF(usual_niceness, URGENT_NICENESS));
 }
 
 void tracing_end(void)
 {
+   setpriority(PRIO_PROCESS, 0, usual_niceness);
    sigprocmask(SIG_SETMASK, &usual_signals, NULL);
 }
 

@@ -22,7 +22,8 @@ typedef struct {
    Wait wait;
 } Tracee;
 
-// Between these two we take no signals, so that Ctrl-Z cannot leave a thread waiting for us.
+// Between these two we take no signals, so that Ctrl-Z cannot leave a thread waiting for us. If we may,
+// we also run ahead of other work, as the process waits for as long as we do.
 void tracing_begin(void);
 void tracing_end(void);
 
