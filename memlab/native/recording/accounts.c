@@ -195,7 +195,8 @@ void accounts_inherit(void)
    Books* books = recorder.header->books;
    memset(books, 0, N_HEAPS * sizeof *books);
    Record* record;
-   store_for_each (record) {
+   store_for_each(record)
+   {
       if (record->kind == RECORD_THREAD)
          memset(((ThreadRecord*)record)->totals, 0, sizeof((ThreadRecord*)record)->totals);
       if (record->kind != RECORD_TALLY)
@@ -246,7 +247,8 @@ RecordedTotals recording_totals(void)
    RecordedTotals sums = {{0}};
    Long peak = LOAD(recorder.header->books[HEAP_MALLOC].peak);
    Record* record;
-   store_for_each (record) {
+   store_for_each(record)
+   {
       if (record->kind != RECORD_TALLY || (record->flags & (SITE_IS_IGNORED | SITE_IS_MAPPING)))
          continue;
       amount_add(&sums.live, ((Tally*)record)->live);

@@ -24,10 +24,10 @@ const UInt n_callees = COUNT_OF(all_callees);
 #define SIZE_NAME "unsigned int"
 #endif
 
-#define NAME_OPERATORS(make, text)                                           \
-   callee_##make.name = text "(" SIZE_NAME ")";                              \
+#define NAME_OPERATORS(make, text)                                               \
+   callee_##make.name = text "(" SIZE_NAME ")";                                  \
    callee_##make##_nothrow.name = text "(" SIZE_NAME ", std::nothrow_t const&)"; \
-   callee_##make##_aligned.name = text "(" SIZE_NAME ", std::align_val_t)";  \
+   callee_##make##_aligned.name = text "(" SIZE_NAME ", std::align_val_t)";      \
    callee_##make##_aligned_nothrow.name = text "(" SIZE_NAME ", std::align_val_t, std::nothrow_t const&)"
 
 void callees_demangle(void)

@@ -53,7 +53,8 @@ static HeapState sum_lanes(HeapNumber heap)
    memset(history.live_by_site.items, 0, site_table_count() * sizeof(Long));
    HeapState state = {{0}};
    Record* record;
-   store_for_each (record) {
+   store_for_each(record)
+   {
       if (record->kind == RECORD_LANE && record->number == heap)
          state.time[TIME_INSTRUCTIONS] =
             MAX_OF(state.time[TIME_INSTRUCTIONS], ((const LaneRecord*)record)->last_us);

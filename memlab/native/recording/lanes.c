@@ -57,7 +57,8 @@ ThreadRecord* lanes_thread_record(UInt number)
 {
    number = MIN_OF(number, MAX_THREAD_RECORDS - 1);
    void** slot = site_index_slot(lanes.thread_records, number);
-   if (slot && !*slot && (*slot = store_take((Record){RECORD_THREAD, .number = number}, sizeof(ThreadRecord))))
+   if (slot && !*slot &&
+      (*slot = store_take((Record){RECORD_THREAD, .number = number}, sizeof(ThreadRecord))))
       store_commit();
    return slot ? *slot : NULL;
 }

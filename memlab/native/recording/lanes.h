@@ -26,7 +26,7 @@ typedef struct Lane {
    NodeSupply supply;
 
    HeapNumber heap;
-   Long pace; // the credit that it last took
+   Long pace;      // the credit that it last took
    ULong grown_us; // the time of its changes before the present one, as far as it knows
    ThreadRecord* thread;
    Addr foreign_stack; // a page that was found not to be part of the thread's stack

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The records of the recorder's tables, as they lie in memory and in the file.
 //
-// The tables are a row of segments. The first starts with a TablesHeader and the notes, and records fill the rest. A record
-// never spans two segments, and a kind of 0 ends a segment early. Records are only ever added, and `used`
-// grows after each is complete, so the tables can be read whenever the process is killed.
+// The tables are a row of segments. The first starts with a TablesHeader and the notes, and records fill the
+// rest. A record never spans two segments, and a kind of 0 ends a segment early. Records are only ever added,
+// and `used` grows after each is complete, so the tables can be read whenever the process is killed.
 
 #pragma once
 
@@ -17,7 +17,8 @@ enum {
    SITE_BITS = 22,
    MAX_SITES = (1 << SITE_BITS) - 1,
    MAX_THREAD_RECORDS = 1 << 16, // later threads count as the last of these
-   // Under --sample, a block stands for a fractional number of blocks, so all counts have this many more bits.
+   // Under --sample, a block stands for a fractional number of blocks, so all counts have this many more
+   // bits.
    FRACTION_BITS = 8,
 };
 

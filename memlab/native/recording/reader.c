@@ -96,8 +96,9 @@ static Bool read_thread(const Reader* reader, const ThreadRecord* thread)
    for (HeapNumber i = 0; i < N_HEAPS; i++) {
       Heap* heap = reader->heaps[i];
       if (heap)
-         *heap->thread = (ThreadTotals){amount_made_whole(thread->totals[i].allocated, sample_bytes_of(reader, heap)),
-            amount_made_whole(thread->totals[i].freed, sample_bytes_of(reader, heap))};
+         *heap->thread =
+            (ThreadTotals){amount_made_whole(thread->totals[i].allocated, sample_bytes_of(reader, heap)),
+               amount_made_whole(thread->totals[i].freed, sample_bytes_of(reader, heap))};
    }
    return True;
 }
@@ -176,7 +177,8 @@ static ULong overhead_of(const Site* site, ULong blocks)
 {
    const Heap* heap = site->heap;
    return blocks *
-      (site->min_size == site->max_size ? heap_overhead(heap, site->max_size) : heap->admin + heap->rounding / 2);
+      (site->min_size == site->max_size ? heap_overhead(heap, site->max_size)
+                                        : heap->admin + heap->rounding / 2);
 }
 
 static void set_time(HeapState* state, ULong us)
@@ -206,7 +208,8 @@ static void read_timeline(const Reader* reader, Heap* heap, const Timeline* time
          set_time(&heap->peak, us);
       if (heap->peak.live.blocks)
          point.state.extra = (ULong)((double)heap->peak.extra / (double)heap->peak.live.blocks *
-            (double)point.state.live.blocks + 0.5);
+               (double)point.state.live.blocks +
+            0.5);
       vector_for_each (share, &original->shares)
          if ((SizeT)share->site < sites->count && sites->items[(SizeT)share->site]->allocated.blocks > 0)
             vector_push(&point.shares, (Share){sites->items[(SizeT)share->site], share->bytes});

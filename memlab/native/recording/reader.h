@@ -21,9 +21,9 @@ typedef struct {
    UInt n_sites; // that the recorder made
 } Records;
 
-// `bytes` are a file of recording_move_to_file, which may be damaged in any way. Map it, as it is sparse. They
-// must outlast the records. The ledger's clock is the time of the last change that the recorder timed. Gives
-// NULL, or a sentence that says why they cannot be read.
+// `bytes` are a file of recording_move_to_file, which may be damaged in any way. Map it, as it is sparse.
+// They must outlast the records. The ledger's clock is the time of the last change that the recorder timed.
+// Gives NULL, or a sentence that says why they cannot be read.
 const HChar* records_read(const void* bytes, SizeT size, Records* records);
 
 void records_free(Records* records);

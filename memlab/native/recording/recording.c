@@ -29,15 +29,23 @@ static struct {
    SizeT used;
 } forking;
 
+void recording_note_new_thread(UInt number, SizeT stack_size)
+{
+   __atomic_store_n(&this_thread.hook_sp, (Addr)__builtin_frame_address(0), __ATOMIC_RELAXED);
+   threads_adopt_new(number, stack_size);
+   recorder.leave_hook();
+}
+
 static void end_thread(void)
 {
-   if (!recording_is_on() || this_thread.generation != recorder.generation)
+   if (!recording_is_on())
       return;
    Addr outer = recording_enter_and_lock();
-   if (recording_is_on()) {
-      this_thread.lane->thread->name = thread_own_name();
+   ThreadRecord* record = recording_is_on() ? lanes_thread_record(this_thread.thread->number) : NULL;
+   if (record)
+      record->name = thread_own_name();
+   if (record && this_thread.generation == recorder.generation)
       accounts_publish(this_thread.lane);
-   }
    recording_unlock_and_leave(outer);
 }
 

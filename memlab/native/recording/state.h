@@ -40,6 +40,9 @@ ALWAYS_INLINE Bool recording_is_on(void)
    return __atomic_load_n(&recorder.gate->is_on, __ATOMIC_ACQUIRE);
 }
 
+// First of all, on a thread that the hook on pthread_create has started.
+void recording_note_new_thread(UInt number, SizeT stack_size);
+
 // Call it after any change to the switches of `recorder`. False if there is no memory for the gate.
 Bool gate_set(Bool is_on);
 

@@ -25,7 +25,7 @@ static struct {
    UChar* segments[MAX_SEGMENTS];
    UInt n_segments;
    SizeT used, taken;
-   SizeT backed; // the disk has room for the tables up to here
+   SizeT backed;        // the disk has room for the tables up to here
    UChar* next_in_file; // maps the first step of the next segment; NULL if new records are private
    Bool is_in_file;
 } store;

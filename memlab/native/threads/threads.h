@@ -11,10 +11,10 @@ typedef struct Thread {
    UInt number; // from 0, in order of creation
    Int tid;
    Addr stack_low, stack_high;
-   Bool knows_stack_size;      // if not, `stack_low` goes down as the stack is seen in use
-   Bool has_ended;             // its start routine is over, though it may still allocate and free
-   struct Lane* lane;          // its counters, once it has any
-   UInt generation;            // of the recording that they belong to
+   Bool knows_stack_size; // if not, `stack_low` goes down as the stack is seen in use
+   Bool has_ended;        // its start routine is over, though it may still allocate and free
+   struct Lane* lane;     // its counters, once it has any
+   UInt generation;       // of the recording that they belong to
 } Thread;
 
 // This is a root of the leak search, so it must never point at a block.

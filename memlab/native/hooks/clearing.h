@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Clears recycled blocks. A stale pointer in a part that the program never writes would hide a leak.
+
+#pragma once
+
+#include "core/base.h"
+
+// A longer block may have pages that were never touched, and clearing must not make those resident.
+enum { LONGEST_PLAIN_CLEARING = 2048 };
+
+void clearing_start(void);
+
+void clear_pages(UChar* block, SizeT from, SizeT size);
+
+// Leaves the bytes before `from` alone.
+ALWAYS_INLINE void clear_block(void* block, SizeT from, SizeT size)
+{
+   if (from >= size)
+      return;
+   if (LIKELY(size - from <= LONGEST_PLAIN_CLEARING))
+      memset((UChar*)block + from, 0, size - from);
+   else
+      clear_pages(block, from, size);
+}
