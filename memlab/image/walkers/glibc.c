@@ -36,9 +36,17 @@ static Bool check_version(Glibc* glibc, const LoadedObject* libc, HChar* name, S
    return True;
 }
 
+// The text is put together here, so that a program which has this code does not seem to have the message.
+static Bool has_message(const Survey* survey, const LoadedObject* program, const HChar* message)
+{
+   HChar text[64];
+   text_format(text, sizeof text, "malloc(): %s", message);
+   return object_find_text(survey->image, program, text) != 0;
+}
+
 Bool glibc_is_linked_in(const Survey* survey, const LoadedObject* program)
 {
-   return object_find_text(survey->image, program, "malloc(): memory corruption") != 0;
+   return has_message(survey, program, "corrupted top size");
 }
 
 // An empty bin points at itself, as if it were a chunk.
@@ -107,7 +115,8 @@ static Bool are_parameters(Glibc* glibc, const MallocParameters* found, Bool has
       (has_break ? region && is_anonymous(region) : !found->first_break);
 }
 
-// They are defined next to the main arena, so of several that fit, the nearest is taken.
+// They are defined next to the main arena, so of several that fit, the nearest is taken. Zeros fit easily, so
+// those that show no use of memory come last.
 static Bool find_parameters(Glibc* glibc, Range variables, Addr main_arena)
 {
    Bool has_break = word_at(glibc->reader, main_arena + offsetof(ArenaState, most_system_bytes)) != 0;
@@ -115,13 +124,14 @@ static Bool find_parameters(Glibc* glibc, Range variables, Addr main_arena)
    for (Span span; next_span(glibc->survey->image, &variables, &span);) {
       for (Addr at = span.start; at < span.end; at += WORD) {
          MallocParameters found;
-         SizeT distance = at < main_arena ? main_arena - at : at - main_arena;
-         if (word_of(span.bytes + (at - span.start)) - 1 < N_CACHE_BINS && distance < nearest &&
+         if (word_of(span.bytes + (at - span.start)) - 1 < N_CACHE_BINS &&
             image_read(
                glibc->survey->image, at - offsetof(MallocParameters, n_cache_bins), &found, sizeof found) &&
             are_parameters(glibc, &found, has_break)) {
-            glibc->parameters = found;
-            nearest = distance;
+            SizeT distance = at < main_arena ? main_arena - at : at - main_arena;
+            distance += found.first_break || found.most_mapped_bytes ? 0 : ~(SizeT)0 / 2;
+            glibc->parameters = distance < nearest ? found : glibc->parameters;
+            nearest = MIN_OF(nearest, distance);
          }
       }
    }
@@ -158,7 +168,7 @@ Bool glibc_walk(Survey* survey, const LoadedObject* object)
    HChar name[32] = "glibc";
    if (object->is_program)
       glibc.has_masked_links =
-         object_find_text(survey->image, object, "unaligned tcache chunk detected") != 0;
+         has_message(survey, object, "unaligned tcache chunk detected");
    else if (!check_version(&glibc, object, name, sizeof name))
       return False;
 

@@ -240,7 +240,8 @@ void glibc_withdraw_cached(Glibc* glibc)
       withdraw_cache_of_thread(&withdrawal, thread);
    for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
       const LiveBlock* block = &survey->walk->live.blocks.items[i];
-      if (has_size_of_cache(chunk_size_of(block)) && block->site != WITHDRAWN &&
+      Bool is_one_page = block->site == IN_NO_ARENA && block->size + HEADER == survey->image->page_size;
+      if ((has_size_of_cache(chunk_size_of(block)) || is_one_page) && block->site != WITHDRAWN &&
          is_orphaned_cache(&withdrawal, block))
          withdraw_cache(&withdrawal, block->start);
    }

@@ -51,6 +51,11 @@ static Bool read_bin(Jemalloc* jemalloc, Addr address, Addr previous_end, Bin* b
       SlidingBin found;
       if (!image_read(jemalloc->survey->image, address, &found, sizeof found))
          return False;
+      // The bins of sizes that are not cached have no room, and point at the start of the first stack.
+      if (found.start == found.end && (UShort)found.head == found.end && found.head && found.head < previous_end) {
+         *bin = (Bin){{previous_end, previous_end}, {previous_end, previous_end}};
+         return True;
+      }
       Addr end = found.head + (UShort)(found.end - found.head);
       *bin = (Bin){
          {previous_end ? previous_end : end - (UShort)(found.end - found.start), end}, {found.head, end}};
@@ -161,7 +166,7 @@ static void search(Jemalloc* jemalloc, Range range, Bool is_in_use)
          // The pointers of the first two bins are close to each other.
          UWord first = word_of(span.bytes + (at - span.start));
          if (first < MAX_STACK_BYTES || first % WORD != 0 ||
-            word_at(jemalloc->reader, at + BIN_SIZE) - first >= 2 * MAX_STACK_BYTES)
+            word_at(jemalloc->reader, at + BIN_SIZE) + MAX_STACK_BYTES - first >= 3 * MAX_STACK_BYTES)
             continue;
          if (!are_bins(jemalloc, at - offset))
             continue;

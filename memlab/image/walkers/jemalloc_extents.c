@@ -208,8 +208,7 @@ static Bool add_slab(Jemalloc* jemalloc, Addr record, Range extent, SizeT slot_s
 {
    Reader tables = {jemalloc->survey->image};
    SizeT n_slots = (extent.end - extent.start) / slot_size;
-   if (extent.start + n_slots * slot_size != extent.end ||
-      n_slots > (SizeT)1 << (jemalloc->tree.page_shift - 3))
+   if (n_slots == 0 || n_slots > (SizeT)1 << (jemalloc->tree.page_shift - 3))
       return False;
    for (SizeT first = 0; first < n_slots; first += BITS_IN_WORD)
       n_free -= __builtin_popcountl(free_slots(&tables, record, first, n_slots));
