@@ -17,6 +17,7 @@
 #include "core/support/text.h"
 
 static const HChar analyser_request[] = "analyser";
+static const HChar helper_request[] = "helper";
 
 static Bool is_for_this_run(FileOperation* operation)
 {
@@ -37,6 +38,8 @@ static void serve(Int socket, const DeputyHost* host)
          descriptor_close(&outcome.fd);
       } else if (length == sizeof analyser_request && answers >= 0) {
          host->start_analyser(answers);
+      } else if (length == sizeof helper_request && answers >= 0 && host->start_helper) {
+         host->start_helper(answers);
       }
       descriptor_close(&answers);
    }
@@ -102,6 +105,11 @@ Bool deputy_start_analyser(Int socket)
 {
    return handover.deputy >= 0 &&
       socket_send(handover.deputy, analyser_request, sizeof analyser_request, socket);
+}
+
+Bool deputy_start_helper(Int socket)
+{
+   return handover.deputy >= 0 && socket_send(handover.deputy, helper_request, sizeof helper_request, socket);
 }
 
 // False if the deputy refuses, or has been killed.

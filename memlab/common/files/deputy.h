@@ -10,6 +10,7 @@
 typedef struct {
    void (*let_go_of_memory)(void);     // the program's, of which the deputy has a copy at first
    void (*start_analyser)(Int socket); // as the deputy's child, which reads and writes the socket
+   void (*start_helper)(Int socket); // the same for a job of the host's own. May be NULL
 } DeputyHost;
 
 // Call it before the program gives up rights, or changes what paths mean. It does nothing if there is one.
@@ -17,6 +18,7 @@ void deputy_start(const DeputyHost* host);
 
 // The program may have lost sight of the analyser's file, or the right to start a process.
 Bool deputy_start_analyser(Int socket);
+Bool deputy_start_helper(Int socket);
 
 // Does it through the deputy if there is one and the file is the run's, and else directly.
 FileOutcome file_do(FileAction action, const HChar* path, const HChar* new_path, DraftName draft);

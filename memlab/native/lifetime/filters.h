@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reads a seccomp filter that the program is about to install, to learn which of our calls it would punish.
+
+#pragma once
+
+#include <linux/filter.h>
+
+#include "core/base.h"
+
+typedef enum {
+   FILTER_ALLOWS_ALL,
+   FILTER_ALLOWS_REPORT, // a thread of the program can write its files, but there can be no companion
+   FILTER_ALLOWS_NOTHING,
+} FilterRoom;
+
+// A call that only fails does no harm. The filter must be readable.
+FilterRoom filter_room(const struct sock_fprog* filter);

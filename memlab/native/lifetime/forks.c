@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A forked child is a process of its own.
+
+#include "native/lifetime/forks.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "common/checkpoints/series.h"
+#include "common/files/handover.h"
+#include "common/files/out_name.h"
+#include "native/halting/halting.h"
+#include "native/hooks/hooks.h"
+#include "native/lifetime/agenda.h"
+#include "native/lifetime/companion.h"
+#include "native/lifetime/environment.h"
+#include "native/lifetime/errands.h"
+#include "native/lifetime/event_file.h"
+#include "native/lifetime/fatal_signals.h"
+#include "native/lifetime/lifetime.h"
+#include "native/lifetime/links.h"
+#include "native/lifetime/live_file.h"
+#include "native/lifetime/rights.h"
+#include "native/lifetime/tasks.h"
+#include "native/recording/recording.h"
+#include "native/snapshots/identity.h"
+#include "native/snapshots/log.h"
+#include "native/snapshots/snapshot.h"
+
+// Of the fork that this thread is making. None of it looks like a pointer.
+static __thread struct {
+   Bool is_of_ours, records_child;
+   Int parcel;
+   ULong at_us;
+   ULong signal_mask;
+} this_fork;
+
+static ULong allocations_at_birth;
+
+Bool forks_have_allocated_since(void)
+{
+   return recording_totals().allocated.blocks != allocations_at_birth;
+}
+
+// The parent may be gone before the child first runs, so it asks for the child's links itself.
+static void before_fork(void)
+{
+   this_fork.is_of_ours = errands_are_possible();
+   if (this_fork.is_of_ours) {
+      this_fork.signal_mask = task_block_signals();
+      errands_before_fork();
+      this_fork.records_child = !identity.is_attached && !environment_is_of_wrapper();
+      this_fork.at_us = kernel_time_us();
+      this_fork.parcel = this_fork.records_child && companion_is_running()
+         ? links_request(process.id, LINKS_FOR_CHILD)
+         : NO_DESCRIPTOR;
+   }
+   recording_before_fork();
+}
+
+static void in_parent(void)
+{
+   recording_after_fork_in_parent();
+   if (this_fork.is_of_ours) {
+      descriptor_close(&this_fork.parcel);
+      errands_after_fork(False);
+   }
+   hooks_leave();
+   if (this_fork.is_of_ours)
+      task_restore_signals(this_fork.signal_mask);
+}
+
+static void start_child(void)
+{
+   identity_in_forked_child(this_fork.at_us);
+   allocations_at_birth = recording_totals().allocated.blocks;
+   job_errors = (ErrorCounts){0};
+   handover_restart();
+   out_names_restart();
+   series_restart();
+   log_in_forked_child();
+   environment_in_forked_child();
+   rights_in_forked_child();
+   live_file_make_later();
+   event_file_in_forked_child();
+   fatal_signals_take();
+   agenda_start();
+   if (may_start_companion) {
+      companion_start(this_fork.parcel);
+   } else {
+      if (this_fork.parcel >= 0)
+         links_unpack(&this_fork.parcel, LINKS_FOR_CHILD);
+      links_note_parked();
+   }
+}
+
+static void in_child(void)
+{
+   int saved_errno = errno;
+   recording_after_fork_in_child();
+   halting_after_fork();
+   if (this_fork.is_of_ours) {
+      errands_after_fork(True);
+      companion_in_forked_child();
+      snapshot_forget();
+   }
+   if (this_fork.is_of_ours && this_fork.records_child) {
+      start_child();
+   } else {
+      if (this_fork.is_of_ours && identity.is_attached)
+         lifetime_leave_child();
+      phase = PHASE_OFF;
+      recording_stop();
+   }
+   hooks_leave();
+   if (this_fork.is_of_ours)
+      task_restore_signals(this_fork.signal_mask);
+   errno = saved_errno;
+}
+
+void forks_start(void)
+{
+   pthread_atfork(before_fork, in_parent, in_child);
+}

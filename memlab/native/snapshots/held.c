@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Fetches the pointers that the program has left with the kernel.
+
+#include "native/snapshots/held.h"
+
+#include <fcntl.h>
+
+#include "common/files/deputy.h"
+#include "common/files/handover.h"
+#include "common/system/sockets.h"
+#include "image/sources/proc_files.h"
+#include "native/snapshots/identity.h"
+
+enum { PATIENCE_MS = 10000, PER_MESSAGE = 512 };
+
+// The deputy may be a copy of an earlier program, whose texts lie elsewhere.
+typedef struct {
+   HChar what[32];
+   UWord values[PER_MESSAGE];
+} Message;
+
+typedef struct {
+   HChar text[48];
+} Path;
+
+static Path path_of_descriptors(Int folder)
+{
+   Path path;
+   text_format(path.text, sizeof path.text, "/proc/self/fd/%d/fdinfo", folder);
+   return path;
+}
+
+static long receive(Int socket, Message* message)
+{
+   Int attached = NO_DESCRIPTOR;
+   Bool has_message = socket_await(socket, PATIENCE_MS).has_message;
+   long length = has_message ? socket_receive(socket, message, sizeof *message, &attached) : 0;
+   descriptor_close(&attached);
+   return length;
+}
+
+// A caller learns only of itself, or of its parent if that has the same user.
+static Int open_callers_program(Int socket, Bool is_companion)
+{
+   SocketPeer peer = socket_peer(socket);
+   Int pid = peer.pid;
+   for (;;) {
+      HChar path[32];
+      text_format(path, sizeof path, "/proc/%d", pid);
+      Int folder = (Int)descriptor_open(AT_FDCWD, path, O_PATH);
+      const HChar* status = proc_read(folder, "status", NULL);
+      const HChar* users = status ? proc_field(status, "Uid:") : NULL;
+      if (!users)
+         return NO_DESCRIPTOR;
+      ULong real = proc_number(&users, 10);
+      users++;
+      if (!is_companion)
+         return real == peer.user || proc_number(&users, 10) == peer.user ? folder : NO_DESCRIPTOR;
+      pid = (Int)proc_number_field(status, "PPid:");
+      is_companion = False;
+   }
+}
+
+void held_serve(Int socket)
+{
+   static Message message;
+   if (receive(socket, &message) <= 0)
+      return;
+   Path path = path_of_descriptors(open_callers_program(socket, message.what[0]));
+   Epolls epolls = kernel_held_find_epolls(path.text);
+   socket_send(socket, "", 1, NO_DESCRIPTOR);
+   if (receive(socket, &message) <= 0)
+      return;
+   HeldPointers pointers = {0};
+   kernel_held_read(&pointers, path.text, &epolls);
+   for (SizeT i = 0, n; i < pointers.count; i += n) {
+      const HChar* what = pointers.items[i].what;
+      text_format(message.what, sizeof message.what, "%s", what);
+      for (n = 0; n < PER_MESSAGE && i + n < pointers.count && pointers.items[i + n].what == what; n++)
+         message.values[n] = pointers.items[i + n].value;
+      socket_send(socket, &message, sizeof message.what + n * sizeof(UWord), NO_DESCRIPTOR);
+   }
+}
+
+static Int call_deputy(void)
+{
+   Int ends[2];
+   if (handover.deputy < 0 || identity.is_attached || socket_pair(ends) < 0)
+      return NO_DESCRIPTOR;
+   deputy_start_helper(ends[1]);
+   descriptor_close(&ends[1]);
+   Bool is_companion = !identity_is_caller();
+   socket_send(ends[0], &is_companion, sizeof is_companion, NO_DESCRIPTOR);
+   if (receive(ends[0], &(Message){""}) <= 0)
+      descriptor_close(&ends[0]);
+   return ends[0];
+}
+
+void held_prepare(Held* held)
+{
+   *held = (Held){identity_open_folder(), call_deputy()};
+   if (held->deputy < 0)
+      held->epolls = kernel_held_find_epolls(path_of_descriptors(held->folder).text);
+}
+
+static const HChar* lasting_copy(const HChar* what)
+{
+   static Texts known;
+   vector_for_each (text, &known)
+      if (text_equals(*text, what))
+         return *text;
+   vector_push(&known, text_copy(what));
+   return known.items[known.count - 1];
+}
+
+void held_read(Held* held)
+{
+   if (held->deputy < 0) {
+      kernel_held_read(&held->pointers, path_of_descriptors(held->folder).text, &held->epolls);
+      return;
+   }
+   socket_send(held->deputy, "", 1, NO_DESCRIPTOR);
+   Message message;
+   for (long length; (length = receive(held->deputy, &message) - (long)sizeof message.what) > 0;) {
+      const HChar* what = lasting_copy(message.what);
+      for (SizeT i = 0; i < length / sizeof(UWord); i++)
+         vector_push(&held->pointers, (HeldPointer){what, message.values[i]});
+   }
+}
+
+void held_free(Held* held)
+{
+   descriptor_close(&held->folder);
+   descriptor_close(&held->deputy);
+   vector_free(&held->epolls);
+   vector_free(&held->pointers);
+}
