@@ -77,8 +77,11 @@ static void print_referrer(const HolderTree* tree, const HolderNode* node, UInt 
    if (source->kind != HOLDER_BLOCKS || referrer->n_pointers * 2 < node->own.blocks)
       return;
    indent(depth + 2);
-   host_log("pointed at by %s block%s %s %s\n", GROUPED(source->own.blocks), plural(source->own.blocks),
-      source->type->class_name || source->type->is_unrecorded ? "of" : "from", source->label);
+   if (source->type->is_unrecorded)
+      host_log("pointed at by %s %s\n", GROUPED(source->own.blocks), source->label);
+   else
+      host_log("pointed at by %s block%s %s %s\n", GROUPED(source->own.blocks), plural(source->own.blocks),
+         source->type->class_name ? "of" : "from", source->label);
 }
 
 // What the node retains through children that are not shown.
@@ -124,13 +127,16 @@ static void print_branch(const Outline* outline, UInt index, UInt depth)
       return;
    }
    host_log("%s", node->is_folded ? "linked " : "");
-   if (!node->type->class_name && depth == 1)
-      host_log("block%s ", plural(node->own.blocks));
-   host_log("%s%s: %s",
-      node->type->class_name         ? ""
-         : node->type->is_unrecorded ? "in "
-                                     : "from ",
-      node->label, quantity_size_text(node->own.bytes).text);
+   const BlockType* type = node->type;
+   if (type->is_unrecorded) {
+      host_log("%s%sblock%s %s%s", type->class_name ? type->class_name : "", type->class_name ? " " : "",
+         plural(node->own.blocks), type->call, node->is_mixed ? " and others" : "");
+   } else {
+      if (!type->class_name && depth == 1)
+         host_log("block%s ", plural(node->own.blocks));
+      host_log("%s%s", type->class_name ? "" : "from ", node->label);
+   }
+   host_log(": %s", quantity_size_text(node->own.bytes).text);
    ULong behind = bytes_not_shown(outline, index);
    if (behind > outline->least / 2)
       host_log(", and %s behind", quantity_size_text(behind).text);

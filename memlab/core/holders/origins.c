@@ -7,6 +7,7 @@
 #include "core/holders/labels.h"
 #include "core/stacks/attribution.h"
 #include "core/stacks/stacks.h"
+#include "core/support/quantity.h"
 
 static FrameId naming_frame(Symbols* symbols, const Site* site)
 {
@@ -57,8 +58,8 @@ static const HChar* describe_call(Symbols* symbols, FrameId id)
 static const HChar* describe_size(Names* names, const Site* site)
 {
    return site->max_size > LARGEST_NAMED_SIZE
-      ? label_format(names, "blocks over %u bytes", LARGEST_NAMED_SIZE)
-      : label_format(names, "%lu-byte blocks", site->max_size);
+      ? label_format(names, "over %s bytes", GROUPED(LARGEST_NAMED_SIZE))
+      : label_format(names, "of %s bytes", GROUPED(site->max_size));
 }
 
 const BlockType* origins_type(Origins* origins, Symbols* symbols, const Site* site, const HChar* class_name)
@@ -67,8 +68,11 @@ const BlockType* origins_type(Origins* origins, Symbols* symbols, const Site* si
    const HChar* call =
       site->is_unrecorded ? describe_size(symbols->names, site) : describe_call(symbols, frame);
    const HChar* label = call;
-   if (class_name)
-      label = label_format(symbols->names, site->is_unrecorded ? "%s in %s" : "%s from %s", class_name, call);
+   if (site->is_unrecorded)
+      label = label_format(
+         symbols->names, "%s%sblocks %s", class_name ? class_name : "", class_name ? " " : "", call);
+   else if (class_name)
+      label = label_format(symbols->names, "%s from %s", class_name, call);
    BlockType** type = (BlockType**)word_map_slot(&origins->type_by_label, (UWord)label);
    if (!*type) {
       *type = host_alloc_forever(sizeof(BlockType));

@@ -17,7 +17,7 @@ typedef struct {
    const HChar* class_name; // or NULL
    const HChar* call;       // such as "accept (net.cpp:40)"
    const HChar* label;
-   Bool is_unrecorded; // `call` only tells the size, such as "64-byte blocks"
+   Bool is_unrecorded; // `call` only tells the size, such as "of 64 bytes"
 } BlockType;
 
 // Blocks with one stack and one class.

@@ -38,6 +38,9 @@ typedef struct {
    // The image is of this very process, so what image/runtime has mapped is no root. Nor is the data of
    // libmemlab.so in any image. Its thread-local variables are roots, so they must not point at blocks.
    Bool is_own_process;
+   // The id of the thread that has called exit or made a request, or 0. It has no block in the recorder's
+   // frames.
+   Int caller;
    HeldPointers held; // as they were when the image was made
    // For a process that has not run since: its folder such as "/proc/123/fdinfo", to read them from. Or NULL.
    const HChar* descriptors;

@@ -135,10 +135,9 @@ static void add_thread(ImageOwners* self, const ThreadStack* stack)
 Holders image_holders_analyse(
    const ImageView* view, const LeakSearch* search, const LossRecords* records, Origins* origins)
 {
-   static const UInt kept_registers[] = {[CPU_AMD64] = 0xF048, [CPU_ARM64] = 0x3FF80000, [CPU_ARM] = 0xFF0};
    const ImageObjects* objects = image_symbols_objects();
    Symbols* symbols = origins->shapes.symbols = view->view.symbols;
-   Variables variables = {&origins->shapes, kept_registers[view->image->cpu]};
+   Variables variables = {&origins->shapes, kept_registers_of(view->image)};
    ImageOwners self = {{owner_at, objects->count ? objects->items[0].start : 0,
                           objects->count ? objects->items[objects->count - 1].end : 0, is_in_object,
                           variable_at, owner_of_register, binary_at},

@@ -210,9 +210,11 @@ static void scan_registers(const View* view, KeptVisitor visit, void* context)
 {
    const Image* image = ((const ImageView*)view)->image;
    vector_for_each (thread, &image->threads) {
+      Bool is_caller = thread->tid == ((const ImageView*)view)->caller;
       for (UInt i = 0; i < MAX_REGISTERS; i++)
-         visit(&(Keeper){HEURISTIC_NONE, NULL, thread->number, &register_names[i]}, thread->registers[i],
-            context);
+         if (!is_caller || (i < 32 && SET_HAS(kept_registers_of(image), i)))
+            visit(&(Keeper){HEURISTIC_NONE, NULL, thread->number, &register_names[i]}, thread->registers[i],
+               context);
       Keeper other = {HEURISTIC_NONE, NULL, thread->number};
       visit(&other, thread->thread_pointer, context);
       if (!is_in_system_call(image, thread))
@@ -268,7 +270,7 @@ static void find_what_is_no_root(ImageView* self, const Subject* subject)
    ranges_add_all(&self->not_roots, &self->ours);
    ranges_add_all(&self->not_roots, &self->blocks->live.allocator_memory);
    ranges_settle(&self->not_roots);
-   thread_stacks_find(&self->stacks, subject, &self->not_roots);
+   thread_stacks_find(&self->stacks, subject, self->view.symbols, &self->not_roots);
    ranges_add_all(&self->not_roots, &self->stacks.left_behind);
    ranges_settle(&self->not_roots);
 
@@ -314,7 +316,7 @@ void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, 
          .expect_block = expect_block, .scan_block = scan_block, .scan_range = scan_range,
          .read_word = read_word, .find_mapping = find_mapping, .is_on_stack = is_on_stack,
          .scan_roots = scan_roots, .scan_registers = scan_registers, .scan_held = scan_held},
-      image, blocks};
+      image, blocks, subject->caller};
    ASSERT_OR_SAY(blocks->live.blocks.count < NO_BLOCK / 4, "too many blocks for a leak search");
    self->plain_limit = options.ignored_ranges.count > 0 || blocks->may_use_spare_bytes ? 0 : image->page_size;
    vector_for_each (block, &blocks->live.blocks) {

@@ -12,6 +12,7 @@ typedef struct {
    View view;
    const Image* image;
    const Blocks* blocks;
+   Int caller; // as in Subject
    AddressIndex index;
    Stacks stacks;
    HeldPointers held;

@@ -7,6 +7,7 @@
 #include "image/examiner/thread_stacks.h"
 
 #include "core/leaks/heuristics.h"
+#include "core/stacks/answers.h"
 #include "image/symbols/frame_names.h"
 
 enum { WORD = sizeof(Addr), MAX_FRAMES = 256, LARGEST_LOCAL_STORAGE = 16 << 20 };
@@ -68,13 +69,53 @@ static void note_dead_part(Stacks* stacks, const Image* image, const ThreadStack
       ranges_add(&stacks->dead, stack->bounds.start, lowest - red_zone_of(image));
 }
 
-static void add_threads(Stacks* stacks, const Image* image)
+// How many of the caller's innermost frames are the recorder's, or the C library's from `exit` on.
+static SizeT count_frames_of_call(Symbols* symbols, const ImageFrames* frames)
 {
+   SizeT count = 0;
+   for (SizeT i = 0; i < frames->count && is_in_runtime(frames->items[i].ip); i++) {
+      Addr ip = frames->items[i].ip;
+      const Frame* frame = frame_at(symbols, symbols->resolve(symbols, PRESENT_EPOCH, ip));
+      if (frame->function && text_equals(frame->function, "exit"))
+         return i + 1;
+      count += count == i && text_equals(image_object_at(image_symbols_objects(), ip)->name, RECORDER_NAME);
+   }
+   return count;
+}
+
+// Those frames lie over the ones that have just returned, and much of them is never written. Only the
+// registers that they have saved can be the program's.
+static void note_dead_slots(Stacks* stacks, Symbols* symbols, const Image* image, const ImageFrames* frames)
+{
+   ranges_add(&stacks->dead, frames->items[0].sp - red_zone_of(image), frames->items[0].sp);
+   for (SizeT i = count_frames_of_call(symbols, frames); i-- > 0;) {
+      const ImageFrame* frame = &frames->items[i];
+      const Binary* binary = image_object_at(image_symbols_objects(), frame->ip)->binary;
+      Answer answer = analyser_ask(symbols, "saved\t%u\t%lu", binary->file, frame->ip - binary->bias);
+      if (!frame->cfa || frame->is_signal_frame || !answer_next_row(&answer))
+         continue;
+      Ranges saved = {0};
+      while (answer_has_field(&answer)) {
+         answer_number(&answer);
+         Addr slot = frame->cfa + (Addr)answer_number(&answer);
+         ranges_add(&saved, slot, slot + WORD);
+      }
+      ranges_settle(&saved);
+      ranges_visit_gaps(&saved, frame->sp, frame->cfa, ranges_collect, &stacks->dead);
+      vector_free(&saved);
+   }
+}
+
+static void add_threads(Stacks* stacks, const Subject* subject, Symbols* symbols)
+{
+   const Image* image = subject->image;
    ImageUnwinder* unwinder = image_unwinder_open(image);
    vector_for_each (thread, &image->threads) {
       ThreadStack stack = {thread, .bounds = bounds_of(image, thread)};
       image_unwind(unwinder, thread, MAX_FRAMES, &stack.frames);
       note_dead_part(stacks, image, &stack);
+      if (thread->tid == subject->caller)
+         note_dead_slots(stacks, symbols, image, &stack.frames);
       ranges_add(&stacks->all, stack.bounds.start, stack.bounds.end);
       vector_push(&stacks->threads, stack);
    }
@@ -162,9 +203,9 @@ static void add_former_stacks(Stacks* stacks, const Subject* subject, const Rang
    vector_free(&finder.found);
 }
 
-void thread_stacks_find(Stacks* stacks, const Subject* subject, const Ranges* heap)
+void thread_stacks_find(Stacks* stacks, const Subject* subject, Symbols* symbols, const Ranges* heap)
 {
-   add_threads(stacks, subject->image);
+   add_threads(stacks, subject, symbols);
    add_former_stacks(stacks, subject, heap);
    ranges_settle(&stacks->all);
    ranges_settle(&stacks->dead);
