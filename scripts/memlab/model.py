@@ -181,6 +181,16 @@ class Heap:
         return sum(self.columns[column])
 
 
+class CpuTime(NamedTuple):
+    """What --cpu-profile recorded (docs/format.md)."""
+
+    heap: Heap  # its one column is `cpu`
+    period_us: int = 0  # a merged profile has these only in its parts
+    recorder_us: int = 0
+    shortened_us: int = 0
+    missed_threads: int = 0
+
+
 class GraphFunction(NamedTuple):
     frame: Frame
     costs: dict[str, int]  # its own
@@ -329,6 +339,7 @@ class Profile:
     instructions: int = 0
     time_unit: str = "ms"  # of timelines: "ms", or from massif also "i" (instructions) and "B" (bytes)
     call_graph: CallGraph | None = None
+    cpu: CpuTime | None = None
     holders: Holders | None = None  # a merged profile has holders and rss only in its parts
     rss: Rss | None = None
     gaps: Gaps = Gaps()

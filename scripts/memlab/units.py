@@ -141,6 +141,11 @@ def format_duration(ms: float) -> str:
     return f"{minutes} min {seconds} s" if minutes < 120 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def format_microseconds(us: int) -> str:
+    sign, ms = "-" * (us < 0), abs(us) / 1000
+    return sign + (f"{ms / 1000:.2f} s" if 1000 <= ms < 10_000 else format_duration(ms))
+
+
 def plural(count: int, noun: str) -> str:
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"

@@ -4,6 +4,7 @@
 import time
 from collections.abc import Iterator
 
+from memlab.analysis.cpu import cpu_notices
 from memlab.analysis.estimates import sampling_notice
 from memlab.analysis.view import View
 from memlab.metrics import LEAK_KINDS
@@ -69,7 +70,9 @@ def caveats(view: View) -> Iterator[str]:
         return
     if notice := sampling_notice(heap):
         yield notice
-    if profile.recorder == "attach":
+    if "cpu" in heap.columns:
+        yield from cpu_notices(profile)
+    elif profile.recorder == "attach":
         yield "Only the blocks that were allocated while memlab was attached have stacks."
     if lacks_stacks(profile):
         yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."

@@ -7,8 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
+from memlab.analysis.cpu import cpu_profile
 from memlab.errors import MemlabError
-from memlab.model import Frame, Heap, Process, Profile, SizeClass
+from memlab.model import CpuTime, Frame, Heap, Process, Profile, SizeClass
 
 _Key = tuple[tuple[int, ...], str]  # a stack in the merged frame table, and its allocator
 
@@ -36,6 +37,7 @@ def merge(profiles: Sequence[Profile]) -> Profile:
         format=parts[0].format,
         frames=list(frames),
         heaps=[_merge_heap(name, parts, renumbered) for name in names],
+        cpu=_merge_cpu(parts, renumbered),
         process=first.process,
         creator=parts[0].creator,
         recorder=max(part.recorder for part in parts),
@@ -105,6 +107,14 @@ def _families(parts: list[Profile]) -> list[str]:
 
 def _start(process: Process) -> Hashable:
     return process.host, process.started_ms, process.rank, process.command
+
+
+def _merge_cpu(parts: list[Profile], renumbered: list[list[int]]) -> CpuTime | None:
+    if not any(part.cpu for part in parts):
+        return None
+    return CpuTime(
+        _merge_heap("cpu", [cpu_profile(part) if part.cpu else part for part in parts], renumbered)
+    )
 
 
 def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) -> Heap:

@@ -53,6 +53,8 @@ def overviews(view: View, metric: Metric | None, top: int) -> list[Overview]:
     if not metric:
         return [_overview(each, None, findings(each, top)) for each in view.every_heap()]
     measured = view.for_metric(metric)
+    if metric.name == "cpu":
+        view = measured
     knowing = [each for each in view.every_heap() if metric.name in each.heap.columns and each.heap.observed]
     if not knowing:
         measured.profile.require(measured.heap, metric)
@@ -68,7 +70,7 @@ def overviews(view: View, metric: Metric | None, top: int) -> list[Overview]:
 def _title(view: View, metric: Metric) -> str:
     if view.heap.handles and metric.name in ("leaked", "definite"):
         return "Never released"
-    return metric.meaning.capitalize()
+    return metric.meaning[0].upper() + metric.meaning[1:]
 
 
 def _overview(view: View, metric: Metric | None, found: list[Finding]) -> Overview:

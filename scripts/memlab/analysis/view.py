@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import compress
 
 from memlab.analysis.attribution import CUT, Attribution
+from memlab.analysis.cpu import cpu_profile
 from memlab.analysis.estimates import as_measured
 from memlab.analysis.holder_labels import renamed_holders, with_renamed_holders
 from memlab.analysis.holders import retained_profile
@@ -97,7 +98,9 @@ class View:
         return [self] if self.options.heap else [self.of_heap(heap.name) for heap in self.profile.heaps]
 
     def for_metric(self, metric: Metric) -> "View":
-        """The view that has the metric: holder paths for `retained`, else the first heap that knows it."""
+        """The view that has the metric: holder paths, CPU samples, or the first heap that knows it."""
+        if metric.name == "cpu" and metric.name not in self.heap.columns:
+            return View(cpu_profile(self.profile), replace(self.options, heap=None, all_frames=True))
         if metric.of_holders and metric.name not in self.heap.columns:
             if self.options.heap and self.profile.held_heap and self.heap is not self.profile.held_heap:
                 self.profile.require(self.heap, metric)
@@ -114,7 +117,9 @@ class View:
 
     @property
     def default_metric(self) -> Metric:
-        return METRICS[next((name for name in ("faults", "peak") if name in self.heap.columns), "live")]
+        return METRICS[
+            next((name for name in ("cpu", "faults", "peak") if name in self.heap.columns), "live")
+        ]
 
     def values(self, column: str) -> list[int]:
         """A column's value for each of `rows`."""

@@ -61,7 +61,7 @@ def add_metric_argument(parser: argparse.ArgumentParser, default: str) -> None:
         "-m",
         "--metric",
         type=argument(metric_named),
-        help=f"{', '.join(MAIN_METRICS)}, retained, resident, stale, unread, faults, "
+        help=f"{', '.join(MAIN_METRICS)}, retained, resident, stale, unread, faults, cpu, "
         f"or another from the manual [{default}]",
     )
 

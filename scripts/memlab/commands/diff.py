@@ -9,6 +9,7 @@ import argparse
 import sys
 
 from memlab.analysis.comparison import EXPLAINED, Comparison, compare_heaps
+from memlab.analysis.cpu import cpu_profile
 from memlab.analysis.view import View
 from memlab.commands import arguments
 from memlab.commands.loading import load
@@ -69,6 +70,8 @@ def run(args: argparse.Namespace) -> int:
     with progress([args.old, args.new]) as step:
         new = View(load([args.new], step), arguments.view_options(args))
         old = load([args.old], step)
+        if args.metric and args.metric.name == "cpu":
+            new, old = new.for_metric(args.metric), cpu_profile(old)
         step("Matching stacks")
         comparisons = compare_heaps(old, new, args.metric)
     top = arguments.top_or(args, 10 if args.metric else 3)

@@ -52,6 +52,7 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "rows": rows.pack(payload),
         "holders": holders and holders_data(holders, rows),
         "retained": _retained(view, holders, payload),
+        "cpu": _cpu(view, base, payload),
         "changeFindings": changes_data(view, rows, holders),
         "ownMappings": _own_mappings(view, sources, payload),
         "growth": growth_data(view, rows),
@@ -77,6 +78,14 @@ def _own_mappings(view: View, sources: Sources | None, payload: Payload) -> Json
     rows = Rows(peak.sites[0].view, None)
     finding = _finding(replace(peak, title="Anonymous mappings"), rows)
     return _small_heap(rows, sources, payload) | {"finding": finding, "now": now.total}
+
+
+def _cpu(view: View, base: View | None, payload: Payload) -> Json | None:
+    if not view.profile.cpu or view.heap is not view.profile.heaps[0]:
+        return None
+    metric = METRICS["cpu"]
+    rows = Rows(view.for_metric(metric), base.for_metric(metric) if base and base.profile.cpu else None)
+    return _small_heap(rows, None, payload) | {"ofCpu": True}
 
 
 def _retained(view: View, holders: ShownHolders | None, payload: Payload) -> Json | None:

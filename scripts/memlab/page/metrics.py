@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The metrics that the page offers for a heap, in the words that suit that heap."""
 
+from memlab.analysis.cpu import sampling_details
 from memlab.analysis.view import View
 from memlab.metrics import LEAK_KINDS, MAIN_METRICS, METRICS, Metric
 from memlab.page.payload import Json
@@ -8,8 +9,8 @@ from memlab.page.rows import Rows
 from memlab.reports.unused import unused_words
 from memlab.units import format_percent, plural
 
-_HEADLINES = (*MAIN_METRICS, "stale", "unread")
-_LABELS = {"possible": "Possibly lost", "realloc_copied": "Realloc copies"}
+_HEADLINES = (*MAIN_METRICS, "stale", "unread", "cpu")
+_LABELS = {"cpu": "CPU time", "possible": "Possibly lost", "realloc_copied": "Realloc copies"}
 # The leaks tab tells these apart; elsewhere `leaked` stands for them.
 _ONLY_IN_LEAKS = set(LEAK_KINDS) - {"possible", "reachable"}
 _OF_FAULTS = {
@@ -73,6 +74,8 @@ def _detail(view: View, metric: Metric) -> str:
         return f"{format_percent(total, view.total('allocations'))} of allocations"
     if whole := {"stale": "live", "unread": "allocated"}.get(metric.name):
         return f"({format_percent(view.total(metric.name), view.total(whole))} of {whole})"
+    if metric.name == "cpu":
+        return next(sampling_details(view.profile))
     if metric.name in ("allocations", "faults"):
         return f"from {plural(sum(map(bool, view.values(metric.name))), 'stack')}"
     return ""

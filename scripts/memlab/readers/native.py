@@ -26,6 +26,7 @@ from memlab.model import (
     TimelinePoint,
 )
 from memlab.readers import fields
+from memlab.readers.cpu import read_cpu
 from memlab.readers.fields import DamagedError, Record, column, field, number, numbers, records, text, texts
 from memlab.readers.holders import read_holders
 from memlab.readers.own_mappings import read_own_mappings
@@ -79,6 +80,7 @@ def read_native(source: str, path: str) -> Profile:
         elapsed_ms=number(top, "elapsed_ms"),
         instructions=number(top, "instructions"),
         call_graph=_call_graph(field(top, "call_graph", {})) if "call_graph" in top else None,
+        cpu=read_cpu(top, len(frames)),
         holders=read_holders(top, len(frames), malloc_rows),
         rss=_rss(field(top, "rss", {}), malloc_rows) if "rss" in top else None,
         gaps=_gaps(top),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from memlab.analysis.attribution import OWN_SOURCE
 from memlab.analysis.caveats import caveats, lacks_stacks, unfinished_notice
+from memlab.analysis.cpu import sampling_details
 from memlab.analysis.estimates import as_measured
 from memlab.analysis.view import View
 from memlab.metrics import METRICS, Metric
@@ -74,6 +75,8 @@ def _details(view: View, metric: Metric) -> Iterator[str]:
         yield _moment(view.profile, heap.peak_time)
     elif metric.name == "faults":
         yield f"pages first touched, {format_size(total('allocated'))}"
+    elif metric.name == "cpu":
+        yield from sampling_details(view.profile)
     elif metric.name == "stale":
         yield f"{format_percent(total('stale'), total('live'))} of the live bytes"
         yield unused_words("stale", heap.stale_window)
@@ -106,6 +109,8 @@ def _mapped_files(view: View) -> int:
 
 def _headline_metrics(view: View, also: Metric | None) -> list[str]:
     columns = view.heap.columns
+    if "cpu" in columns:
+        return ["cpu"]
     if "faults" in columns:
         return ["faults", "peak", "live"]
     names = ["leaked", "peak", "live", "stale", "allocated", "unread"]

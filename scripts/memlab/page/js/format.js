@@ -37,11 +37,13 @@ function formatRoundBytes(bytes) {
 }
 
 function formatAmount(value, unit) {
+  if (unit === "microseconds") return formatTime(value / 1000, "ms");
   return unit === "bytes" ? formatBytes(value) : formatCount(value);
 }
 
 /** "1,234,567 B", where formatAmount gives "1.2 MiB". */
 function formatExact(value, unit) {
+  if (unit === "microseconds") return formatAmount(value, unit);
   return formatCount(value) + (unit === "bytes" ? " B" : "");
 }
 

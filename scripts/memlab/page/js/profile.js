@@ -137,6 +137,7 @@ class Heap {
       values: column(after),
     }));
     this.retained &&= new Heap(this.retained, column);
+    this.cpu &&= new Heap(this.cpu, column);
     this.ownMappings &&= new Heap(this.ownMappings, column);
     this.holders &&= new Holders(this.holders, this.growth);
     if (this.outstanding) Object.assign(this.outstanding, mapped(this.outstanding.columns, column));
@@ -150,6 +151,7 @@ class Heap {
    */
   shownStacks({ allFrames = this.allFrames, recursion = false } = {}) {
     if (this.ofHolders) allFrames = recursion = true;
+    if (this.ofCpu) allFrames = true;
     const key = `${allFrames} ${recursion}`;
     if (this.simplified.has(key)) return this.simplified.get(key);
     const { starts, frames, count } = this.stacks;

@@ -20,11 +20,12 @@ addView({
 
 class FlameView {
   constructor(heap) {
-    // Holder paths and page faults have stacks of their own, but are offered beside the heap's metrics.
+    // Holder paths, page faults and CPU time have stacks of their own, but are offered beside the heap's metrics.
     const faults = heap === heap.family[0] && heap.family.find((other) => other.metric("faults"));
     this.heapOf = new Map(heap.metrics.map(({ key }) => [key, heap]));
     if (heap.retained) this.heapOf.set("retained", heap.retained);
     if (faults) this.heapOf.set("faults", faults);
+    if (heap.cpu) this.heapOf.set("cpu", heap.cpu);
     this.metrics = [...this.heapOf].map(([key, owner]) => owner.metric(key));
     this.allFrames = heap.allFrames;
     this.hasBase = heap.hasBase;
@@ -122,6 +123,7 @@ class FlameView {
     );
     this.flame.node.hidden = empty;
     for (const each of this.callSwitches) each.hidden = Boolean(heap.ofHolders);
+    if (heap.ofCpu) this.callSwitches[0].hidden = true; // time in a library always counts there
     const title = `${changesOnly ? "changed" : "all"} ${noun}`;
     this.flame.show(tree, { unit: metric.unit, title, matches: heap.matches() });
   }

@@ -13,6 +13,7 @@ addView({
       "div",
       { class: "cards" },
       heap.metrics.filter((metric) => metric.headline).map(totalCard),
+      heap.cpu && totalCard(heap.cpu.metric("cpu")),
       heap.ownMappings && mappingsCard(heap.ownMappings),
     ),
     el(
