@@ -17,6 +17,7 @@ enum { LARGEST_MAIN_STACK = 64 << 20, RECORDS_AT_ONCE = 512 };
 extern void* __libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
 __thread ThisThread this_thread;
+void (*threads_listener)(Bool has_ended);
 
 static struct {
    Thread* first;
@@ -29,6 +30,8 @@ static struct {
 static void note_end(void* thread)
 {
    threads.on_end();
+   if (threads_listener)
+      threads_listener(True);
    __atomic_store_n(&((Thread*)thread)->has_ended, True, __ATOMIC_RELEASE);
 }
 
@@ -107,6 +110,8 @@ static Thread* adopt(Int tid, UInt number, Addr stack_high, SizeT stack_size)
    this_thread.thread = thread;
    if (threads.has_key)
       pthread_setspecific(threads.key, thread);
+   if (threads_listener)
+      threads_listener(False);
    return thread;
 }
 

@@ -39,6 +39,9 @@ ALWAYS_INLINE Bool thread_is_in_hook(void)
 // `on_end` runs on each known thread as it ends.
 void threads_start(void (*on_end)(void));
 
+// Unless this is NULL, each thread calls it when it gets its record, and when it ends.
+extern void (*threads_listener)(Bool has_ended);
+
 // Gives the calling thread its record if it has none. NULL if there is no memory. Not for signal handlers.
 Thread* threads_adopt(void);
 
