@@ -28,13 +28,14 @@ def cpu_profile(profile: Profile) -> Profile:
 def cpu_notices(profile: Profile) -> Iterator[str]:
     samplings = [part.cpu for part in profile.processes if part.cpu]
     if shortened := sum(each.shortened_us for each in samplings):
-        yield f"The table of stacks was full, so {format_microseconds(shortened)} count only for their callers."
+        yield f"The table of stacks was full, so {format_microseconds(shortened)} count only for callers."
     if missed := sum(each.missed_threads for each in samplings):
         yield f"Not counted: {plural(missed, 'thread')} that could get no timer. Raise 'ulimit -i'."
 
 
 def sampling_details(profile: Profile) -> Iterator[str]:
     samplings = [part.cpu for part in profile.processes if part.cpu]
-    yield f"in {plural(sum(each.heap.total('cpu') // max(each.period_us, 1) for each in samplings), 'sample')}"
+    count = sum(round(each.heap.total("cpu") / max(each.period_us, 1)) for each in samplings)
+    yield f"in {plural(count, 'sample')}"
     if own := sum(each.recorder_us for each in samplings):
         yield f"without {format_microseconds(own)} in memlab's hooks"
