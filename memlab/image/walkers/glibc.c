@@ -167,8 +167,7 @@ Bool glibc_walk(Survey* survey, const LoadedObject* object)
    Glibc glibc = {survey, &survey->reader, object};
    HChar name[32] = "glibc";
    if (object->is_program)
-      glibc.has_masked_links =
-         has_message(survey, object, "unaligned tcache chunk detected");
+      glibc.has_masked_links = has_message(survey, object, "unaligned tcache chunk detected");
    else if (!check_version(&glibc, object, name, sizeof name))
       return False;
 

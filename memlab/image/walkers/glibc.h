@@ -62,6 +62,7 @@ typedef struct {
    Addr first_chunk;
    Addr end_of_chunks;
    const Arena* arena; // NULL for a mapped chunk
+   UChar* listed;      // a bit for each place of a block, set if it is in a fast bin or a cache; or NULL
 } Area;
 
 typedef struct {

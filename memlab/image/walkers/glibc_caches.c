@@ -10,12 +10,13 @@ enum {
    // A thread's pointers to its cache and to its arena are at most this far apart.
    NEIGHBOURING_BYTES = 3 * WORD,
    MASK_SHIFT = 12,
-   MAX_UNWALKED = 1024, // chunks in one list that the walk has not met. It ends a list that loops
+   MAX_UNWALKED = 1 << 16, // listed chunks that the walk has not met. It ends a list that loops
 };
 
 typedef struct {
    Glibc* glibc;
    Survey* survey;
+   SizeT n_outside; // listed blocks that are in no area
    Bool has_lost_a_list;
    UnreadCause cause;
 } Withdrawal;
@@ -57,35 +58,76 @@ static Bool may_have_size(Glibc* glibc, Addr block, SizeT size)
    return !read_word(glibc->reader, block - WORD, &head) || chunk_size(head) == size;
 }
 
-// Links in a fast bin point at chunks, and those in a cache at blocks; `offset` makes up for that. A chunk
-// may lie in memory that could not be walked, and the list then goes on through it.
-static void withdraw_list(Withdrawal* withdrawal, Addr link, SizeT offset, SizeT size)
+static Area* area_at(const Glibc* glibc, Addr address)
+{
+   SizeT low = 0;
+   for (SizeT high = glibc->areas.count; low < high;) {
+      SizeT middle = low + (high - low) / 2;
+      Area* area = &glibc->areas.items[middle];
+      if (range_has(area->range, address))
+         return area;
+      if (address < area->range.start)
+         high = middle;
+      else
+         low = middle + 1;
+   }
+   return NULL;
+}
+
+static SizeT size_of_marks(const Area* area)
+{
+   return (area->range.end - area->range.start) / CHUNK_ALIGNMENT / 8 + 1;
+}
+
+// Notes that the block is in a list. False if that was known, which means that the list loops. Looking the
+// block up would cost several misses in the CPU's cache, and lists can have millions of blocks.
+static Bool mark_listed(Withdrawal* withdrawal, Addr block)
+{
+   Area* area = area_at(withdrawal->glibc, block);
+   if (!area)
+      return ++withdrawal->n_outside < MAX_UNWALKED;
+   if (!area->listed)
+      area->listed = host_map(size_of_marks(area));
+   SizeT place = (block - area->range.start) / CHUNK_ALIGNMENT;
+   Bool is_new = !SET_HAS(area->listed[place / 8], place % 8);
+   area->listed[place / 8] |= SET_OF(place % 8);
+   return is_new;
+}
+
+// Marks a block of a list, and gives its link; or 0 if the list is broken here.
+static Addr follow_link(Withdrawal* withdrawal, Addr block, SizeT size)
 {
    Glibc* glibc = withdrawal->glibc;
-   for (SizeT unwalked = 0; link;) {
-      Addr start = link + offset;
-      LiveBlock* block = survey_block_at(withdrawal->survey, start);
-      if (is_live(block) && chunk_size_of(block) == size) {
-         survey_add_free(withdrawal->survey, block->site, (Range){start - WORD, start - WORD + size});
-         block->site = WITHDRAWN;
-      } else if (chunk_size(word_at(glibc->reader, start - WORD)) != size || ++unwalked > MAX_UNWALKED) {
-         lose_list(withdrawal, start - WORD);
-         return;
+   UWord link;
+   if (may_have_size(glibc, block, size) && mark_listed(withdrawal, block) &&
+      read_word(glibc->reader, block, &link))
+      return unmask(glibc, link, block);
+   lose_list(withdrawal, block - WORD);
+   return 0;
+}
+
+// Links in a fast bin point at chunks, and those in a cache at blocks; `offset` makes up for that. The lists
+// are followed side by side, so that the CPU waits for several links at once.
+static void mark_lists(Withdrawal* withdrawal, Addr* links, SizeT n_lists, SizeT offset)
+{
+   while (n_lists > 0) {
+      for (SizeT bin = 0; bin < n_lists; bin++) {
+         if (links[bin]) {
+            links[bin] = follow_link(withdrawal, links[bin] + offset, size_in_bin(bin));
+            reader_prefetch(withdrawal->glibc->reader, links[bin] + offset);
+         }
       }
-      if (!read_word(glibc->reader, start, &link)) {
-         lose_list(withdrawal, start);
-         return;
-      }
-      link = unmask(glibc, link, start);
+      while (n_lists > 0 && !links[n_lists - 1])
+         n_lists--;
    }
 }
 
-static void withdraw_fast_bins(Withdrawal* withdrawal, const Arena* arena)
+static void mark_fast_bins(Withdrawal* withdrawal, const Arena* arena)
 {
-   for (SizeT bin = 0; bin < N_FAST_BINS; bin++) {
-      Addr head = arena->address + offsetof(ArenaState, fast_bins) + bin * WORD;
-      withdraw_list(withdrawal, word_at(withdrawal->glibc->reader, head), HEADER, size_in_bin(bin));
-   }
+   Addr links[N_FAST_BINS];
+   if (image_read(
+          withdrawal->survey->image, arena->address + offsetof(ArenaState, fast_bins), links, sizeof links))
+      mark_lists(withdrawal, links, N_FAST_BINS, HEADER);
 }
 
 static void withdraw_cache(Withdrawal* withdrawal, Addr address)
@@ -94,12 +136,28 @@ static void withdraw_cache(Withdrawal* withdrawal, Addr address)
    LiveBlock* block = survey_block_at(withdrawal->survey, address);
    if (block)
       block->site = WITHDRAWN;
-   if (!image_read(withdrawal->survey->image, address, &cache, sizeof cache)) {
+   if (image_read(withdrawal->survey->image, address, &cache, sizeof cache))
+      mark_lists(withdrawal, cache.lists, N_CACHE_BINS, 0);
+   else
       lose_list(withdrawal, address);
+}
+
+static void withdraw_listed(Survey* survey, Area* area)
+{
+   if (!area->listed)
       return;
+   LiveBlock* blocks = survey->walk->live.blocks.items;
+   for (SizeT i = survey_find(survey, area->range.start), end = survey_find(survey, area->range.end); i < end;
+        i++) {
+      SizeT place = (blocks[i].start - area->range.start) / CHUNK_ALIGNMENT;
+      if (SET_HAS(area->listed[place / 8], place % 8) && is_live(&blocks[i])) {
+         survey_add_free(
+            survey, blocks[i].site, (Range){blocks[i].start - WORD, blocks[i].start + (SizeT)blocks[i].size});
+         blocks[i].site = WITHDRAWN;
+      }
    }
-   for (SizeT bin = 0; bin < N_CACHE_BINS; bin++)
-      withdraw_list(withdrawal, cache.lists[bin], 0, size_in_bin(bin));
+   host_unmap(area->listed, size_of_marks(area));
+   area->listed = NULL;
 }
 
 // malloc does not split off a rest that is too small for a chunk.
@@ -235,7 +293,7 @@ void glibc_withdraw_cached(Glibc* glibc)
    Survey* survey = glibc->survey;
    Withdrawal withdrawal = {glibc, survey};
    vector_for_each (arena, &glibc->arenas)
-      withdraw_fast_bins(&withdrawal, arena);
+      mark_fast_bins(&withdrawal, arena);
    vector_for_each (thread, &survey->image->threads)
       withdraw_cache_of_thread(&withdrawal, thread);
    for (SizeT i = survey->first_block; i < survey->walk->live.blocks.count; i++) {
@@ -245,6 +303,8 @@ void glibc_withdraw_cached(Glibc* glibc)
          is_orphaned_cache(&withdrawal, block))
          withdraw_cache(&withdrawal, block->start);
    }
+   vector_for_each (area, &glibc->areas)
+      withdraw_listed(survey, area);
    doubt_held_chunks(glibc);
    if (withdrawal.has_lost_a_list)
       doubt_all_with_links(&withdrawal);

@@ -52,7 +52,8 @@ static Bool read_bin(Jemalloc* jemalloc, Addr address, Addr previous_end, Bin* b
       if (!image_read(jemalloc->survey->image, address, &found, sizeof found))
          return False;
       // The bins of sizes that are not cached have no room, and point at the start of the first stack.
-      if (found.start == found.end && (UShort)found.head == found.end && found.head && found.head < previous_end) {
+      if (found.start == found.end && (UShort)found.head == found.end && found.head &&
+         found.head < previous_end) {
          *bin = (Bin){{previous_end, previous_end}, {previous_end, previous_end}};
          return True;
       }

@@ -49,6 +49,14 @@ static inline Bool read_word(Reader* reader, Addr address, UWord* value)
    return True;
 }
 
+// A hint to the CPU, which is harmless for any page.
+static inline void reader_prefetch(const Reader* reader, Addr address)
+{
+   const Region* region = reader->recent;
+   if (region && region->bytes && address >= region->start && address < region->end)
+      __builtin_prefetch(region->bytes + (address - region->start));
+}
+
 // 0 if it is unknown.
 static inline UWord word_at(Reader* reader, Addr address)
 {

@@ -10,7 +10,7 @@ void survey_begin_allocator(Survey* survey, const HChar* name)
    if (!strstr(names, name))
       text_format(
          names + length, sizeof survey->walk->allocator - length, "%s%s", length ? " and " : "", name);
-   survey->first_block = survey->recent_block = survey->walk->live.blocks.count;
+   survey->first_block = survey->walk->live.blocks.count;
 }
 
 UInt survey_add_arena(Survey* survey, const HChar* allocator, UInt number)
@@ -45,19 +45,11 @@ void survey_add_unread(Survey* survey, Range range, UnreadCause cause)
    vector_push(&survey->unread, range);
 }
 
-// Lists of free blocks can have millions of entries, and neighbours in a list are often close in memory. So
-// the search widens from the last result before it halves.
 SizeT survey_find(Survey* survey, Addr address)
 {
    const LiveBlock* blocks = survey->walk->live.blocks.items;
    SizeT low = survey->first_block;
    SizeT high = survey->walk->live.blocks.count;
-   SizeT near_low = survey->recent_block - MIN_OF(survey->recent_block - low, 64);
-   SizeT near_high = MIN_OF(survey->recent_block + 64, high);
-   if (near_low < high && blocks[near_low].start < address)
-      low = near_low;
-   if (near_high < high && blocks[near_high].start >= address)
-      high = near_high;
    while (low < high) {
       SizeT middle = low + (high - low) / 2;
       if (blocks[middle].start < address)
@@ -65,7 +57,7 @@ SizeT survey_find(Survey* survey, Addr address)
       else
          high = middle;
    }
-   return survey->recent_block = low;
+   return low;
 }
 
 LiveBlock* survey_block_at(Survey* survey, Addr start)

@@ -21,8 +21,7 @@ typedef struct {
    LoadedObjects objects;
    HeapWalk* walk;
    Ranges unread;
-   SizeT first_block;  // of the allocator that is being walked. From there on, they are in order of address
-   SizeT recent_block; // the last one that was looked up
+   SizeT first_block; // of the allocator that is being walked. From there on, they are in order of address
 } Survey;
 
 // Begins the walk of one allocator, with a name such as "glibc 2.36".
