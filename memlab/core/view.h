@@ -53,6 +53,7 @@ struct View {
    Symbols* symbols;
    Bool has_rounded_sizes; // a block's size may be what the allocator gave, and not what was asked for
    Bool lacks_memory;      // some of it could not be read, so a block with no pointer is only possibly lost
+   Bool lacks_threads;     // a fork has left some behind, so the same holds for an inherited block
 
    // Blocks. Every id is below `n_ids`, and every block lies within `extent` bytes from `lowest`.
    BlockId n_ids;

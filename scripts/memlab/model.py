@@ -309,6 +309,7 @@ class Gaps(NamedTuple):
     damaged: int = 0
     changing: int = 0
     refusal: str = ""
+    other: str = ""
 
 
 @dataclass

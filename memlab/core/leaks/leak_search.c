@@ -44,7 +44,10 @@ ALWAYS_INLINE void count_marked(LeakSearch* search, const Marker* marker, const 
 
 static void judge_unreached(Marker* marker, BlockId id)
 {
-   if (!marker->view->lacks_memory)
+   const View* view = marker->view;
+   Block block;
+   if (!view->lacks_memory &&
+      !(view->lacks_threads && id < view->n_ids && view_get(view, id, &block) && block.site->is_inherited))
       marker_lead_from(marker, id);
    else if (!marker->marks[id])
       marker->marks[id] = LEAK_POSSIBLE + 1;

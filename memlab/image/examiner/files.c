@@ -81,6 +81,7 @@ static void write_fields(Json* json, const ProfileContents* contents)
    if (examination->blocks.is_walked)
       write_walk(json, &examination->blocks);
    json_count(json, "unreadable", examination->view.missing_bytes);
+   json_string(json, "gap", examination->view.gap);
    if (examination->subject->write_fields)
       examination->subject->write_fields(json, examination->symbols);
 }

@@ -291,7 +291,14 @@ static void find_missing(ImageView* self, const Subject* subject)
       if (region->pages && region->is_writable)
          ranges_visit_gaps(&unneeded, region->start, region->end, count_missing, self);
    vector_free(&unneeded);
-   self->view.lacks_memory = self->missing_bytes > 0 || (subject->gap && !self->blocks->is_walked);
+   self->gap = self->blocks->is_walked ? NULL : subject->gap;
+   vector_for_each (held, &self->held)
+      if (held->is_unknown)
+         self->gap = "io_uring has unfinished requests, whose pointers the kernel does not show";
+   self->view.lacks_memory = self->missing_bytes > 0 || self->gap;
+   // Their registers are gone, and the child may have given their stacks to threads of its own.
+   self->view.lacks_threads =
+      subject->process->forked_from[0] && subject->ledger->thread_names.count > self->image->threads.count;
 }
 
 static void list_held(HeldPointers* held, const Subject* subject)
@@ -326,9 +333,9 @@ void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, 
    }
    address_index_finish(&self->index);
    find_what_is_no_root(self, subject);
-   find_missing(self, subject);
 
    list_held(&self->held, subject);
+   find_missing(self, subject);
 }
 
 void image_view_close(ImageView* self)

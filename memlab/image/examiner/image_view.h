@@ -20,6 +20,7 @@ typedef struct {
    Ranges not_roots; // besides the blocks and what is dead
    Ranges dead;      // even inside a block
    ULong missing_bytes;
+   const HChar* gap;            // another reason why pointers may be unknown, or NULL
    SizeT plain_limit;           // a block below this size is read whole, if its pages are at hand
    const Region* latest_region; // the next block is mostly there too
 } ImageView;

@@ -8,14 +8,15 @@
 typedef struct {
    const HChar* what; // such as "epoll data"
    UWord value;
-   UInt thread; // from 1, or 0
+   UInt thread;     // from 1, or 0
+   Bool is_unknown; // the kernel has such pointers, but does not show them
 } HeldPointer;
 
 typedef VECTOR(HeldPointer) HeldPointers;
 typedef VECTOR(UInt) Epolls;
 
-// Lists the descriptors of epoll instances. It looks at every descriptor, so call it before the program is
-// halted. Free the list.
+// Lists the descriptors of epoll and io_uring instances. It looks at every descriptor, so call it before the
+// program is halted. Free the list.
 Epolls kernel_held_find_epolls(const HChar* descriptors);
 
 // Adds the data of these instances and the values of timers. Call it while the program is halted: a

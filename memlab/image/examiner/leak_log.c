@@ -85,9 +85,9 @@ static void log_caveats(const Examination* examination)
       host_log("Warning: %s bytes of memory could not be read. They may point to any block, so no block is\n"
                "called definitely or indirectly lost.\n\n",
          GROUPED(examination->view.missing_bytes));
-   else if (examination->view.view.lacks_memory)
+   else if (examination->view.gap)
       host_log(
-         "Warning: %s. So no block is called definitely or indirectly lost.\n\n", examination->subject->gap);
+         "Warning: %s. So no block is called definitely or indirectly lost.\n\n", examination->view.gap);
    if (!examination->blocks.is_walked)
       return;
    for (UnreadCause cause = 0; cause < N_UNREAD_CAUSES; cause++)

@@ -53,6 +53,8 @@ def _gap_notices(gaps: Gaps) -> Iterator[str]:
     if gaps.unreadable:
         size = format_size(gaps.unreadable)
         yield f"{size} of memory could not be read, so a block with no pointer is only possibly lost."
+    if gaps.other:
+        yield f"A block with no pointer is only possibly lost: {gaps.other}."
     causes = {
         "they are missing from the image": gaps.missing,
         "the allocator's records are damaged": gaps.damaged,

@@ -105,7 +105,9 @@ def _rss(record: Record, malloc_rows: int) -> Rss:
 def _gaps(top: Record) -> Gaps:
     walk: Record = field(top, "walk", {})
     missing, damaged, changing = (number(walk, cause) for cause in ("missing", "damaged", "changing"))
-    return Gaps(number(top, "unreadable"), missing, damaged, changing, text(walk, "refusal"))
+    return Gaps(
+        number(top, "unreadable"), missing, damaged, changing, text(walk, "refusal"), text(top, "gap")
+    )
 
 
 def _parse_json(source: str) -> Record:
