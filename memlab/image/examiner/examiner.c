@@ -111,8 +111,10 @@ static void find_holders(Examination* examination)
    Origins* origins = &examination->origins;
    if (!examination->has_final_sites)
       origins->node_by_block = host_map(examination->search.n_ids * sizeof(UShort));
+   examination->view.verdicts = &examination->search;
    examination->holders =
       image_holders_analyse(&examination->view, &examination->search, &examination->records, origins);
+   examination->view.verdicts = NULL;
    examination->has_holders = True;
 }
 

@@ -32,6 +32,16 @@ ALWAYS_INLINE BlockId count_at_or_below(const ImageView* self, Addr address)
    return count;
 }
 
+// glibc links its free chunks by their headers, each of which overlaps the last word of the block before.
+// Such links stay in the memory that it gives out, and would make every block that is never cleared seem to
+// share its old neighbours. They count only if nothing points at the block's start.
+static Bool is_old_link(const ImageView* self, const Block* block, Addr address)
+{
+   return self->verdicts && self->view.has_rounded_sizes && address % (2 * WORD) == 0 &&
+      address != block->start && leak_search_kind(self->verdicts, block->id) == LEAK_REACHABLE &&
+      leak_search_heuristic(self->verdicts, block->id) == HEURISTIC_NONE;
+}
+
 static Bool find_block(const View* view, Addr address, Block* block)
 {
    const ImageView* self = (const ImageView*)view;
@@ -42,6 +52,8 @@ static Bool find_block(const View* view, Addr address, Block* block)
    block->id = count - 1;
    block->start = found->start;
    block->size = found->size;
+   if (UNLIKELY(address + WORD == block->start + block->size) && is_old_link(self, block, address))
+      return False;
    return address - found->start < found->size || address == found->start;
 }
 

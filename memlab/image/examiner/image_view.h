@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/accounts/address_index.h"
-#include "core/view.h"
+#include "core/leaks/leak_search.h"
 #include "image/examiner/blocks.h"
 #include "image/examiner/thread_stacks.h"
 
@@ -16,9 +16,10 @@ typedef struct {
    AddressIndex index;
    Stacks stacks;
    HeldPointers held;
-   Ranges ours;      // memlab's own memory
-   Ranges not_roots; // besides the blocks and what is dead
-   Ranges dead;      // even inside a block
+   Ranges ours;                // memlab's own memory
+   Ranges not_roots;           // besides the blocks and what is dead
+   Ranges dead;                // even inside a block
+   const LeakSearch* verdicts; // only while the holders are found
    ULong missing_bytes;
    const HChar* gap;            // another reason why pointers may be unknown, or NULL
    SizeT plain_limit;           // a block below this size is read whole, if its pages are at hand
