@@ -99,7 +99,8 @@ static Bool find_tables(Unwinder* unwinder, Addr address, UnwindTables* tables)
       if (region->path && strcmp(region->path, code->path) != 0)
          break;
       ProgramHeaders headers;
-      if (!region->path || region->offset || !program_headers_open(&unwinder->memory, region->start, &headers))
+      if (!region->path || region->offset ||
+         !program_headers_open(&unwinder->memory, region->start, &headers))
          continue;
       *tables = program_headers_tables(&headers);
       if (address >= tables->code_start && address < tables->code_end)

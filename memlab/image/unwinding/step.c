@@ -15,8 +15,7 @@ FrameKind unwinder_classify(Unwinder* unwinder, Addr ip, Bool was_interrupted, F
    if (has_rules && rules->row.saved[rules->return_register].kind == SAVED_LOST)
       return FRAME_IS_OUTERMOST;
    // A coroutine returns to the start of a function, so the byte before belongs to another.
-   Bool may_be_made_up = !was_interrupted &&
-      (!has_rules || rules->function_end == ip);
+   Bool may_be_made_up = !was_interrupted && (!has_rules || rules->function_end == ip);
    if (may_be_made_up && !code_follows_call(memory, unwinder->cpu, ip))
       return FRAME_IS_OUTERMOST;
    return has_rules ? FRAME_HAS_RULES : FRAME_HAS_NO_RULES;
@@ -27,7 +26,8 @@ static Bool find_cfa(Unwinder* unwinder, const FrameRules* rules, const Register
    const Row* row = &rules->row;
    CpuFacts facts = cpu_facts(unwinder->cpu);
    if (row->cfa_register == CFA_BY_EXPRESSION)
-      return expression_evaluate(&unwinder->memory, rules->origin + row->cfa_expression, registers, NULL, cfa);
+      return expression_evaluate(
+         &unwinder->memory, rules->origin + row->cfa_expression, registers, NULL, cfa);
    // On arm64 the frame pointer points at its own saved value, which may be anywhere in the frame.
    if (registers->has_guessed_sp && row->saved[facts.fp].kind == SAVED_AT_OFFSET) {
       *cfa = registers->values[facts.fp] - row->saved[facts.fp].operand;
@@ -115,7 +115,8 @@ static Bool step_out_of_leaf(Unwinder* unwinder, Registers* registers)
    if (unwinder->cpu != CPU_AMD64)
       return return_to(unwinder, registers, registers->values[facts.link], sp);
    UWord top;
-   return memory_read_word(&unwinder->memory, sp, &top) && return_to(unwinder, registers, top, sp + sizeof top);
+   return memory_read_word(&unwinder->memory, sp, &top) &&
+      return_to(unwinder, registers, top, sp + sizeof top);
 }
 
 // The frame pointer may lead to another stack, as it does where Go calls C.

@@ -48,8 +48,8 @@ static void wait_for_end(Int number)
    }
 }
 
-// The kernel gives a signal for the process to its first thread if it can, and programs count on that. It could
-// not during the halt, so the others let that thread go first.
+// The kernel gives a signal for the process to its first thread if it can, and programs count on that. It
+// could not during the halt, so the others let that thread go first.
 static void defer_to_first_thread(const ucontext_t* context)
 {
    enum { N_PAUSES = 20, PAUSE_NS = 500000 };
@@ -68,7 +68,7 @@ static Seat* find_seat(Int tid, UInt likely)
 {
    UInt n_seats = LOAD(the_round.n_seats);
    for (UInt i = 0; i < n_seats; i++)
-      if (the_round.seats[(likely + i) % n_seats].tid == tid)
+      if (the_round.seats[(likely + i) % n_seats].task.tid == tid)
          return &the_round.seats[(likely + i) % n_seats];
    return NULL;
 }
@@ -98,9 +98,7 @@ static void halt_here(const ucontext_t* context)
 static Sighting own_sighting(void)
 {
    const Seat* seat = &the_round.seats[last_seat % MAX_SEATS];
-   return seat->tid == SYSTEM_CALL(gettid)
-      ? seat->sighting
-      : (Sighting){SIGHTING_NONE};
+   return seat->task.tid == SYSTEM_CALL(gettid) ? seat->sighting : (Sighting){SIGHTING_NONE};
 }
 
 static NEVER_INLINE void answer(ucontext_t* context)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Works out which system call our signal has cut short.
 //
-// The sighting in /proc is the best source. But reading it takes the right to trace the program, and the thread
-// may have moved on since. Then a hook's note must tell, or on amd64 the instructions before the call.
+// The sighting in /proc is the best source. But reading it takes the right to trace the program, and the
+// thread may have moved on since. Then a hook's note must tell, or on amd64 the instructions before the call.
 
 #include "native/halting/calls.h"
 
@@ -19,8 +19,8 @@ enum { FIRST_INTACT_ARGUMENT = 0, CODE_BYTES = 32, MAX_LENGTH = 10, RAX = 0, RCX
 
 // One of the few instructions that set up a call's arguments.
 typedef struct {
-   UInt length;  // 0 for any other
-   Int target;   // the register that it sets, in the CPU's numbering; or -1
+   UInt length; // 0 for any other
+   Int target;  // the register that it sets, in the CPU's numbering; or -1
    Bool has_value;
    UWord value;
 } Move;
@@ -36,8 +36,8 @@ static UInt operand_length(const UChar* mod_rm)
 static Move decode(const UChar* code, const ucontext_t* context)
 {
    enum { XOR = 0x31, WIDEN = 0x63, STORE = 0x89, LOAD = 0x8b, ADDRESS = 0x8d, CONSTANT = 0xb8 };
-   static const UChar places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI, REG_R8,
-      REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+   static const UChar places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+      REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
    UInt prefix = (code[0] & 0xf0) == 0x40 ? code[0] : 0;
    const UChar* at = code + (prefix != 0);
    if ((at[0] & ~7) == CONSTANT && !(prefix & 8))
@@ -80,16 +80,18 @@ static long number_in_shared_stub(OwnMemory* own, const ucontext_t* context)
    return UNKNOWN_CALL;
 }
 
-// Code cannot be decoded backwards. So this looks for an instruction that sets rax, and from which other moves
-// lead exactly to the call.
+// Code cannot be decoded backwards. So this looks for an instruction that sets rax, and from which other
+// moves lead exactly to the call.
 static long number_in_registers(const ucontext_t* context)
 {
-   static const UChar shared_stub[] = {0x48, 0x89, 0xf0, 0x48, 0x89, 0xd7, 0x48, 0x89, 0xce, 0x4c, 0x89, 0xc2};
+   static const UChar shared_stub[] = {
+      0x48, 0x89, 0xf0, 0x48, 0x89, 0xd7, 0x48, 0x89, 0xce, 0x4c, 0x89, 0xc2};
    enum { SHARED_STUB_PLACE = 2 };
    OwnMemory own;
    own_memory_open(&own, 0, 0);
    UChar code[CODE_BYTES + MAX_LENGTH] = {0};
-   if (!own.unwinder.memory.read(&own.unwinder.memory, CONTEXT_IP(context) - 2 - CODE_BYTES, code, CODE_BYTES))
+   if (!own.unwinder.memory.read(
+          &own.unwinder.memory, CONTEXT_IP(context) - 2 - CODE_BYTES, code, CODE_BYTES))
       return UNKNOWN_CALL;
    if (memcmp(code + SHARED_STUB_PLACE, shared_stub, sizeof shared_stub) == 0)
       return number_in_shared_stub(&own, context);
@@ -126,7 +128,8 @@ static long number_in_registers(const ucontext_t* context)
 
 static Bool fits_sighting(const ucontext_t* context, const Sighting* sighting, Addr end_of_call)
 {
-   if (sighting->kind != SIGHTING_ASLEEP || sighting->sp != CONTEXT_SP(context) || sighting->ip != end_of_call)
+   if (sighting->kind != SIGHTING_ASLEEP || sighting->sp != CONTEXT_SP(context) ||
+      sighting->ip != end_of_call)
       return False;
    long arguments[N_CALL_ARGUMENTS];
    context_call_arguments(context, arguments);

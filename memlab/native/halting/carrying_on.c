@@ -29,8 +29,8 @@ static Bool runs_handler(const Carrier* carrier)
    SignalSet blocked = context_blocked(carrier->context);
    while (signals_pending() & ~blocked) {
       TimeoutValue no_time = {{0}};
-      Outcome outcome = window_call(
-         carrier->context, ALL_SIGNALS, &(SystemCall){__NR_ppoll, {0, 0, (long)&no_time, (long)&blocked, sizeof blocked}});
+      Outcome outcome = window_call(carrier->context, ALL_SIGNALS,
+         &(SystemCall){__NR_ppoll, {0, 0, (long)&no_time, (long)&blocked, sizeof blocked}});
       if (!outcome.was_cut)
          return outcome.result == -EINTR;
       carrier->halt(carrier->context);
@@ -59,7 +59,8 @@ static long wait_until_ready(const Carrier* carrier, const Plan* plan)
    for (;;) {
       TimeoutValue left;
       struct pollfd wanted = {(Int)plan->call.arguments[0], plan->events};
-      long timeout = plan->deadline == NO_DEADLINE ? 0 : timeout_argument(TIMEOUT_TIMESPEC, plan->deadline, &left);
+      long timeout =
+         plan->deadline == NO_DEADLINE ? 0 : timeout_argument(TIMEOUT_TIMESPEC, plan->deadline, &left);
       Outcome outcome = attempt(carrier, &(SystemCall){__NR_ppoll, {(long)&wanted, 1, timeout}});
       if (!must_retry(outcome))
          return outcome.result == -EINTR ? -EINTR : outcome.result == 0 ? -ETIME : 0;
@@ -120,8 +121,8 @@ static long restart(const Carrier* carrier, const Plan* plan)
    do
       outcome = attempt(carrier, &(SystemCall){__NR_restart_syscall});
    while (must_retry(outcome));
-   // An emulator lacks the call. And if the process was stopped during the halt, the kernel has kept the halt's
-   // own wait instead, which is over.
+   // An emulator lacks the call. And if the process was stopped during the halt, the kernel has kept the
+   // halt's own wait instead, which is over.
    Bool is_futex = plan->call.number == __NR_futex || plan->call.number == __NR_futex_time64;
    if (outcome.result != -ENOSYS && (outcome.result != -EAGAIN || is_futex))
       return outcome.result;
@@ -137,7 +138,8 @@ static Bool ignores_handlers(const SystemCall* call)
       (is_futex && operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET);
 }
 
-// Without us, such a signal would have ended the call. Now its handler would run just before the call instead.
+// Without us, such a signal would have ended the call. Now its handler would run just before the call
+// instead.
 static void end_rewound_call_for_signal(const Carrier* carrier, ucontext_t* context)
 {
    SignalSet pending = signals_pending() & ~context_blocked(context);

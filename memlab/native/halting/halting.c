@@ -2,8 +2,8 @@
 // The halter's side of a halt.
 //
 // A halted thread may hold a lock that another needs to finish its hook, as one in fork does. So a round that
-// makes no progress ends, and the next one has more patience. A thread that does not take the signal at all is
-// awaited between rounds, while the others run.
+// makes no progress ends, and the next one has more patience. A thread that does not take the signal at all
+// is awaited between rounds, while the others run.
 
 #include "native/halting/halting.h"
 
@@ -13,6 +13,7 @@
 #include "common/system/calls.h"
 #include "common/system/descriptors.h"
 #include "image/runtime/runtime.h"
+#include "native/halting/carrying_on.h"
 #include "native/halting/noted_calls.h"
 #include "native/halting/round.h"
 #include "native/halting/signal.h"
@@ -31,7 +32,7 @@ enum {
 static const HChar is_stuck[] = "a thread stays inside the allocator";
 
 // It has not taken our last signal. Another would only pile up.
-static Int silent_thread;
+static Task silent_thread;
 
 typedef struct {
    const Halt* halt;
@@ -45,18 +46,18 @@ static Bool is_in_state(const Attempt* attempt, const Seat* seat, SeatState stat
    return LOAD(seat->state) == SEAT_STATE(attempt->number, state);
 }
 
-static Bool add_seat(Int tid, void* context)
+static Bool add_seat(Task task, void* context)
 {
    Attempt* attempt = context;
    for (UInt i = 0; i < the_round.n_seats; i++) {
       UInt index = (attempt->next_seat + i) % the_round.n_seats;
-      if (the_round.seats[index].tid == tid) {
+      if (the_round.seats[index].task.listed == task.listed) {
          attempt->next_seat = index + 1;
          return True;
       }
    }
    ThreadName name = {{0}};
-   TaskState state = task_state(attempt->halt->process, tid, &name);
+   TaskState state = task_state(attempt->halt->process, task, &name);
    if (state == TASK_STOPPED)
       attempt->failure = "the program is stopped";
    else if (the_round.n_seats == MAX_SEATS)
@@ -64,7 +65,7 @@ static Bool add_seat(Int tid, void* context)
    if (attempt->failure)
       return False;
    the_round.seats[the_round.n_seats] =
-      (Seat){tid, SEAT_STATE(attempt->number, state == TASK_ALIVE ? SEAT_NEW : SEAT_VACATED), name};
+      (Seat){task, SEAT_STATE(attempt->number, state == TASK_ALIVE ? SEAT_NEW : SEAT_VACATED), name};
    ADD(the_round.n_seats, 1);
    return True;
 }
@@ -77,7 +78,8 @@ static void list_threads(Attempt* attempt)
 
 static Bool settle(const Attempt* attempt, Seat* seat, SeatState state)
 {
-   if (!change_state(&seat->state, SEAT_STATE(attempt->number, SEAT_ASKED), SEAT_STATE(attempt->number, state)))
+   if (!change_state(
+          &seat->state, SEAT_STATE(attempt->number, SEAT_ASKED), SEAT_STATE(attempt->number, state)))
       return False;
    ADD(the_round.n_missing, -1);
    return True;
@@ -87,10 +89,11 @@ static Bool seat_bystander(const Attempt* attempt, Seat* seat)
 {
    for (UInt i = 0; i < LOAD(the_round.n_bystanders); i++) {
       Bystander* bystander = &the_round.bystanders[i];
-      if (LOAD(bystander->tid) != seat->tid || !change_state(&bystander->state, BYSTANDER_FREE, BYSTANDER_HELD))
+      if (LOAD(bystander->tid) != seat->task.tid ||
+         !change_state(&bystander->state, BYSTANDER_FREE, BYSTANDER_HELD))
          continue;
       // Another thread may have taken that place just before we held it.
-      if (bystander->tid == seat->tid && settle(attempt, seat, SEAT_TAKEN)) {
+      if (bystander->tid == seat->task.tid && settle(attempt, seat, SEAT_TAKEN)) {
          seat->presence = bystander->presence;
          return True;
       }
@@ -108,8 +111,8 @@ static void ask(Attempt* attempt, UInt index)
    STORE(seat->state, SEAT_STATE(attempt->number, SEAT_ASKED));
    if (seat_bystander(attempt, seat))
       return;
-   seat->sighting = task_sighting(attempt->halt->process, seat->tid);
-   long result = signal_send(attempt->halt->pid, seat->tid, (Int)index);
+   seat->sighting = task_sighting(attempt->halt->process, seat->task);
+   long result = signal_send(attempt->halt->pid, seat->task.tid, (Int)index);
    if (result == -ESRCH)
       settle(attempt, seat, SEAT_VACATED);
    else if (result < 0)
@@ -121,8 +124,8 @@ static void look_for(Attempt* attempt, Seat* seat, Bool looks_closely)
 {
    if (!is_in_state(attempt, seat, SEAT_ASKED) || seat_bystander(attempt, seat))
       return;
-   if (SYSTEM_CALL(tgkill, attempt->halt->pid, seat->tid, 0) == -ESRCH ||
-      (looks_closely && task_state(attempt->halt->process, seat->tid, &seat->name) == TASK_WITHOUT_CODE))
+   if (SYSTEM_CALL(tgkill, attempt->halt->pid, seat->task.tid, 0) == -ESRCH ||
+      (looks_closely && task_state(attempt->halt->process, seat->task, &seat->name) == TASK_WITHOUT_CODE))
       settle(attempt, seat, SEAT_VACATED);
 }
 
@@ -174,7 +177,7 @@ static const HChar* try_round(const Halt* halt, UInt patience_ms)
    if (LOAD(the_round.n_forbidding))
       attempt.failure = "the program is calling exec";
    // Without a handler, the signal would kill.
-   else if (!attempt.failure && !task_has_our_signal(halt->process, halt->pid, "SigCgt"))
+   else if (!attempt.failure && !tasks_handle_our_signal(halt->process))
       attempt.failure = "the program has removed the handler of memlab's signal";
    for (UInt n_asked = 0; !attempt.failure && n_asked < the_round.n_seats;) {
       // The first thread comes last, so that it gets the program's signals for as long as any thread does.
@@ -200,17 +203,17 @@ static Bool is_bystander(Int tid)
    return False;
 }
 
-static Bool takes_signal(const Halt* halt, Int tid, ULong deadline)
+static Bool takes_signal(const Halt* halt, Task task, ULong deadline)
 {
    ThreadName name;
-   while (!is_bystander(tid) && task_has_our_signal(halt->process, tid, "SigPnd") &&
-      task_state(halt->process, tid, &name) != TASK_WITHOUT_CODE) {
-      silent_thread = tid;
+   while (!is_bystander(task.tid) && task_has_our_signal_pending(halt->process, task) &&
+      task_state(halt->process, task, &name) != TASK_WITHOUT_CODE) {
+      silent_thread = task;
       if (monotonic_ns() > deadline)
          return False;
       kernel_sleep_us(LOOK_MS * 1000);
    }
-   silent_thread = 0;
+   silent_thread = (Task){0};
    return True;
 }
 
@@ -218,7 +221,7 @@ static Bool stragglers_take_signal(const Halt* halt, ULong deadline)
 {
    for (UInt i = 0; i < the_round.n_seats; i++)
       if (LOAD(the_round.seats[i].state) == SEAT_STATE(LOAD(the_round.number) - 1, SEAT_ASKED) &&
-         !takes_signal(halt, the_round.seats[i].tid, deadline))
+         !takes_signal(halt, the_round.seats[i].task, deadline))
          return False;
    return True;
 }
@@ -226,8 +229,8 @@ static Bool stragglers_take_signal(const Halt* halt, ULong deadline)
 static const HChar* blame_silent_thread(void)
 {
    static HChar text[128];
-   text_format(text, sizeof text, "thread %d does not take signals. It blocks them all, or is stuck in the kernel",
-      silent_thread);
+   text_format(text, sizeof text,
+      "thread %d does not take signals. It blocks them all, or is stuck in the kernel", silent_thread.tid);
    return text;
 }
 
@@ -242,7 +245,7 @@ static void collect_threads(Halt* halt)
       const Seat* seat = &the_round.seats[i];
       if (seat->state != SEAT_STATE(the_round.number, SEAT_TAKEN))
          continue;
-      ImageThread thread = {seat->tid, seat->presence.number, seat->name};
+      ImageThread thread = {seat->task.tid, seat->presence.number, seat->name};
       thread.thread_pointer = seat->presence.thread_pointer;
       thread.signal_stack = seat->presence.signal_stack;
       context_to_thread(seat->presence.context, &thread);
@@ -251,10 +254,21 @@ static void collect_threads(Halt* halt)
    vector_sort(&halt->threads, compare_threads);
 }
 
+static void tell_of_cut_calls(void)
+{
+   static Bool has_told;
+   if (!has_told && LOAD(n_calls_left_cut) > 0) {
+      host_log("A checkpoint made a system call of the program fail with EINTR, as memlab could not tell which "
+               "call it was.\n");
+      has_told = True;
+   }
+}
+
 const HChar* halt_threads(Halt* halt)
 {
+   tell_of_cut_calls();
    ULong deadline = monotonic_ns() + (ULong)SILENCE_MS * NS_PER_MS;
-   if (silent_thread && !takes_signal(halt, silent_thread, 0))
+   if (silent_thread.tid && !takes_signal(halt, silent_thread, 0))
       return blame_silent_thread();
    for (UInt patience_ms = FIRST_PATIENCE_MS;; patience_ms *= 2) {
       const HChar* failure = try_round(halt, patience_ms);
@@ -273,7 +287,7 @@ const HChar* halt_threads(Halt* halt)
 void resume_threads(Halt* halt)
 {
    end_round(LOAD(the_round.number));
-   vector_for_each(thread, &halt->threads)
+   vector_for_each (thread, &halt->threads)
       vector_free(&thread->vectors);
    vector_free(&halt->threads);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Notes that hooks make around a call that may sleep. They tell what the kernel will not: when a timeout began,
-// and the call's number or first argument.
+// Notes that hooks make around a call that may sleep. They tell what the kernel will not: when a timeout
+// began, and the call's number or first argument.
 
 #pragma once
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Decides how a system call that was cut short goes on.
 //
-// Our handler has SA_RESTART, so the kernel itself makes most calls again. These are the ones that it does not.
+// Our handler has SA_RESTART, so the kernel itself makes most calls again. These are the ones that it does
+// not.
 
 #include "native/halting/plans.h"
 
@@ -131,8 +132,8 @@ static Plan plan_for_interruption(const CutCall* cut)
       plan.kind = PLAN_RESTART;
       return plan;
    }
-   // If the thread was not in the call just before, one of the program's own signals may have ended it. To wait
-   // again would then lose that signal.
+   // If the thread was not in the call just before, one of the program's own signals may have ended it. To
+   // wait again would then lose that signal.
    if (call->number == __NR_close || (cut->was_seen_elsewhere && unblocks_signals(call)))
       return (Plan){PLAN_NONE};
    if (!cut->has_first_argument && call->number != __NR_pause)
@@ -173,9 +174,12 @@ Bool plan_next_piece(const Plan* plan, SizeT done, SystemCall* call, SizeT* want
    if (n_pieces == 0)
       return False;
    *wanted = pieces->iov_len - done;
-   long number = traffic.flags_argument < 0 ? __NR_write : traffic.events == POLLIN ? __NR_recvfrom : __NR_sendto;
+   long number = traffic.flags_argument < 0 ? __NR_write
+      : traffic.events == POLLIN            ? __NR_recvfrom
+                                            : __NR_sendto;
    *call = (SystemCall){number,
-      {arguments[0], (long)pieces->iov_base + (long)done, (long)*wanted, flags_of(&plan->call) & ~MSG_FASTOPEN}};
+      {arguments[0], (long)pieces->iov_base + (long)done, (long)*wanted,
+         flags_of(&plan->call) & ~MSG_FASTOPEN}};
    return True;
 }
 
@@ -190,7 +194,8 @@ static Plan plan_for_count(const CutCall* cut, long count)
    SystemCall next;
    SizeT wanted;
    if (traffic.bytes == BYTES_NONE || !cut->has_first_argument || (flags & MSG_DONTWAIT) ||
-      (traffic.events == POLLIN && !(flags & MSG_WAITALL)) || !plan_next_piece(&plan, count, &next, &wanted) ||
+      (traffic.events == POLLIN && !(flags & MSG_WAITALL)) ||
+      !plan_next_piece(&plan, count, &next, &wanted) ||
       (descriptor_control((Int)fd, F_GETFL, 0) & O_NONBLOCK))
       return (Plan){PLAN_NONE};
    Int type = SOCK_STREAM;

@@ -19,8 +19,8 @@ typedef struct {
    SystemCall call;
    Timeout timeout; // where the call takes its deadline, if it does
    ULong deadline;
-   // If there are any, the descriptor in the first argument is polled for these before each call. If the deadline
-   // passes meanwhile, the result is `late_result`.
+   // If there are any, the descriptor in the first argument is polled for these before each call. If the
+   // deadline passes meanwhile, the result is `late_result`.
    short events;
    long late_result;
 } Plan;

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "native/halting/calls.h"
+#include "native/halting/tasks.h"
 
 enum { MAX_SEATS = sizeof(Addr) == 8 ? 1 << 15 : 1 << 12, MAX_BYSTANDERS = 1 << 10 };
 
@@ -18,8 +18,9 @@ typedef enum { SEAT_NEW, SEAT_ASKED, SEAT_FILLING, SEAT_TAKEN, SEAT_VACATED } Se
 
 // One for each thread that the round has found.
 typedef struct {
-   Int tid;
-   UInt state; // a SeatState, below the number of the round. So a thread that is late cannot take a later seat
+   Task task;
+   UInt
+      state; // a SeatState, below the number of the round. So a thread that is late cannot take a later seat
    ThreadName name;
    Sighting sighting;
    Presence presence;

@@ -5,8 +5,14 @@
 
 #include "native/halting/calls.h"
 
+// The two differ if /proc belongs to an outer namespace, as after unshare.
+typedef struct {
+   Int tid;    // as the program knows it
+   Int listed; // as /proc does
+} Task;
+
 // False if they cannot be listed, or if the visitor gives False.
-Bool tasks_visit(Int process, Bool (*visit)(Int tid, void* context), void* context);
+Bool tasks_visit(Int process, Bool (*visit)(Task task, void* context), void* context);
 
 typedef enum {
    TASK_ALIVE,
@@ -14,9 +20,9 @@ typedef enum {
    TASK_WITHOUT_CODE, // it has exited, or is a worker of the kernel such as io_uring's
 } TaskState;
 
-TaskState task_state(Int process, Int tid, ThreadName* name);
+TaskState task_state(Int process, Task task, ThreadName* name);
 
-Sighting task_sighting(Int process, Int tid);
+Sighting task_sighting(Int process, Task task);
 
-// Whether our signal is in one of the sets in its status, such as "SigPnd".
-Bool task_has_our_signal(Int process, Int tid, const HChar* set);
+Bool task_has_our_signal_pending(Int process, Task task);
+Bool tasks_handle_our_signal(Int process);

@@ -131,8 +131,9 @@ static NEVER_INLINE Outcome call_here(SignalSet blocked, const SystemCall* call)
    return (Outcome){halting_window(&window)};
 }
 
-// A handler that the program has set for its usual stack would run on the small one that we are on. So the call
-// moves back to the usual stack. The next signal then overwrites the small one, so what is on it is saved.
+// A handler that the program has set for its usual stack would run on the small one that we are on. So the
+// call moves back to the usual stack. The next signal then overwrites the small one, so what is on it is
+// saved.
 typedef struct {
    SignalSet blocked;
    const SystemCall* call;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Lets our signal handler make a system call with the program's own signals unblocked.
 //
-// The handler has all signals blocked, but for this window. When our signal comes again inside the window, its
-// handler must not return, because sigreturn makes the kernel forget the deadline of a sleep. So it jumps back
-// into the first handler, and the handlers never pile up.
+// The handler has all signals blocked, but for this window. When our signal comes again inside the window,
+// its handler must not return, because sigreturn makes the kernel forget the deadline of a sleep. So it jumps
+// back into the first handler, and the handlers never pile up.
 
 #pragma once
 

@@ -10,28 +10,28 @@
 // None takes more than six words, and passing on too many does no harm.
 typedef long (*Function)(long a, long b, long c, long d, long e, long f);
 
-#define WAITS_WITH_TIMEOUT(X)      \
-   X(epoll_wait, (Int)d > 0)       \
-   X(epoll_pwait, (Int)d > 0)      \
-   X(epoll_pwait2, d != 0)         \
-   X(sigtimedwait, c != 0)         \
+#define WAITS_WITH_TIMEOUT(X) \
+   X(epoll_wait, (Int)d > 0)  \
+   X(epoll_pwait, (Int)d > 0) \
+   X(epoll_pwait2, d != 0)    \
+   X(sigtimedwait, c != 0)    \
    X(semtimedop, d != 0)
 
 // On ARM, an interrupted call loses its first argument.
 #ifdef __x86_64__
 #define OTHER_WAITS(X)
 #else
-#define OTHER_WAITS(X)         \
-   X(poll, False)              \
-   X(__poll_chk, False)        \
-   X(ppoll, False)             \
-   X(__ppoll_chk, False)       \
-   X(select, False)            \
-   X(pselect, False)           \
-   X(clock_nanosleep, False)   \
-   X(sigwaitinfo, False)       \
-   X(semop, False)             \
-   X(msgsnd, False)            \
+#define OTHER_WAITS(X)       \
+   X(poll, False)            \
+   X(__poll_chk, False)      \
+   X(ppoll, False)           \
+   X(__ppoll_chk, False)     \
+   X(select, False)          \
+   X(pselect, False)         \
+   X(clock_nanosleep, False) \
+   X(sigwaitinfo, False)     \
+   X(semop, False)           \
+   X(msgsnd, False)          \
    X(msgrcv, False)
 #endif
 
@@ -49,19 +49,19 @@ static long refuse(void)
    return -1;
 }
 
-#define DEFINE_HOOK(name, has_timeout)                                                                     \
-   static Function real_##name;                                                                            \
-   __attribute__((visibility("default"))) long hook_##name(long a, long b, long c, long d, long e, long f) \
-      __asm__(#name);                                                                                      \
-   long hook_##name(long a, long b, long c, long d, long e, long f)                                        \
-   {                                                                                                       \
-      if (!find_real(&real_##name, #name))                                                                 \
-         return refuse();                                                                                  \
-      CallNote note = {UNKNOWN_CALL, {a, b}, (has_timeout) ? monotonic_ns() : 0};                          \
-      call_note_begin(&note);                                                                              \
-      long result = real_##name(a, b, c, d, e, f);                                                         \
-      call_note_end(&note);                                                                                \
-      return result;                                                                                       \
+#define DEFINE_HOOK(name, has_timeout)                                            \
+   static Function real_##name;                                                   \
+   __attribute__((visibility("default"))) long hook_##name(                       \
+      long a, long b, long c, long d, long e, long f) __asm__(#name);             \
+   long hook_##name(long a, long b, long c, long d, long e, long f)               \
+   {                                                                              \
+      if (!find_real(&real_##name, #name))                                        \
+         return refuse();                                                         \
+      CallNote note = {UNKNOWN_CALL, {a, b}, (has_timeout) ? monotonic_ns() : 0}; \
+      call_note_begin(&note);                                                     \
+      long result = real_##name(a, b, c, d, e, f);                                \
+      call_note_end(&note);                                                       \
+      return result;                                                              \
    }
 
 WAITS_WITH_TIMEOUT(DEFINE_HOOK)

@@ -5,8 +5,8 @@
 // return addresses are still in the same places. The CPU can make those loads in parallel, while each load of
 // a walk must wait for the one before.
 //
-// Stacks that start alike form a tree. Where a word differs from the one in a branch, its place in that branch
-// and its value lead to another branch, which has the rest of the words. So no word is checked twice.
+// Stacks that start alike form a tree. Where a word differs from the one in a branch, its place in that
+// branch and its value lead to another branch, which has the rest of the words. So no word is checked twice.
 
 #include "native/stacks/known_stacks.h"
 
@@ -100,7 +100,8 @@ ALWAYS_INLINE void* search(Table* table, const StackStart* start, UWord tag, Own
 static NEVER_INLINE void* search_anywhere(KnownStacks* known, const StackStart* start, UWord tag, Fork* fork)
 {
    OwnMemory memory;
-   Addr end = bounds_have(known->bounds, start->sp) ? known->bounds.high : (start->sp | (SMALLEST_PAGE - 1)) + 1;
+   Addr end =
+      bounds_have(known->bounds, start->sp) ? known->bounds.high : (start->sp | (SMALLEST_PAGE - 1)) + 1;
    own_memory_open(&memory, start->sp, end);
    return search(known->table, start, tag, &memory, fork);
 }
@@ -127,7 +128,8 @@ static void empty(Table* table)
 
 static Bool is_full(const Table* table)
 {
-   return table->size - table->used < sizeof(Branch) + sizeof(Trail) || table->n_branches > table->slot_mask / 2;
+   return table->size - table->used < sizeof(Branch) + sizeof(Trail) ||
+      table->n_branches > table->slot_mask / 2;
 }
 
 // Walking the forgotten stacks again costs less than finding them did.
@@ -171,7 +173,8 @@ void known_stacks_remember(KnownStacks* known, const StackStart* start, UWord ta
    if (is_known || !fork.slot)
       return;
    // The same words have led elsewhere before, so code that was made at run time has changed.
-   if (fork.n_words > trail->n_words || (fork.n_words > 0 && trail->words[fork.n_words - 1] != fork.key.value)) {
+   if (fork.n_words > trail->n_words ||
+      (fork.n_words > 0 && trail->words[fork.n_words - 1] != fork.key.value)) {
       empty(table);
       return;
    }

@@ -14,7 +14,8 @@
 enum {
    MAX_ENTRIES = sizeof(Addr) == 8 ? 1 << 16 : 1 << 13,
    TEXT_BYTES = 64 * MAX_ENTRIES,
-   MAX_RETURNS = MAX_ENTRIES / 2, // up to here, a file that returns to its place after another is entered anew
+   MAX_RETURNS =
+      MAX_ENTRIES / 2, // up to here, a file that returns to its place after another is entered anew
    N_PATH_BUFFERS = 32,
 };
 
@@ -68,7 +69,8 @@ static Entry* loaded_entry_at(UInt number)
 static const Entry* find_loaded(Addr address)
 {
    for (UInt i = 0, count = objects_count(); i < count; i++)
-      if (address >= entries[i].object.code_start && address < entries[i].object.code_end && loaded_entry_at(i))
+      if (address >= entries[i].object.code_start && address < entries[i].object.code_end &&
+         loaded_entry_at(i))
          return &entries[i];
    return NULL;
 }
@@ -113,8 +115,8 @@ static Entry* find_earlier(const LoadedObject* object, Bool* was_displaced)
 
 static void enter_named(const LoaderObject* found, const HChar* path, const HChar* build_id)
 {
-   LoadedObject object = {path, build_id, found->headers.bias, found->tables.code_start, found->tables.code_end,
-      __atomic_load_n(&objects_epoch, __ATOMIC_ACQUIRE), OBJECT_STILL_LOADED};
+   LoadedObject object = {path, build_id, found->headers.bias, found->tables.code_start,
+      found->tables.code_end, __atomic_load_n(&objects_epoch, __ATOMIC_ACQUIRE), OBJECT_STILL_LOADED};
    Bool was_displaced;
    Entry* earlier = find_earlier(&object, &was_displaced);
    if (earlier && (!was_displaced || objects_count() >= MAX_RETURNS)) {
@@ -201,7 +203,8 @@ void objects_check_all(void)
    OwnMemory memory;
    own_memory_open(&memory, 0, 0);
    for (UInt i = 0, count = objects_count(); i < count; i++)
-      if (loaded_entry_at(i) && !loader_has(&memory.unwinder.memory, entries[i].record, entries[i].object.bias))
+      if (loaded_entry_at(i) &&
+         !loader_has(&memory.unwinder.memory, entries[i].record, entries[i].object.bias))
          note_unloading(&entries[i]);
 }
 

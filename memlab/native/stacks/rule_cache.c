@@ -13,7 +13,7 @@ static Bool shorten_realigned(Memory* memory, const FrameRules* rules, QuickRule
    Saved saved = rules->row.saved[fp];
    Long offset;
    rule->kind = QUICK_REALIGNED;
-   return OWN_CPU == CPU_AMD64 && saved.kind == SAVED_AT_EXPRESSION &&
+   return saved.kind == SAVED_AT_EXPRESSION &&
       expression_is_offset(memory, rules->origin + saved.operand, fp, False, &offset) && offset == 0 &&
       expression_is_offset(memory, rules->origin + rules->row.cfa_expression, fp, True, frame_size);
 }
@@ -61,10 +61,12 @@ static QuickRule work_out(Unwinder* unwinder, Addr return_address)
    if (kind == FRAME_IS_OUTERMOST || (kind == FRAME_HAS_NO_RULES && OWN_CPU == CPU_ARM))
       rule.kind = QUICK_OUTERMOST;
    else if (kind == FRAME_HAS_NO_RULES)
-      rule = (QuickRule){{.kind = QUICK_GUESSED, .frame_size = 2 * WORD, .ip_offset = -1, .fp_offsets = {-2}}};
+      rule =
+         (QuickRule){{.kind = QUICK_GUESSED, .frame_size = 2 * WORD, .ip_offset = -1, .fp_offsets = {-2}}};
    else if (kind == FRAME_OF_SIGNAL || !shorten(&unwinder->memory, &rules, &rule))
       rule.kind = QUICK_NONE;
-   rule.may_be_made_up = kind != FRAME_OF_SIGNAL && !code_follows_call(&unwinder->memory, OWN_CPU, return_address);
+   rule.may_be_made_up =
+      kind != FRAME_OF_SIGNAL && !code_follows_call(&unwinder->memory, OWN_CPU, return_address);
    return rule;
 }
 
@@ -83,7 +85,8 @@ static RuleEntry load(const RuleEntry* entry)
 QuickRule rule_cache_learn(Unwinder* unwinder, Addr return_address)
 {
    QuickRule rule = work_out(unwinder, return_address);
-   // A full set gives up its ways in turn. Moving an entry could bring back one that a dlclose has just dropped.
+   // A full set gives up its ways in turn. Moving an entry could bring back one that a dlclose has just
+   // dropped.
    static UInt turn;
    RuleEntry* set = rule_set_of(return_address);
    UInt way = 0;

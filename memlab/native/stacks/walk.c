@@ -84,7 +84,8 @@ static NEVER_INLINE Bool check_far_word(Walker* walker, Addr slot)
 ALWAYS_INLINE Bool load(Walker* walker, const Addr* slot, Addr* value)
 {
    Addr address = (Addr)slot;
-   if (UNLIKELY(address < walker->memory.safe_start || address >= walker->memory.safe_end || address % WORD) &&
+   if (UNLIKELY(
+          address < walker->memory.safe_start || address >= walker->memory.safe_end || address % WORD) &&
       !check_far_word(walker, address))
       return False;
    *value = *slot;

@@ -12,8 +12,8 @@ typedef ULong StackWord;
 enum { DISTANCE_BITS = 16, MAX_STACK_WORDS = 3 * MAX_STACK_DEPTH };
 
 typedef struct {
-   // If this is set, a walk from the same ip and sp gives the same stack as long as these words are unchanged.
-   // Each word's place follows from the values of those before it.
+   // If this is set, a walk from the same ip and sp gives the same stack as long as these words are
+   // unchanged. Each word's place follows from the values of those before it.
    Bool is_repeatable;
    UInt n_words;
    StackWord words[MAX_STACK_WORDS];

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Makes every kind of blocking call, each on a thread of its own, and prints those that end wrongly or early.
-// A timeout that each halt began anew would never end. The argument is the timeout in milliseconds, below 1000.
-// lint-flags: -D_GNU_SOURCE
+// A timeout that each halt began anew would never end. The argument is the timeout in milliseconds, below
+// 1000.
+
+// lint-flags: -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers
 
 #include <errno.h>
 #include <linux/aio_abi.h>

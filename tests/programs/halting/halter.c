@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A preloaded library with the halting of the recorder and nothing else. Its companion halts the program again
-// and again, which snapshots could not do so fast. It prints the counts at exit.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+// A preloaded library with the halting of the recorder and nothing else. Its companion halts the program
+// again and again, which snapshots could not do so fast. It prints the counts at exit.
+
+// lint-flags: -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -29,7 +30,8 @@ Halter halter = {.pause_us = 1000};
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*), void* argument)
 {
-   int result = ((__typeof__(&pthread_create))hooks_find_real("pthread_create"))(thread, attributes, start, argument);
+   int result =
+      ((__typeof__(&pthread_create))hooks_find_real("pthread_create"))(thread, attributes, start, argument);
    halting_claim_signal();
    return result;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Does what makes a halt hard, while halter.c halts it. The argument names the scene.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+
+// lint-flags: -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers
 
 #include <assert.h>
 #include <errno.h>
@@ -129,7 +130,9 @@ static void* hold_values(void* unused)
       __asm__ volatile("movq %0, %%xmm9" : : "r"((long)IN_VECTOR));
    __asm__ volatile("mov %0, %%r13; 1: mov $34, %%eax; syscall; jmp 1b" : : "i"(IN_REGISTER));
 #elif defined(__aarch64__)
-   __asm__ volatile("mov x13, %0; ins v20.d[1], %1; 1: b 1b" : : "r"((long)IN_REGISTER), "r"((long)IN_VECTOR));
+   __asm__ volatile("mov x13, %0; ins v20.d[1], %1; 1: b 1b"
+                    :
+                    : "r"((long)IN_REGISTER), "r"((long)IN_VECTOR));
 #else
    __asm__ volatile("vmov s9, %1; mov r10, %0; 1: b 1b" : : "r"(IN_REGISTER), "r"(IN_VECTOR) : "r10");
 #endif
@@ -138,11 +141,11 @@ static void* hold_values(void* unused)
 
 static void look_for_values(const Halt* halt)
 {
-   vector_for_each(thread, &halt->threads) {
+   vector_for_each (thread, &halt->threads) {
       int n_found = thread->registers[sizeof(Addr) == 8 ? 13 : 10] == IN_REGISTER;
       n_found += text_equals(thread->name.text, "holder");
       n_found += thread->thread_pointer - own_variable_at + 4096 < 8192;
-      vector_for_each(word, &thread->vectors)
+      vector_for_each (word, &thread->vectors)
          is_over |= n_found == 3 && *word == IN_VECTOR;
    }
 }
@@ -344,13 +347,16 @@ static void companion_dies(void)
 
 int main(int argc, char** argv)
 {
-#define SCENE(name) {#name, name}
+#define SCENE(name) \
+   {                \
+#name, name   \
+   }
    static const struct {
       const char* name;
       void (*run)(void);
    } scenes[] = {SCENE(crowd), SCENE(lock_holder), SCENE(registers), SCENE(quick_calls), SCENE(signals),
-      SCENE(cancellation), SCENE(ids_and_children), SCENE(silent_thread), SCENE(first_thread_gone), SCENE(stopped),
-      SCENE(companion_dies)};
+      SCENE(cancellation), SCENE(ids_and_children), SCENE(silent_thread), SCENE(first_thread_gone),
+      SCENE(stopped), SCENE(companion_dies)};
    if (argc > 2)
       n_halts = (int)strtol(argv[2], NULL, 10);
    for (size_t i = 0; i < COUNT_OF(scenes); i++) {

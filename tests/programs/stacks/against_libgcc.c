@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A preloaded library that checks the recorder's stacks against libgcc's: at each malloc, and at each SIGTRAP
 // and SIGPROF. It prints the counts at exit.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+
+// lint-flags: -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers
 
 #include <pthread.h>
 #include <signal.h>
@@ -146,6 +147,6 @@ __attribute__((constructor)) static void start(void)
 __attribute__((destructor)) static void report(void)
 {
    is_inside = 1;
-   dprintf(2, "recalled %ld walked %ld interrupted %ld frames %ld wrong %ld objects %u\n", n_recalled, n_walked,
-      n_interrupted, n_frames, n_wrong, objects_count());
+   dprintf(2, "recalled %ld walked %ld interrupted %ld frames %ld wrong %ld objects %u\n", n_recalled,
+      n_walked, n_interrupted, n_frames, n_wrong, objects_count());
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Allocates from stacks that are hard to walk. It runs with against_libgcc.c, and with -DPLUGIN it is a plugin.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+// Allocates from stacks that are hard to walk. It runs with against_libgcc.c, and with -DPLUGIN it is a
+// plugin.
+
+// lint-flags: -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers
 
 #include <assert.h>
 #include <dlfcn.h>
@@ -123,7 +125,8 @@ static void in_signal_handlers(void)
    static char other_stack[1 << 17];
    sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL);
    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
-   sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK | SA_SIGINFO}, NULL);
+   sigaction(
+      SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK | SA_SIGINFO}, NULL);
    for (int round = 0; round < 3; round++)
       assert(raise(SIGUSR1) == 0);
 }
