@@ -25,6 +25,7 @@ static const struct {
 };
 
 void (*leak_log_explain)(const LossRecords* records, const LossRecord* record);
+void (*leak_log_describe_use)(const LossRecords* records, const LossRecord* record, Bool as_xml);
 
 void leak_log_record(const LeakError* leak, Bool as_xml)
 {
@@ -44,6 +45,8 @@ void leak_log_record(const LeakError* leak, Bool as_xml)
       VG_(pp_ExeContext)(VG_(null_ExeContext)());
    if (leak_log_explain)
       leak_log_explain(leak->records, record);
+   if (leak_log_describe_use)
+      leak_log_describe_use(leak->records, record, as_xml);
 }
 
 void leak_log_offer_losses(const LossRecords* records)

@@ -11,6 +11,9 @@ void leak_log_record(const LeakError* leak, Bool as_xml);
 // If this is set, it prints what follows a record's stack.
 extern void (*leak_log_explain)(const LossRecords* records, const LossRecord* record);
 
+// The same for --track=use.
+extern void (*leak_log_describe_use)(const LossRecords* records, const LossRecord* record, Bool as_xml);
+
 // At the end of the log. `records` may be NULL.
 void leak_log_offer_losses(const LossRecords* records);
 

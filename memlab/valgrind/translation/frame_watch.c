@@ -367,6 +367,11 @@ void frame_watch_end_block(void)
       out_parameters_end_block(watch.original);
 }
 
+void frame_watch_note_added(const IRStmt* statement)
+{
+   vector_push(&added, statement);
+}
+
 Bool frame_watch_has_added(const IRStmt* statement)
 {
    vector_for_each (access, &added)

@@ -12,3 +12,6 @@ void frame_watch_end_block(void);
 
 // Whether a load or store of the block being translated is the watch's own, and not the program's.
 Bool frame_watch_has_added(const IRStmt* statement);
+
+// Makes that hold for an access that a feature adds, so that later features pass it over.
+void frame_watch_note_added(const IRStmt* statement);
