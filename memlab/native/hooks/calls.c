@@ -3,6 +3,7 @@
 
 #include "native/hooks/calls.h"
 
+#include "native/recording/event_queue.h"
 #include "native/recording/scopes.h"
 
 Tally* call_choose_tally(const Callee* callee, SizeT size, const StackStart* start, UWord tag)
@@ -61,15 +62,32 @@ static MappedBlock take(Addr start)
    return block;
 }
 
+static LoggedBlock logged(OldBlock old)
+{
+   return (LoggedBlock){old.block.site_plus_1 - 1, old.start, old.block.size};
+}
+
+// `old` is the block that it replaces, which the accounts no longer have.
+static void add_with_care(Tally* tally, Addr start, SizeT size, OldBlock old)
+{
+   Bool is_entered = tally && start && enter(start, size, tally->record.number);
+   if (is_entered)
+      accounts_add(this_thread.lane, tally, start, size);
+   if (recorder.logs_events) {
+      LoggedBlock before = logged(old);
+      event_queue_add(old.block.site_plus_1 ? &before : NULL,
+         is_entered ? &(LoggedBlock){tally->record.number, start, size} : NULL);
+   }
+}
+
 void call_add_block_with_care(Tally* tally, Addr start, SizeT size)
 {
-   if (enter(start, size, tally->record.number))
-      accounts_add(this_thread.lane, tally, start, size);
+   add_with_care(tally, start, size, (OldBlock){0});
 }
 
 void call_remove_block_with_care(Addr start)
 {
-   count_free(start, take(start));
+   call_end_resize(&(Call){NULL}, call_begin_resize((void*)start), NULL, 0, 0);
 }
 
 // The interrupted hook may be in the middle of changing the lane, so only the live amounts are put right.
@@ -100,7 +118,9 @@ void call_cancel_resize(OldBlock old)
 void call_end_resize(const Call* call, OldBlock old, void* block, SizeT size, SizeT kept)
 {
    count_free(old.start, old.block);
-   call_add_block(call, block, size, kept);
+   if (block && call->tally && recorder.clears_blocks)
+      clear_block(block, kept, size);
+   add_with_care(call->tally, (Addr)block, size, old);
    // Under --sample, the old block is seldom known. The bytes that it kept are then as near as we get.
    Bool had_block = recorder.sample_bytes ? old.start != 0 : old.block.site_plus_1 != 0;
    if (block && call->tally && had_block)

@@ -8,10 +8,9 @@
 
 #include "native/hooks/hooks.h"
 
+#include "image/runtime/command_line.h"
 #include "native/hooks/calls.h"
 #include "native/hooks/vendor_hooks.h"
-
-#pragma weak hooks_on_first_call
 
 static void free_at_first(void* block)
 {
@@ -127,11 +126,23 @@ static void find_vendors_functions(const DynamicObject* object, const Vendor* ve
    }
 }
 
+static void find_mapping_functions(void)
+{
+   for (const FixedHook* row = mapping_hooks; row->symbol; row++) {
+      DynamicObject object;
+      DynamicSymbol* symbol = dynamic_find_first(row->symbol, True, &object);
+      if (symbol) {
+         *row->real = dynamic_address(&object, symbol);
+         add_redirection(&object, symbol, row->hook);
+      }
+   }
+}
+
 static void find_allocators(Bool is_attached)
 {
    recorder.leave_hook = hooks_leave;
    unseen_allocator = NULL;
-   redirections.count = 0;
+   redirections.count = vendors_code.count = 0;
    bind_malloc(is_attached);
    real.is_bound = True;
    find_runtime_operators();
@@ -142,6 +153,9 @@ static void find_allocators(Bool is_attached)
       } else if (dynamic_is_executable(&object)) {
          unseen_allocator = "the program has an allocator linked in, which the native recorder cannot see";
       } else {
+         Range code;
+         dynamic_code_range(&object, &code.start, &code.end);
+         vector_push(&vendors_code, code);
          real.is_glibc = False;
          find_vendors_functions(&object, &vendor);
       }
@@ -199,8 +213,9 @@ void hooks_start(void)
       return;
    Bool is_outermost = stay_begin(stack_pointer());
    find_allocators(False);
-   if (hooks_on_first_call)
-      hooks_on_first_call();
+   hooks_on_first_call();
+   if (recording_is_on() && native_options.tracks_mmap)
+      find_mapping_functions();
    if (recording_is_on())
       redirect();
    vector_free(&redirections);

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "native/hooks/calls.h"
+#include "native/recording/event_queue.h"
 
 #define EXPORT_HOOK(name) \
    EXPORTED __typeof__(hook_##name) exported_##name __asm__(#name) __attribute__((alias("hook_" #name)))
@@ -95,11 +96,13 @@ static NEVER_INLINE void* record_realloc(void* given, size_t size, const Callee*
    OldBlock old = call_begin_resize(given);
    // An unknown pointer may be no block at all, and the allocator must be the one to say so.
    SizeT kept = old.block.site_plus_1 || (call.tally && recorder.sample_bytes) ? room_of(given) : KEEP_ALL;
+   event_queue_hold();
    void* block = real.realloc(given, size);
    if (block || size == 0)
       call_end_resize(&call, old, block, size, kept);
    else
       call_cancel_resize(old);
+   event_queue_release();
    return stay_end(block);
 }
 

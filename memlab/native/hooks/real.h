@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "image/model/image.h"
 #include "native/hooks/hooks.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -43,4 +44,7 @@ void hook_free(void* block);
 
 // Each ends with a row of zeros. The library exports the first, and the others only replace a definition
 // that the program has.
-extern const FixedHook malloc_hooks[], operator_hooks[];
+extern const FixedHook malloc_hooks[], operator_hooks[], mapping_hooks[];
+
+// Of the allocators that are libraries of their own.
+extern Ranges vendors_code;

@@ -5,6 +5,7 @@
 
 #include "native/halting/halting.h"
 #include "native/recording/accounts.h"
+#include "native/recording/event_queue.h"
 
 // In bytes below the stack pointer.
 #define ALLOCATION_DEPTH 320
@@ -77,6 +78,8 @@ void* stay_finish_slowly(void* result)
    }
    if (this_thread.alarms_due)
       accounts_ring_alarms();
+   if (this_thread.has_backlog)
+      event_queue_relieve();
    this_thread.went_deep = False;
    wipe_deeply();
    return wipe_after_allocation(result);

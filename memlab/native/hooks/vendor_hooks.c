@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include "native/hooks/calls.h"
+#include "native/recording/event_queue.h"
 
 // The index of an argument that the function does not have. That argument reads as 0.
 enum { N_ARGUMENTS = 6, NO_ARGUMENT = N_ARGUMENTS };
@@ -108,6 +109,8 @@ static NEVER_INLINE UWord resize(const Hooked* hooked, const UWord* given, SizeT
    OldBlock old = call_begin_resize(old_start);
    Bool can_measure = old.block.site_plus_1 && hooked->vendor.usable_size && !is_zeroed(hooked, given);
    SizeT kept = !old_start ? 0 : can_measure ? hooked->vendor.usable_size(old_start) : KEEP_ALL;
+   if (!hooked->may_throw)
+      event_queue_hold();
    UInt generation = recorder.generation;
    UWord result = run_in_stay(hooked, given);
    check_call(hooked, &call, generation);
@@ -126,6 +129,7 @@ static NEVER_INLINE UWord resize(const Hooked* hooked, const UWord* given, SizeT
       call_end_resize(&call, old, block, size, kept);
    else
       call_cancel_resize(old);
+   event_queue_release();
    return (UWord)stay_end((void*)result);
 }
 

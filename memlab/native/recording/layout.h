@@ -150,5 +150,8 @@ typedef struct {
    ULong now_us;
 } History;
 
+// Free it with host_free.
+Site* site_of_record(const SiteRecord* record, Heap* heap);
+
 // As records_read. `history` may be NULL.
 const HChar* records_read_with(const void* bytes, SizeT size, const History* history, Records* records);

@@ -19,6 +19,22 @@ static ULong sample_bytes_of(const Reader* reader, const Heap* heap)
    return heap == &reader->records->mapping_heap ? 0 : reader->header.sample_bytes;
 }
 
+Site* site_of_record(const SiteRecord* record, Heap* heap)
+{
+   Site* site = host_alloc(sizeof *site + record->n_ips * sizeof(Addr));
+   *site = (Site){.heap = heap,
+      .min_size = ~(SizeT)0,
+      .id = record->record.number,
+      .family = all_callees[record->callee]->family,
+      .is_truncated = (record->record.flags & SITE_IS_TRUNCATED) != 0,
+      .callee = all_callees[record->callee],
+      .tenants = record->tenants,
+      .epoch = record->epoch,
+      .n_ips = record->n_ips};
+   memcpy(site->ips, record->ips, record->n_ips * sizeof(Addr));
+   return site;
+}
+
 static Bool read_site(Reader* reader, const SiteRecord* record, SizeT bytes)
 {
    Ledger* ledger = &reader->records->ledger;
@@ -29,18 +45,8 @@ static Bool read_site(Reader* reader, const SiteRecord* record, SizeT bytes)
       sizeof fixed + fixed.n_ips * sizeof(Addr) > bytes)
       return False;
    heap = fixed.record.flags & SITE_IS_IGNORED ? &ledger->ignored_heap : heap;
-   Site* site = host_alloc(sizeof *site + fixed.n_ips * sizeof(Addr));
-   *site = (Site){.heap = heap,
-      .min_size = ~(SizeT)0,
-      .id = fixed.record.number,
-      .family = all_callees[fixed.callee]->family,
-      .is_truncated = (fixed.record.flags & SITE_IS_TRUNCATED) != 0,
-      .is_inherited = fixed.record.number < reader->header.n_inherited_sites,
-      .callee = all_callees[fixed.callee],
-      .tenants = fixed.tenants,
-      .epoch = fixed.epoch,
-      .n_ips = fixed.n_ips};
-   memcpy(site->ips, record->ips, fixed.n_ips * sizeof(Addr));
+   Site* site = site_of_record(record, heap);
+   site->is_inherited = site->id < reader->header.n_inherited_sites;
    vector_push(&ledger->sites, site);
    vector_push(&heap->sites, site);
    reader->records->n_sites++;

@@ -13,12 +13,12 @@ enum { NOTES_BYTES = 16 << 10 };
 typedef struct {
    Ledger ledger;
    RecordedObjects objects;
-   const void* notes;  // as the process left them
-   ULong sample_bytes; // 0 if every block was recorded
-   Bool is_cut;        // the file ran out of room, and lacks later stacks
-   Heap mapping_heap;  // the ledger lists it under --track=mmap
-   BlockTable mappings;
-   UInt n_sites; // that the recorder made
+   const void* notes;   // as the process left them
+   ULong sample_bytes;  // 0 if every block was recorded
+   Bool is_cut;         // the file ran out of room, and lacks later stacks
+   Heap mapping_heap;   // the ledger lists it under --track=mmap
+   BlockTable mappings; // only after recording_list_blocks
+   UInt n_sites;        // that the recorder made
 } Records;
 
 // `bytes` are a file of recording_move_to_file, which may be damaged in any way. Map it, as it is sparse.

@@ -7,7 +7,9 @@
 #include "image/runtime/command_line.h"
 #include "image/runtime/runtime.h"
 #include "native/recording/accounts.h"
+#include "native/recording/event_queue.h"
 #include "native/recording/history.h"
+#include "native/recording/mappings.h"
 #include "native/recording/sampling.h"
 #include "native/recording/site_table.h"
 #include "native/recording/store.h"
@@ -31,7 +33,7 @@ static struct {
 
 void recording_note_new_thread(UInt number, SizeT stack_size)
 {
-   __atomic_store_n(&this_thread.hook_sp, (Addr)__builtin_frame_address(0), __ATOMIC_RELAXED);
+   recording_enter();
    threads_adopt_new(number, stack_size);
    recorder.leave_hook();
 }
@@ -58,8 +60,7 @@ Bool recording_start(void)
    UInt depth = options.depth + (options.alloc_fns.count ? ALLOC_FN_DEPTH : 0);
    recorder.depth = MIN_OF(MAX_OF(depth, native_options.num_callers), MAX_STACK_DEPTH);
    recorder.sample_bytes = native_options.sample;
-   recorder.clears_blocks =
-      SET_HAS(options.remedies, REMEDY_CLEAR_BLOCKS) && options.leak_check != LEAK_CHECK_NO;
+   recorder.clears_blocks = options.leak_check != LEAK_CHECK_NO;
    recorder.is_profiling = True;
    recorder.gap = NULL;
    if (!store_start() || !site_table_start() || !lanes_start())
@@ -83,6 +84,7 @@ void recording_discard(void)
 {
    sampling_stop();
    history_forget();
+   mappings_forget();
    block_map_forget();
    lanes_forget();
    store_free();
@@ -117,7 +119,9 @@ Bool recording_set_profiling(Bool is_on)
 // The parent goes on writing to its file as soon as it has forked, so the child's copy is made before.
 void recording_before_fork(void)
 {
-   recording_enter_and_lock();
+   recording_enter();
+   mappings_lock();
+   recording_lock();
    forking.was_on = recording_is_on();
    forking.used = store_used();
    forking.tables = forking.was_on && store_is_in_file() ? runtime_try_map(forking.used) : NULL;
@@ -131,12 +135,14 @@ void recording_after_fork_in_parent(void)
    runtime_unlock();
    host_unmap(forking.tables, forking.used);
    recording_unlock();
+   mappings_unlock();
 }
 
 void recording_after_fork_in_child(void)
 {
    runtime_unlock();
    threads_in_forked_child();
+   event_queue_in_forked_child();
    Bool goes_on = forking.was_on &&
       (!store_is_in_file() || (forking.tables && store_leave_file(forking.tables, forking.used)));
    if (goes_on) {
@@ -151,6 +157,7 @@ void recording_after_fork_in_child(void)
    host_unmap(forking.tables, forking.used);
    gate_set(goes_on);
    recording_unlock();
+   mappings_unlock();
 }
 
 // A thread may have died with the lock.
@@ -216,4 +223,5 @@ void recording_list_blocks(Records* records, LiveBlocks* live)
 {
    *live = (LiveBlocks){{0}};
    block_map_visit(list_block, &(Listing){live, records->n_sites});
+   mappings_list(records);
 }

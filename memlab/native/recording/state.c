@@ -23,7 +23,7 @@ static const Gate closed_gate;
 RecorderState recorder ON_OWN_LINE = {.gate = &closed_gate};
 
 static struct {
-   Int lock;
+   Mutex mutex;
    Piece* pieces;
    UChar *unused, *unused_end;
 } ON_OWN_LINE own;
@@ -47,33 +47,54 @@ Bool gate_set(Bool is_on)
    return True;
 }
 
-Bool recording_try_lock(void)
+static Bool mutex_try(Mutex* mutex)
 {
    Int expected = UNLOCKED;
    return __atomic_compare_exchange_n(
-      &own.lock, &expected, LOCKED, False, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+      &mutex->state, &expected, LOCKED, False, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+void mutex_lock(Mutex* mutex)
+{
+   for (UInt i = 0; i < SPINS; i++)
+      if (__atomic_load_n(&mutex->state, __ATOMIC_RELAXED) == UNLOCKED && mutex_try(mutex))
+         return;
+   while (__atomic_exchange_n(&mutex->state, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+      SYSTEM_CALL(futex, &mutex->state, FUTEX_WAIT_PRIVATE, CONTENDED);
+}
+
+void mutex_unlock(Mutex* mutex)
+{
+   if (__atomic_exchange_n(&mutex->state, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
+      SYSTEM_CALL(futex, &mutex->state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+Bool recording_try_lock(void)
+{
+   return mutex_try(&own.mutex);
 }
 
 void recording_lock(void)
 {
-   for (UInt i = 0; i < SPINS; i++)
-      if (__atomic_load_n(&own.lock, __ATOMIC_RELAXED) == UNLOCKED && recording_try_lock())
-         return;
-   while (__atomic_exchange_n(&own.lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-      SYSTEM_CALL(futex, &own.lock, FUTEX_WAIT_PRIVATE, CONTENDED);
+   mutex_lock(&own.mutex);
 }
 
 void recording_unlock(void)
 {
-   if (__atomic_exchange_n(&own.lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
-      SYSTEM_CALL(futex, &own.lock, FUTEX_WAKE_PRIVATE, 1);
+   mutex_unlock(&own.mutex);
 }
 
-Addr recording_enter_and_lock(void)
+Addr recording_enter(void)
 {
    Addr outer = this_thread.hook_sp;
    if (!outer)
       __atomic_store_n(&this_thread.hook_sp, (Addr)__builtin_frame_address(0), __ATOMIC_RELAXED);
+   return outer;
+}
+
+Addr recording_enter_and_lock(void)
+{
+   Addr outer = recording_enter();
    recording_lock();
    return outer;
 }

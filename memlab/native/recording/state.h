@@ -46,13 +46,21 @@ void recording_note_new_thread(UInt number, SizeT stack_size);
 // Call it after any change to the switches of `recorder`. False if there is no memory for the gate.
 Bool gate_set(Bool is_on);
 
-// For all that is rare: new records, the timeline, scopes, mappings and events. Take it only inside a hook,
+typedef struct {
+   Int state;
+} Mutex;
+
+void mutex_lock(Mutex* mutex);
+void mutex_unlock(Mutex* mutex);
+
+// For all that is rare: new records, the timeline and scopes. Take it only inside a hook,
 // so that no halted thread has it, and before the lock of image/runtime.
 void recording_lock(void);
 Bool recording_try_lock(void);
 void recording_unlock(void);
 
 // The same outside a hook. The thread counts as being in one meanwhile, so a halt has to wait for it.
+Addr recording_enter(void);
 Addr recording_enter_and_lock(void);
 void recording_unlock_and_leave(Addr outer_hook);
 

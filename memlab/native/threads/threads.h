@@ -25,6 +25,7 @@ typedef struct {
    UInt generation;    // of the recording that `lane` belongs to
    Bool must_park;     // a signal handler sets this. The hook clears it as it leaves, and calls halting_park
    UChar alarms_due;   // a set of AlarmKind, for the hook to ring as it leaves
+   Bool has_backlog;   // of events, for the hook to relieve as it leaves
    Bool went_deep;     // the hook has used more of the stack than usual
    Thread* thread;     // NULL until the thread is first seen
 } ThisThread;

@@ -2,12 +2,10 @@
 // Formats the lines of the event log. Those about blocks come by the million, and go straight into the
 // buffer.
 
-#include "eventlog/lines.h"
+#include "common/events/lines.h"
 
-#include "heap/accounts.h"
-#include "core/writers/json.h"
-#include "output/reports.h"
-#include "symbols/symbols.h"
+#include "core/stacks/stacks.h"
+#include "core/writers/profile.h"
 
 enum { EVENT_LOG_VERSION = 1 };
 
@@ -43,24 +41,24 @@ static void stay_on_line(Json* json)
    json->needs_comma = False;
 }
 
-void lines_write_start(OutFile* file, const SizeFilter* filter)
+void lines_write_start(OutFile* file, const SizeFilter* filter, const Process* process)
 {
    Json json = open_line(file, "start");
    json_string(&json, "format", "memlab-events");
    json_number(&json, "version", EVENT_LOG_VERSION);
-   json_string(&json, "creator", MEMLAB_CREATOR);
+   json_string(&json, "creator", process->creator);
    json_number(&json, "min_size", filter->min);
    if (filter->max != ~0ULL)
       json_number(&json, "max_size", filter->max);
    stay_on_line(&json);
-   profile_write_process(&json, current_recording()->process);
+   profile_write_process(&json, process);
    close_line(&json);
 }
 
-void lines_write_stack(OutFile* file, const Site* site)
+void lines_write_stack(OutFile* file, Symbols* symbols, const Site* site)
 {
    static FrameIds frames;
-   Bool is_truncated = stack_for_profile(&all_symbols, site, &frames);
+   Bool is_truncated = stack_for_profile(symbols, site, &frames);
    Json json = open_line(file, "stack");
    json_number(&json, "id", site->id);
    json_string(&json, "heap", site->heap->name);
@@ -69,7 +67,7 @@ void lines_write_stack(OutFile* file, const Site* site)
    json_open(&json, "frames", '[');
    vector_for_each (id, &frames) {
       stay_on_line(&json);
-      profile_write_frame(&json, &all_symbols.frames.items[*id]);
+      profile_write_frame(&json, frame_at(symbols, *id));
    }
    json_close(&json, ']');
    close_line(&json);
@@ -85,7 +83,7 @@ void lines_write_end(OutFile* file, ULong ms)
 void lines_set_moment(UInt thread, ULong ms)
 {
    moment_length =
-      VG_(snprintf)(moment.text, sizeof moment.text, ",\"thread\":%u,\"ms\":%llu,\"stack\":", thread, ms);
+      text_format(moment.text, sizeof moment.text, ",\"thread\":%u,\"ms\":%llu,\"stack\":", thread, ms);
 }
 
 ALWAYS_INLINE HChar* put_decimal(HChar* at, SizeT number)
@@ -129,7 +127,7 @@ ALWAYS_INLINE HChar* put_block(HChar* at, const LoggedBlock* block)
    at = put_hex(at, block->start);
    at = put_decimal(PUT_LITERAL(at, "\",\"size\":"), block->size);
    at = (HChar*)__builtin_memcpy(at, &moment, sizeof moment) + moment_length;
-   return put_decimal(at, block->site->id);
+   return put_decimal(at, block->site);
 }
 
 ALWAYS_INLINE void end_line(OutFile* file, HChar* at)

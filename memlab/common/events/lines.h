@@ -3,8 +3,10 @@
 
 #pragma once
 
+#include "common/files/out_file.h"
+#include "core/accounts/process.h"
 #include "core/accounts/sites.h"
-#include "output/out_file.h"
+#include "core/stacks/frames.h"
 
 typedef struct {
    ULong min;
@@ -12,7 +14,7 @@ typedef struct {
 } SizeFilter;
 
 typedef struct {
-   const Site* site;
+   UInt site; // its id
    Addr start;
    SizeT size;
 } LoggedBlock;
@@ -20,8 +22,8 @@ typedef struct {
 // Room for the longest line about a block.
 enum { BLOCK_LINE_CAPACITY = 320 };
 
-void lines_write_start(OutFile* file, const SizeFilter* filter);
-void lines_write_stack(OutFile* file, const Site* site);
+void lines_write_start(OutFile* file, const SizeFilter* filter, const Process* process);
+void lines_write_stack(OutFile* file, Symbols* symbols, const Site* site);
 void lines_write_end(OutFile* file, ULong ms);
 
 // For the lines about blocks that follow.
