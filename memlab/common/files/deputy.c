@@ -33,7 +33,9 @@ static void serve(Int socket, const DeputyHost* host)
    Int answers;
    for (long length; (length = socket_receive(socket, &operation, sizeof operation, &answers)) > 0;) {
       if (length == sizeof operation && is_for_this_run(&operation)) {
-         FileOutcome outcome = file_perform(&operation, True);
+         Bool is_withheld = operation.action == FILE_OPEN_FOLDER && host->withholds_folders;
+         FileOutcome outcome =
+            is_withheld ? (FileOutcome){EPERM, .fd = NO_DESCRIPTOR} : file_perform(&operation, True);
          socket_send(answers, &outcome, sizeof outcome, outcome.fd);
          descriptor_close(&outcome.fd);
       } else if (length == sizeof analyser_request && answers >= 0) {
@@ -48,8 +50,11 @@ static void serve(Int socket, const DeputyHost* host)
 // The program's pipes and ports must close when it closes them, and its memory must not be held twice.
 static void let_go_of_program(Int kept, const DeputyHost* host)
 {
-   descriptors_close_range(0, kept - 1);
-   descriptors_close_range(kept + 1, ~0U);
+   Int numbers[host->kept.count + 1];
+   numbers[host->kept.count] = kept;
+   for (SizeT i = 0; i < host->kept.count; i++)
+      numbers[i] = host->kept.items[i];
+   descriptors_close_all_but(numbers, host->kept.count + 1);
    SYSTEM_CALL(chdir, "/");
    SYSTEM_CALL(prctl, PR_SET_NAME, "memlab-deputy");
    host->let_go_of_memory();

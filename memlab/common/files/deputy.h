@@ -10,7 +10,9 @@
 typedef struct {
    void (*let_go_of_memory)(void);     // the program's, of which the deputy has a copy at first
    void (*start_analyser)(Int socket); // as the deputy's child, which reads and writes the socket
-   void (*start_helper)(Int socket); // the same for a job of the host's own. May be NULL
+   void (*start_helper)(Int socket);   // the same for a job of the host's own. May be NULL
+   Descriptors kept;                   // it holds these for as long as it lives
+   Bool withholds_folders;             // later claims then go without locks
 } DeputyHost;
 
 // Call it before the program gives up rights, or changes what paths mean. It does nothing if there is one.

@@ -47,6 +47,18 @@ void descriptors_close_range(UInt first, UInt last)
          SYSTEM_CALL(close, fd);
 }
 
+void descriptors_close_all_but(const Int* kept, SizeT count)
+{
+   for (UInt first = 0, next = 0; next != ~0U; first = next + 1) {
+      next = ~0U;
+      for (SizeT i = 0; i < count; i++)
+         if (kept[i] >= 0 && (UInt)kept[i] >= first)
+            next = MIN_OF(next, (UInt)kept[i]);
+      if (next > first)
+         descriptors_close_range(first, next - 1);
+   }
+}
+
 // Gives the type that the kernel leaves in the request, which after F_OFD_GETLK is that of a rival's lock.
 static Int request_lock(Int fd, Int command, Int type, ULong position)
 {

@@ -3,9 +3,11 @@
 
 #pragma once
 
-#include "core/base.h"
+#include "core/support/vector.h"
 
 enum { NO_DESCRIPTOR = -1 };
+
+typedef VECTOR(Int) Descriptors;
 
 // Each host has its own. It moves a descriptor out of the program's way, and closes it on exec. Gives the new
 // number; or a negative one if there is no room, or if `fd` is an error code.
@@ -23,6 +25,7 @@ void descriptor_close(Int* fd);
 
 // Closes all from `first` to `last`, the program's too. For a process that memlab has made.
 void descriptors_close_range(UInt first, UInt last);
+void descriptors_close_all_but(const Int* kept, SizeT count);
 
 // Locks one byte of a file or folder. The lock lasts until the descriptor is closed. False if a lock through
 // another descriptor has that byte. Where the file system has no locks, every attempt succeeds.

@@ -42,7 +42,7 @@ static struct {
    Int program_folder;
 } companion;
 
-static VECTOR(Int) kept;
+static Descriptors kept;
 
 void companion_ring(void)
 {
@@ -69,29 +69,12 @@ static void keep(Int* fd, void* unused) // NOLINT(readability-non-const-paramete
       vector_push(&kept, *fd);
 }
 
-static Int compare_numbers(const void* a, const void* b)
-{
-   return COMPARE(*(const Int*)a, *(const Int*)b);
-}
-
 static void list_own_descriptors(void)
 {
    kept.count = 0;
    links_visit(ALL_LINKS, keep, NULL);
    callers_visit_descriptors(keep, NULL);
    keep(&companion.parcel, NULL);
-   vector_sort(&kept, compare_numbers);
-}
-
-static void close_programs_descriptors(void)
-{
-   UInt first = 0;
-   vector_for_each (fd, &kept) {
-      if ((UInt)*fd > first)
-         descriptors_close_range(first, *fd - 1);
-      first = *fd + 1;
-   }
-   descriptors_close_range(first, ~0U);
 }
 
 static void on_wake_up(int signal)
@@ -195,7 +178,7 @@ static void serve_program(void)
 
 static void run_companion(void)
 {
-   close_programs_descriptors();
+   descriptors_close_all_but(kept.items, kept.count);
    // Ctrl-C and the like are for the program, and are just what makes it need us.
    SYSTEM_CALL(setsid);
    SYSTEM_CALL(chdir, "/");

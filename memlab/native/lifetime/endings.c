@@ -26,6 +26,7 @@ static void write_last_report(Ending ending)
 {
    static Job job;
    job = (Job){JOB_LAST, ending, .searches = True};
+   job.caller = ending.kind == ENDING_EXIT ? (Int)SYSTEM_CALL(gettid) : 0;
    agenda_have_done(&job);
    companion_stop(False);
 }

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "common/system/calls.h"
+#include "image/runtime/runtime.h"
 #include "native/halting/halting.h"
 #include "native/lifetime/agenda.h"
 #include "native/lifetime/companion.h"
@@ -15,22 +16,29 @@
 #include "native/snapshots/identity.h"
 #include "native/snapshots/waiting.h"
 
-enum { ROOM_FOR_LINKS = 64 };
+enum { ROOM_FOR_LINKS = 64, LOOK_US = 100, LONGEST_LOCKING_MS = 2000 };
 
 Phase phase;
-Bool may_start_companion = True;
 
 static Lock turns, changes;
-static struct rlimit usual_files;
 
 Bool errands_are_possible(void)
 {
    return phase == PHASE_RECORDING && identity_is_caller();
 }
 
+// A signal handler, or a crash, may have interrupted this very thread while it held the lock.
+static Bool runtime_is_usable(void)
+{
+   for (ULong started_ms = monotonic_ms(); runtime_is_locked(); kernel_sleep_us(LOOK_US))
+      if (monotonic_ms() - started_ms > LONGEST_LOCKING_MS)
+         return False;
+   return True;
+}
+
 Bool turn_begin(Turn* turn, const ucontext_t* context)
 {
-   if (!errands_are_possible())
+   if (!errands_are_possible() || !runtime_is_usable())
       return False;
    *turn = (Turn){task_block_signals(), errno};
    halting_stand_aside(context);
@@ -53,38 +61,47 @@ void errand_do(Job* job, const ucontext_t* context)
 {
    Turn turn;
    if (turn_begin(&turn, context)) {
+      job->caller = (Int)SYSTEM_CALL(gettid);
       agenda_have_done(job);
       turn_end(&turn);
    }
 }
 
-// The program may have used up its descriptors.
-static void make_room_for_links(void)
+// Only root may go beyond the hard limit.
+void with_spare_descriptors(void (*step)(void))
 {
-   SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &usual_files);
-   struct rlimit more_files = {
-      MIN_OF(usual_files.rlim_cur + ROOM_FOR_LINKS, usual_files.rlim_max), usual_files.rlim_max};
-   SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, &more_files, NULL);
+   struct rlimit usual = {0};
+   SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, NULL, &usual);
+   rlim_t wanted = usual.rlim_cur + ROOM_FOR_LINKS;
+   SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, (&(struct rlimit){wanted, MAX_OF(wanted, usual.rlim_max)}), NULL);
+   step();
+   if (usual.rlim_max)
+      SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, &usual, NULL);
+}
+
+static void stop_companion(void)
+{
+   companion_stop(True);
+   companion_do_without();
+}
+
+static void start_companion(void)
+{
+   companion_start(NO_DESCRIPTOR);
 }
 
 void companion_suspend(void)
 {
    lock_take(&changes, NEVER);
-   make_room_for_links();
-   companion_stop(True);
-   companion_do_without();
-   SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, &usual_files, NULL);
+   with_spare_descriptors(stop_companion);
 }
 
 void companion_resume(void)
 {
-   if (phase == PHASE_RECORDING && may_start_companion) {
-      make_room_for_links();
-      companion_start(NO_DESCRIPTOR);
-      SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, &usual_files, NULL);
-   } else if (phase == PHASE_RECORDING) {
+   if (phase == PHASE_RECORDING)
       links_note_parked();
-   }
+   if (phase == PHASE_RECORDING && identity.may_fork)
+      with_spare_descriptors(start_companion);
    lock_release(&changes);
 }
 

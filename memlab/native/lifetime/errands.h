@@ -16,9 +16,6 @@ typedef enum {
 
 extern Phase phase;
 
-// False where a new task would be killed by a filter, or would become the first of a new pid namespace.
-extern Bool may_start_companion;
-
 // Whether this is the recorded process, and we may make system calls in it.
 Bool errands_are_possible(void);
 
@@ -44,6 +41,9 @@ void errand_do(Job* job, const ucontext_t* context);
 // Within a turn. No fork comes between these two, and the links are parked meanwhile.
 void companion_suspend(void);
 void companion_resume(void);
+
+// The program may have used up its descriptors.
+void with_spare_descriptors(void (*step)(void));
 
 // Around a fork.
 void errands_before_fork(void);

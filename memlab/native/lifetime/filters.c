@@ -37,19 +37,24 @@ typedef struct {
 } Call;
 
 // clang-format off
+static const Call for_counting[] = {
+   {__NR_getpid}, {__NR_gettid}, {__NR_clock_gettime}, {__NR_sched_yield}, {__NR_rt_sigprocmask}, {__NR_sigaltstack},
+   {__NR_futex, {OURS, FUTEX_WAIT_PRIVATE}}, {__NR_futex, {OURS, FUTEX_WAKE_PRIVATE}}, {__NR_rt_sigaction},
+   {WIDE(mmap, mmap2), {0, OURS, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}}, {__NR_munmap},
+   {__NR_mremap, {OURS, OURS, OURS, MREMAP_MAYMOVE}}, {__NR_mprotect, {OURS, OURS, READ_WRITE}},
+   {__NR_madvise, {OURS, OURS, MADV_DONTNEED}}, {__NR_openat, {AT_FDCWD, OURS, O_CLOEXEC}}, {__NR_close, {OURS}},
+   {__NR_read, {OURS}}, {__NR_readlinkat, {AT_FDCWD}}, {__NR_getcwd}, {__NR_prctl, {PR_GET_NAME}},
+};
+
 static const Call for_report[] = {
-   {__NR_getpid}, {__NR_gettid}, {__NR_getppid}, {WIDE(geteuid, geteuid32)}, {__NR_clock_gettime}, {__NR_gettimeofday},
-   {__NR_nanosleep}, {__NR_sched_yield}, {__NR_futex, {OURS, FUTEX_WAIT}}, {__NR_futex, {OURS, FUTEX_WAKE}},
-   {__NR_rt_sigprocmask}, {__NR_rt_sigpending}, {__NR_rt_sigtimedwait}, {__NR_rt_sigaction}, {__NR_rt_sigreturn},
-   {__NR_rt_tgsigqueueinfo, {OURS, OURS}}, {__NR_tgkill, {OURS, OURS}},
-   {WIDE(mmap, mmap2), {0, OURS, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},
-   {__NR_munmap}, {__NR_mremap, {OURS, OURS, OURS, MREMAP_MAYMOVE}}, {__NR_mincore}, {__NR_madvise, {OURS, OURS, MADV_DONTNEED}},
+   {__NR_getppid}, {WIDE(geteuid, geteuid32)}, {WIDE(getresuid, getresuid32)}, {__NR_gettimeofday}, {__NR_nanosleep},
+   {__NR_futex, {OURS, FUTEX_WAIT}}, {__NR_futex, {OURS, FUTEX_WAKE}}, {__NR_rt_sigpending}, {__NR_rt_sigtimedwait},
+   {__NR_rt_sigreturn}, {__NR_rt_tgsigqueueinfo, {OURS, OURS}}, {__NR_tgkill, {OURS, OURS}}, {__NR_mincore},
    {__NR_openat, {AT_FDCWD, OURS, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC}}, {__NR_openat, {OURS, OURS, O_CLOEXEC}},
-   {__NR_close, {OURS}}, {__NR_read, {OURS}}, {__NR_pread64, {OURS}}, {__NR_write, {OURS}}, {__NR_lseek, {OURS}},
-   {__NR_ioctl, {OURS, OURS}}, {__NR_getdents64, {OURS}}, {__NR_ftruncate, {OURS}}, {__NR_readlinkat, {OURS}},
-   {WIDE(newfstatat, fstatat64), {OURS}}, {WIDE(fcntl, fcntl64), {OURS, F_DUPFD_CLOEXEC}},
-   {__NR_socketpair, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}}, {__NR_sendmsg, {OURS}}, {__NR_recvmsg, {OURS}},
-   {__NR_ppoll}, {__NR_faccessat}, {__NR_prlimit64},
+   {__NR_pread64, {OURS}}, {__NR_write, {OURS}}, {__NR_lseek, {OURS}}, {__NR_dup, {OURS}}, {__NR_ioctl, {OURS, OURS}},
+   {__NR_getdents64, {OURS}}, {__NR_ftruncate, {OURS}}, {WIDE(newfstatat, fstatat64), {OURS}},
+   {WIDE(fcntl, fcntl64), {OURS, F_DUPFD_CLOEXEC}}, {__NR_socketpair, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
+   {__NR_sendmsg, {OURS}}, {__NR_recvmsg, {OURS}}, {__NR_ppoll}, {__NR_faccessat}, {__NR_prlimit64},
 };
 
 static const Call for_companion[] = {
@@ -160,8 +165,10 @@ static Bool tolerates(const struct sock_fprog* filter, const Call* calls, UInt c
 
 FilterRoom filter_room(const struct sock_fprog* filter)
 {
-   if (!tolerates(filter, for_report, COUNT_OF(for_report)))
+   if (!tolerates(filter, for_counting, COUNT_OF(for_counting)))
       return FILTER_ALLOWS_NOTHING;
+   if (!tolerates(filter, for_report, COUNT_OF(for_report)))
+      return FILTER_ALLOWS_COUNTING;
    return tolerates(filter, for_companion, COUNT_OF(for_companion)) ? FILTER_ALLOWS_ALL
                                                                     : FILTER_ALLOWS_REPORT;
 }

@@ -9,7 +9,8 @@
 
 typedef enum {
    FILTER_ALLOWS_ALL,
-   FILTER_ALLOWS_REPORT, // a thread of the program can write its files, but there can be no companion
+   FILTER_ALLOWS_REPORT,   // a thread of the program can write its files, but there can be no companion
+   FILTER_ALLOWS_COUNTING, // the hooks can go on, but no file can be written
    FILTER_ALLOWS_NOTHING,
 } FilterRoom;
 

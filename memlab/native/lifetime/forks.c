@@ -85,7 +85,7 @@ static void start_child(void)
    event_file_in_forked_child();
    fatal_signals_take();
    agenda_start();
-   if (may_start_companion) {
+   if (identity.may_fork) {
       companion_start(this_fork.parcel);
    } else {
       if (this_fork.parcel >= 0)

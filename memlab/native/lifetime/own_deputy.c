@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 
 #include "common/files/deputy.h"
+#include "common/files/handover.h"
+#include "common/files/out_name.h"
 #include "common/system/calls.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/mappings.h"
@@ -20,6 +22,9 @@
 
 // Our stack and the chunks of our small records are no bigger. The recorder's tables are.
 enum { LARGEST_KEPT = 1 << 20 };
+
+// libc's zeroed data is no bigger.
+enum { LARGEST_BSS = 256 << 10 };
 
 extern UChar __bss_start[] __attribute__((visibility("hidden"))); // NOLINT(bugprone-reserved-identifier)
 extern UChar _end[] __attribute__((visibility("hidden")));        // NOLINT(bugprone-reserved-identifier)
@@ -35,9 +40,8 @@ static Int compare_starts(const void* a, const void* b)
    return COMPARE(((const Range*)a)->start, ((const Range*)b)->start);
 }
 
-static void discard_all_but(const Region* region, const Ranges* kept, Addr page_mask)
+static void discard_all_but(const Region* region, Addr at, const Ranges* kept, Addr page_mask)
 {
-   Addr at = region->start;
    vector_for_each (range, kept) {
       Addr gap_end = MIN_OF(range->start & ~page_mask, region->end);
       if (at < gap_end)
@@ -65,10 +69,12 @@ static void let_go_of_memory(void)
    vector_sort(&kept, compare_starts);
    vector_for_each (mapping, &mappings) {
       const Region* region = &mapping->region;
+      Bool is_bss =
+         mapping > mappings.items && mapping[-1].is_of_object && mapping[-1].region.end == region->start;
       if (region->is_shared)
          SYSTEM_CALL(munmap, region->start, region->end - region->start);
       else if (region->is_writable && !region_is_of_file(region))
-         discard_all_but(region, &kept, page_mask);
+         discard_all_but(region, is_bss ? region->start + LARGEST_BSS : region->start, &kept, page_mask);
    }
 }
 
@@ -103,14 +109,31 @@ static void start_analyser(Int socket)
    SYSTEM_CALL(exit_group, 1);
 }
 
+static void add_claim(Int* fd, void* host) // NOLINT(readability-non-const-parameter): it is a visitor
+{
+   vector_push(&((DeputyHost*)host)->kept, *fd);
+}
+
+static void close_claim(Int* fd, void* unused)
+{
+   descriptor_close(fd);
+}
+
+// The deputy takes over the locks on our names, as a folder's descriptor would be a way out of a new root.
 static void start(void)
 {
+   DeputyHost host = {let_go_of_memory, start_analyser, start_helper, .withholds_folders = True};
+   out_names_visit_descriptors(add_claim, &host);
    runtime_lock();
-   deputy_start(&(DeputyHost){let_go_of_memory, start_analyser, start_helper});
+   deputy_start(&host);
    runtime_unlock();
+   vector_free(&host.kept);
+   if (handover.deputy >= 0)
+      out_names_visit_descriptors(close_claim, NULL);
 }
 
 void own_deputy_start(void)
 {
-   task_call_on_own_stack(start);
+   if (handover.deputy < 0)
+      task_call_on_own_stack(start);
 }

@@ -29,9 +29,12 @@
 #include "native/lifetime/live_file.h"
 #include "native/lifetime/own_deputy.h"
 #include "native/lifetime/real_calls.h"
+#include "native/recording/recording.h"
 #include "native/snapshots/headroom.h"
+#include "native/snapshots/identity.h"
 #include "native/snapshots/unforked.h"
 
+enum { OPEN_TREE = 428, COPY_OF_TREE = 1 };
 enum { LANDLOCK_RESTRICT_SELF = 446, N_ARGUMENTS = 6, SAME_ID = -1 };
 
 typedef struct Call {
@@ -41,10 +44,11 @@ typedef struct Call {
 } Call;
 
 static Bool filter_allows_companion = True;
+static Bool proc_is_detached, proc_leads_out;
 
 void rights_in_forked_child(void)
 {
-   may_start_companion = filter_allows_companion;
+   identity.may_fork = filter_allows_companion;
 }
 
 static long make_directly(const Call* call)
@@ -143,11 +147,14 @@ static Bool changes_pid_namespace(const Call* call)
 }
 
 // After this call we may make no other, so all is put away before it.
-static long seal(const Call* call, Turn* turn)
+static long seal(const Call* call, FilterRoom room, Turn* turn)
 {
-   host_log("Warning: the program's seccomp filter forbids memlab's system calls, so there will be no "
-            "verdicts.%s\n",
-      live_file_path() ? " 'memlab report' can still read its live bytes by stack." : "");
+   host_log("Warning: the program's seccomp filter forbids memlab's system calls, so %s.\n",
+      room == FILTER_ALLOWS_NOTHING ? "the recording ends here" : "there will be no report");
+   if (live_file_path())
+      host_log("'memlab report' reads the live bytes by stack from %s\n", live_file_path());
+   if (room == FILTER_ALLOWS_NOTHING)
+      recording_stop();
    event_file_end((Ending){ENDING_UNFINISHED});
    fatal_signals_give_back();
    links_close();
@@ -155,6 +162,19 @@ static long seal(const Call* call, Turn* turn)
    companion_resume();
    turn_end(turn);
    return call->make(call);
+}
+
+// ".." leads nowhere from the top of a mount that is attached to nothing. Making one takes CAP_SYS_ADMIN.
+static void detach_proc(void)
+{
+   Int mount =
+      descriptor_hide(system_call(OPEN_TREE, identity.proc, (long)"", COPY_OF_TREE | AT_EMPTY_PATH, 0, 0, 0));
+   proc_leads_out = mount < 0 && !proc_is_detached;
+   if (mount >= 0) {
+      descriptor_close(&identity.proc);
+      identity.proc = mount;
+      proc_is_detached = True;
+   }
 }
 
 static long give_up_rights(const Call* call, Cost cost)
@@ -168,17 +188,23 @@ static long give_up_rights(const Call* call, Cost cost)
    companion_suspend();
    if (room != FILTER_ALLOWS_ALL)
       live_file_make_now();
-   if (room == FILTER_ALLOWS_NOTHING)
-      return seal(call, &turn);
-   headroom_find_limits();
-   if (cost != COSTS_LATER_RIGHTS && filter_allows_companion && may_start_companion)
-      own_deputy_start();
+   if (room >= FILTER_ALLOWS_COUNTING)
+      return seal(call, room, &turn);
+   with_spare_descriptors(headroom_find_limits);
+   if (cost != COSTS_LATER_RIGHTS && identity.may_fork)
+      with_spare_descriptors(own_deputy_start);
+   if ((call->number == __NR_chroot || call->number == __NR_pivot_root) && !proc_is_detached &&
+      filter_allows_companion)
+      with_spare_descriptors(detach_proc);
    Bool changes_pids = changes_pid_namespace(call);
    long result = call->make(call);
    if (!system_call_failed(result)) {
       filter_allows_companion &= room == FILTER_ALLOWS_ALL;
-      may_start_companion &= filter_allows_companion && !changes_pids;
+      identity.may_fork &= filter_allows_companion && !changes_pids;
    }
+   // Root can leave a chroot anyway.
+   if (proc_leads_out && kernel_effective_user() != 0)
+      descriptor_close(&identity.proc);
    companion_resume();
    turn_end(&turn);
    return result;

@@ -61,8 +61,10 @@ void examine(
       return;
    if (handover.deputy >= 0)
       image_symbols_start_analyser_through(deputy_start_analyser);
-   else
+   else if (identity.may_fork)
       image_symbols_use_analyser(identity.analyser);
+   else
+      image_symbols_start_analyser_through(NULL);
 
    Records* records = host_alloc(sizeof *records);
    recording_copy_read(counters, records);
@@ -76,7 +78,8 @@ void examine(
       .image = image,
       .recorded = image ? &live : NULL,
       .sample_bytes = records->sample_bytes,
-      .gap = recording_gap(),
+      .gap = hooks_unseen_allocator() ? hooks_unseen_allocator() : recording_gap(),
+      .caller = job->caller,
       .is_own_process = True,
       .held = held};
    findings->ms = subject.ledger->clock.ms;

@@ -18,7 +18,7 @@
 #include "image/sources/proc_files.h"
 
 Process process;
-Identity identity = {.proc = NO_DESCRIPTOR};
+Identity identity = {.may_fork = True, .proc = NO_DESCRIPTOR};
 
 Int program_pid(void)
 {

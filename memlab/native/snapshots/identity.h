@@ -12,6 +12,8 @@ typedef struct {
    const HChar* library; // our own file
    const HChar* analyser;
    Bool is_attached;
+   // False where a new task would be killed by a filter, or would become the first of a new pid namespace.
+   Bool may_fork;
    Int proc; // a descriptor of /proc, which outlasts chroot
 } Identity;
 

@@ -32,6 +32,7 @@ typedef struct {
    Ending ending; // its label also names a leak scope
    Bool searches;
    Bool is_followed; // an exec after which we record on
+   Int caller;       // the thread that has called exit or made the request, or 0
    UWord scope;
    OutFile* files[N_JOB_FILES]; // only JOB_ASIDE brings one, FOR_PROFILE
 

@@ -19,6 +19,7 @@
 #include "native/snapshots/identity.h"
 #include "native/snapshots/unforked.h"
 #include "native/snapshots/waiting.h"
+#include "native/threads/threads.h"
 
 #ifdef __NR_mmap2
 #undef __NR_mmap
@@ -94,6 +95,17 @@ static void do_without_verdicts(Job* job, const HChar* why)
       examine_counters(job);
 }
 
+// Those that have never allocated come after the ones that the recorder knows.
+static void number_threads(Image* image)
+{
+   UInt highest = 1;
+   for (const Thread* known = threads_first(); known; known = known->next)
+      highest = MAX_OF(highest, known->number + 1);
+   vector_for_each (thread, &image->threads)
+      if (!thread->number)
+         thread->number = thread->tid == process.pid ? 1 : ++highest;
+}
+
 static Bool examine_memory(
    Job* job, const RecordingCopy* counters, const Unforked* unforked, Findings* findings)
 {
@@ -103,6 +115,7 @@ static Bool examine_memory(
    unforked_use_copies(unforked, &image);
    image.threads.items = current.halt.threads.items;
    image.threads.count = current.halt.threads.count;
+   number_threads(&image);
    examine(job, counters, &image, current.held.pointers, findings);
    image_of_own_process_free(&image);
    return True;
@@ -157,6 +170,8 @@ static Bool fork_snapshot(Job* job, Unforked* unforked)
 // Gives NULL, or why there can be no verdicts.
 static const HChar* find_obstacle(void)
 {
+   if (identity.proc < 0)
+      return "/proc is out of reach";
    headroom_find_limits();
    Long needed = FIXED_BYTES + (Long)recording_totals().live.blocks * BYTES_PER_BLOCK;
    return headroom_now() < needed ? short_of_memory : NULL;

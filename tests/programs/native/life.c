@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <memlab.h>
 #include <pthread.h>
@@ -119,6 +120,17 @@ static void look_for_strangers(void)
    FACT(sigpending(&pending) == 0 && !sigismember(&pending, SIGCHLD));
    FACT(sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == SIG_DFL && action.sa_flags == 0);
    FACT(signal(SIGSEGV, SIG_DFL) == SIG_DFL);
+}
+
+static void forbid(unsigned call)
+{
+   struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+   if (syscall(
+          SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &(struct sock_fprog){sizeof rules / sizeof *rules, rules}))
+      abort();
 }
 
 static void pass_signal_on(int number)
@@ -235,6 +247,12 @@ static int change_process(const char* step, int number)
       USE(((long (*)(long, ...))dlsym(dlopen("libc.so.6", RTLD_NOW), "syscall"))(SYS_setuid, NOBODY));
    else if (is(step, "unshare"))
       FACT(unshare(number) == 0);
+   else if (is(step, "chroot"))
+      USE(chroot("."));
+   else if (is(step, "forbid-ptrace"))
+      forbid(SYS_ptrace), forbid(SYS_process_vm_readv);
+   else if (is(step, "forbid-sendmsg"))
+      forbid(SYS_sendmsg);
    else if (is(step, "subreaper"))
       prctl(PR_SET_CHILD_SUBREAPER, 1);
    else if (is(step, "hold-sigchld"))
