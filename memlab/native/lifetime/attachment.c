@@ -14,6 +14,7 @@
 #include "native/lifetime/lifetime.h"
 #include "native/lifetime/links.h"
 #include "native/lifetime/real_calls.h"
+#include "native/profiling/profiling.h"
 #include "native/snapshots/identity.h"
 #include "native/snapshots/log.h"
 #include "native/snapshots/snapshot.h"
@@ -71,12 +72,14 @@ static const HChar* start_recording(const Attachment* attachment)
    has_registered = True;
    remove_hooks = attachment->remove_hooks;
    halting_claim_signal();
+   profiling_start();
    snapshot_forget();
    callers_attach(attachment);
    agenda_start();
    if (companion_start(NO_DESCRIPTOR))
       return NULL;
    links_close();
+   profiling_stop();
    recording_stop();
    return "it cannot start another task, as under a limit on processes or a seccomp filter";
 }
@@ -101,6 +104,7 @@ const HChar* lifetime_attach(const Attachment* attachment)
 void lifetime_detach(void)
 {
    phase = PHASE_OFF;
+   profiling_stop();
    recording_stop();
    for (UInt i = 0; has_tables && i < MOST_TRIES && companion_sees_program() && !snapshot_halt_threads();
         i++) {

@@ -229,6 +229,9 @@ Bool companion_start(Int parcel)
       return False;
    }
    companion.child = as_orphan ? 0 : companion.tid;
+   // A halt reads which system call each thread is in, and Yama lets only a tracer do that.
+   if (!identity.is_attached && !identity.has_chosen_tracer)
+      SYSTEM_CALL(prctl, PR_SET_PTRACER, companion.tid);
    // A pipe or a port must close at the instant when the program closes it.
    while (!__atomic_load_n(&companion.is_ready, __ATOMIC_ACQUIRE) && companion_is_running())
       wait_on(&companion.is_ready, False, PATIENCE_MS);

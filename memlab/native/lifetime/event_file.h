@@ -7,6 +7,9 @@
 #include "common/options/option_table.h"
 #include "core/accounts/process.h"
 
+// Once the options are known, and before anything is recorded.
+void event_file_prepare(void);
+
 void event_file_start(void);
 void event_file_in_forked_child(void);
 

@@ -59,12 +59,21 @@ static const Call for_report[] = {
 
 static const Call for_companion[] = {
    {__NR_clone, {CLONE_VM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID}}, {__NR_clone, {SIGCHLD}},
-   {__NR_wait4}, {__NR_kill, {OURS}}, {__NR_exit}, {__NR_setsid}, {__NR_chdir}, {__NR_uname}, {CLOSE_RANGE},
+   {__NR_wait4}, {__NR_prctl, {PR_SET_PTRACER}}, {__NR_kill, {OURS}}, {__NR_exit}, {__NR_setsid}, {__NR_chdir}, {__NR_uname}, {CLOSE_RANGE},
    {__NR_prctl, {PR_SET_NAME}}, {__NR_prctl, {PR_SET_PDEATHSIG}}, {__NR_prctl, {PR_SET_CHILD_SUBREAPER}},
    {__NR_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}}, {__NR_bind, {OURS}}, {__NR_listen, {OURS}},
    {__NR_connect, {OURS}}, {__NR_accept4, {OURS}}, {__NR_getsockopt, {OURS, SOL_SOCKET, SO_PEERCRED}},
    {__NR_setsockopt, {OURS, SOL_SOCKET, SO_SNDTIMEO}}, {WIDE(fcntl, fcntl64), {OURS, F_SETOWN}},
    {WIDE(mmap, mmap2), {0, OURS, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS}}, {__NR_madvise, {OURS, OURS, MADV_DOFORK}},
+};
+
+// What dlopen and malloc call, and what puts the hooks in.
+static const Call for_attach[] = {
+   {__NR_memfd_create, {OURS, MFD_CLOEXEC}}, {WIDE(fstat, fstat64), {OURS}}, {__NR_getcwd}, {__NR_brk}, {__NR_getrandom},
+   {WIDE(mmap, mmap2), {OURS, OURS, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED | MAP_DENYWRITE}},
+   {__NR_mprotect, {OURS, OURS, READ_WRITE}}, {__NR_mprotect, {OURS, OURS, PROT_READ}}, {__NR_restart_syscall},
+   {__NR_futex, {OURS, FUTEX_WAKE_OP_PRIVATE}}, {__NR_clone, {CLONE_VM | CLONE_VFORK}}, {__NR_exit_group},
+   {__NR_prctl, {PR_GET_CHILD_SUBREAPER}},
 };
 // clang-format on
 
@@ -171,4 +180,9 @@ FilterRoom filter_room(const struct sock_fprog* filter)
       return FILTER_ALLOWS_COUNTING;
    return tolerates(filter, for_companion, COUNT_OF(for_companion)) ? FILTER_ALLOWS_ALL
                                                                     : FILTER_ALLOWS_REPORT;
+}
+
+Bool filter_allows_attach(const struct sock_fprog* filter)
+{
+   return filter_room(filter) == FILTER_ALLOWS_ALL && tolerates(filter, for_attach, COUNT_OF(for_attach));
 }

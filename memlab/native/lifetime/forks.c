@@ -22,6 +22,7 @@
 #include "native/lifetime/live_file.h"
 #include "native/lifetime/rights.h"
 #include "native/lifetime/tasks.h"
+#include "native/profiling/profiling.h"
 #include "native/recording/recording.h"
 #include "native/snapshots/identity.h"
 #include "native/snapshots/log.h"
@@ -78,6 +79,7 @@ static void start_child(void)
    handover_restart();
    out_names_restart();
    series_restart();
+   profiling_in_forked_child();
    log_in_forked_child();
    environment_in_forked_child();
    rights_in_forked_child();
@@ -110,6 +112,7 @@ static void in_child(void)
       if (this_fork.is_of_ours && identity.is_attached)
          lifetime_leave_child();
       phase = PHASE_OFF;
+      profiling_stop();
       recording_stop();
    }
    hooks_leave();

@@ -296,6 +296,7 @@ STAND_IN int madvise(void* start, size_t length, int advice)
 STAND_IN int prctl(int option, ...)
 {
    Call call = {__NR_prctl, {option}, make_directly};
+   identity.has_chosen_tracer |= option == PR_SET_PTRACER;
    va_list rest;
    va_start(rest, option);
    for (UInt i = 1; i < N_ARGUMENTS - 1; i++)

@@ -5,6 +5,7 @@
 
 #include "common/checkpoints/series.h"
 #include "common/checkpoints/settings.h"
+#include "common/events/event_log.h"
 #include "common/files/handover.h"
 #include "common/files/out_name.h"
 #include "common/files/program.h"
@@ -24,6 +25,7 @@
 #include "native/lifetime/links.h"
 #include "native/lifetime/live_file.h"
 #include "native/lifetime/real_calls.h"
+#include "native/profiling/profiling.h"
 #include "native/snapshots/identity.h"
 #include "native/snapshots/log.h"
 
@@ -49,7 +51,8 @@ void hooks_on_first_call(void)
    if (getauxval(AT_SECURE))
       return;
    Texts words = command_line_split(OPTIONS_VARIABLE, given_options());
-   command_line_read(&words, (const Option* const[]){checkpoint_options, inheritance_options, NULL});
+   command_line_read(
+      &words, (const Option* const[]){checkpoint_options, inheritance_options, event_log_options, NULL});
    if (options.holders_at == HOLDERS_AT_PEAK)
       option_refuse("--holders-at=peak", "it needs Valgrind: leave out --native");
    is_recording = recording_start();
@@ -57,6 +60,7 @@ void hooks_on_first_call(void)
       host_log("memlab: there is no memory for the recorder's tables\n");
       runtime_give_up();
    }
+   event_file_prepare();
    recording_set_profiling(checkpoint_settings.profiles_at_start);
 }
 
@@ -133,6 +137,7 @@ __attribute__((constructor)) static void start(void)
       greet();
       environment_start();
       halting_claim_signal();
+      profiling_start();
       event_file_start();
       live_file_make();
       endings_start();

@@ -8,6 +8,7 @@
 #include "common/files/handover.h"
 #include "image/runtime/command_line.h"
 #include "native/hooks/hooks.h"
+#include "native/profiling/profiling.h"
 #include "native/recording/scopes.h"
 #include "native/snapshots/identity.h"
 
@@ -80,6 +81,7 @@ void examine(
       .sample_bytes = records->sample_bytes,
       .gap = hooks_unseen_allocator() ? hooks_unseen_allocator() : recording_gap(),
       .caller = job->caller,
+      .write_fields = profiling_write,
       .is_own_process = True,
       .held = held};
    findings->ms = subject.ledger->clock.ms;

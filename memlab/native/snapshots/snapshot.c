@@ -136,6 +136,8 @@ __attribute__((noreturn)) static void become_snapshot(
    SYSTEM_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
    SYSTEM_CALL(prctl, PR_SET_NAME, "memlab-snapshot");
    runtime.on_failure = NULL;
+   // The companion may be talking to an analyser of its own, for the event log.
+   examiner_forget();
    Int score = (Int)descriptor_open(identity.proc, "self/oom_score_adj", O_WRONLY);
    descriptor_write(score, "1000", strlen("1000"));
    descriptor_close(&score);
