@@ -247,6 +247,7 @@ void companion_stop(Bool keeps_links)
    companion_ring();
    collect();
    if (companion.holds_links) {
+      snapshot_forget();
       links_unpack(&parcel, ALL_LINKS);
       links_note_parked();
    }
@@ -255,11 +256,9 @@ void companion_stop(Bool keeps_links)
 
 void companion_do_without(void)
 {
-   if (companion.holds_links) {
-      // It has been killed, perhaps in the middle of a job.
+   // It may have been killed, perhaps in the middle of a job.
+   if (companion.holds_links)
       companion_stop(False);
-      snapshot_forget();
-   }
    links_check_parked();
    companion.parcel = NO_DESCRIPTOR;
    companion_unpack_links();

@@ -103,8 +103,8 @@ static void in_child(void)
    halting_after_fork();
    if (this_fork.is_of_ours) {
       errands_after_fork(True);
-      companion_in_forked_child();
       snapshot_forget();
+      companion_in_forked_child();
    }
    if (this_fork.is_of_ours && this_fork.records_child) {
       start_child();
