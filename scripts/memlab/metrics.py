@@ -4,13 +4,13 @@
 from dataclasses import dataclass
 
 from memlab.errors import MemlabError, suggestion
-from memlab.units import format_size
+from memlab.units import format_microseconds, format_size
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str  # also its column in a heap
-    unit: str  # "bytes" or "count"
+    unit: str  # "bytes", "count" or "microseconds"
     meaning: str
     blocks: str = ""  # the column that counts the blocks behind these bytes
 
@@ -20,6 +20,8 @@ class Metric:
         return self.name == "retained"
 
     def format(self, value: int) -> str:
+        if self.unit == "microseconds":
+            return format_microseconds(value)
         return format_size(value) if self.unit == "bytes" else f"{value:,}"
 
     def format_change(self, change: int) -> str:
@@ -41,6 +43,7 @@ METRICS = {
         Metric("unread", "bytes", "bytes allocated and never read"),
         Metric("untouched", "bytes", "bytes allocated and never read or written"),
         Metric("faults", "count", "pages first touched"),
+        Metric("cpu", "microseconds", "time on a CPU, in all threads"),
         Metric("definite", "bytes", "bytes definitely lost", "definite_blocks"),
         Metric("indirect", "bytes", "bytes indirectly lost", "indirect_blocks"),
         Metric("possible", "bytes", "bytes possibly lost", "possible_blocks"),
