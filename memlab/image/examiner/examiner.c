@@ -12,7 +12,7 @@
 static Bool is_default_name(const Subject* subject, const HChar* name)
 {
    const Texts* command = &subject->process->command;
-   const HChar* paths[] = {subject->image->executable, command->count ? command->items[0] : NULL};
+   const HChar* paths[] = {subject->image ? subject->image->executable : NULL, command->count ? command->items[0] : NULL};
    for (UInt i = 0; i < COUNT_OF(paths); i++) {
       const HChar* slash = paths[i] ? strrchr(paths[i], '/') : NULL;
       if (paths[i] && strncmp(slash ? slash + 1 : paths[i], name, THREAD_NAME_SIZE - 1) == 0)
@@ -35,9 +35,12 @@ static void list_threads(const Subject* subject)
    for (SizeT i = 0; subject->image && i < subject->image->threads.count; i++) {
       const ImageThread* thread = &subject->image->threads.items[i];
       ASSERT(thread->number > 0);
-      if (thread->name.text[0] && !is_default_name(subject, thread->name.text))
+      if (thread->name.text[0])
          ledger->thread_names.items[thread->number - 1] = thread->name;
    }
+   vector_for_each (name, &ledger->thread_names)
+      if (is_default_name(subject, name->text))
+         *name = (ThreadName){{0}};
 }
 
 Examination* examination_open(const Subject* subject)
