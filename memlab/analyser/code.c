@@ -50,7 +50,7 @@ Frames code_frames(Object* object, uint64_t address)
    // The symbol has the parameters even of a static function, whose entry has no mangled name.
    Entry function = scopes.count ? scopes.items[0] : (Entry){0};
    const Symbol* symbol = entry_linkage_name(function) ? NULL : object_symbol(object, STT_FUNC, address);
-   const char* name = symbol ? text_demangle(symbol->name) ?: symbol->name : name_of_function(function);
+   const char* name = symbol ? name_of_symbol(symbol->name) : name_of_function(function);
    if (name || place.file)
       list_push(&frames, (Frame){name, place});
    free(scopes.items);

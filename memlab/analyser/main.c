@@ -89,7 +89,7 @@ static void answer_names(Object* object, const char* address)
    list_for_each (frame, &frames) {
       bool has_symbol = symbol && frame == &frames.items[frames.count - 1];
       start_row("frame");
-      put_text(has_symbol ? text_demangle(symbol->name) ?: symbol->name : frame->function);
+      put_text(has_symbol ? name_of_symbol(symbol->name) : frame->function);
       put_place(frame->place);
       put_text(has_symbol ? symbol->name : frame->short_name);
       end_row();
@@ -116,7 +116,7 @@ static void answer_symbol(Object* object, const char* address)
 static void answer_demangled(const char* symbol)
 {
    start_row("name");
-   put_text(text_demangle(symbol) ?: symbol);
+   put_text(name_of_symbol(symbol));
    end_row();
 }
 

@@ -69,6 +69,19 @@ static const char* readable_rust(char* name)
    return name;
 }
 
+const char* name_of_symbol(const char* symbol)
+{
+   enum { HASH_LENGTH = sizeof "17h0123456789abcdefE" - 1 };
+   // LLVM adds a number to the name of a function that it has made visible to other units.
+   const char* suffix = strstr(symbol, ".llvm.");
+   char* plain = text_format("%.*s", (int)(suffix ? (size_t)(suffix - symbol) : strlen(symbol)), symbol);
+   size_t length = strlen(plain);
+   bool is_rust = length > HASH_LENGTH && text_starts_with(plain + length - HASH_LENGTH, "17h") &&
+      strspn(plain + length - HASH_LENGTH + 3, "0123456789abcdef") == 16;
+   char* name = text_demangle(is_rust ? plain : symbol);
+   return !name ? symbol : is_rust ? readable_rust(name) : name;
+}
+
 const char* name_of_function(Entry function)
 {
    const char* mangled = entry_linkage_name(function);

@@ -11,6 +11,9 @@ const char* name_with_scope(Entry entry);
 // A C++ function has its parameters too, if the compiler has recorded its mangled name.
 const char* name_of_function(Entry function);
 
+// Demangled, if it is of C++ or Rust.
+const char* name_of_symbol(const char* symbol);
+
 // For people: "std::map<std::string, int>", without the library's default arguments.
 const char* name_of_type(Entry type);
 

@@ -12,7 +12,8 @@
 static Bool is_default_name(const Subject* subject, const HChar* name)
 {
    const Texts* command = &subject->process->command;
-   const HChar* paths[] = {subject->image ? subject->image->executable : NULL, command->count ? command->items[0] : NULL};
+   const HChar* paths[] = {
+      subject->image ? subject->image->executable : NULL, command->count ? command->items[0] : NULL};
    for (UInt i = 0; i < COUNT_OF(paths); i++) {
       const HChar* slash = paths[i] ? strrchr(paths[i], '/') : NULL;
       if (paths[i] && strncmp(slash ? slash + 1 : paths[i], name, THREAD_NAME_SIZE - 1) == 0)

@@ -135,20 +135,53 @@ static void read_stack(Symbols* symbols, const Site* site, FrameIds* stack)
    }
 }
 
+// Before version 3.21, memcheck passed some calls on to another function. Its entries name that one, either
+// in place of the one that was called or on top of it.
+static const struct {
+   const HChar* called;
+   const HChar* shown;
+   Bool is_on_top;
+} old_names[] = {{"posix_memalign", "memalign", True}, {"valloc", "memalign"}, {"aligned_alloc", "memalign"},
+   {"realloc", "malloc"}, {"reallocarray", "realloc"}, {"reallocarray", "malloc"}};
+
+static Suppression* find_entry(Symbols* symbols, LeakKind kind, const FrameIds* stack)
+{
+   vector_for_each (entry, &entries)
+      if (SET_HAS(entry->leak.kinds, kind) && stack_matches(symbols, entry, stack))
+         return entry;
+   return NULL;
+}
+
+static Suppression* find_entry_by_any_name(Symbols* symbols, const LossRecord* record, const FrameIds* stack)
+{
+   const HChar* called = record->site->callee->name;
+   Suppression* entry = find_entry(symbols, record->kind, stack);
+   for (UInt i = 0; !entry && called && native_options.suppressions.count > 0 && i < COUNT_OF(old_names);
+        i++) {
+      if (!text_equals(called, old_names[i].called))
+         continue;
+      FrameIds renamed = {0};
+      Addr shown = image_symbols_describing_address(old_names[i].shown);
+      vector_push(&renamed, symbols->resolve(symbols, DESCRIBING_EPOCH, shown));
+      for (SizeT depth = !old_names[i].is_on_top; depth < stack->count; depth++)
+         vector_push(&renamed, stack->items[depth]);
+      entry = find_entry(symbols, record->kind, &renamed);
+      vector_free(&renamed);
+   }
+   return entry;
+}
+
 void suppressing_judge(Symbols* symbols, LossRecords* records)
 {
    FrameIds stack = {0};
    for (SizeT i = 0; entries.count > 0 && i < records->sorted.count; i++) {
       LossRecord* record = records->sorted.items[i];
       read_stack(symbols, record->site, &stack);
-      vector_for_each (entry, &entries) {
-         record->is_suppressed =
-            SET_HAS(entry->leak.kinds, record->kind) && stack_matches(symbols, entry, &stack);
-         if (record->is_suppressed) {
-            entry->n_uses++;
-            leak_entry_note_use(&entry->leak, records->search, record);
-            break;
-         }
+      Suppression* entry = find_entry_by_any_name(symbols, record, &stack);
+      record->is_suppressed = entry != NULL;
+      if (entry) {
+         entry->n_uses++;
+         leak_entry_note_use(&entry->leak, records->search, record);
       }
    }
    vector_free(&stack);
