@@ -10,6 +10,7 @@ The random graphs have their verdicts by construction. For a program, the Valgri
 
 import argparse
 import contextlib
+import functools
 import io
 import re
 import resource
@@ -141,6 +142,13 @@ def run_to_end(process, program, port):
         return finish_quietly(process)
 
 
+@functools.cache
+def shared_environment(folder):
+    """Many programs copy their environment, so each recorder also gets the variables that the other adds."""
+    run = finish_quietly(Valgrind(None).start("none", "env", args=["-0"], folder=folder))
+    return dict(entry.split("=", 1) for entry in run.stdout.split("\0") if entry[:11] not in ("", "LD_PRELOAD="))
+
+
 def stacks_of(recorder, program, folder, port=0):
     """`recorder` is an allocator's name for the native one, or else "valgrind"."""
     executable, *args = program.words(port)
@@ -148,11 +156,13 @@ def stacks_of(recorder, program, folder, port=0):
     (folder / "logs").mkdir(exist_ok=True)
     path = folder / "logs" / f"{program.name}.{recorder}"
     options = [f"--{kind}-file={path}.{kind}.%p" for kind in ("memlab-out", "massif-out", "log")]
-    how = dict(args=args, env=program.env, folder=folder)
+    how = dict(args=args, folder=folder)
     if recorder == "valgrind":
-        process = Valgrind(None).start("memlab", executable, *options, **how)
+        env = {"MEMLAB_OPTIONS": " ".join(options), **program.env}
+        process = Valgrind(None).start("memlab", executable, *options, env=env, **how)
     else:
-        process = Native(None).start(executable, *options, preload=preload_for(recorder), **how)
+        env = {**shared_environment(folder), **program.env}
+        process = Native(None).start(executable, *options, preload=preload_for(recorder), env=env, **how)
     run = run_to_end(process, program, port)
     assert run.status == 0, f"{program.name} ended with status {run.status} under {recorder}:\n{run.stderr}"
     return by_stack(load_profile(f"{path}.memlab-out.{run.pid}"))

@@ -87,6 +87,16 @@ def test_what_the_libraries_keep_is_no_error(native, build):
     native.memlab(program, *options, "--default-suppressions=no", status=3)
 
 
+@pytest.mark.parametrize("ending", ["stay", "close"])
+def test_leaks_from_a_loaded_library(native, build, ending):
+    plugin = build("dropin/plugin.c", "-shared", "-fPIC")
+    log = native.memlab(compile_dropin(build, "plugin_host.c"), ALL_KINDS, args=[plugin, ending]).log
+
+    assert log.record(601).stack[1].file == "plugin.c"
+    assert lost(log) == ({601} if ending == "stay" else {601, 602})
+    assert log.leaks["possible"].blocks == 0
+
+
 def test_holders_have_the_same_paths(native, valgrind, build):
     def paths(run):
         nodes = holders_of(run.profile).walk()

@@ -194,20 +194,41 @@ static void scan_around_blocks(Addr start, Addr end, void* context)
 
 // As in memcheck, memory that the program has protected is no root. But the loader protects parts of its own
 // data and the C library's after it has put pointers there.
-static Bool is_root(const Region* region)
+static Bool is_root(const Region* region, const ImageObject* object)
 {
-   const ImageObject* object = image_object_at(image_symbols_objects(), region->start);
    return region->is_writable ||
       (object && region->end > object->data.start && region->start < object->data.end);
+}
+
+// From version 2.35, the loader lists what dlopen has loaded in a chain of blocks that it aligns itself. Each
+// link leads to the previous link, followed by the start of its own block.
+static void scan_in_loader(Addr start, const UWord* words, SizeT count, void* context)
+{
+   enum { MAX_LINKS = 64 };
+   const Scan* scan = context;
+   const View* view = &scan->self->view;
+   for (SizeT i = 0; i < count; i++) {
+      scan->visit(start + i * WORD, &words[i], 1, scan->context);
+      Block block;
+      UWord link = words[i];
+      for (UWord n = 0, own; n < MAX_LINKS && view_find(view, link, &block) &&
+           read_word(view, link + WORD, &own) && own == block.start && read_word(view, link, &link);
+           n++)
+         scan->visit(start + i * WORD, &own, 1, scan->context);
+   }
 }
 
 static void scan_roots(const View* view, SpanVisitor visit, void* context)
 {
    const ImageView* self = (const ImageView*)view;
-   vector_for_each (region, &self->image->regions)
-      if (region->pages && is_root(region))
-         ranges_visit_gaps(
-            &self->not_roots, region->start, region->end, scan_around_blocks, &(Scan){self, visit, context});
+   Scan scan = {self, visit, context};
+   vector_for_each (region, &self->image->regions) {
+      const ImageObject* object = image_object_at(image_symbols_objects(), region->start);
+      Bool is_loader = object && text_starts_with(object->name, "ld-");
+      if (region->pages && is_root(region, object))
+         ranges_visit_gaps(&self->not_roots, region->start, region->end, scan_around_blocks,
+            is_loader ? &(Scan){self, scan_in_loader, &scan} : &scan);
+   }
 }
 
 // On amd64, no vector register survives a call, so in a system call they hold only stale values.
