@@ -320,9 +320,9 @@ static Event judge_stay_by_lines(const Scene* scene)
    return follow_variable(scene, &(Holding){{0}, stay->n_looks - 1, berth}).event;
 }
 
-static Event event_of_drop(const Drop* drop)
+static Event event_of_drop(const Story* story)
 {
-   return (Event){drop->manner, False, names_of_drop(drop), drop->stack};
+   return (Event){story->drop->manner, False, names_of_drop(story->drop), story->stack};
 }
 
 // Whether a frame whose variables are unknown may have kept the pointer.
@@ -368,7 +368,7 @@ static Blame judge_story(const Story* story)
       }
    }
    if (story->drop)
-      *(blame.last.stack ? &blame.earlier : &blame.last) = event_of_drop(story->drop);
+      *(blame.last.stack ? &blame.earlier : &blame.last) = event_of_drop(story);
    else if (!blame.last.stack)
       blame.last = fallback;
    if (is_unsure)

@@ -97,6 +97,8 @@ ALWAYS_INLINE Bool count_down(Note* note, Spot* spot)
    } else if (--note->n_pointers == 0) {
       return True;
    }
+   if (UNLIKELY(note->trail) && !trails_is_since_birth(note))
+      trails_cancel(note);
    if (UNLIKELY(note->trail || spot->n_stacks < FREE_STACKS ||
           notes.time - spot->latest_stack > EVENTS_BETWEEN_STACKS)) {
       spot->n_stacks += spot->n_stacks < FREE_STACKS;
@@ -120,18 +122,15 @@ static NEVER_INLINE void consider_anchor(Note* note, Addr slot)
       trails_cancel(note);
 }
 
-ALWAYS_INLINE void count_up(Addr slot, UWord word, const Spot* spot)
+ALWAYS_INLINE void count_up(const NotedBlock* block, Addr slot, const Spot* spot)
 {
-   NotedBlock block;
-   if (!notes_find(word, &block))
-      return;
    *notes_mark_of(slot) = True;
-   if (slot - block.start < block.size)
+   if (slot - block->start < block->size)
       return;
-   block.note->n_pointers += block.note->n_pointers < MANY_POINTERS;
-   note_news(block.note, NEWS_STORED, spot->number);
-   if (block.note->trail)
-      consider_anchor(block.note, slot);
+   block->note->n_pointers += block->note->n_pointers < MANY_POINTERS;
+   note_news(block->note, NEWS_STORED, spot->number);
+   if (block->note->trail)
+      consider_anchor(block->note, slot);
 }
 
 ALWAYS_INLINE void drop_word(Addr slot, UWord old, Actor* actor)
@@ -154,7 +153,8 @@ static NEVER_INLINE void overwrite_local(Addr slot, UWord old, UWord word, Spot*
 static NEVER_INLINE void store_local(UWord word, Spot* spot)
 {
    NotedBlock block;
-   if (notes_find(word, &block) && block.note->n_pointers == 0 && !block.note->trail) {
+   if (notes_find(word, &block) && block.note->n_pointers == 0 && !block.note->trail &&
+      spots_routine_at(spot->ip)) {
       UnwindRegs regs = frame_of_store(spot);
       trails_begin(&block, stories_stack(regs), NULL, regs, ALL_REGISTERS);
    }
@@ -175,8 +175,12 @@ static NEVER_INLINE void replace(Addr slot, UWord old, UWord word, Spot* spot)
    NotedBlock block;
    if (old == word || slot % sizeof(UWord) != 0)
       return;
-   if (notes_may_point(word))
-      count_up(slot, word, spot);
+   if (notes_may_point(word) && notes_find(word, &block)) {
+      // A cursor that moves within its block is still the same pointer.
+      if (old - block.start < block.size)
+         return;
+      count_up(&block, slot, spot);
+   }
    if (find_other_block(old, slot, &block) && count_down(block.note, spot))
       drop_for_store(&block, slot, spot);
 }
@@ -254,8 +258,9 @@ static void will_copy(GuestState* state, Addr to, Addr from, SizeT length)
    actor.callee = NULL;
    for (Addr slot = first; has_new && !is_local && slot < end; slot += sizeof(UWord)) {
       UWord word = *(const UWord*)(slot + (from - to));
-      if (notes_may_point(word) && (!has_old || word != *(const UWord*)slot))
-         count_up(slot, word, spot_of(&actor));
+      NotedBlock block;
+      if (notes_may_point(word) && (!has_old || word != *(const UWord*)slot) && notes_find(word, &block))
+         count_up(&block, slot, spot_of(&actor));
    }
    for (Addr slot = first; has_old && slot < end; slot += sizeof(UWord)) {
       UWord old = *(const UWord*)slot;
@@ -380,7 +385,7 @@ static void end_variables(Addr start, Addr end, void* tid)
       Site* stack = spot ? stories_stack_with(spot->ip, NULL, 0, spot->epoch) : NULL;
       block.note->n_pointers = 0;
       note_news(block.note, NEWS_STORY,
-         stories_keep_bare(stack, drops_find_for_thread(*(const ThreadId*)tid, stack, slot), False));
+         stories_keep_bare(stack, drops_find_for_thread(*(const ThreadId*)tid, slot), False));
    }
 }
 

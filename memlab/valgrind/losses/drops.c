@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Keeps one drop for each stack and place. The frames are searched for routes only when a drop is new.
+// Keeps one drop for each instruction and place. The frames are searched for routes only when a drop is new.
 
 #include "losses/drops.h"
 
 #include "holders/data_symbols.h"
 #include "holders/local_storage.h"
 #include "losses/notes.h"
-#include "platform/system.h"
+#include "heap/hidden.h"
+#include "losses/spots.h"
 #include "platform/tls.h"
 #include "symbols/binaries.h"
 
 enum {
-   MAX_OFFSETS = 64, // for one stack and one kind of container. More are taken for an array
+   MAX_OFFSETS = 64, // for one instruction and one kind of container. More are taken for an array
    N_FRAMES = 4,
    MAX_CANDIDATES = 32,
    MAX_ROUTES = 16,
@@ -23,7 +24,7 @@ enum {
 static PairMap by_stack_and_place;
 static PairMap n_offsets;
 
-const Binary* drops_binary_at(Addr address)
+static const Binary* binary_at(Addr address)
 {
    return binary_of(data_symbols_object_at(address));
 }
@@ -41,12 +42,11 @@ static void add_routes_through(Drop* drop, Route route, UWord word, Addr slot)
    if (word - container <= drop->offset) {
       route.offset = slot - word;
       add_route(drop, route);
-   } else if (frames_are_around(word) || notes_find(word, &parent)) {
-      Addr end = frames_are_around(word) ? frames_stack.end : parent.start + parent.size;
+   } else if (notes_find(word, &parent) && *notes_mark_of(word)) {
       route.is_indirect = True;
       route.offset = drop->offset;
-      end = MIN_OF(end, word + MAX_PARENT_BYTES);
-      if (word % sizeof(UWord) != 0 || !system_page_is_readable(word) || !system_page_is_readable(end - 1))
+      Addr end = MIN_OF(parent.start + parent.size, word + MAX_PARENT_BYTES);
+      if (word % sizeof(UWord) != 0 || range_map_overlaps(&tampered_memory, word, end))
          return;
       for (; word + route.first_offset + sizeof(UWord) <= end; route.first_offset += sizeof(UWord)) {
          if (*(const UWord*)(word + route.first_offset) == container) {
@@ -67,7 +67,7 @@ static void find_routes(Drop* drop, const Cause* cause, Addr slot)
       Addr low = frame.sp - (depth == 0 && cause->registers == ALL_REGISTERS ? VG_STACK_REDZONE_SZB : 0);
       FrameWords words = {registers, low, frame.top};
       Berth berths[MAX_CANDIDATES];
-      UInt count = frames_find(&words, notes.lowest, notes.extent, berths, 0, MAX_CANDIDATES);
+      UInt count = frames_find(&words, notes.lowest, notes.extent, berths, MAX_CANDIDATES);
       // On x86 the arguments lie above the frame.
       for (UInt i = 0; i < 4 && sizeof(Addr) == 4 && !CPU_HAS_LINK_REGISTER && count < MAX_CANDIDATES; i++)
          berths[count++] = (Berth)(i * sizeof(UWord));
@@ -81,35 +81,35 @@ static void locate_outside_heap(Drop* drop, ThreadId tid, Addr slot)
    local_storage_prepare();
    Range variables = local_storage_of_executable(cpu_thread_pointer(tid));
    drop->is_thread_local = slot >= variables.start && slot < variables.end;
-   drop->binary = drop->is_thread_local ? binary_of(data_symbols_executable()) : drops_binary_at(slot);
+   drop->binary = drop->is_thread_local ? binary_of(data_symbols_executable()) : binary_at(slot);
    drop->offset = slot - (drop->is_thread_local ? variables.start : drop->binary ? drop->binary->bias : slot);
    if (drop->manner == MANNER_UNMAPPED && drop->binary)
       drop->manner = MANNER_UNLOADED;
 }
 
 // Sets `is_new` if the caller must fill in the rest.
-static Drop* find(Manner manner, Site* stack, Addr slot, Bool* is_new)
+static Drop* find(Manner manner, const Site* stack, Addr slot, Bool* is_new)
 {
+   // The innermost frames stand for the whole stack, of which a recursion has any number.
+   UWord place = (stack->ips[0] * 31 + (stack->n_ips > 1 ? stack->ips[1] : 0) + stack->tenants) * 8 + manner;
    Slot block;
    const Site* container =
       allocator_block_around(slot, &block) ? ledger.sites.items[block.record->site] : NULL;
    UWord offset = container ? slot - block.start : slot;
-   // The stack of a realloc or a munmap can have one manner only, so the key needs none.
    ULong kind = (ULong)(container ? container->id + 1 : 0) << 32;
    ULong key = container ? kind | (UInt)offset : (ULong)offset | 1ULL << 63;
-   Drop* drop = (Drop*)pair_map_get(&by_stack_and_place, (UWord)stack, key);
+   Drop* drop = (Drop*)pair_map_get(&by_stack_and_place, place, key);
    *is_new = False;
    if (LIKELY(drop))
       return drop;
-   UWord* count = pair_map_slot(&n_offsets, (UWord)stack, kind);
+   UWord* count = pair_map_slot(&n_offsets, place, kind);
    Bool is_one_of_many = *count >= MAX_OFFSETS;
    *count += !is_one_of_many;
-   Drop** known =
-      (Drop**)pair_map_slot(&by_stack_and_place, (UWord)stack, is_one_of_many ? kind | ANY_OFFSET : key);
+   Drop** known = (Drop**)pair_map_slot(&by_stack_and_place, place, is_one_of_many ? kind | ANY_OFFSET : key);
    *is_new = !*known;
    if (*is_new) {
       *known = host_alloc_forever(sizeof(Drop));
-      **known = (Drop){manner, stack, container, .is_one_of_many = is_one_of_many, .offset = offset};
+      **known = (Drop){manner, container, .is_one_of_many = is_one_of_many, .offset = offset};
    }
    return *known;
 }
@@ -118,18 +118,18 @@ const Drop* drops_find(const Cause* cause, Addr slot)
 {
    Bool is_new;
    Drop* drop = find(cause->manner, cause->stack, slot, &is_new);
-   if (is_new && drop->container)
+   if (is_new && drop->container && spots_stack_has_lines(cause->stack))
       find_routes(drop, cause, slot);
-   else if (is_new)
+   else if (is_new && !drop->container)
       locate_outside_heap(drop, VG_(get_running_tid)(), slot);
    return drop;
 }
 
-const Drop* drops_find_for_thread(ThreadId tid, Site* stack, Addr slot)
+const Drop* drops_find_for_thread(ThreadId tid, Addr slot)
 {
-   Drop found = {MANNER_THREAD_ENDED, stack};
+   Drop found = {MANNER_THREAD_ENDED};
    locate_outside_heap(&found, tid, slot);
-   Drop** known = (Drop**)pair_map_slot(&by_stack_and_place, (UWord)stack, found.offset | 3ULL << 62);
+   Drop** known = (Drop**)pair_map_slot(&by_stack_and_place, 0, found.offset | 3ULL << 62);
    if (!*known) {
       *known = host_alloc_forever(sizeof(Drop));
       **known = found;

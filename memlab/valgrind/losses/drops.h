@@ -15,8 +15,5 @@ typedef struct {
 // `slot` still has the pointer.
 const Drop* drops_find(const Cause* cause, Addr slot);
 
-// For a variable of a thread that has ended. `stack` is where it got the pointer.
-const Drop* drops_find_for_thread(ThreadId tid, Site* stack, Addr slot);
-
-// The loaded object that has a variable at the address, or NULL.
-const Binary* drops_binary_at(Addr address);
+// For a variable of a thread that has ended.
+const Drop* drops_find_for_thread(ThreadId tid, Addr slot);

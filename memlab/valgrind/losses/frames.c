@@ -23,54 +23,39 @@ Bool frames_step(UnwindRegs* regs, OpenFrame* frame)
    return True;
 }
 
-UWord frames_word(Addr top, Berth berth)
+ALWAYS_INLINE UInt add(Berth* berths, UInt count, UInt room, Berth berth)
 {
-   return berth_is_register(berth) ? cpu_register_value(cpu_running_state, berth / 2)
-                                   : *(const UWord*)(top + berth);
+   if (count < room)
+      berths[count++] = berth;
+   return count;
 }
 
-typedef struct {
-   Addr start;
-   SizeT extent;
-   Berth* berths;
-   UInt count, room;
-} Finds;
-
-static void add(Finds* finds, Berth berth)
+UInt frames_find(const FrameWords* words, Addr start, SizeT extent, Berth* berths, UInt room)
 {
-   for (UInt i = 0; i < finds->count; i++)
-      if (finds->berths[i] == berth)
-         return;
-   if (finds->count < finds->room)
-      finds->berths[finds->count++] = berth;
-}
-
-ALWAYS_INLINE void find_in_register(Finds* finds, UInt number)
-{
-   if (cpu_register_value(cpu_running_state, number) - finds->start < finds->extent)
-      add(finds, berth_of_register(number));
-}
-
-ALWAYS_INLINE void find_in_slots(Finds* finds, Addr low, Addr high, Addr top)
-{
-   const Addr start = finds->start;
-   const SizeT extent = finds->extent;
-   for (const UWord* slot = (const UWord*)WORD_BELOW(high); (Addr)--slot >= low;)
-      if (UNLIKELY(*slot - start < extent) && !stale_slots_is_stale(slot))
-         add(finds, (Berth)((Addr)slot - top));
-}
-
-UInt frames_find(const FrameWords* words, Addr start, SizeT extent, Berth* berths, UInt count, UInt room)
-{
-   Finds finds = {start, extent, berths, count, room};
+   const GuestState* state = cpu_running_state;
+   UInt count = 0;
+   UInt kept = 0;
+   if (words->registers != NO_REGISTERS) {
 #pragma GCC unroll 16
-   for (UInt i = 0; i < COUNT_OF(cpu_kept_registers); i++)
-      if (words->registers != NO_REGISTERS)
-         find_in_register(&finds, cpu_kept_registers[i].number);
-   Addr middle = MAX_OF(words->low, words->top - END_BYTES);
-   find_in_slots(&finds, middle, words->top, words->top);
-   find_in_slots(&finds, words->low, MIN_OF(middle, words->low + END_BYTES), words->top);
-   for (UInt number = 0; words->registers == ALL_REGISTERS && number < CPU_N_REGISTERS; number++)
-      find_in_register(&finds, number);
-   return finds.count;
+      for (UInt i = 0; i < COUNT_OF(cpu_kept_registers); i++)
+         kept |= (UInt)(cpu_register_value(state, cpu_kept_registers[i].number) - start < extent)
+            << cpu_kept_registers[i].number;
+      for (UInt rest = kept; rest; rest &= rest - 1)
+         count = add(berths, count, room, berth_of_register(__builtin_ctz(rest)));
+   }
+   Addr top = WORD_BELOW(words->top);
+   Addr low = MAX_OF(words->low, top - END_BYTES);
+   for (Addr high = top; high > words->low; high = MIN_OF(low, words->low + END_BYTES), low = words->low)
+      for (const UWord* slot = (const UWord*)high; (Addr)--slot >= low;)
+         if (UNLIKELY(*slot - start < extent) && !stale_slots_is_stale(slot))
+            count = add(berths, count, room, (Berth)((Addr)slot - words->top));
+   if (words->registers == ALL_REGISTERS) {
+      UInt all = 0;
+#pragma GCC unroll 32
+      for (UInt number = 0; number < CPU_N_REGISTERS; number++)
+         all |= (UInt)(cpu_register_value(state, number) - start < extent) << number;
+      for (UInt rest = all & ~kept; rest; rest &= rest - 1)
+         count = add(berths, count, room, berth_of_register(__builtin_ctz(rest)));
+   }
+   return count;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "losses/stories.h"
+#include "platform/registers.h"
 
 #include "pub_tool_machine.h"
 
@@ -32,7 +33,11 @@ typedef struct {
    Addr low, top;
 } FrameWords;
 
-// Adds the berths of the words that lie within `extent` bytes from `start`. Gives how many there now are.
-UInt frames_find(const FrameWords* words, Addr start, SizeT extent, Berth* berths, UInt count, UInt room);
+// Lists the berths of the words that lie within `extent` bytes from `start`. Gives how many.
+UInt frames_find(const FrameWords* words, Addr start, SizeT extent, Berth* berths, UInt room);
 
-UWord frames_word(Addr top, Berth berth);
+ALWAYS_INLINE UWord frames_word(Addr top, Berth berth)
+{
+   return berth_is_register(berth) ? cpu_register_value(cpu_running_state, berth / 2)
+                                   : *(const UWord*)(top + berth);
+}

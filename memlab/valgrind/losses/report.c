@@ -47,9 +47,7 @@ static Line sentence_of(const Event* event, Bool is_earlier)
                                         : "The last pointer";
    const HChar* comma = is_earlier || event->manner == MANNER_UNKNOWN || !event->holder ? "" : ",";
    const HChar* preposition = !event->holder ? "" : VG_STREQN(7, event->holder, "offset ") ? " at " : " in ";
-   if (!event->stack && event->manner == MANNER_UNKNOWN)
-      line = (Line){"No pointer was ever seen"};
-   else if (event->manner != MANNER_NEVER_STORED)
+   if (event->manner != MANNER_NEVER_STORED)
       text_format(line.text, sizeof line.text, "%s%s%s%s%s %s%s", subject, comma, preposition,
          event->holder ? event->holder : "", comma, manners[event->manner].ending,
          event->is_after ? " after the line" : "");

@@ -12,6 +12,7 @@ static VECTOR(Spot*) spots;
 static WordMap spots_by_ip[N_SPOT_KINDS];
 static WordMap routines_by_ip;
 static Routine no_routine;
+static VECTOR(UChar) lines_by_site; // 0 until it is known, and then 1 more than the answer
 
 static void forget_code(Addr start, Addr end)
 {
@@ -102,4 +103,21 @@ const Spot* spots_tail_call(Addr top, Addr caller_ip, Addr ip)
    // An earlier call through a pointer may have left it.
    const Spot* spot = spots.items[call->spot];
    return spot->target == (ip ? spots_routine_at(ip) : NULL) ? spot : NULL;
+}
+
+static NEVER_INLINE Bool find_lines(const Site* stack)
+{
+   Bool has_lines = False;
+   for (UInt i = 0; i < stack->n_ips && !has_lines; i++)
+      has_lines = spots_routine_at(stack->ips[i]) != NULL;
+   while (lines_by_site.count <= stack->id)
+      vector_push(&lines_by_site, 0);
+   lines_by_site.items[stack->id] = has_lines + 1;
+   return has_lines;
+}
+
+Bool spots_stack_has_lines(const Site* stack)
+{
+   UChar known = stack->id < lines_by_site.count ? lines_by_site.items[stack->id] : 0;
+   return LIKELY(known) ? known - 1 : find_lines(stack);
 }

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/support/vector.h"
+#include "core/accounts/sites.h"
 #include "platform/cpu.h"
 
 typedef enum {
@@ -58,6 +58,9 @@ const Spot* spot_numbered(UInt number);
 
 // NULL without a symbol or lines, and in the C and C++ libraries.
 Routine* spots_routine_at(Addr ip);
+
+// Whether any of its frames has lines. Otherwise no variable on it can be told from a temporary.
+Bool spots_stack_has_lines(const Site* stack);
 
 // The instruction's line, or 0 if it seems to be inlined from another function.
 UInt spots_own_line(const Routine* routine, Addr ip);

@@ -56,7 +56,6 @@ typedef struct {
 // The end of a pointer outside the stack.
 typedef struct {
    Manner manner;
-   Site* stack;
    const Site* container; // of the block that held it, or NULL
    const Binary* binary;  // that has the variable that held it, or NULL
    Bool is_thread_local;
@@ -95,7 +94,7 @@ typedef struct {
    Bool was_sighted; // in a register or a slot
    Bool has_gap;     // the latest calls had no looks
    UShort n_looks;
-   Look looks[MAX_LOOKS]; // the first, and then the latest ones that differ
+   Look looks[MAX_LOOKS + 1]; // the first, the latest ones that differ, and room for a new one
 } Stay;
 
 ALWAYS_INLINE Addr stay_entered_at(const Stay* stay)

@@ -35,9 +35,10 @@ struct Trail {
    SizeT extent;
    Note* note;
    Trails* list;
-   Addr sp, top; // of its frame
-   Stay* stay;   // in that frame; NULL inside the allocator
-   UInt time;    // of the latest sight
+   Addr sp, top;           // of its frame
+   Stay* stay;             // in that frame; NULL inside the allocator
+   const Routine* routine; // of that frame, if it has lines
+   UInt time;              // of the latest sight
    UShort number;
    UShort n_calls; // that have returned since the pointer last changed places
    UChar n_empty_frames;
@@ -54,6 +55,11 @@ static Trails spare;
 static Trails* by_thread;
 static Trails* running;
 
+// The latest return that led to no more than looks. A loop's next one from the same call needs none.
+static struct {
+   Addr target, sp;
+} quiet;
+
 void trails_start(void)
 {
    running = by_thread = host_alloc(VG_N_THREADS * sizeof(Trails));
@@ -62,6 +68,7 @@ void trails_start(void)
 
 ALWAYS_INLINE void set_alert(void)
 {
+   quiet.target = 0;
    if (running->count == 0) {
       trails_alert = trails_floor = NEVER;
       return;
@@ -99,6 +106,11 @@ static void tell(Trail* trail)
    trail->note->news = stories_keep(&trail->story) << NEWS_SHIFT | NEWS_STORY;
    trail->note->time = trail->time;
    trail->story.n_stays = n_stays;
+}
+
+Bool trails_is_since_birth(const Note* note)
+{
+   return !by_number.items[note->trail]->story.drop;
 }
 
 void trails_tell(Note* note)
@@ -185,14 +197,28 @@ ALWAYS_INLINE Trail* new_trail(const NotedBlock* block, Site* stack, const Drop*
    return trail;
 }
 
+static NEVER_INLINE void forget_first_stay(Story* story)
+{
+   for (UInt i = 1; i < MAX_STAYS; i++) {
+      *(StayStart*)&story->stays[i - 1] = *(const StayStart*)&story->stays[i];
+      for (UInt look = 0; look < story->stays[i].n_looks; look++)
+         story->stays[i - 1].looks[look] = story->stays[i].looks[look];
+   }
+   story->n_stays--;
+}
+
 ALWAYS_INLINE void enter(Trail* trail, const OpenFrame* frame)
 {
    Story* story = &trail->story;
    if (UNLIKELY(story->n_stays == MAX_STAYS))
-      VG_(memmove)(story->stays, story->stays + 1, --story->n_stays * sizeof(Stay));
+      forget_first_stay(story);
    trail->stay = &story->stays[story->n_stays];
-   *(StayStart*)trail->stay = (StayStart){{0}};
+   // gcc would clear it with a string instruction, which is slow to start.
+#pragma GCC unroll 16
+   for (UInt i = 0; i < offsetof(Stay, looks) / sizeof(UWord); i++)
+      ((volatile UWord*)trail->stay)[i] = 0;
    trail->stay->returns_to = frame->returns_to;
+   trail->routine = spots_routine_at(frame->moment.ip);
    trail->top = frame->top;
    trail->n_calls = 0;
    trail->is_leaping = False;
@@ -206,66 +232,85 @@ ALWAYS_INLINE Bool are_same_berths(const Look* a, const Look* b)
    return difference == 0;
 }
 
-// A look that a loop repeats moves to the end. Gives False if there is no room.
-static Bool add_look(Stay* stay, const Look* look)
+// Takes in the look that lies behind the last. If a loop has made it before, the earlier one goes. Gives
+// False if there was no room.
+ALWAYS_INLINE Bool settle_look(Stay* stay)
 {
+   const Look* look = &stay->looks[stay->n_looks];
    UInt index = stay->n_looks;
    while (--index > 0 &&
       !(stay->looks[index].moment.ip == look->moment.ip && are_same_berths(&stay->looks[index], look)))
       continue;
-   if (index == 0 && stay->n_looks == MAX_LOOKS) {
-      // What follows the last sight tells how the pointer went, so those looks are never pushed out.
-      if (!stay->looks[2].berths[0] && !look->berths[0])
-         return False;
-      index = 1;
+   if (LIKELY(index == 0 && stay->n_looks < MAX_LOOKS)) {
+      stay->n_looks++;
+      return True;
    }
-   for (stay->n_looks -= index > 0; index > 0 && index < stay->n_looks; index++)
+   // What follows the last sight tells how the pointer went, so those looks are never pushed out.
+   if (index == 0 && !stay->looks[2].berths[0] && !look->berths[0])
+      return False;
+   for (index = MAX_OF(index, 1); index < stay->n_looks; index++)
       stay->looks[index] = stay->looks[index + 1];
-   stay->looks[stay->n_looks++] = *look;
    return True;
 }
 
-// With NO_REGISTERS, nothing is read.
-ALWAYS_INLINE Look look_at(Trail* trail, const OpenFrame* frame, Registers registers, Addr low)
+ALWAYS_INLINE void look_for(Trail* trail, Look* look, Registers registers, Addr low)
 {
-   Look look = {frame->moment};
-   FrameWords words = {registers, low, frame->top};
-   trail->sp = frame->sp;
-   if (registers != NO_REGISTERS &&
-      frames_find(&words, trail->start, trail->extent, look.berths, 0, N_BERTHS) > 0) {
+   FrameWords words = {registers, low, trail->top};
+   if (frames_find(&words, trail->start, trail->extent, look->berths, N_BERTHS) > 0) {
       trail->stay->was_sighted = True;
       trail->time = ++notes.time;
    }
-   return look;
 }
 
+// With NO_REGISTERS, nothing is read.
 ALWAYS_INLINE void look_first(Trail* trail, const OpenFrame* frame, Registers registers, Addr low)
 {
    enter(trail, frame);
-   trail->stay->looks[0] = look_at(trail, frame, registers, low);
+   trail->sp = frame->sp;
+   trail->stay->looks[0] = (Look){frame->moment};
    trail->stay->n_looks = 1;
+   if (registers != NO_REGISTERS)
+      look_for(trail, trail->stay->looks, registers, low);
 }
 
-static void look_again(Trail* trail, const OpenFrame* frame)
+// The frame is searched again only when a berth has let go of the pointer.
+ALWAYS_INLINE Bool is_as_before(const Trail* trail, const Look* before)
+{
+   for (UInt i = 0; i < N_BERTHS && before->berths[i]; i++)
+      if (frames_word(trail->top, before->berths[i]) - trail->start >= trail->extent)
+         return False;
+   return trail->n_calls > 0;
+}
+
+ALWAYS_INLINE void look_again(Trail* trail, const OpenFrame* frame)
 {
    Stay* stay = trail->stay;
-   Look look = look_at(trail, frame, KEPT_REGISTERS, frame->sp);
-   trail->n_calls =
-      are_same_berths(&look, &stay->looks[stay->n_looks - 1]) ? trail->n_calls + trail->is_awake : 0;
-   UInt limit = !look.berths[0]           ? MAX_CALLS_WITHOUT_SIGHT
-      : berth_is_register(look.berths[0]) ? MAX_CALLS
-                                          : MAX_CALLS_IN_SLOT;
-   trail->is_awake = add_look(stay, &look) && trail->n_calls < limit;
-   stay->has_gap = !trail->is_awake || (stay->has_gap && !look.berths[0]);
+   Look* look = &stay->looks[stay->n_looks];
+   trail->sp = frame->sp;
+   if (is_as_before(trail, look - 1)) {
+      *look = look[-1];
+   } else {
+      *look = (Look){{0}};
+      look_for(trail, look, KEPT_REGISTERS, frame->sp);
+      trail->n_calls = 0;
+   }
+   look->moment.ip = frame->moment.ip;
+   look->moment.sp = frame->moment.sp;
+   look->moment.fp = frame->moment.fp;
+   trail->n_calls += trail->n_calls < MAX_CALLS;
+   UInt limit = !look->berths[0]           ? MAX_CALLS_WITHOUT_SIGHT
+      : berth_is_register(look->berths[0]) ? MAX_CALLS
+                                           : MAX_CALLS_IN_SLOT;
+   trail->is_awake = settle_look(stay) && trail->n_calls < limit;
+   stay->has_gap = !trail->is_awake;
 }
 
 void trails_begin_at_birth(const NotedBlock* block, Site* site, Addr caller_sp)
 {
-   if (LIKELY(frames_are_around(caller_sp)))
+   if (frames_are_around(caller_sp) && spots_stack_has_lines(site)) {
       new_trail(block, site, NULL, caller_sp, caller_sp);
-   else
-      tell_unfollowed(block->note, site, NULL);
-   set_alert();
+      set_alert();
+   }
 }
 
 void trails_begin(
@@ -274,7 +319,7 @@ void trails_begin(
    if (block->note->trail)
       trails_cancel(block->note);
    OpenFrame frame;
-   if (!frames_step(&regs, &frame)) {
+   if (!spots_stack_has_lines(stack) || !frames_step(&regs, &frame)) {
       tell_unfollowed(block->note, stack, drop);
       return;
    }
@@ -283,7 +328,7 @@ void trails_begin(
       // Only a function that calls no other keeps variables below its stack pointer.
       look_first(
          trail, &frame, registers, frame.sp - (registers == ALL_REGISTERS ? VG_STACK_REDZONE_SZB : 0));
-      trail->is_awake = trail->stay->was_sighted;
+      trail->is_awake = trail->stay->was_sighted && trail->routine;
    }
    set_alert();
 }
@@ -307,7 +352,7 @@ void trails_note_overwrite(const Note* note, Addr slot, UnwindRegs regs)
    stay->was_sighted = True;
    trail->time = ++notes.time;
    trail->n_calls = 0;
-   trail->is_awake = True;
+   trail->is_awake = trail->routine != NULL;
    set_alert();
 }
 
@@ -320,25 +365,25 @@ ALWAYS_INLINE void look_back(Trail* trail)
    FrameWords words = {NO_REGISTERS,
       trail->sp - (may_be_leaf && trail->stay->was_sighted ? VG_STACK_REDZONE_SZB : 0), trail->top};
    trail->stay->was_sighted |=
-      frames_find(&words, trail->start, trail->extent, trail->stay->at_end, 0, N_BERTHS) > 0;
+      frames_find(&words, trail->start, trail->extent, trail->stay->at_end, N_BERTHS) > 0;
 }
 
 // Gives whether the frame ended with a plain return.
-static Bool leave(Trail* trail, Addr target, Addr sp, Addr from)
+ALWAYS_INLINE Bool leave(Trail* trail, Addr target, Addr sp, Addr from)
 {
    Stay* stay = trail->stay;
    if (!stay)
       return True;
    Bool has_returned = sp - trail->top <= PUSHED_BYTES && cpu_call_address(target) == stay->returns_to;
-   look_back(trail);
    if (!has_evidence(stay)) {
       trail->n_empty_frames++;
       return has_returned;
    }
+   if (trail->routine)
+      look_back(trail);
    stay->end = has_returned ? END_RETURN : stay->leap_kind ? stay->leap_kind : END_JUMP;
    if (has_returned) {
-      const Routine* routine = spots_routine_at(stay_entered_at(stay));
-      stay->departure = routine ? routine->departure : 0;
+      stay->departure = trail->routine ? trail->routine->departure : 0;
       stay->returned_at = from;
    }
    if (is_held(trail) || stay->at_end[0] || stay->n_looks == 1)
@@ -366,24 +411,30 @@ ALWAYS_INLINE Bool move_out(Trail* trail, const OpenFrame* frame, Addr target, A
    if (!frame)
       return False;
    const Spot* tail_call = given ? spots_tail_call(trail->top, frame->moment.ip, giver) : NULL;
-   // Nothing can have a copy of a block that the allocator has just made.
-   look_first(trail, frame, !giver && given ? NO_REGISTERS : KEPT_REGISTERS, frame->sp);
+   // The frame cannot have a copy of a new block yet, unless it was handed up in another way.
+   look_first(trail, frame, given && !giver ? NO_REGISTERS : KEPT_REGISTERS, frame->sp);
    trail->stay->given = given;
    trail->stay->giver = given ? giver : 0;
    trail->stay->tail_call = tail_call ? tail_call->number : 0;
-   trail->is_awake = has_evidence(trail->stay);
+   trail->is_awake = has_evidence(trail->stay) && trail->routine;
    return has_evidence(trail->stay) ||
       trail->n_empty_frames < (trail->note->n_pointers ? 1 : MAX_EMPTY_FRAMES);
 }
 
-void trails_arrive(Addr target, Addr sp, Addr from)
+static NEVER_INLINE void arrive(Addr target, Addr sp, Addr from)
 {
-   if (!frames_are_around(sp))
-      return;
    UnwindRegs regs = cpu_frame_after_return(cpu_running_state, target);
    regs.sp = sp;
    OpenFrame frame;
-   Bool is_known = frames_step(&regs, &frame);
+   const Trail* last = running->items[running->count - 1];
+   Bool is_known = True;
+   Bool is_in_same_frame = last->sp == sp && last->top > sp;
+   if (is_in_same_frame) {
+      frame = (OpenFrame){last->stay->looks[last->stay->n_looks - 1].moment, sp, last->top};
+      frame.moment.ip = regs.ip;
+   } else {
+      is_known = frames_step(&regs, &frame);
+   }
    UInt rank = 0;
    for (SizeT index = running->count; index-- > 0; rank++) {
       Trail* trail = running->items[index];
@@ -394,7 +445,7 @@ void trails_arrive(Addr target, Addr sp, Addr from)
          break;
       else if (trail->is_leaping) // it lands after no call
          trail->is_leaping = False;
-      else if (has_evidence(trail->stay))
+      else if (trail->is_awake)
          look_again(trail, &frame);
       if (goes_on && rank >= N_LOOKED_AT) {
          goes_on = is_held(trail);
@@ -405,6 +456,14 @@ void trails_arrive(Addr target, Addr sp, Addr from)
          finish_at(running, index);
    }
    set_alert();
+   quiet.target = is_in_same_frame ? target : 0;
+   quiet.sp = sp;
+}
+
+void trails_arrive(Addr target, Addr sp, Addr from)
+{
+   if ((target != quiet.target || sp != quiet.sp) && frames_are_around(sp))
+      arrive(target, sp, from);
 }
 
 void trails_note_leap(FrameEnd end, UnwindRegs regs)
@@ -420,7 +479,9 @@ void trails_note_leap(FrameEnd end, UnwindRegs regs)
          if (trail->top == frame.top && trail->stay && trail->stay->leap_kind != END_THREAD) {
             trail->is_leaping = trail->is_awake;
             trail->stay->leap_kind = end;
-            add_look(trail->stay, &(Look){frame.moment});
+            trail->stay->looks[trail->stay->n_looks] = (Look){frame.moment};
+            settle_look(trail->stay);
+            trail->n_calls = 0;
             trail->stay->leap = stories_stack(own);
          }
       }

@@ -27,6 +27,9 @@ void trails_begin_at_birth(const NotedBlock* block, Site* site, Addr caller_sp);
 void trails_begin(
    const NotedBlock* block, Site* stack, const Drop* drop, UnwindRegs regs, Registers registers);
 
+// Whether the block has been followed ever since it was allocated.
+Bool trails_is_since_birth(const Note* note);
+
 // Ends the block's trail, and keeps nothing of it.
 void trails_cancel(Note* note);
 

@@ -170,6 +170,9 @@ static Ways merged(Ways parts)
 
 static void count_block(PairMap* places, const Block* block, Blame blame)
 {
+   // Nothing has been seen of it since the allocator gave it out.
+   if (!blame.last.stack && blame.last.manner == MANNER_UNKNOWN)
+      blame.last.stack = block->site;
    ULong hash =
       hash_step(hash_step((UWord)blame.last.stack, (UWord)blame.last.holder), (UWord)blame.earlier.stack);
    hash =
