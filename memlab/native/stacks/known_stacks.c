@@ -18,6 +18,7 @@ enum {
    FIRST_BYTES = 64 << 10,
    MOST_BYTES = sizeof(Addr) == 8 ? 16 << 20 : 1 << 20, // when a table is full, all its stacks are forgotten
    GROWTH = 4,
+   GROUP_WORDS = 4,
    BYTES_FOR_A_SLOT = 32,
 };
 
@@ -25,11 +26,17 @@ typedef struct {
    ULong place, value;
 } Key;
 
+// Words are checked a group at a time, with one jump. The last group repeats its last word if it is short.
+typedef struct {
+   UShort distances[GROUP_WORDS];
+   Addr values[GROUP_WORDS];
+} Group;
+
 typedef struct {
    Key key;
    void* site;
-   UInt n_words, n_words_before;
-   StackWord words[];
+   UInt n_groups, n_words_before;
+   Group groups[];
 } Branch;
 
 typedef struct KnownStackTable {
@@ -68,6 +75,19 @@ ALWAYS_INLINE UInt* find_slot(Table* table, Key key, const Branch** branch)
    }
 }
 
+ALWAYS_INLINE Addr difference_at(const Addr* sp, const Group* group, UInt i)
+{
+   return sp[group->distances[i]] ^ group->values[i];
+}
+
+static Bool is_readable(OwnMemory* memory, const Addr* sp, const Group* group)
+{
+   for (UInt i = 0; i < GROUP_WORDS; i++)
+      if (!own_memory_has_page(memory, (Addr)&sp[group->distances[i]]))
+         return False;
+   return True;
+}
+
 // `foreign` is NULL on the thread's own stack. Another stack may have been replaced by a smaller one.
 ALWAYS_INLINE void* search(Table* table, const StackStart* start, UWord tag, OwnMemory* foreign, Fork* fork)
 {
@@ -79,21 +99,24 @@ ALWAYS_INLINE void* search(Table* table, const StackStart* start, UWord tag, Own
       fork->slot = find_slot(table, fork->key, &branch);
       if (UNLIKELY(!*fork->slot))
          return NULL;
-      const StackWord* word = branch->words;
-      for (const StackWord* end = word + branch->n_words;; word++) {
-         if (word == end)
+      const Group* group = branch->groups;
+      for (const Group* end = group + branch->n_groups;; group++) {
+         if (group == end)
             return branch->site;
-         Addr distance = stack_word_distance(*word);
-         if (foreign && !own_memory_has_page(foreign, (Addr)&sp[distance])) {
+         if (foreign && !is_readable(foreign, sp, group)) {
             fork->slot = NULL;
             return NULL;
          }
-         fork->key.value = stack_word(distance, sp[distance]);
-         if (UNLIKELY(fork->key.value != *word))
+         if (UNLIKELY(difference_at(sp, group, 0) | difference_at(sp, group, 1) | difference_at(sp, group, 2) |
+                difference_at(sp, group, 3)))
             break;
       }
-      fork->key.place = (Addr)word;
-      fork->n_words = branch->n_words_before + (word - branch->words) + 1;
+      __asm__("" ::: "memory"); // or the compiler keeps all the words in registers for what follows
+      UInt i = 0;
+      while (i < GROUP_WORDS - 1 && !difference_at(sp, group, i))
+         i++;
+      fork->key = (Key){(Addr)&group->values[i], sp[group->distances[i]]};
+      fork->n_words = branch->n_words_before + (group - branch->groups) * GROUP_WORDS + i + 1;
    }
 }
 
@@ -106,13 +129,19 @@ static NEVER_INLINE void* search_anywhere(KnownStacks* known, const StackStart* 
    return search(known->table, start, tag, &memory, fork);
 }
 
+static NEVER_INLINE void* recall_anywhere(KnownStacks* known, const StackStart* start, UWord tag)
+{
+   Fork fork;
+   return search_anywhere(known, start, tag, &fork);
+}
+
 void* known_stacks_recall(KnownStacks* known, const StackStart* start, UWord tag)
 {
    Table* table = known->table;
    if (UNLIKELY(!table || table->epoch != __atomic_load_n(&objects_epoch, __ATOMIC_RELAXED)))
       return NULL;
    if (UNLIKELY(!bounds_have(known->bounds, start->sp)))
-      return search_anywhere(known, start, tag, &(Fork){0});
+      return recall_anywhere(known, start, tag);
    Fork fork;
    return search(table, start, tag, NULL, &fork);
 }
@@ -174,16 +203,19 @@ void known_stacks_remember(KnownStacks* known, const StackStart* start, UWord ta
       return;
    // The same words have led elsewhere before, so code that was made at run time has changed.
    if (fork.n_words > trail->n_words ||
-      (fork.n_words > 0 && trail->words[fork.n_words - 1] != fork.key.value)) {
+      (fork.n_words > 0 && trail->values[fork.n_words - 1] != fork.key.value)) {
       empty(table);
       return;
    }
    Branch* branch = (Branch*)((UChar*)table + table->used);
-   *branch = (Branch){fork.key, site, trail->n_words - fork.n_words, fork.n_words};
-   for (UInt i = 0; i < branch->n_words; i++)
-      branch->words[i] = trail->words[fork.n_words + i];
+   *branch = (Branch){fork.key, site, (trail->n_words - fork.n_words + GROUP_WORDS - 1) / GROUP_WORDS, fork.n_words};
+   for (UInt i = 0; i < branch->n_groups * GROUP_WORDS; i++) {
+      UInt word = MIN_OF(fork.n_words + i, trail->n_words - 1);
+      branch->groups[i / GROUP_WORDS].distances[i % GROUP_WORDS] = trail->distances[word];
+      branch->groups[i / GROUP_WORDS].values[i % GROUP_WORDS] = trail->values[word];
+   }
    *fork.slot = table->used;
-   table->used += sizeof(Branch) + branch->n_words * sizeof(StackWord);
+   table->used += sizeof(Branch) + branch->n_groups * sizeof(Group);
    table->n_branches++;
 }
 

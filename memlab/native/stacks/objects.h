@@ -24,7 +24,7 @@ UInt objects_count(void);
 const LoadedObject* objects_get(UInt number);
 
 // Counts the objects that were unloaded so far.
-extern UInt objects_epoch;
+extern UInt objects_epoch __attribute__((visibility("hidden")));
 
 // Call it in `free`, before the block is freed, if objects_is_loader(the return address). The loader frees an
 // object's record while it still holds its lock, so no other object can have taken the addresses yet.

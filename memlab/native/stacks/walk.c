@@ -75,8 +75,10 @@ ALWAYS_INLINE Bool add(Walker* walker, Addr place)
 static NEVER_INLINE Bool check_far_word(Walker* walker, Addr slot)
 {
    Bool is_readable = slot % WORD == 0 && own_memory_has_page(&walker->memory, slot);
-   // A recall trusts a trail that starts on the thread's own stack to stay there.
-   if (!is_readable || walker->memory.safe_end)
+   // A recall trusts a trail that starts on the thread's own stack to stay there. The low bound
+   // may yet move down to this stack pointer.
+   Addr top = walker->bounds.high;
+   if (!is_readable || walker->memory.safe_end || (walker->first_sp < top && slot >= top))
       walker->trail = NULL;
    return is_readable;
 }
@@ -92,10 +94,12 @@ ALWAYS_INLINE Bool load(Walker* walker, const Addr* slot, Addr* value)
    Trail* trail = walker->trail;
    if (LIKELY(trail)) {
       Addr distance = (address - walker->first_sp) / WORD;
-      if (LIKELY(distance >> DISTANCE_BITS == 0 && trail->n_words < MAX_STACK_WORDS))
-         trail->words[trail->n_words++] = stack_word(distance, *value);
-      else
+      if (LIKELY(distance == (UShort)distance && trail->n_words < MAX_STACK_WORDS)) {
+         trail->distances[trail->n_words] = distance;
+         trail->values[trail->n_words++] = *value;
+      } else {
          walker->trail = NULL;
+      }
    }
    return True;
 }
