@@ -19,6 +19,7 @@ enum {
    N_FAST_BINS = 10,
    N_BINS = 127,
    N_CACHE_BINS = 64,
+   HEAP_STRIDE = 1 << 20, // any arena but the main one lies a few words after a multiple of this
    MAY_HAVE_GAPS = 2, // a flag of an arena
 };
 
@@ -97,6 +98,9 @@ Bool glibc_is_linked_in(const Survey* survey, const LoadedObject* program);
 void glibc_find_areas(Glibc* glibc, Addr main_arena);
 void glibc_walk_area(Glibc* glibc, const Area* area);
 void glibc_withdraw_cached(Glibc* glibc);
+
+// The anonymous memory that no area has taken.
+void glibc_list_unclaimed(const Glibc* glibc, Ranges* unclaimed);
 
 // Finds the first of every `stride`-th address in `starts` from which the main arena's chunks run unbroken to
 // the end of a stretch, before `limit`. Gives that stretch, or an empty range.

@@ -13,7 +13,6 @@ typedef struct {
 } HeapHeader;
 
 enum {
-   HEAP_STRIDE = 1 << 20,
    // Since 2.35 the header also has the size of a page, and padding.
    LONG_HEAP_HEADER = sizeof(HeapHeader) + CHUNK_ALIGNMENT,
    MAX_ARENAS = 1 << 14,
@@ -125,8 +124,7 @@ static void add_unbroken_main_arena(Glibc* glibc)
    add_main_area(glibc, (Range){round_up(start, CHUNK_ALIGNMENT), end & -(Addr)CHUNK_ALIGNMENT});
 }
 
-// The anonymous memory that no area has taken.
-static void list_unclaimed(const Glibc* glibc, Ranges* unclaimed)
+void glibc_list_unclaimed(const Glibc* glibc, Ranges* unclaimed)
 {
    Ranges claimed = {0};
    vector_for_each (region, &glibc->survey->image->regions)
@@ -154,7 +152,7 @@ static void find_broken_main_arena(Glibc* glibc)
    add_main_area(glibc, (Range){start, rest.start});
 
    Ranges unclaimed = {0};
-   list_unclaimed(glibc, &unclaimed);
+   glibc_list_unclaimed(glibc, &unclaimed);
    vector_for_each (range, &unclaimed)
       for (Range found; (found = glibc_find_stretch(glibc, *range, image->page_size, range->end)).end;
            range->start = found.end)
@@ -230,7 +228,7 @@ static void find_mapped_chunks(Glibc* glibc)
    SizeT first = glibc->areas.count;
    ULong bytes = 0;
    Ranges unclaimed = {0};
-   list_unclaimed(glibc, &unclaimed);
+   glibc_list_unclaimed(glibc, &unclaimed);
    vector_for_each (range, &unclaimed) {
       Range rest = {round_up(range->start, image->page_size), range->end};
       for (Span span; next_span(image, &rest, &span);) {

@@ -17,6 +17,8 @@ typedef struct {
    Glibc* glibc;
    Survey* survey;
    SizeT n_outside; // listed blocks that are in no area
+   SizeT distance; // from a thread's pointer to its arena to that to its cache; 0 until one is seen
+   Bool has_empty_candidates;
    Bool has_lost_a_list;
    UnreadCause cause;
 } Withdrawal;
@@ -179,6 +181,8 @@ static Bool may_be_cache(Glibc* glibc, Addr address)
 
 static Bool is_arena(const Glibc* glibc, Addr address)
 {
+   if (address % HEAP_STRIDE - 1 >= 8 * WORD && address != glibc->arenas.items[0].address)
+      return False;
    vector_for_each (arena, &glibc->arenas)
       if (arena->address == address)
          return True;
@@ -192,13 +196,14 @@ static void withdraw_cache_of_thread(Withdrawal* withdrawal, const ImageThread* 
    Range variables = survey_thread_variables(withdrawal->survey, thread, glibc->object);
    for (Span span; next_span(withdrawal->survey->image, &variables, &span);) {
       for (Addr at = span.start; at < span.end; at += WORD) {
-         UWord word = word_of(span.bytes + (at - span.start));
-         if (!word || !is_arena(glibc, word))
+         if (!is_arena(glibc, word_of(span.bytes + (at - span.start))))
             continue;
          for (Addr near = at - NEIGHBOURING_BYTES; near <= at + NEIGHBOURING_BYTES; near += WORD) {
             Addr cache = word_at(glibc->reader, near);
-            if (near != at && may_be_cache(glibc, cache))
+            if (near != at && may_be_cache(glibc, cache)) {
                withdraw_cache(withdrawal, cache);
+               withdrawal->distance = near - at;
+            }
          }
       }
    }
@@ -211,6 +216,13 @@ static Bool has_cache_mark(Glibc* glibc, Addr block, Addr cache)
    UWord mark = word_at(glibc->reader, block + WORD);
    return mark == cache ||
       (glibc->has_masked_links && mark >> 4 * WORD != 0 && (WORD == 4 || mark >> 48 != 0));
+}
+
+static Bool is_empty_cache(Glibc* glibc, Addr address)
+{
+   static const ThreadCache empty;
+   ThreadCache cache;
+   return image_read(glibc->survey->image, address, &cache, sizeof cache) && memcmp(&cache, &empty, sizeof cache) == 0;
 }
 
 // No thread points to the cache of a thread that is ending, or that a fork has left behind.
@@ -231,13 +243,28 @@ static Bool is_orphaned_cache(Withdrawal* withdrawal, const LiveBlock* block)
          return False;
       n_lists += first && cache.counts[bin] && has_cache_mark(glibc, first, block->start);
    }
-   if (n_lists > 0)
-      return True;
-   // An empty one is only known by its place: the thread that makes an arena puts its cache there first.
-   static const ThreadCache empty;
-   Addr header = block->start - HEADER - sizeof(ArenaState);
-   return memcmp(&cache, &empty, sizeof cache) == 0 &&
-      (is_arena(glibc, header) || is_arena(glibc, header - WORD));
+   withdrawal->has_empty_candidates |= is_empty_cache(glibc, block->start);
+   return n_lists > 0;
+}
+
+// An empty cache is only zeros. But the variables of its thread are still there, at the top of its stack.
+static void withdraw_empty_orphans(Withdrawal* withdrawal)
+{
+   Glibc* glibc = withdrawal->glibc;
+   Ranges unclaimed = {0};
+   glibc_list_unclaimed(glibc, &unclaimed);
+   vector_for_each (range, &unclaimed) {
+      for (Span span; next_span(withdrawal->survey->image, range, &span);) {
+         for (Addr at = span.start; at < span.end; at += WORD) {
+            if (!is_arena(glibc, word_of(span.bytes + (at - span.start))))
+               continue;
+            LiveBlock* block = survey_block_at(withdrawal->survey, word_at(glibc->reader, at + withdrawal->distance));
+            if (block && has_size_of_cache(chunk_size_of(block)) && is_empty_cache(glibc, block->start))
+               block->site = WITHDRAWN;
+         }
+      }
+   }
+   vector_free(&unclaimed);
 }
 
 // The rest of a broken list may be anywhere. But each block in it begins with a link to one of its own size.
@@ -292,6 +319,8 @@ void glibc_withdraw_cached(Glibc* glibc)
 {
    Survey* survey = glibc->survey;
    Withdrawal withdrawal = {glibc, survey};
+   if (glibc->arenas.count == 0)
+      return;
    vector_for_each (arena, &glibc->arenas)
       mark_fast_bins(&withdrawal, arena);
    vector_for_each (thread, &survey->image->threads)
@@ -303,6 +332,8 @@ void glibc_withdraw_cached(Glibc* glibc)
          is_orphaned_cache(&withdrawal, block))
          withdraw_cache(&withdrawal, block->start);
    }
+   if (withdrawal.has_empty_candidates && withdrawal.distance)
+      withdraw_empty_orphans(&withdrawal);
    vector_for_each (area, &glibc->areas)
       withdraw_listed(survey, area);
    doubt_held_chunks(glibc);
