@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
+#include "native/halting/halting.h"
 #include "native/hooks/calls.h"
 #include "native/recording/event_queue.h"
 
@@ -69,6 +70,9 @@ static NEVER_INLINE void* calloc_for_loader(size_t count, size_t size)
 {
    void* block = record_calloc(count, size);
    sampling_watch((Addr)block);
+   // The loader also allocates for each new thread, even one that libc makes for itself or for thrd_create.
+   if (recording_is_on())
+      halting_claim_signal();
    return block;
 }
 
