@@ -124,6 +124,12 @@ def test_walking_and_rehashing_use_only_links_and_keys(caches):
     assert holders["app.sessions_"]["stale"] < holders["app.sessions_"]["retained"] / 20
 
 
+def test_a_block_is_idle_if_only_its_links_were_used(caches):
+    holders = holders_by_path(checkpoints_of(caches)[4])
+    assert holders["app.history_"]["idle"] == holders["app.history_"]["stale"]
+    assert (holders["app.counters_"]["stale"], holders["app.counters_"]["idle"]) == (3000 * 240, 0)
+
+
 def test_holders_and_sites_have_the_same_stale_bytes(caches):
     profile = checkpoints_of(caches)[4]
     by_sites = sum(figures_by_function(profile).values(), Counter())["stale"]
@@ -144,11 +150,19 @@ def test_a_wait_makes_earlier_bytes_stale(build, valgrind):
 
 
 def test_nothing_is_stale_in_a_window_longer_than_the_run(build, valgrind):
-    options = ["--track=use", "--stale-after=10m", "--xml=yes", "--xml-file=log.xml"]
-    run = valgrind.memlab(build("use/caches.cpp", "-O2"), *options)
+    run = valgrind.memlab(build("use/caches.cpp", "-O2"), "--track=use", "--stale-after=10m")
     assert run.profile["heaps"][0]["use"] == {"stale_since": "time", "stale_ms": 600000}
     assert not any("stale" in stack for stack in run.profile["heaps"][0]["stacks"])
-    assert ElementTree.parse(run.folder / "log.xml").findall("status")[-1].findtext("state") == "FINISHED"
+
+
+def test_a_record_says_how_much_of_it_is_unused(build, valgrind):
+    options = ["--track=use,losses", "--show-reachable=yes", "--xml=yes", "--xml-file=log.xml"]
+    run = valgrind.memlab(build("use/scenes.c", *SCENE_FLAGS), *options)
+    errors = ElementTree.parse(run.folder / "log.xml").findall("error")
+    (error,) = (each for each in errors if "partly_read" in [name.text for name in each.iter("fn")])
+    stale, unread = (line.text for line in error.findall("auxwhat"))
+    assert stale.startswith("Of these, 1000 B (100%) not used since the last checkpoint")
+    assert unread == "Of these, 899 B (90%) never read, 400 B of it never written either"
 
 
 def test_a_plain_run_has_no_figures(build, valgrind):

@@ -21,14 +21,14 @@ def node(name, size, parent=None, **fields):
     return {"id": name, "label": name, "retained": size, "retained_blocks": 10} | place | own | fields
 
 
-def server(path, use, cache=4 * MIB, stale=3 * MIB, sessions=8 * MIB, **fields):
-    """A cache that is mostly stale, and sessions that are all in use."""
+def server(path, use, cache=4 * MIB, stale=3 * MIB, sessions=8 * MIB, skimmed=0, **fields):
+    """A cache that is mostly stale, and sessions that are all in use but for `skimmed` bytes."""
     figures = {"stale": stale, "unread": cache // 2, "untouched": cache // 4} if use is not None else {}
     known = {"use": use} if use is not None else {}
     nodes = [
-        node("app", cache + sessions, **figures),
-        node("app.sessions_", sessions, 0),
-        node("app.cache_", cache, 0, **figures),
+        node("app", cache + sessions, **figures | {"stale": stale + skimmed, "idle": stale}),
+        node("app.sessions_", sessions, 0, stale=skimmed),
+        node("app.cache_", cache, 0, **figures, idle=stale),
     ]
     stacks = [
         stack(frame, live=size, live_blocks=10, allocated=size, allocations=10, **more)
@@ -96,7 +96,7 @@ def test_exports_have_them(tracked):
     assert "stale unread untouched" in memlab("export", tracked, "--format", "callgrind", "-o", "-").stdout
 
 
-def series(folder, use):
+def series(folder, use, skimmed=0):
     """The sessions grow 200 times as fast as the cache, whose old entries are never used again."""
     return [
         server(
@@ -105,6 +105,7 @@ def series(folder, use):
             cache=number * MIB,
             stale=(number - 1) * MIB,
             sessions=number * 200 * MIB,
+            skimmed=(number - 1) * skimmed,
             ending={"kind": "checkpoint", "number": number},
             elapsed_ms=number * 1000,
         )
@@ -123,6 +124,12 @@ def test_a_grower_whose_old_bytes_are_stale_comes_first(tmp_path, use, holders, 
     growth = memlab("report", *series(tmp_path, use), "--json").json["growth"]
     assert [each["members"][-1] for each in growth["holders"]] == holders
     assert [each["stack"][0]["function"] for each in growth["sites"]] == sites
+
+
+def test_idle_blocks_come_before_those_that_are_used_in_part(tmp_path):
+    growth = memlab("report", *series(tmp_path, SINCE_CHECKPOINT, skimmed=199 * MIB), "--json").json["growth"]
+    ranked = [(each["members"][-1], each["abandoned"]) for each in growth["holders"]]
+    assert ranked == [("app.cache_", True), ("app.sessions_", True)]
 
 
 def test_the_fastest_grower_stays_in_the_report(tmp_path):

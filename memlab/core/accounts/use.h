@@ -10,6 +10,7 @@ typedef struct {
    ULong unread;
    ULong untouched; // neither read nor written
    ULong stale;     // neither, within the window. Blocks that were allocated within it have none
+   ULong idle;      // the stale bytes of blocks of which at most the links were used. Only holders have this
 } Unused;
 
 typedef enum { WINDOW_NONE, WINDOW_OF_TIME, WINDOW_SINCE_CHECKPOINT } WindowKind;
@@ -31,6 +32,8 @@ typedef struct UseAccounts {
    void (*update_window)(void);
    void (*update_sites)(void);                // the window too
    Unused (*judge)(Addr start, SizeT length); // a live block, by the window as it was last updated
+   // Lists the words of a block that were touched within the window. Gives how many it has listed.
+   UInt (*list_used_words)(Addr start, SizeT length, Addr* words, UInt capacity);
 } UseAccounts;
 
 ALWAYS_INLINE void unused_add(Unused* sum, Unused more)
@@ -38,6 +41,7 @@ ALWAYS_INLINE void unused_add(Unused* sum, Unused more)
    sum->unread += more.unread;
    sum->untouched += more.untouched;
    sum->stale += more.stale;
+   sum->idle += more.idle;
 }
 
 // Whether its blocks are handed out whole, and are memory that the CPU reads.

@@ -4,6 +4,7 @@
 #include "core/holders/folding.h"
 
 #include "core/holders/labels.h"
+#include "core/holders/unused.h"
 
 // Beyond these limits, blocks join their holder's group.
 enum { MAX_DEPTH = 24, MAX_GROUPS = 100000 };
@@ -178,7 +179,7 @@ ALWAYS_INLINE UInt place_block(Folder* folder, Vertex vertex, UInt holder, const
    portion->amount.bytes += block.size;
    portion->amount.blocks++;
    if (UNLIKELY(folder->use))
-      unused_add(&portion->unused, folder->use->judge(block.start, block.size));
+      unused_add(&portion->unused, unused_of_block(folder->graph->study->view, &block));
    return portion->group;
 }
 

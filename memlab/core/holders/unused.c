@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finds the holders that explain the unused bytes best, and prints a line for each.
+// Judges the use of a block, and prints a line for each holder that explains many unused bytes.
 
 #include "core/holders/unused.h"
 
@@ -9,6 +9,9 @@
 // A holder is left out if it has less than this part of all the unused bytes.
 enum { NOTABLE_PART = 50 };
 
+// A node of a tree has three links, and its block may be in a list too.
+enum { MAX_LINKS = 5 };
+
 typedef enum { BY_STALE, BY_UNREAD } Measure;
 
 typedef struct {
@@ -17,6 +20,32 @@ typedef struct {
 } Entry;
 
 typedef VECTOR(Entry) Entries;
+
+// A link is a pointer to a block, or NULL beside such a pointer. A lone zero is more likely a number.
+static Bool only_links_were_used(const View* view, const Block* block)
+{
+   Addr words[MAX_LINKS + 1];
+   UInt count = view->ledger->use->list_used_words(block->start, block->size, words, COUNT_OF(words));
+   Bool has_pointer = False;
+   for (UInt i = 0; i < count; i++) {
+      UWord value;
+      Block target;
+      if (!view_read(view, words[i], &value) || (value && !view_find(view, value, &target)))
+         return False;
+      has_pointer |= value != 0;
+   }
+   return has_pointer && count <= MAX_LINKS;
+}
+
+Unused unused_of_block(const View* view, const Block* block)
+{
+   Unused unused = view->ledger->use->judge(block->start, block->size);
+   SizeT used = block->size - unused.stale;
+   if (used == 0 ||
+      (unused.stale > 0 && used <= MAX_LINKS * sizeof(Addr) && only_links_were_used(view, block)))
+      unused.idle = unused.stale;
+   return unused;
+}
 
 static ULong bytes_of(const HolderNode* node, Measure measure)
 {

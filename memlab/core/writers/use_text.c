@@ -57,6 +57,7 @@ void use_write_counts(Json* json, Unused unused)
    json_count(json, "unread", unused.unread);
    json_count(json, "untouched", unused.untouched);
    json_count(json, "stale", unused.stale);
+   json_count(json, "idle", unused.idle);
 }
 
 void use_write_field(Json* json, Window window)

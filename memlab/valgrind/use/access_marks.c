@@ -268,8 +268,10 @@ static void add_mark(IRSB* block, IRExpr* tables, IRExpr* address, MarkKind kind
          (Addr)mark_tables->masks[kind][length] - (Addr)mark_tables));
    IRExpr* cell = load(block, Ity_I64, element_of(block, chunk, index, sizeof(Cell), (Addr)cells_dump));
    IRExpr* marked = ir_binary(block, Iop_Or64, mask, cell);
-   addStmtToIRSB(
-      block, IRStmt_Store(Iend_LE, element_of(block, chunk, index, sizeof(Cell), (Addr)cells_dump), marked));
+   IRStmt* store =
+      IRStmt_Store(Iend_LE, element_of(block, chunk, index, sizeof(Cell), (Addr)cells_dump), marked);
+   addStmtToIRSB(block, store);
+   frame_watch_note_added(store);
 }
 
 static void mark_long_access(UWord kind, Addr start, SizeT length)

@@ -338,6 +338,37 @@ Unused marks_judge(Addr start, SizeT length, UInt stale_age)
       length - tally.read, untouched, tally.stale + (was_born_before(start, stale_age) ? untouched : 0)};
 }
 
+typedef struct {
+   UInt stale_age;
+   Addr start; // of the chunk
+   Addr* words;
+   UInt count, capacity;
+} WordList;
+
+ALWAYS_INLINE void list_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* context)
+{
+   WordList* list = context;
+   UInt ages = has_ages ? chunk->touch_ages[index] : 0;
+   ByteSet used =
+      touched_now(chunk->cells[index]) | (aged_at_least(ages, 1) & ~aged_at_least(ages, list->stale_age));
+   for (used &= bytes; used && list->count < list->capacity;) {
+      UInt place = VG_ROUNDDN(__builtin_ctz(used), sizeof(Addr));
+      list->words[list->count++] = list->start + index * CELL_BYTES + place;
+      used &= ~(((1U << sizeof(Addr)) - 1) << place);
+   }
+}
+
+UInt marks_list_used_words(Addr start, SizeT length, UInt stale_age, Addr* words, UInt capacity)
+{
+   WordList list = {.stale_age = stale_age, .words = words, .capacity = capacity};
+   for (SizeT step; length > 0; start += step, length -= step) {
+      step = MIN_OF(length, CHUNK_BYTES - start % CHUNK_BYTES);
+      list.start = VG_ROUNDDN(start, CHUNK_BYTES);
+      visit_range(start, step, list_cell, &list);
+   }
+   return list.count;
+}
+
 // `fresh` has all four bits of each age that starts again.
 ALWAYS_INLINE UInt grow_ages(UInt ages, UInt fresh)
 {

@@ -43,5 +43,8 @@ void marks_copy(Addr to, Addr from, SizeT length);
 // For a whole block. What is at least `stale_age` old is stale.
 Unused marks_judge(Addr start, SizeT length, UInt stale_age);
 
+// Lists the words of the range that were touched less than `stale_age` ago, and gives how many it has listed.
+UInt marks_list_used_words(Addr start, SizeT length, UInt stale_age, Addr* words, UInt capacity);
+
 // Ends a period: the marks for being touched become ages, and all ages grow.
 void marks_age(void);

@@ -77,7 +77,7 @@ Window periods_window(UInt* stale_age)
       *stale_age = 1;
       return (Window){WINDOW_SINCE_CHECKPOINT, clock_ms() - last_use[1]};
    }
-   clock_refresh_ms();
+   // The clock still shows when the program was halted, so a long leak search makes nothing stale.
    if (clock_ms() >= due_ms && clock_ms() - latest_use() >= stale_after)
       end_period(latest_use());
    for (UInt age = n_ended; age > 0 && clock_ms() - last_use[age] >= stale_after; age--)

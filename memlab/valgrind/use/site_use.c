@@ -122,6 +122,11 @@ static Unused judge(Addr start, SizeT size)
    return marks_judge(start, size, stale_age);
 }
 
+static UInt list_used_words(Addr start, SizeT size, Addr* words, UInt capacity)
+{
+   return marks_list_used_words(start, size, stale_age, words, capacity);
+}
+
 static void count_slots(void)
 {
    for (Slab* slab = allocator_next_slab(NULL); slab; slab = allocator_next_slab(slab)) {
@@ -187,7 +192,10 @@ static void update_sites(void)
 
 void site_use_start(void)
 {
-   accounts = (UseAccounts){.update_window = update_window, .update_sites = update_sites, .judge = judge};
+   accounts = (UseAccounts){.update_window = update_window,
+      .update_sites = update_sites,
+      .judge = judge,
+      .list_used_words = list_used_words};
    ledger.use = &accounts;
    heaps_listen(&ledger, on_block_event);
 }

@@ -5,11 +5,13 @@
 #include "capture/string_functions.h"
 #include "core/support/quantity.h"
 #include "core/writers/profile.h"
+#include "errors/leak_log.h"
 #include "observation/malloc_calls.h"
 #include "setup/feature.h"
 #include "use/access_marks.h"
 #include "use/marks.h"
 #include "use/periods.h"
+#include "use/record_use.h"
 #include "use/site_use.h"
 #include "use/use_log.h"
 #include "watch/track.h"
@@ -71,6 +73,7 @@ static Bool start(void)
    string_functions_subscribe(&strings);
    kernel_accesses_subscribe(&kernel);
    malloc_calls_on_resizing_changed = follow_realloc;
+   leak_log_describe_use = record_use_print;
    return True;
 }
 

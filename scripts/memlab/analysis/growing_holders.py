@@ -43,7 +43,8 @@ class _Holders:
         self.identities = identities = Identities([tree for track in trees for tree in track])
         self.own: dict[Identity, list[int]] = {}
         self.retained: dict[Identity, list[int]] = {}
-        self.stale: dict[Identity, int] = {}  # in the last tree of each track
+        # In the last tree of each track.
+        self.unused: dict[str, dict[Identity, int]] = {"stale": {}, "idle": {}}
         latest = {end - 1: identities.trees[end - 1].holders for _, end in self.spans}
         windows = [holders.stale_window for holders in latest.values()]
         self.window = min(filter(None, windows)) if all(windows) else None
@@ -55,11 +56,12 @@ class _Holders:
             for child in each.children:
                 sizes = list(map(add, sizes, self.retained[child]))
             self.retained[each] = sizes
-            self.stale[each] = sum(map(self.stale.__getitem__, each.children)) + sum(
-                own_unused(holders, holders.nodes[index], "stale")
-                for number, holders in latest.items()
-                for index in each.members.get(number, ())
-            )
+            for name, sums in self.unused.items():
+                sums[each] = sum(map(sums.__getitem__, each.children)) + sum(
+                    own_unused(holders, holders.nodes[index], name)
+                    for number, holders in latest.items()
+                    for index in each.members.get(number, ())
+                )
         self.judged = {each: self._judge(sizes) for each, sizes in self.retained.items()}
 
     def _judge(self, sizes: list[int]) -> Judged:
@@ -106,6 +108,6 @@ class _Holders:
             below.append(heaviest)
         is_shared = any(each.sometimes_shared for each in holder.path + below)
         path = [each.node for each in holder.path]
-        size = self.stale[holder] - sum(self.stale[each] for each in left_out)
-        stale = self.window and staleness(size, self.window, self.course.times, judged.values)
+        size, idle = (sums[holder] - sum(sums[each] for each in left_out) for sums in self.unused.values())
+        stale = self.window and staleness(size, self.window, self.course.times, judged.values, idle)
         return HolderSeries(path, [each.node for each in below[1:]], *judged, is_rest, is_shared, stale)

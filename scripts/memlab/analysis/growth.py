@@ -59,7 +59,13 @@ def is_abandoned(series: SiteSeries | HolderSeries) -> bool:
 
 
 def _ranked(series: list[Series]) -> list[Series]:
-    return sorted(series, key=lambda each: (not is_abandoned(each), -each.trend.rate))
+    """Blocks that are read only in part may well be in use, so they come after those that are idle."""
+
+    def place(each: Series) -> tuple[int, float]:
+        suspicion = 1 + each.stale.is_idle if each.stale and is_abandoned(each) else 0
+        return -suspicion, -each.trend.rate
+
+    return sorted(series, key=place)
 
 
 @dataclass

@@ -45,11 +45,14 @@ class Staleness(NamedTuple):
     bytes: int
     window: Window
     is_abandoned: bool  # most of what it had before the window is stale
+    is_idle: bool  # and lies in blocks of which at most the links were used. Known only for holders
 
 
-def staleness(stale: int, window: Window, times_ms: Sequence[int], sizes: Sequence[int]) -> Staleness:
+def staleness(
+    stale: int, window: Window, times_ms: Sequence[int], sizes: Sequence[int], idle: int = 0
+) -> Staleness:
     """What came within the window cannot be stale, so it does not count against a holder that grows fast."""
     began = times_ms[-1] - window.ms
     old = [size for ms, size in zip(times_ms, sizes, strict=True) if ms <= began] or sizes[:1]
     stale = min(stale, sizes[-1])
-    return Staleness(stale, window, stale > _MOSTLY * old[-1])
+    return Staleness(stale, window, stale > _MOSTLY * old[-1], min(idle, stale) > _MOSTLY * old[-1])

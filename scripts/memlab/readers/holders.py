@@ -15,6 +15,7 @@ def read_holders(top: Record, frame_count: int, stack_count: int) -> Holders | N
     record: Record = field(top, "holders", {})
     rows = records(record, "nodes")
     use_metrics, window = read_use(record)
+    use_metrics += ("idle",) if window else ()
     nodes: list[Holder] = []
     depths: list[int] = []
     for index, row in enumerate(rows):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Containers that all grow. The program goes on using one of them whole, and only walks or rehashes the rest.
-// With an argument it also waits for that many milliseconds before each round.
+// Containers that all grow. The program uses one whole and one in part, and only walks or rehashes the
+// others. With an argument it also waits for that many milliseconds before each round.
 
 #include "memlab.h"
 
@@ -23,6 +23,7 @@ struct App {
    Cache cache_;
    std::list<Payload> history_;
    std::map<long, std::vector<long>> sessions_;
+   std::list<Payload> counters_;
 } app;
 
 static volatile long sink;
@@ -33,6 +34,7 @@ static void grow(long first, long count)
       app.cache_.entries_[key].words[0] = key;
       if (key % 2)
          app.history_.emplace_back();
+      app.counters_.emplace_back();
       app.sessions_[key].assign(64, key);
    }
 }
@@ -42,6 +44,8 @@ static void work()
    app.cache_.entries_.rehash(2 * app.cache_.entries_.bucket_count());
    for (auto item = app.history_.begin(); item != app.history_.end(); ++item)
       sink = sink + 1;
+   for (auto& counter : app.counters_)
+      counter.words[7]++;
    for (const auto& session : app.sessions_)
       for (long word : session.second)
          sink = sink + session.first + word;

@@ -30,7 +30,7 @@ static size_t gone_unread, gone_untouched;
 static uint32_t seed;
 static volatile uint64_t sink;
 static volatile Vector vector_sink;
-static char buffer[MAX_SIZE];
+char buffer[MAX_SIZE];
 
 static size_t random_below(size_t limit)
 {
@@ -74,6 +74,16 @@ static __attribute__((noinline)) void modelled_allocation(struct Block* block)
    resize_model(block, size);
 }
 
+static void copy(char* to, const char* from, size_t length)
+{
+#ifdef __i386__ // there glibc's memcpy reads a little more than it copies
+   for (size_t i = 0; i < length; i++)
+      to[i] = ((const volatile char*)from)[i];
+#else
+   memcpy(to, from, length);
+#endif
+}
+
 // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign)
 static void read_once(const char* at, size_t length)
 {
@@ -91,7 +101,7 @@ static void read_once(const char* at, size_t length)
       sink = *(const volatile Loose32*)(at + 4) + *(const volatile Loose32*)at +
          *(const volatile Loose32*)(at + 8);
    else
-      memcpy(buffer, at, length);
+      copy(buffer, at, length);
 }
 // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
@@ -108,7 +118,7 @@ static void write_once(char* at, size_t length)
    else if (length == 16)
       *(volatile Vector*)at = vector_sink;
    else
-      memcpy(at, buffer, length);
+      copy(at, buffer, length);
 }
 
 static void access_block(struct Block* block)
