@@ -187,12 +187,20 @@ static SizeT with_header(SizeT bytes)
    return bytes + sizeof(Header);
 }
 
+// A big vector is written from its start with no gaps, and a search reads it in no order.
+static void prefer_huge_pages(void* memory, SizeT bytes)
+{
+   if (bytes >= 16 << 20)
+      SYSTEM_CALL(madvise, memory, bytes, MADV_HUGEPAGE);
+}
+
 void* host_alloc(SizeT bytes)
 {
    SizeT capacity = with_header(bytes);
    Header* header;
    if (capacity > 1 << LARGEST_SHIFT) {
       header = host_map(capacity);
+      prefer_huge_pages(header, capacity);
    } else {
       Int shift = MAX_OF(SMALLEST_SHIFT, 32 - __builtin_clz((UInt)capacity - 1));
       capacity = (SizeT)1 << shift;
@@ -234,6 +242,7 @@ static Header* remap(Header* header, SizeT capacity)
       *claim_at(header) = (Claim){moved, moved + capacity};
    runtime_unlock();
    header = or_fail(system_call_failed(moved) ? NULL : (void*)moved);
+   prefer_huge_pages(header, capacity);
    header->capacity = capacity;
    return header;
 }
