@@ -49,6 +49,8 @@ static Bool is_in_state(const Attempt* attempt, const Seat* seat, SeatState stat
 static Bool add_seat(Task task, void* context)
 {
    Attempt* attempt = context;
+   if (task.tid == attempt->halt->stranger)
+      return True;
    for (UInt i = 0; i < the_round.n_seats; i++) {
       UInt index = (attempt->next_seat + i) % the_round.n_seats;
       if (the_round.seats[index].task.listed == task.listed) {

@@ -26,6 +26,8 @@ typedef struct {
    Int pid;     // of the program, as the caller sees it
    Int process; // a descriptor of its folder in /proc
 
+   Int stranger; // a thread that runs none of the program's code, such as an emulator's; or 0
+
    // In order of tid. Their `number` is 0 if the recorder never saw the thread.
    VECTOR(ImageThread) threads;
 } Halt;
