@@ -84,7 +84,9 @@ def test_near_its_limit_a_process_gets_no_snapshot(native, life):
     script = """mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory
         echo 100000000 | tee /sys/fs/cgroup/memory.max > /sys/fs/cgroup/memory/memory.limit_in_bytes
         echo 97000000 | tee /sys/fs/cgroup/memory.current > /sys/fs/cgroup/memory/memory.usage_in_bytes"""
-    relief = "system echo 1000 | tee /sys/fs/cgroup/memory.current > /sys/fs/cgroup/memory/memory.usage_in_bytes"
+    relief = (
+        "system echo 1000 | tee /sys/fs/cgroup/memory.current > /sys/fs/cgroup/memory/memory.usage_in_bytes"
+    )
     steps = ["leak 70", "checkpoint", relief]
     run = start_in_namespaces(native, life, *NAMES, flags=["--mount"], script=script, steps=steps).finish()
     assert run.stderr.count("close to the limit of its memory") == 1

@@ -10,11 +10,10 @@ import subprocess
 import pytest
 
 from support.checkpoints import checkpoints_in, total
+from support.kills import kill_once
 from support.lifetime import eventually, is_waiting
 from support.native import LIFE, children_of, has_ended, memlab
 from support.running import load_profile
-
-from support.kills import kill_once
 
 NAMES = ["--memlab-out-file=out", "--massif-out-file=massif"]
 
@@ -31,7 +30,9 @@ def test_the_report_comes_after_the_destructors_and_sets_the_status(native, life
     assert [total(run.profile, name) for name in ("live", "definite", "reachable")] == [214, 70, 144]
     assert run.profile["ending"] == {"kind": "exit", "status": 0} and run.profile["recorder"] == "native"
     assert run.massif.snapshots[-1].heap == 214
-    assert set(os.listdir(run.folder)) == {f"{stem}.{run.pid}" for stem in ("memlab.out", "massif.out", "xtmemory.kcg")}
+    assert set(os.listdir(run.folder)) == {
+        f"{stem}.{run.pid}" for stem in ("memlab.out", "massif.out", "xtmemory.kcg")
+    }
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,9 @@ def test_the_heap_limit_ends_the_program(native, life):
     assert total(checkpoints_in(run.folder, "out")[1], "definite") == 70
 
 
-@pytest.mark.parametrize(("step", "status"), [("overflow", -signal.SIGSEGV), ("strict 5", 5), ("forbid-sendmsg", 0)])
+@pytest.mark.parametrize(
+    ("step", "status"), [("overflow", -signal.SIGSEGV), ("strict 5", 5), ("forbid-sendmsg", 0)]
+)
 def test_an_end_that_leaves_no_time_keeps_the_live_bytes(native, life, step, status):
     run = native.memlab(life, *NAMES, args=["grow 1000", step], status=status)
     assert os.listdir(run.folder) == ["out.live"]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support.checkpoints import checkpoints_in, total
+from support.checkpoints import checkpoints_in, checkpoints_of, total
 from support.lifetime import DAEMON, eventually, is_waiting
-from support.native import LIFE, children_of, memlab, start_in_namespaces
+from support.native import LIBRARY, LIFE, children_of, memlab, start_in_namespaces
 from support.running import load_profile
 
 NAMES = ["--memlab-out-file=out", "--massif-out-file=/dev/null"]
@@ -28,7 +28,16 @@ def lost_in(folder, *names):
 
 @pytest.mark.parametrize("flags", [[], ["--pid", "--fork", "--mount-proc"]], ids=["subreaper", "pid 1"])
 def test_the_program_meets_no_stranger(native, life, flags):
-    steps = ["subreaper", "hold-sigchld", "checkpoint", "strangers", "nobody", "checkpoint", "strangers", "leak 70"]
+    steps = [
+        "subreaper",
+        "hold-sigchld",
+        "checkpoint",
+        "strangers",
+        "nobody",
+        "checkpoint",
+        "strangers",
+        "leak 70",
+    ]
     steps += ["exec /proc/self/exe", "strangers"]
     run = start_in_namespaces(native, life, *NAMES, flags=flags, steps=steps).finish()
     assert run.status == 0 and run.stdout.count("true") == 18, run.stdout
@@ -52,7 +61,7 @@ def test_a_daemon_keeps_the_log_and_has_names_of_its_own(native, life):
 
 
 def test_other_programs_run_without_the_recorder(native, life):
-    steps = ["system env", "fork 1", "exec true", "exec /no/such", "leak 70", "exec env"]
+    steps = ["system env", "fork 2", "leak 5", "exec true", "exec /no/such", "leak 70", "exec env"]
     run = native.memlab(life, *NAMES, args=steps, preload=["libm.so.6"])
     assert run.stdout.count("LD_PRELOAD=libm.so.6\n") == 2 and "MEMLAB_OPTIONS" not in run.stdout
     assert os.listdir(run.folder) == ["out"] and lost_in(run.folder, "out") == [70]
@@ -67,8 +76,24 @@ def test_a_failed_exec_is_survived(native, life, tmp_path):
     assert "FALSE" not in run.stdout and lost_in(run.folder, "out.0001", "out") == [30, 100]
 
 
+def test_a_child_whose_exec_failed_keeps_the_log(native, life, tmp_path):
+    (tmp_path / "broken").write_text("#!/no/such\n")
+    (tmp_path / "broken").chmod(0o755)
+    run = native.memlab(life, args=["close 2", "fork 2", f"exec {tmp_path}/broken", "leak 70"])
+    assert "70 bytes in 1 blocks are definitely lost" in run.stderr
+
+
 def test_trace_children_follows_exec_and_system(native, life):
-    steps = ["leak 30", "checkpoint", f"system cd /; exec {life} 'leak 50'", "exec env", "-i", life, "checkpoint", "leak 70"]
+    steps = [
+        "leak 30",
+        "checkpoint",
+        f"system cd /; exec {life} 'leak 50'",
+        "exec env",
+        "-i",
+        life,
+        "checkpoint",
+        "leak 70",
+    ]
     run = native.memlab(life, *NAMES, "--trace-children=yes", "--log-file=log", args=steps)
     [child] = set(os.listdir(run.folder)) - {"log", "out", "out.exec1", "out.0001", "out.0002"}
     assert lost_in(run.folder, "out.exec1", child, "out", "out.0002") == [30, 50, 70, 0]
@@ -79,7 +104,10 @@ def test_what_a_wrapper_starts_is_recorded(native, life):
     script = f"{life} 'leak 50' 'system env'; (exit 0); exec nice {life} 'leak 70'"
     run = native.memlab("sh", *NAMES, args=["-c", script])
     [child] = set(os.listdir(run.folder)) - {"out"}
-    assert lost_in(run.folder, child, "out") == [50, 70] and "memlab" not in run.stdout.partition("LD_PRELOAD")[2]
+    assert (
+        lost_in(run.folder, child, "out") == [50, 70]
+        and "memlab" not in run.stdout.partition("LD_PRELOAD")[2]
+    )
     run = native.memlab("sh", *NAMES, "--trace-children=no", args=["-c", f"exec {life} 'leak 70'"])
     assert os.listdir(run.folder) == []
 
@@ -89,7 +117,9 @@ def few_descriptors():
 
 
 @pytest.mark.parametrize(
-    "steps", [["chdir jail", "close-all"], ["use-all-descriptors", "chroot jail", "nobody", "close-all"]], ids=", ".join
+    "steps",
+    [["chdir jail", "close-all"], ["use-all-descriptors", "chroot jail", "nobody", "close-all"]],
+    ids=", ".join,
 )
 def test_a_confined_programs_results_arrive(native, build, tmp_path, steps):
     (tmp_path / "jail").mkdir()
@@ -127,7 +157,9 @@ def test_new_namespaces(native, life, flags):
 
 
 def test_the_companion_has_no_way_out_of_a_new_root(native, life):
-    with start_in_namespaces(native, life, *NAMES, flags=["--mount"], steps=["chroot", "nobody", "wait"]) as process:
+    with start_in_namespaces(
+        native, life, *NAMES, flags=["--mount"], steps=["chroot", "nobody", "wait"]
+    ) as process:
         assert is_waiting(process)
         [companion] = children_of(process.pid)
         assert Path(f"/proc/{companion}/root").samefile(process.folder)
@@ -151,6 +183,15 @@ def test_a_filter_that_kills_for_a_new_task(native, build):
     run = native.memlab(build(DAEMON), *NAMES, args=["seccomp", "checkpoint", "leak 70"])
     assert lost_in(run.folder, "out.0001", "out") == [0, 70]
     assert run.log.record(70).functions[1] == "leak"
+
+
+def test_an_emulator_that_has_no_such_tasks_leaves_the_reports(valgrind, life):
+    emulator = [f"qemu-{os.uname().machine}", "-E", f"LD_PRELOAD={LIBRARY}"]
+    steps = ["leak 64", "checkpoint", "fork 1", "say child"]
+    run = valgrind.native(*emulator, life, *steps)
+    assert run.log.record(64).functions[1] == "leak"
+    assert [total(each, "definite") for each in (run.profile, checkpoints_of(run)[1])] == [64, 64]
+    assert len(list(run.folder.glob("massif.out.*"))) == 2
 
 
 def test_a_limit_on_processes_leaves_the_exit_report(native, life, tmp_path):

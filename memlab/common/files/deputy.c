@@ -16,6 +16,11 @@
 #include "common/system/sockets.h"
 #include "core/support/text.h"
 
+// It stays for longer only if forked children still need it.
+enum { LONGEST_FAREWELL_MS = 1000 };
+
+static long own_child;
+
 static const HChar analyser_request[] = "analyser";
 static const HChar helper_request[] = "helper";
 
@@ -104,6 +109,18 @@ void deputy_start(const DeputyHost* host)
    else if (leaves_family)
       SYSTEM_CALL(wait4, child, NULL, __WALL);
    handover.deputy = ours;
+   own_child = leaves_family ? 0 : MAX_OF(child, 0);
+}
+
+void deputy_dismiss(void)
+{
+   long result = own_child ? SYSTEM_CALL(wait4, own_child, NULL, __WCLONE | WNOHANG) : -ECHILD;
+   if (result == 0)
+      descriptor_close(&handover.deputy);
+   for (UInt ms = 0; result == 0 && ms < LONGEST_FAREWELL_MS; ms++) {
+      kernel_sleep_us(1000);
+      result = SYSTEM_CALL(wait4, own_child, NULL, __WCLONE | WNOHANG);
+   }
 }
 
 Bool deputy_start_analyser(Int socket)

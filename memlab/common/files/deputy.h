@@ -18,6 +18,9 @@ typedef struct {
 // Call it before the program gives up rights, or changes what paths mean. It does nothing if there is one.
 void deputy_start(const DeputyHost* host);
 
+// Before an exec that is not followed. A deputy that is our own child would send the next program a SIGCHLD.
+void deputy_dismiss(void);
+
 // The program may have lost sight of the analyser's file, or the right to start a process.
 Bool deputy_start_analyser(Int socket);
 Bool deputy_start_helper(Int socket);

@@ -108,6 +108,8 @@ Bool descriptor_read_text(Int folder, const HChar* path, HChar* text, SizeT capa
 
 FileStatus file_status(Int fd, const HChar* path)
 {
+   if (fd == NO_DESCRIPTOR)
+      return (FileStatus){EBADF};
 #ifdef __NR_fstatat64
    struct stat64 status = {0};
    long result = SYSTEM_CALL(fstatat64, fd, path, &status, *path ? 0 : AT_EMPTY_PATH);

@@ -278,6 +278,6 @@ void agenda_note_growth(void)
    companion_ring();
    ULong started_ms = monotonic_ms();
    while (__atomic_load_n(&agenda.growth_is_due, __ATOMIC_ACQUIRE) && !agenda_is_busy() &&
-      monotonic_ms() - started_ms < LONGEST_WAIT_FOR_SNAPSHOT_MS)
+      !callers_keep_us_busy() && monotonic_ms() - started_ms < LONGEST_WAIT_FOR_SNAPSHOT_MS)
       wait_on(&agenda.growth_is_due, True, WATCH_MS);
 }

@@ -15,12 +15,18 @@
 #include "native/snapshots/snapshot.h"
 
 // A flood of callers must leave time for the other work.
-enum { QUEUE_LENGTH = 16, MOST_CALLERS_AT_ONCE = 64, PATIENCE_WITH_PROGRAM_MS = 1000 };
+enum {
+   MOST_WAITING_FORKS = 4096,
+   QUEUE_LENGTH = 16,
+   MOST_CALLERS_AT_ONCE = 64,
+   PATIENCE_WITH_PROGRAM_MS = 1000
+};
 
 static Int listener = NO_DESCRIPTOR;
 static Int successor; // the connection over which the program wants all links
 static Request queue[QUEUE_LENGTH];
 static UInt n_queued;
+static Bool is_writing;
 
 static Attachment attachment = {.caller = NO_DESCRIPTOR};
 static Int last_file = NO_DESCRIPTOR;
@@ -31,6 +37,9 @@ void callers_listen(void)
    listener = remote_listen(links_socket_name(process.id).text);
    successor = NO_DESCRIPTOR;
    n_queued = 0;
+   is_writing = False;
+   // Each fork is a call, and must not wait while we write a profile.
+   SYSTEM_CALL(listen, listener, MOST_WAITING_FORKS);
 }
 
 void callers_stop_listening(void)
@@ -88,7 +97,9 @@ static void answer_quickly(Request* request)
    Job job = {JOB_ASIDE, {ENDING_CHECKPOINT, .trigger = "monitor"}};
    job.files[FOR_PROFILE] = out_adopt(request->attached, "the caller's file");
    request->attached = NO_DESCRIPTOR;
+   __atomic_store_n(&is_writing, True, __ATOMIC_RELAXED);
    snapshot_do_quickly(&job);
+   __atomic_store_n(&is_writing, False, __ATOMIC_RELAXED);
    callers_answer(request, &job.taken);
    host_free(job.taken.path);
 }
@@ -185,6 +196,11 @@ Bool callers_next(Request* request)
       hang_up(request);
    }
    return False;
+}
+
+Bool callers_keep_us_busy(void)
+{
+   return __atomic_load_n(&is_writing, __ATOMIC_RELAXED);
 }
 
 Bool callers_want_stop(void)

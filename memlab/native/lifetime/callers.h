@@ -12,6 +12,9 @@ void callers_stop_listening(void);
 void callers_attach(const Attachment* attachment);
 void callers_visit_descriptors(DescriptorVisitor visit, void* context);
 
+// Whether the companion is writing a quick profile, for which no thread must wait.
+Bool callers_keep_us_busy(void);
+
 // The rest is for the companion.
 void callers_start_serving(void);
 

@@ -21,6 +21,7 @@ enum { ROOM_FOR_LINKS = 64, LOOK_US = 100, LONGEST_LOCKING_MS = 2000 };
 Phase phase;
 
 static Lock turns, changes;
+static Bool was_dismissed;
 
 Bool errands_are_possible(void)
 {
@@ -87,13 +88,22 @@ static void stop_companion(void)
 
 static void start_companion(void)
 {
-   companion_start(NO_DESCRIPTOR);
+   companion_start(was_dismissed ? links_request(process.forked_from, LINKS_FOR_CHILD) : NO_DESCRIPTOR);
+   was_dismissed = False;
 }
 
 void companion_suspend(void)
 {
    lock_take(&changes, NEVER);
    with_spare_descriptors(stop_companion);
+}
+
+void companion_dismiss(void)
+{
+   lock_take(&changes, NEVER);
+   was_dismissed = companion_is_running();
+   companion_stop(False);
+   links_check_parked();
 }
 
 void companion_resume(void)

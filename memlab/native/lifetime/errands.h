@@ -42,6 +42,9 @@ void errand_do(Job* job, const ucontext_t* context);
 void companion_suspend(void);
 void companion_resume(void);
 
+// In place of the first, for a forked child. If it resumes, it asks its parent for the links again.
+void companion_dismiss(void);
+
 // The program may have used up its descriptors.
 void with_spare_descriptors(void (*step)(void));
 

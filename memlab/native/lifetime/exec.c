@@ -10,6 +10,8 @@
 #include "common/checkpoints/series.h"
 #include "common/checkpoints/unfinished.h"
 #include "common/checkpoints/wrappers.h"
+#include "common/events/event_log.h"
+#include "common/files/deputy.h"
 #include "common/files/out_name.h"
 #include "common/files/program.h"
 #include "common/system/calls.h"
@@ -81,7 +83,13 @@ static Int wind_up(void)
 {
    Bool is_followed = environment_is_passed_on();
    Bool reports =
-      series_has_files() || (forks_have_allocated_since() && !only_starts_commands(identity.executable));
+      series_has_files() || (forks_have_allocated_enough() && !only_starts_commands(identity.executable));
+   // The usual child leaves without ever having fetched its links.
+   if (process.forked_from[0] && !reports && !is_followed && !live_file_path() && !event_log_is_wanted()) {
+      companion_dismiss();
+      live_file_remove();
+      return NO_DESCRIPTOR;
+   }
    if (reports && is_followed) {
       companion_suspend();
       series_set_massif_aside();
@@ -99,6 +107,8 @@ static Int wind_up(void)
    if (is_followed || !reports)
       unfinished_remove();
    live_file_remove();
+   if (!is_followed)
+      deputy_dismiss();
    Int parcel = is_followed ? links_pack(LINKS_FOR_PROGRAM) : NO_DESCRIPTOR;
    descriptor_keep_on_exec(parcel);
    return parcel;

@@ -95,10 +95,14 @@ static void take_if_default(int signal)
       take(signal, is_ours(&now) ? &defaults[signal] : &now, NULL);
 }
 
-void fatal_signals_take(void)
+void fatal_signals_in_forked_child(void)
 {
    postponed.si_signo = 0;
    halting_after_park = NULL;
+}
+
+void fatal_signals_take(void)
+{
    for (int signal = 1; signal < N_CLASSIC_SIGNALS; signal++)
       take_if_default(signal);
 }

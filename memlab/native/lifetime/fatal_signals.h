@@ -9,8 +9,8 @@
 
 #include "core/base.h"
 
-// At the start and in a forked child.
 void fatal_signals_take(void);
+void fatal_signals_in_forked_child(void);
 
 // For the companion, now and then. A thread that has put off a signal may be stuck in the allocator.
 void fatal_signals_repeat_overdue(void);

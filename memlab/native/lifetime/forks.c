@@ -36,11 +36,14 @@ static __thread struct {
    ULong signal_mask;
 } this_fork;
 
-static ULong allocations_at_birth;
+static ULong bytes_at_birth;
 
-Bool forks_have_allocated_since(void)
+// A report would cost as much as one of the parent, and would hold up the command that the child starts.
+Bool forks_have_allocated_enough(void)
 {
-   return recording_totals().allocated.blocks != allocations_at_birth;
+   enum { LEAST_OF_CHILD = 1 << 20 };
+   Amount allocated = recording_totals().allocated;
+   return process.forked_from[0] ? allocated.bytes - bytes_at_birth >= LEAST_OF_CHILD : allocated.blocks > 0;
 }
 
 // The parent may be gone before the child first runs, so it asks for the child's links itself.
@@ -74,7 +77,7 @@ static void in_parent(void)
 static void start_child(void)
 {
    identity_in_forked_child(this_fork.at_us);
-   allocations_at_birth = recording_totals().allocated.blocks;
+   bytes_at_birth = recording_totals().allocated.bytes;
    job_errors = (ErrorCounts){0};
    handover_restart();
    out_names_restart();
@@ -85,10 +88,11 @@ static void start_child(void)
    rights_in_forked_child();
    live_file_make_later();
    event_file_in_forked_child();
-   fatal_signals_take();
+   fatal_signals_in_forked_child();
    agenda_start();
    if (identity.may_fork) {
-      companion_start(this_fork.parcel);
+      if (!companion_start(this_fork.parcel))
+         snapshot_note_emulator();
    } else {
       if (this_fork.parcel >= 0)
          links_unpack(&this_fork.parcel, LINKS_FOR_CHILD);

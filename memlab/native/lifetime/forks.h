@@ -8,5 +8,5 @@
 // Once.
 void forks_start(void);
 
-// Whether this process has allocated anything itself.
-Bool forks_have_allocated_since(void);
+// Whether this process has allocated enough for a report before an exec.
+Bool forks_have_allocated_enough(void);

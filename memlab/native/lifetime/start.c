@@ -28,6 +28,7 @@
 #include "native/profiling/profiling.h"
 #include "native/snapshots/identity.h"
 #include "native/snapshots/log.h"
+#include "native/snapshots/snapshot.h"
 
 enum { MOST_REQUESTS_FOR_LINKS = 3 };
 
@@ -116,7 +117,10 @@ static void start_companion(void)
 {
    if (hooks_unseen_allocator())
       host_log("Warning: %s\n", hooks_unseen_allocator());
-   if (!companion_start(NO_DESCRIPTOR) && checkpoint_settings.interval_ms)
+   if (companion_start(NO_DESCRIPTOR))
+      return;
+   snapshot_note_emulator();
+   if (checkpoint_settings.interval_ms)
       host_log("Warning: memlab could not start a task of its own, so --checkpoint-every has no effect\n");
 }
 

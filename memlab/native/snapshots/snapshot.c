@@ -13,6 +13,7 @@
 #include "image/runtime/runtime.h"
 #include "image/sources/own_process.h"
 #include "native/halting/halting.h"
+#include "native/halting/tasks.h"
 #include "native/snapshots/examining.h"
 #include "native/snapshots/headroom.h"
 #include "native/snapshots/held.h"
@@ -41,9 +42,11 @@ static struct {
    Bool is_cancelled;
 } current;
 
+static Int stranger;
+
 const HChar* snapshot_halt_threads(void)
 {
-   current.halt = (Halt){process.pid, identity_open_folder()};
+   current.halt = (Halt){process.pid, identity_open_folder(), .stranger = stranger};
    const HChar* obstacle = halt_threads(&current.halt);
    descriptor_close(&current.halt.process);
    current.is_halted = !obstacle;
@@ -55,6 +58,22 @@ void snapshot_release_threads(void)
    if (current.is_halted)
       resume_threads(&current.halt);
    current.is_halted = False;
+}
+
+static Bool note_if_unknown(Task task, void* unused)
+{
+   Bool is_known = task.tid == process.pid;
+   for (const Thread* known = threads_first(); known; known = known->next)
+      is_known |= known->tid == task.tid;
+   stranger = is_known ? stranger : task.tid;
+   return True;
+}
+
+void snapshot_note_emulator(void)
+{
+   Int folder = identity_open_folder();
+   tasks_visit(folder, note_if_unknown, NULL);
+   descriptor_close(&folder);
 }
 
 static void finish(Job* job)

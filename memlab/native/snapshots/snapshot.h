@@ -25,5 +25,8 @@ const HChar* snapshot_halt_threads(void);
 // It does nothing unless they are halted.
 void snapshot_release_threads(void);
 
+// Before the program has made a thread. qemu-user has one of its own, which would never answer a halt.
+void snapshot_note_emulator(void);
+
 // For a forked child, and after the death of the companion.
 void snapshot_forget(void);
