@@ -158,10 +158,11 @@ def stacks_of(recorder, program, folder, port=0):
     options = [f"--{kind}-file={path}.{kind}.%p" for kind in ("memlab-out", "massif-out", "log")]
     how = dict(args=args, folder=folder)
     if recorder == "valgrind":
-        env = {"MEMLAB_OPTIONS": " ".join(options), **program.env}
+        env = {"MEMLAB_OPTIONS": " ".join(options), "G_SLICE": "always-malloc", **program.env}
         process = Valgrind(None).start("memlab", executable, *options, env=env, **how)
     else:
-        env = {**shared_environment(folder), **program.env}
+        # GLib makes this choice by itself under Valgrind.
+        env = {**shared_environment(folder), "G_SLICE": "always-malloc", **program.env}
         process = Native(None).start(executable, *options, preload=preload_for(recorder), env=env, **how)
     run = run_to_end(process, program, port)
     assert run.status == 0, f"{program.name} ended with status {run.status} under {recorder}:\n{run.stderr}"

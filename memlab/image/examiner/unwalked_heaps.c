@@ -28,6 +28,8 @@ static const ImageObject* find_library(const HChar* pattern)
 static SizeT piece_size(const Image* image, const Region* region)
 {
    enum { MIMALLOC_SEGMENT = 4 << 20, GLIBC_HEAP = WORD == 8 ? 64 << 20 : 1 << 20 };
+   if (WORD == 8 && find_library("libmimalloc*.so.2*"))
+      return 8 * MIMALLOC_SEGMENT;
    if (find_library("libmimalloc*"))
       return MIMALLOC_SEGMENT;
    // glibc's further heaps start with a pointer to their arena, and then have the previous heap and their
