@@ -121,7 +121,7 @@ def by_stack(profile):
             f"{frame.get('function', '')}@{int(frame['address'], 16) - biases[frame['object']]:x}"
             for frame in frames
             if "object" in frame and not frame.get("inlined") and not RUNTIME.search(frame["object"])
-            if frame.get("function") != "(below main)"
+            if not frame.get("function", "").startswith(("(below main)", "operator new"))
         ]
         if key:
             stacks[tuple(key[:6])] += Counter(

@@ -167,6 +167,14 @@ def test_generated_entries_silence_the_recorder_whichever_tool_wrote_them(native
         assert (log.records, log.error_count, log.leaks["suppressed"]) == ([], 0, log.in_use)
 
 
+def test_an_entry_may_start_at_the_programs_own_operator_new(native, build, tmp_path):
+    program = compile_dropin(build, "own_new.cpp", "c++-O0", "-DHEADER=0")
+    option = write_entries(tmp_path, [["Memcheck:Leak", "fun:_Zn?m"]])
+
+    assert native.memlab(program).log.records
+    assert native.memlab(program, option).log.records == []
+
+
 @pytest.mark.parametrize(
     ("text", "problem"),
     [

@@ -168,6 +168,10 @@ static Suppression* find_entry_by_any_name(Symbols* symbols, const LossRecord* r
       entry = find_entry(symbols, record->kind, &renamed);
       vector_free(&renamed);
    }
+   // Under Valgrind, a stack starts at the program's own operator new, and not at the malloc that it calls.
+   const HChar* caller = stack->count > 1 ? image_symbols_mangled_name(stack->items[1]) : NULL;
+   if (!entry && caller && (text_starts_with(caller, "_Znw") || text_starts_with(caller, "_Zna")))
+      entry = find_entry(symbols, record->kind, &(FrameIds){stack->items + 1, stack->count - 1});
    return entry;
 }
 
