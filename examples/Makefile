@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Builds the programs that the manual profiles. Without optimisation, so that every function shows.
 
-PROGRAMS = editor engine inventory leak_scope mailbox server
+PROGRAMS = editor engine inventory leak_scope mailbox server shop
 CPPFLAGS = -I../memlab
 CFLAGS = -g
 CXXFLAGS = -g
