@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Real servers under the native recorder: nginx, whose workers give up root, and redis, which forks to save."""
 
-import contextlib
 import os
 import signal
 import socket
@@ -62,20 +61,16 @@ def test_the_workers_of_nginx_write_their_files_as_nobody(native, tmp_path):
 
 def test_redis_saves_in_the_background_while_checkpoints_are_taken(native):
     settings = ["--port", "0", "--unixsocket", "socket", "--save", ""]
-    with native.start(
-        find_program("redis-server"), *NAMES, "--checkpoint-every=100ms", args=settings
-    ) as redis:
-        with connection_to(redis.folder / "socket") as client, client.makefile("rwb") as stream:
-            stream.write(
-                b"".join(b"SET key%d %s\r\n" % (key, b"x" * 500) for key in range(KEYS)) + b"BGSAVE\r\n"
-            )
-            stream.flush()
-            assert [stream.readline() for _ in range(KEYS + 1)][-1] == b"+Background saving started\r\n"
-            assert any("Background saving terminated with success" in line for line in redis.stdout)
-            memlab("checkpoint", redis.pid, folder="/")
-            with contextlib.suppress(ConnectionError):
-                client.sendall(b"SHUTDOWN NOSAVE\r\n")
-            run = redis.finish()
+    redis = native.start(find_program("redis-server"), *NAMES, "--checkpoint-every=100ms", args=settings)
+    with redis, connection_to(redis.folder / "socket") as client, client.makefile("rwb") as stream:
+        stream.write(b"".join(b"SET key%d %s\r\n" % (key, b"x" * 500) for key in range(KEYS)))
+        stream.write(b"BGSAVE\r\n")
+        stream.flush()
+        assert [stream.readline() for _ in range(KEYS + 1)][-1] == b"+Background saving started\r\n"
+        assert any("Background saving terminated with success" in line for line in redis.stdout)
+        memlab("checkpoint", redis.pid, folder="/")
+        client.sendall(b"SHUTDOWN NOSAVE\r\n")
+        run = redis.finish()
     assert run.status == 0 and "Warning" not in run.stderr and "unmatched pid" not in run.stdout
     *_, last = checkpoints_in(run.folder, "out").values()
     largest = holders_of(last).children[0]

@@ -86,6 +86,10 @@ __attribute__((noreturn)) static void become_deputy(Int socket, Bool leaves_fami
    if (!leaves_family || fork_unseen() <= 0) {
       let_go_of_program(socket, host);
       serve(socket, host);
+      // The program might adopt what we leave.
+      descriptors_close_range(0, ~0U);
+      while (SYSTEM_CALL(wait4, -1) > 0)
+         continue;
    }
    SYSTEM_CALL(exit_group, 0);
    __builtin_unreachable();
