@@ -165,6 +165,21 @@ def test_a_record_says_how_much_of_it_is_unused(build, valgrind):
     assert unread == "Of these, 899 B (90%) never read, 400 B of it never written either"
 
 
+def test_without_room_for_marks_the_figures_are_unknown(build, valgrind):
+    run = valgrind.memlab(build("use/scenes.c", *SCENE_FLAGS), "--track=use", args=["huge"])
+    assert "--track=use has no memory for the marks" in run.stderr
+    assert "use" not in run.profile["heaps"][0] and "use" not in run.profile["holders"]
+
+
+def test_a_pool_has_its_own_figures(build, valgrind):
+    options = ["--track=use", "--track-alloc=take_from_pool:size=arg1"]
+    profile = valgrind.memlab(build("use/scenes.c", *SCENE_FLAGS), *options).profile
+    (pool,) = (heap for heap in profile["heaps"] if heap["name"] == "pool")
+    assert [(stack["unread"], stack["untouched"], stack["stale"]) for stack in pool["stacks"]] == [
+        (290, 288, 300)
+    ]
+
+
 def test_a_plain_run_has_no_figures(build, valgrind):
     run = valgrind.memlab(build("use/model.c", "-O2", "-fno-builtin"))
     assert not re.search('"(use|unread|untouched|stale)"', run.file("memlab.out").read_text())

@@ -161,6 +161,16 @@ SCENE pool_chunks(void)
    }
 }
 
+__attribute__((noinline)) char* take_from_pool(size_t size)
+{
+   return keep(calloc(2, size));
+}
+
+SCENE named_pool(void)
+{
+   read_bytes(take_from_pool(300), 10);
+}
+
 static void* do_nothing(void* nothing)
 {
    return nothing;
@@ -195,8 +205,11 @@ int main(int argc, char** argv)
 {
    static void (*const scenes[])(void) = {never_touched, only_cleared, only_written, partly_read,
       freed_records, big_buffer, big_and_freed, filled_by_kernel, sent_to_kernel, path_for_kernel, copied,
-      measured, compared, grown, pool_chunks, thread_stack, coroutine_stack};
-   (void)argv;
+      measured, compared, grown, pool_chunks, named_pool, thread_stack, coroutine_stack};
+   if (argc > 1 && strcmp(argv[1], "huge") == 0) {
+      VALGRIND_MALLOCLIKE_BLOCK(buffer, (size_t)1 << (sizeof(size_t) * 8 - 2), 0, 0);
+      VALGRIND_FREELIKE_BLOCK(buffer, 0);
+   }
    for (size_t i = 0; i < sizeof scenes / sizeof *scenes && !(argc > 1 && scenes[i] == copied); i++)
       scenes[i]();
    // A leak search reads every block.
