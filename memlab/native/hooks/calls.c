@@ -51,7 +51,7 @@ static Bool enter(Addr start, SizeT size, UInt site)
    return True;
 }
 
-static MappedBlock take(Addr start)
+MappedBlock call_take_with_care(Addr start)
 {
    MappedBlock block = recording_is_on() ? block_map_take(start) : (MappedBlock){0};
    if (block.site_plus_1) {
@@ -87,7 +87,7 @@ void call_add_block_with_care(Tally* tally, Addr start, SizeT size)
 
 void call_remove_block_with_care(Addr start)
 {
-   call_end_resize(&(Call){NULL}, call_begin_resize((void*)start), NULL, 0, 0);
+   call_end_resize_with_care(NULL, (OldBlock){start, call_take_with_care(start)}, NULL, 0, 0);
 }
 
 // The interrupted hook may be in the middle of changing the lane, so only the live amounts are put right.
@@ -104,25 +104,24 @@ void call_remove_nested_block(Addr start)
          lane, tally, start, recorder.sample_bytes ? sampling_weight(block.size) : (Amount){block.size, 1});
 }
 
-OldBlock call_begin_resize(void* block)
-{
-   return (OldBlock){(Addr)block, block ? take((Addr)block) : (MappedBlock){0}};
-}
-
 void call_cancel_resize(OldBlock old)
 {
    if (old.block.site_plus_1 && lane_of_this_thread())
       enter(old.start, old.block.size, old.block.site_plus_1 - 1);
 }
 
-void call_end_resize(const Call* call, OldBlock old, void* block, SizeT size, SizeT kept)
+void call_end_resize_with_care(Tally* tally, OldBlock old, void* block, SizeT size, SizeT kept)
 {
    count_free(old.start, old.block);
-   if (block && call->tally && recorder.clears_blocks)
+   if (block && tally && recorder.clears_blocks)
       clear_block(block, kept, size);
-   add_with_care(call->tally, (Addr)block, size, old);
+   add_with_care(tally, (Addr)block, size, old);
    // Under --sample, the old block is seldom known. The bytes that it kept are then as near as we get.
    Bool had_block = recorder.sample_bytes ? old.start != 0 : old.block.site_plus_1 != 0;
-   if (block && call->tally && had_block)
-      accounts_note_realloc(call->tally, old.block.site_plus_1 ? old.block.size : kept, size);
+   if (block && tally && had_block)
+      accounts_note_realloc(tally,
+         old.block.site_plus_1 ? old.block.size
+            : kept == KEEP_ALL ? 0
+                               : kept,
+         size);
 }

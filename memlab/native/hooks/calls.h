@@ -66,18 +66,21 @@ ALWAYS_INLINE void call_add_block(const Call* call, void* block, SizeT size, Siz
 
 void call_remove_block_with_care(Addr start);
 
-// In a stay, before the block is freed. An unknown block is left to the allocator to judge.
-ALWAYS_INLINE void call_remove_block(Addr start)
+ALWAYS_INLINE void call_count_free(Addr start, MappedBlock block)
 {
-   if (UNLIKELY(!recording_is_plain())) {
-      call_remove_block_with_care(start);
-      return;
-   }
-   MappedBlock block = block_map_take(start);
    Lane* lane = this_thread.lane;
    Tally* tally = LIKELY(block.site_plus_1) ? lane_tally(lane, block.site_plus_1 - 1) : NULL;
    if (LIKELY(tally))
       accounts_remove_plainly(lane, tally, start, block.size);
+}
+
+// In a stay, before the block is freed. An unknown block is left to the allocator to judge.
+ALWAYS_INLINE void call_remove_block(Addr start)
+{
+   if (LIKELY(recording_is_plain()))
+      call_count_free(start, block_map_take(start));
+   else
+      call_remove_block_with_care(start);
 }
 
 // The same for a free that comes while the thread is in a hook already. It takes no lock.
@@ -89,8 +92,37 @@ typedef struct {
    MappedBlock block;
 } OldBlock;
 
-OldBlock call_begin_resize(void* block);
-void call_end_resize(const Call* call, OldBlock old, void* block, SizeT size, SizeT kept);
+MappedBlock call_take_with_care(Addr start);
+void call_end_resize_with_care(Tally* tally, OldBlock old, void* block, SizeT size, SizeT kept);
+
+ALWAYS_INLINE OldBlock call_begin_resize(const Call* call, void* block)
+{
+   Addr start = (Addr)block;
+   this_thread.is_resizing = True;
+   return (OldBlock){start, LIKELY(call->is_plain) ? block_map_take(start) : call_take_with_care(start)};
+}
+
+// The program may have used all of the old block's room, and the allocator keeps that too. tcmalloc answers 0
+// until its constructor has run.
+ALWAYS_INLINE SizeT room_of(OldBlock old, size_t (*usable_size)(void* block))
+{
+   SizeT room = usable_size ? usable_size((void*)old.start) : 0;
+   return room > 0 && room >= old.block.size ? room : KEEP_ALL;
+}
+
+// The old block is gone. `block` is NULL if there is no new one.
+ALWAYS_INLINE void call_end_resize(const Call* call, OldBlock old, void* block, SizeT size, SizeT kept)
+{
+   if (UNLIKELY(!call->is_plain || !call->tally || !old.block.site_plus_1 || !block)) {
+      call_end_resize_with_care(call->tally, old, block, size, kept);
+      return;
+   }
+   call_count_free(old.start, old.block);
+   call_add_block(call, block, size, kept);
+   call->tally->reallocs++;
+   call->tally->realloc_copied += MIN_OF(old.block.size, size);
+}
+
 void call_cancel_resize(OldBlock old);
 
 // What the Valgrind tool calls a realloc of NULL, so that the same suppressions match.

@@ -17,7 +17,14 @@ ALWAYS_INLINE void clear_block(void* block, SizeT from, SizeT size)
 {
    if (from >= size)
       return;
-   if (LIKELY(size - from <= LONGEST_PLAIN_CLEARING))
+   if (from == 0 && LIKELY(size - 16 <= 48)) {
+      // Four stores that may overlap, with no branch on the size.
+      SizeT inner = size > 32 ? 16 : 0;
+      __builtin_memset(block, 0, 16);
+      __builtin_memset((UChar*)block + inner, 0, 16);
+      __builtin_memset((UChar*)block + size - 16 - inner, 0, 16);
+      __builtin_memset((UChar*)block + size - 16, 0, 16);
+   } else if (LIKELY(size - from <= LONGEST_PLAIN_CLEARING))
       memset((UChar*)block + from, 0, size - from);
    else
       clear_pages(block, from, size);

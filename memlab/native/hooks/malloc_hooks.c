@@ -84,12 +84,6 @@ static void* hook_calloc(size_t count, size_t size)
 }
 EXPORT_HOOK(calloc);
 
-// The program may have used all of the old block's room, and the allocator keeps that too.
-static SizeT room_of(void* block)
-{
-   return !block ? 0 : real.malloc_usable_size ? real.malloc_usable_size(block) : KEEP_ALL;
-}
-
 static NEVER_INLINE void* record_realloc(void* given, size_t size, const Callee* callee)
 {
    Call call;
@@ -97,16 +91,21 @@ static NEVER_INLINE void* record_realloc(void* given, size_t size, const Callee*
       call_remove_nested_block((Addr)given);
       return real.realloc(given, size);
    }
-   OldBlock old = call_begin_resize(given);
+   OldBlock old = call_begin_resize(&call, given);
    // An unknown pointer may be no block at all, and the allocator must be the one to say so.
-   SizeT kept = old.block.site_plus_1 || (call.tally && recorder.sample_bytes) ? room_of(given) : KEEP_ALL;
-   event_queue_hold();
+   SizeT kept = old.block.site_plus_1 || (call.tally && recorder.sample_bytes)
+      ? room_of(old, real.malloc_usable_size)
+      : KEEP_ALL;
+   if (!call.is_plain)
+      event_queue_hold();
    void* block = real.realloc(given, size);
    if (block || size == 0)
       call_end_resize(&call, old, block, size, kept);
    else
       call_cancel_resize(old);
-   event_queue_release();
+   if (!call.is_plain)
+      event_queue_release();
+   this_thread.is_resizing = False;
    return stay_end(block);
 }
 

@@ -5,6 +5,7 @@
 
 #include "image/model/image.h"
 #include "native/hooks/hooks.h"
+#include "native/threads/threads.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -32,7 +33,7 @@ typedef struct {
    Bool is_glibc;
 } RealAllocator;
 
-extern RealAllocator real;
+extern HIDDEN RealAllocator real;
 
 typedef struct {
    const HChar* symbol;

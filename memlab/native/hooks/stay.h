@@ -43,7 +43,7 @@ ALWAYS_INLINE Bool stay_end_is_quick(void)
    __atomic_signal_fence(__ATOMIC_SEQ_CST);
    __atomic_store_n(&this_thread.hook_sp, 0, __ATOMIC_RELAXED);
    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-   return !(this_thread.must_park | this_thread.alarms_due | this_thread.has_backlog | this_thread.went_deep);
+   return this_thread.duties == 0;
 }
 
 // Make this the hook's last call, so that the hook's own frame is wiped too.

@@ -106,9 +106,9 @@ static NEVER_INLINE UWord resize(const Hooked* hooked, const UWord* given, SizeT
          call_remove_nested_block((Addr)old_start);
       return run(hooked, given);
    }
-   OldBlock old = call_begin_resize(old_start);
-   Bool can_measure = old.block.site_plus_1 && hooked->vendor.usable_size && !is_zeroed(hooked, given);
-   SizeT kept = !old_start ? 0 : can_measure ? hooked->vendor.usable_size(old_start) : KEEP_ALL;
+   OldBlock old = call_begin_resize(&call, old_start);
+   Bool can_measure = old.block.site_plus_1 && !is_zeroed(hooked, given);
+   SizeT kept = !old_start ? 0 : can_measure ? room_of(old, hooked->vendor.usable_size) : KEEP_ALL;
    if (!hooked->may_throw)
       event_queue_hold();
    UInt generation = recorder.generation;
@@ -130,6 +130,7 @@ static NEVER_INLINE UWord resize(const Hooked* hooked, const UWord* given, SizeT
    else
       call_cancel_resize(old);
    event_queue_release();
+   this_thread.is_resizing = False;
    return (UWord)stay_end((void*)result);
 }
 
@@ -147,9 +148,9 @@ static NEVER_INLINE UWord release(const Hooked* hooked, const UWord* given)
 static Bool release_in_heap(void* heap, void* area, void* block, size_t size, void* context)
 {
    for (Addr at = (Addr)block; block && at - (Addr)block < size; at += sizeof(Addr)) {
-      OldBlock old = call_begin_resize((void*)at);
+      OldBlock old = {at, call_take_with_care(at)};
       if (old.block.site_plus_1) {
-         call_end_resize(&(Call){NULL}, old, NULL, 0, 0);
+         call_end_resize_with_care(NULL, old, NULL, 0, 0);
          break;
       }
    }

@@ -8,7 +8,7 @@ enum {
    SUPPLY_WORDS = 1024,
    CELLS_BEFORE_LEAF = 9,
    // A stretch that follows one with this many blocks in its leaf starts with a leaf.
-   CROWDED_BLOCKS = 14,
+   CROWDED_BLOCKS = 8,
    // This many leaves are given at once. They cost 1 MB, and make a small heap as fast as a crowded one.
    EAGER_LEAVES = 8000,
    N_HUGE_SIZES = 4096,
@@ -144,7 +144,7 @@ MappedBlock block_map_take_from(Handle first, Addr start)
    return (MappedBlock){0};
 }
 
-static Bool follows_crowded_stretch(Addr start)
+static Bool follows_crowded_stretch(Addr start, UInt enough)
 {
    const Handle* chain = block_map_chain(start - STRETCH_BYTES);
    Handle first = chain ? __atomic_load_n(chain, __ATOMIC_ACQUIRE) : 0;
@@ -152,9 +152,9 @@ static Bool follows_crowded_stretch(Addr start)
       return False;
    const UInt* words = node_at(first) + 1;
    UInt n_blocks = 0;
-   for (UInt i = 0; i < 1U << (STRETCH_BITS - leaf_shift(first)) && n_blocks < CROWDED_BLOCKS; i++)
+   for (UInt i = 0; i < 1U << (STRETCH_BITS - leaf_shift(first)) && n_blocks < enough; i++)
       n_blocks += words[i] != 0;
-   return n_blocks == CROWDED_BLOCKS;
+   return n_blocks == enough;
 }
 
 static Bool take_eager_leaf(void)
@@ -178,7 +178,8 @@ static Bool add_node(NodeSupply* supply, Handle* chain, UInt n_cells, Addr start
    // A leaf that is twice as fine is twice as big.
    if (shift &&
       (n_cells >= (UInt)CELLS_BEFORE_LEAF << (5 - shift) || take_eager_leaf() ||
-         (n_cells == 0 && follows_crowded_stretch(start)))) {
+         (n_cells == 0 && size * CROWDED_BLOCKS <= STRETCH_BYTES &&
+            follows_crowded_stretch(start, CROWDED_BLOCKS << (5 - shift))))) {
       Handle leaf = new_node(supply, 1 + (STRETCH_BYTES >> shift));
       if (!leaf)
          return False;

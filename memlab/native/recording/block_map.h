@@ -38,7 +38,7 @@ typedef struct {
    UInt* chunks[1 << (30 - CHUNK_WORD_BITS)];
 } BlockMap;
 
-extern BlockMap block_map;
+extern HIDDEN BlockMap block_map;
 
 // Unused words of a chunk, from which one thread makes its nodes.
 typedef struct {

@@ -13,6 +13,7 @@ enum { LARGEST_UNKNOWN_STACK = 16 << 20 };
 static struct {
    Lane* first;
    UInt count;
+   UInt n_shared_records;
    SiteIndex* thread_records;
 } lanes;
 
@@ -55,12 +56,29 @@ Lane* lane_new(HeapNumber heap)
 
 ThreadRecord* lanes_thread_record(UInt number)
 {
-   number = MIN_OF(number, MAX_THREAD_RECORDS - 1);
    void** slot = site_index_slot(lanes.thread_records, number);
    if (slot && !*slot &&
       (*slot = store_take((Record){RECORD_THREAD, .number = number}, sizeof(ThreadRecord))))
       store_commit();
    return slot ? *slot : NULL;
+}
+
+static void close_totals(Lane* lane)
+{
+   if (lane->totals && lane->heap == HEAP_MALLOC) {
+      amount_add(&lane->earlier.allocated, lane->totals->allocated);
+      amount_add(&lane->earlier.freed, lane->totals->freed);
+   }
+}
+
+// A server may start threads without end. From some number on, all that share a lane share a record.
+static ThreadRecord* record_for(const Lane* lane, const Thread* thread)
+{
+   if (thread->number < N_NUMBERED_THREADS)
+      return lanes_thread_record(thread->number);
+   if (lane->thread && lane->thread->record.number >= N_NUMBERED_THREADS)
+      return lane->thread;
+   return lanes_thread_record(N_NUMBERED_THREADS + lanes.n_shared_records++ % N_NUMBERED_THREADS);
 }
 
 static NEVER_INLINE Lane* set_up_lane(void)
@@ -74,14 +92,17 @@ static NEVER_INLINE Lane* set_up_lane(void)
    if (thread->generation != recorder.generation || !thread->lane)
       thread->lane = lane_new(HEAP_MALLOC);
    thread->generation = recorder.generation;
-   ThreadRecord* record = lanes_thread_record(thread->number);
-   recording_unlock();
    Lane* lane = thread->lane;
-   if (!lane || !record)
+   ThreadRecord* record = lane ? record_for(lane, thread) : NULL;
+   if (record && record != lane->thread) {
+      close_totals(lane);
+      lane->thread = record;
+      lane->totals = &record->totals[HEAP_MALLOC];
+   }
+   recording_unlock();
+   if (!record)
       return NULL;
    record->name = thread_own_name();
-   lane->thread = record;
-   lane->totals = &record->totals[HEAP_MALLOC];
    lane->last_allocated = lane->foreign_stack = 0;
    lane->credit = lane->pace = 0;
    if (lane->known.bounds.high != thread->stack_high || lane->known.bounds.low != thread->stack_low)
@@ -149,6 +170,7 @@ void lanes_inherit(void)
 {
    for (Lane* lane = lanes.first; lane; lane = lane->next) {
       known_stacks_forget(&lane->known);
+      close_totals(lane);
       lane->balance = lane->credit = 0;
       memset(lane->record->by_size, 0, sizeof lane->record->by_size);
    }

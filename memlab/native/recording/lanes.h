@@ -26,8 +26,9 @@ typedef struct Lane {
    NodeSupply supply;
 
    HeapNumber heap;
-   Long pace;      // the credit that it last took
-   ULong grown_us; // the time of its changes before the present one, as far as it knows
+   Long pace;            // the credit that it last took
+   ULong grown_us;       // the time of its changes before the present one, as far as it knows
+   ThreadTotals earlier; // of the threads that it served before, and of a forked child's parent
    ThreadRecord* thread;
    Addr foreign_stack; // a page that was found not to be part of the thread's stack
    struct Lane* next;

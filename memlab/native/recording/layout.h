@@ -16,7 +16,8 @@ enum {
    LINE_BYTES = 64, // records are whole cache lines, so that threads share none
    SITE_BITS = 22,
    MAX_SITES = (1 << SITE_BITS) - 1,
-   MAX_THREAD_RECORDS = 1 << 16, // later threads count as the last of these
+   N_NUMBERED_THREADS = 1 << 15,
+   MAX_THREAD_RECORDS = 2 * N_NUMBERED_THREADS,
    // Under --sample, a block stands for a fractional number of blocks, so all counts have this many more
    // bits.
    FRACTION_BITS = 8,
@@ -107,16 +108,12 @@ typedef struct {
    HChar texts[]; // the path and the build id, each with its NUL
 } ObjectRecord;
 
+typedef ULong AmountVector __attribute__((vector_size(sizeof(Amount)), aligned(sizeof(ULong))));
+
+// On a 64-bit CPU this is one load and one store.
 ALWAYS_INLINE void amount_add(Amount* amount, Amount more)
 {
-   amount->bytes += more.bytes;
-   amount->blocks += more.blocks;
-}
-
-ALWAYS_INLINE void amount_subtract(Amount* amount, Amount less)
-{
-   amount->bytes -= less.bytes;
-   amount->blocks -= less.blocks;
+   *(AmountVector*)amount += (AmountVector){more.bytes, more.blocks};
 }
 
 ALWAYS_INLINE HeapNumber heap_of_record(const Record* record)

@@ -43,10 +43,12 @@ static void end_thread(void)
    if (!recording_is_on())
       return;
    Addr outer = recording_enter_and_lock();
-   ThreadRecord* record = recording_is_on() ? lanes_thread_record(this_thread.thread->number) : NULL;
+   UInt number = this_thread.thread->number;
+   ThreadRecord* record =
+      recording_is_on() && number < N_NUMBERED_THREADS ? lanes_thread_record(number) : NULL;
    if (record)
       record->name = thread_own_name();
-   if (record && this_thread.generation == recorder.generation)
+   if (recording_is_on() && this_thread.generation == recorder.generation)
       accounts_publish(this_thread.lane);
    recording_unlock_and_leave(outer);
 }
@@ -72,7 +74,9 @@ Bool recording_start(void)
    history_start();
    sampling_start();
    site_table_note_objects();
-   return gate_set(True);
+   gate_protect();
+   gate_set(True);
+   return True;
 }
 
 void recording_stop(void)

@@ -15,7 +15,7 @@ typedef struct {
    UChar counts[N_WATCH_COUNTS];
 } Watched;
 
-extern Watched watched;
+extern HIDDEN Watched watched;
 
 ALWAYS_INLINE Bool sampling_skips_free(const void* block)
 {

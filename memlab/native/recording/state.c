@@ -18,9 +18,8 @@ typedef struct Piece {
    SizeT bytes;
 } ON_OWN_LINE Piece;
 
-static const Gate closed_gate;
-
-RecorderState recorder ON_OWN_LINE = {.gate = &closed_gate};
+Gate gate;
+RecorderState recorder ON_OWN_LINE;
 
 static struct {
    Mutex mutex;
@@ -30,21 +29,17 @@ static struct {
 
 static ULong started_us;
 
-Bool gate_set(Bool is_on)
+void gate_protect(void)
 {
-   static Gate* gate;
-   if (!gate) {
-      gate = runtime_try_map(sizeof *gate);
-      if (!gate)
-         return False;
-      SYSTEM_CALL(madvise, gate, sizeof *gate, MADV_WIPEONFORK);
-      __atomic_store_n(&recorder.gate, gate, __ATOMIC_RELEASE);
-   }
+   SYSTEM_CALL(madvise, &gate, sizeof gate, MADV_WIPEONFORK);
+}
+
+void gate_set(Bool is_on)
+{
    Bool is_plain = is_on && recorder.is_profiling && !recorder.sample_bytes && !recorder.has_scopes &&
       !recorder.logs_events;
-   __atomic_store_n(&gate->plain_key, is_plain ? ~recorder.generation : 0, __ATOMIC_SEQ_CST);
-   __atomic_store_n(&gate->is_on, is_on, __ATOMIC_SEQ_CST);
-   return True;
+   __atomic_store_n(&gate.plain_key, is_plain ? ~recorder.generation : 0, __ATOMIC_SEQ_CST);
+   __atomic_store_n(&gate.is_on, is_on, __ATOMIC_SEQ_CST);
 }
 
 static Bool mutex_try(Mutex* mutex)

@@ -6,15 +6,22 @@
 #include "native/recording/layout.h"
 #include "native/threads/threads.h"
 
-// This lies in a page that a fork wipes. So a child that was made without glibc's fork, which tells us
-// nothing, records nothing in its parent's file.
+#ifdef __aarch64__
+#define LARGEST_PAGE 65536
+#else
+#define LARGEST_PAGE 4096
+#endif
+
+// This has a page to itself, which a fork wipes. So a child that was made without glibc's fork, which tells
+// us nothing, records nothing in its parent's file.
 typedef struct {
    UInt plain_key; // the complement of the generation while no block needs special care, or else 0
    Bool is_on;
-} Gate;
+} __attribute__((aligned(LARGEST_PAGE))) Gate;
+
+extern HIDDEN Gate gate;
 
 typedef struct {
-   const Gate* gate;
    TablesHeader* header;
    UInt generation; // counts the recordings of this process
    UInt depth;      // of a stack
@@ -27,24 +34,26 @@ typedef struct {
    void (*leave_hook)(void); // hooks/ sets this
 } RecorderState;
 
-extern RecorderState recorder;
+extern HIDDEN RecorderState recorder;
 
 // Whether the calling thread has a lane, and may take the shortest path.
 ALWAYS_INLINE Bool recording_is_plain(void)
 {
-   return this_thread.generation == ~__atomic_load_n(&recorder.gate->plain_key, __ATOMIC_RELAXED);
+   return this_thread.generation == ~__atomic_load_n(&gate.plain_key, __ATOMIC_RELAXED);
 }
 
 ALWAYS_INLINE Bool recording_is_on(void)
 {
-   return __atomic_load_n(&recorder.gate->is_on, __ATOMIC_ACQUIRE);
+   return __atomic_load_n(&gate.is_on, __ATOMIC_ACQUIRE);
 }
 
 // First of all, on a thread that the hook on pthread_create has started.
 void recording_note_new_thread(UInt number, SizeT stack_size);
 
-// Call it after any change to the switches of `recorder`. False if there is no memory for the gate.
-Bool gate_set(Bool is_on);
+void gate_protect(void);
+
+// Call it after any change to the switches of `recorder`.
+void gate_set(Bool is_on);
 
 typedef struct {
    Int state;

@@ -19,6 +19,7 @@ enum {
    MAX_SEGMENTS = 2047,
    STEP_BYTES = 64 << 10, // a multiple of any page size
    LEAST_PAGE_BYTES = 4096,
+   READ_AHEAD_BYTES = 2048,
 };
 
 static struct {
@@ -182,6 +183,7 @@ Record* store_next(SizeT* after)
    for (SizeT at = MAX_OF(*after, FIRST_RECORD); at < store_used();) {
       Record* record = (Record*)at_offset(at);
       if (record->kind != RECORD_NONE) {
+         __builtin_prefetch((const UChar*)record + READ_AHEAD_BYTES);
          *after = at + (SizeT)record->n_lines * LINE_BYTES;
          return record;
       }

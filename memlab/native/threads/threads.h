@@ -5,6 +5,9 @@
 
 #include "core/accounts/ledger.h"
 
+// Saves a load for each use of a variable in another file.
+#define HIDDEN __attribute__((visibility("hidden")))
+
 // Once its thread is gone, a record serves a later one, which then takes over the lane.
 typedef struct Thread {
    struct Thread* next;
@@ -23,11 +26,18 @@ typedef struct {
    Addr hook_sp;       // not 0 while the thread is in a hook, or in the allocator below one
    struct Lane* lane;  // that of `thread`, once it is set up for this thread
    UInt generation;    // of the recording that `lane` belongs to
-   Bool must_park;     // a signal handler sets this. The hook clears it as it leaves, and calls halting_park
-   UChar alarms_due;   // a set of AlarmKind, for the hook to ring as it leaves
-   Bool has_backlog;   // of events, for the hook to relieve as it leaves
-   Bool went_deep;     // the hook has used more of the stack than usual
-   Thread* thread;     // NULL until the thread is first seen
+   // What the hook has to do as it leaves.
+   union {
+      struct {
+         Bool must_park;   // a signal handler sets this. The hook clears it, and calls halting_park
+         UChar alarms_due; // a set of AlarmKind
+         Bool has_backlog; // of events
+         Bool went_deep;   // it has used more of the stack than usual
+      };
+      UInt duties;
+   };
+   Bool is_resizing; // the map of blocks has neither the old block of its realloc nor the new one
+   Thread* thread;   // NULL until the thread is first seen
 } ThisThread;
 
 extern __thread ThisThread this_thread;
