@@ -15,10 +15,12 @@ from pathlib import Path
 
 from memlab import installation
 from memlab.commands.loading import load
+from support.checkpoints import total
 from support.compiling import Compiler
 from support.lifetime import eventually
 from support.native import LIFE, Native, children_of, has_ended
 from support.paths import VALGRIND_LIB
+from support.running import load_profile
 
 NODE_SIZE = 48
 
@@ -48,7 +50,8 @@ def kill_once(life, folder, seed):
     heap = profile.heaps[0]
     rows = [row for row, stack in enumerate(heap.stacks) if profile.frames[stack[0]].function == "grow"]
     assert sum(heap.columns["live"][row] for row in rows) in (count * NODE_SIZE, (count + 1) * NODE_SIZE)
-    assert all(not any(each.heaps[0].columns.get("leaked", ())) for each in profile.earlier)
+    for path in folder.glob("out.0*"):
+        assert total(load_profile(path), "definite") == 0, path
 
 
 if __name__ == "__main__":

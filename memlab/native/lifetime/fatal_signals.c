@@ -31,7 +31,11 @@ static Bool is_fault(const siginfo_t* info)
 static void send_again(const siginfo_t* info)
 {
    libc.sigaction(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-   SYSTEM_CALL(rt_tgsigqueueinfo, SYSTEM_CALL(getpid), SYSTEM_CALL(gettid), info->si_signo, info);
+   // qemu-user would take a fault that is sent to it for one of its own.
+   if (identity.thread_of_emulator)
+      SYSTEM_CALL(tgkill, SYSTEM_CALL(getpid), SYSTEM_CALL(gettid), info->si_signo);
+   else
+      SYSTEM_CALL(rt_tgsigqueueinfo, SYSTEM_CALL(getpid), SYSTEM_CALL(gettid), info->si_signo, info);
 }
 
 static void raise_postponed(void)

@@ -15,7 +15,8 @@ typedef struct {
    // False where a new task would be killed by a filter, or would become the first of a new pid namespace.
    Bool may_fork;
    Bool has_chosen_tracer; // with PR_SET_PTRACER, which names only one
-   Int proc;               // a descriptor of /proc, which outlasts chroot
+   Int thread_of_emulator;
+   Int proc; // a descriptor of /proc, which outlasts chroot
 } Identity;
 
 extern Identity identity;

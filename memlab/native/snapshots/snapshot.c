@@ -12,6 +12,7 @@
 #include "common/system/calls.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/own_process.h"
+#include "image/sources/proc_files.h"
 #include "native/halting/halting.h"
 #include "native/halting/tasks.h"
 #include "native/snapshots/examining.h"
@@ -32,6 +33,8 @@ enum { FIXED_BYTES = 4 << 20, BYTES_PER_BLOCK = 64 };
 
 static const HChar short_of_memory[] = "the process is close to the limit of its memory";
 
+static const HChar is_dying[] = "the program has been killed";
+
 static struct {
    Halt halt;
    Bool is_halted;
@@ -42,14 +45,32 @@ static struct {
    Bool is_cancelled;
 } current;
 
-static Int stranger;
+// A thread that has been killed looks like one that has left, but may have been anywhere, even in a hook.
+static Bool program_is_dying(const Halt* halt)
+{
+   HChar* status = proc_read(halt->process, "status", NULL);
+   const HChar* pending = status ? proc_field(status, "ShdPnd:") : NULL;
+   Bool is_killed = pending && proc_number(&pending, 16) >> (SIGKILL - 1) & 1;
+   Bool is_traced = status && proc_number_field(status, "TracerPid:") != 0;
+   host_free(status);
+   // The last field is the exit status, which is set as soon as the process begins to end. Tracing uses it
+   // too.
+   HChar numbers[1024];
+   Bool is_ending = !is_traced && descriptor_read_text(halt->process, "stat", numbers, sizeof numbers) &&
+      strrchr(numbers, ' ')[1] != '0';
+   return is_killed || is_ending || halt->threads.count == 0;
+}
 
 const HChar* snapshot_halt_threads(void)
 {
-   current.halt = (Halt){process.pid, identity_open_folder(), .stranger = stranger};
+   current.halt = (Halt){process.pid, identity_open_folder(), .stranger = identity.thread_of_emulator};
    const HChar* obstacle = halt_threads(&current.halt);
-   descriptor_close(&current.halt.process);
    current.is_halted = !obstacle;
+   if (!obstacle && program_is_dying(&current.halt)) {
+      snapshot_release_threads();
+      obstacle = is_dying;
+   }
+   descriptor_close(&current.halt.process);
    return obstacle;
 }
 
@@ -65,7 +86,8 @@ static Bool note_if_unknown(Task task, void* unused)
    Bool is_known = task.tid == process.pid;
    for (const Thread* known = threads_first(); known; known = known->next)
       is_known |= known->tid == task.tid;
-   stranger = is_known ? stranger : task.tid;
+   if (!is_known)
+      identity.thread_of_emulator = task.tid;
    return True;
 }
 
@@ -100,6 +122,8 @@ static void examine_counters(Job* job)
 
 static void do_without_verdicts(Job* job, const HChar* why)
 {
+   if (why == is_dying)
+      return;
    if (job->kind != JOB_LAST)
       snapshot_release_threads();
    if (job->kind == JOB_SCOPE) {

@@ -11,8 +11,10 @@ from collections.abc import Sequence
 from memlab import installation
 from memlab.errors import MemlabError
 from memlab.readers.heads import read_head
+from memlab.readers.source import read_pieces
 
 SUFFIX = ".live"
+_SEARCHED = re.compile(r'"leak_checked"\s*:\s*true')
 _MAGIC = b"memlab tables "
 
 
@@ -53,11 +55,13 @@ def with_live_files(paths: Sequence[str]) -> list[str]:
 
 
 def _last_checkpoint(name: str) -> list[str]:
-    """A forked child's profile may have such a name too, and an earlier run's series may be longer."""
+    """The last that has holders. A process that is close to its limit of memory writes some without."""
     numbered = [
         path for path in glob.glob(f"{glob.escape(name)}.*") if re.fullmatch(r"\.\d{4,}", path[len(name) :])
     ]
     for path in sorted(numbered, key=lambda path: (os.path.getmtime(path), path), reverse=True):
-        if (head := read_head(path)) and path.endswith(f".{head.ending.number:04}"):
-            return [path] if head.ending.kind == "checkpoint" else []
+        # A forked child's profile may have such a name too.
+        head = read_head(path)
+        if head and head.ending.kind == "checkpoint" and _SEARCHED.search(next(read_pieces(path))):
+            return [path]
     return []
