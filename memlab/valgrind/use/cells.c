@@ -3,6 +3,8 @@
 
 #include "use/cells.h"
 
+#include "platform/internals.h"
+
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_machine.h"
 
@@ -46,10 +48,10 @@ Bool cells_cover(Addr start, SizeT length)
    Addr last = VG_ROUNDDN(start + length - (length > 0), CHUNK_BYTES);
    for (Addr at = VG_ROUNDDN(start - MIN_OF(start, CELL_BYTES), CHUNK_BYTES);; at += CHUNK_BYTES) {
       if (!*cells_chunk_entry(at)) {
-         Addr chunk = (Addr)VG_(am_shadow_alloc)(VG_PGROUNDUP(sizeof(Chunk)));
-         if (!chunk)
+         SysRes chunk = VG_(am_mmap_anon_float_valgrind)(VG_PGROUNDUP(sizeof(Chunk)));
+         if (sr_isError(chunk))
             return False;
-         *cells_chunk_entry(at) = chunk - (Addr)cells_dump;
+         *cells_chunk_entry(at) = sr_Res(chunk) - (Addr)cells_dump;
          vector_push(&cells_chunks, at);
       }
       if (at == last)
