@@ -135,6 +135,33 @@ class Window(NamedTuple):
         return f"since the last checkpoint, {time} before" if self.since_checkpoint else f"in the last {time}"
 
 
+class LossEvent(NamedTuple):
+    manner: str
+    pointer: str  # what it was in; may be empty
+    after: bool  # the stack has the last line before the event
+    stack: tuple[int, ...]
+
+
+class Loss(NamedTuple):
+    """One way in which the definitely lost blocks of a row were lost."""
+
+    row: int
+    bytes: int
+    blocks: int
+    last: LossEvent
+    earlier: LossEvent | None
+
+
+class Reference(NamedTuple):
+    """The calls from one stack that allocated, retained or released the definitely lost blocks of a row."""
+
+    row: int
+    kind: str
+    calls: int
+    unbalanced: int
+    stack: tuple[int, ...]
+
+
 @dataclass
 class Heap:
     name: str
@@ -155,6 +182,8 @@ class Heap:
     threads: list[Thread] = field(default_factory=list)
     timeline: list[TimelinePoint] = field(default_factory=list)
     outstanding: list[Block] = field(default_factory=list)  # from an event log, oldest first
+    losses: list[Loss] = field(default_factory=list)
+    references: list[Reference] = field(default_factory=list)
     handles: bool = False  # its blocks are opaque, so `leaked` means never released
     unknown_frees: int = 0
     unmatched: list[str] = field(default_factory=list)  # functions that the user named and no symbol matched

@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from losses.shapes import HELD_OUT, TUNED, Shape
+from losses.held_out import HELD_OUT
+from losses.shapes import TUNED, Shape
 from support.running import Valgrind
 
 FIRST_SIZE = 20_000  # a case's block is this big, plus its number
@@ -153,10 +154,16 @@ def run(valgrind, folder, compiler, flags, n_cases, seed, shapes=TUNED):
     path.write_text(source)
     (folder / "plugin.c").write_text(PLUGIN)
     build = [compiler, "-g", "-gdwarf-4", "-w", "-pthread", *flags]
+    # The cases are near copies of each other, and gcc would keep one function for all.
+    build += ["-fno-ipa-icf"] * ("clang" not in compiler)
     subprocess.run([*build, path, "-o", folder / "planted", "-ldl"], check=True)
     subprocess.run([*build, "-xc", "-shared", "-fPIC", "plugin.c", "-o", "plugin.so"], check=True, cwd=folder)
     done = valgrind.memlab(
-        folder / "planted", "--track=losses", "--holders=0", "--show-leak-kinds=none", args=[folder / "plugin.so"]
+        folder / "planted",
+        "--track=losses",
+        "--holders=0",
+        "--show-leak-kinds=none",
+        args=[folder / "plugin.so"],
     )
     return cases, done.profile, score(done.profile, cases)
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The ways in which a generated case loses its block. planted.py fills them in.
 
-In a shape, @ is the case's number, and a word in capitals after $ is chosen at random. The line with `// LOST` loses
-the block. Where it ends a function, `// LAST` marks the statement that runs just before it.
+In a shape, @ is the case's number, and a word in capitals after $ is chosen at random. The line with
+`// LOST` loses the block. If that is a return, `// LAST` marks the statement that runs just before it.
 """
 
 from typing import NamedTuple
@@ -349,6 +349,3 @@ void case@() {
    use(&owner);
 }""", True),
 ]  # fmt: skip
-
-# Never looked at while the tracker was tuned.
-HELD_OUT = []

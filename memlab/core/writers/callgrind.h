@@ -19,7 +19,7 @@ typedef struct {
    const HChar* object;
 } CostFunction;
 
-enum { MAX_COST_EVENTS = 27 };
+enum { MAX_COST_EVENTS = 29 };
 
 typedef struct {
    Out* out;

@@ -8,7 +8,7 @@
 #include "core/writers/massif.h"
 #include "core/writers/stack_graph.h"
 
-enum { N_ALLOCS_EVENTS = 2, N_FULL_EVENTS = 6, N_LEAK_VALUES = 9 };
+enum { N_ALLOCS_EVENTS = 2, N_FULL_EVENTS = 6, N_LEAK_VALUES = 9, N_LEAK_EVENTS = 3 * N_LEAK_VALUES };
 enum { EVENT_UNREAD = N_FULL_EVENTS, EVENT_UNTOUCHED, EVENT_STALE, N_MEMORY_EVENTS };
 
 static const CostEvent memory_events[N_MEMORY_EVENTS] = {
@@ -42,8 +42,9 @@ typedef struct {
    {prefix "DBk", change "Definitely lost Blocks"}
 // clang-format on
 
-static const CostEvent leak_events[3 * N_LEAK_VALUES] = {
-   LEAK_EVENTS("", ""), LEAK_EVENTS("i", "increase in "), LEAK_EVENTS("d", "decrease in ")};
+static const CostEvent leak_events[N_LEAK_EVENTS + 2] = {LEAK_EVENTS("", ""),
+   LEAK_EVENTS("i", "increase in "), LEAK_EVENTS("d", "decrease in "),
+   {"LB", "Bytes whose Last pointer went here"}, {"LBk", "Blocks whose Last pointer went here"}};
 
 static ULong memory_cost(const Ledger* ledger, const Heap* frees, const Site* site, UInt event)
 {
@@ -147,26 +148,39 @@ static void set_leak_values(ULong* values, LeakKind kind, const Loss* loss, cons
    values[N_LEAK_KINDS + 1 + kind] = excess(loss->direct.blocks, base->direct.blocks);
 }
 
-void xtree_write_leaks(Out* out, const Recording* recording, LossRecord* const* records, SizeT count)
+static void add_stack(
+   StackGraph* graph, Symbols* symbols, const Site* site, const ULong* costs, ULong n_calls)
 {
-   Symbols* symbols = recording->symbols;
-   StackGraph* graph = stack_graph_new(recording, COUNT_OF(leak_events));
+   Addr ips[MAX_STACK_DEPTH];
    FrameIds frames = {0};
+   stack_append(symbols, &frames, site->epoch, ips, stack_record_ips(symbols, site, ips, MAX_STACK_DEPTH));
+   if (stack_record_is_cut(symbols, site))
+      vector_push(&frames, stack_cut_mark(symbols));
+   stack_graph_add(graph, &frames, costs, n_calls);
+   vector_free(&frames);
+}
+
+void xtree_write_losses(
+   Out* out, const Recording* recording, LossRecord* const* records, SizeT count, const LossPlaces* places)
+{
+   StackGraph* graph = stack_graph_new(recording, places ? COUNT_OF(leak_events) : N_LEAK_EVENTS);
    for (SizeT i = 0; i < count; i++) {
       const LossRecord* record = records[i];
-      ULong costs[3][N_LEAK_VALUES] = {{0}};
-      set_leak_values(costs[0], record->kind, &record->now, &(Loss){{0}});
-      set_leak_values(costs[1], record->kind, &record->now, &record->before);
-      set_leak_values(costs[2], record->kind, &record->before, &record->now);
-
-      Addr ips[MAX_STACK_DEPTH];
-      frames.count = 0;
-      stack_append(symbols, &frames, record->site->epoch, ips,
-         stack_record_ips(symbols, record->site, ips, MAX_STACK_DEPTH));
-      if (stack_record_is_cut(symbols, record->site))
-         vector_push(&frames, stack_cut_mark(symbols));
-      stack_graph_add(graph, &frames, (const ULong*)costs, record->now.direct.blocks);
+      ULong costs[COUNT_OF(leak_events)] = {0};
+      set_leak_values(costs, record->kind, &record->now, &(Loss){{0}});
+      set_leak_values(&costs[N_LEAK_VALUES], record->kind, &record->now, &record->before);
+      set_leak_values(&costs[N_LEAK_EVENTS - N_LEAK_VALUES], record->kind, &record->before, &record->now);
+      add_stack(graph, recording->symbols, record->site, costs, record->now.direct.blocks);
    }
-   vector_free(&frames);
+   for (SizeT i = 0; places && i < places->count; i++) {
+      Amount amount = places->items[i].amount;
+      const ULong costs[] = {[N_LEAK_EVENTS] = amount.bytes, amount.blocks};
+      add_stack(graph, recording->symbols, places->items[i].stack, costs, amount.blocks);
+   }
    stack_graph_write(graph, out, leak_events);
+}
+
+void xtree_write_leaks(Out* out, const Recording* recording, LossRecord* const* records, SizeT count)
+{
+   xtree_write_losses(out, recording, records, count, NULL);
 }

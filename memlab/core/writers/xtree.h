@@ -13,3 +13,15 @@
 void xtree_write_memory(Out* out, const Recording* recording, Bool as_massif, const Heap* frees);
 
 void xtree_write_leaks(Out* out, const Recording* recording, LossRecord* const* records, SizeT count);
+
+// Definitely lost blocks, at the stack that dropped their last pointers.
+typedef struct {
+   const Site* stack;
+   Amount amount;
+} LossPlace;
+
+typedef VECTOR(LossPlace) LossPlaces;
+
+// The same report, with two more events for these.
+void xtree_write_losses(
+   Out* out, const Recording* recording, LossRecord* const* records, SizeT count, const LossPlaces* places);

@@ -4,7 +4,6 @@
 #include "control/leak_check.h"
 
 #include "capture/threads.h"
-#include "core/writers/xtree.h"
 #include "errors/leak_log.h"
 #include "interception/interception.h"
 #include "common/files/out_name.h"
@@ -16,6 +15,7 @@
 
 LossRecords reported_records;
 DeltaMode reported_delta;
+void (*leak_check_add_places)(const LossRecords* records, const LossRecord* record, LossPlaces* places);
 
 LeakCheckRequest leak_check_default_request(void)
 {
@@ -89,8 +89,13 @@ static HChar* write_xtree(const LeakCheckRequest* request)
       if (is_shown(*record, request) && !(*record)->is_suppressed)
          vector_push(&shown, *record);
    OutFile* file = out_open(request->xtree_file);
+   LossPlaces places = {0};
+   for (SizeT i = 0; leak_check_add_places && i < shown.count; i++)
+      leak_check_add_places(&reported_records, shown.items[i], &places);
    if (file)
-      xtree_write_leaks(&file->out, current_recording(), shown.items, shown.count);
+      xtree_write_losses(
+         &file->out, current_recording(), shown.items, shown.count, leak_check_add_places ? &places : NULL);
+   vector_free(&places);
    vector_free(&shown);
    HChar* path = file ? out_close(file) : NULL;
    if (path && (VG_(clo_verbosity) > 0 || request->is_from_monitor))

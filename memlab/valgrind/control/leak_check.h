@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/writers/xtree.h"
 #include "errors/errors.h"
 
 typedef struct {
@@ -22,6 +23,10 @@ extern DeltaMode reported_delta;
 
 // As the command line has it.
 LeakCheckRequest leak_check_default_request(void);
+
+// If this is set, it tells the xtree where a record's blocks were lost.
+extern void (*leak_check_add_places)(
+   const LossRecords* records, const LossRecord* record, LossPlaces* places);
 
 // Gives the path of the xtree file if one was written, to be freed with VG_(free).
 HChar* leak_check_run(ThreadId tid, const LeakCheckRequest* request);

@@ -146,7 +146,7 @@ static Event leaving_frame(const Scene* scene, const Holding* holding, Addr last
                                           : 0;
    if (!last_ip || stay->end == END_NONE || stay->end == END_JUMP || (stay->has_gap && !is_in_slot))
       return seen;
-   if (!names_is_in_scope(word, last_ip))
+   if (!names_is_in_scope(word, last_ip) || (stay->end == END_RETURN && names_is_in_destructor(last_ip)))
       return stay->has_gap ? seen : leaving_block(scene, word, last_call);
    return stay->end == END_RETURN ? returning(scene, word, is_in_slot) : leaping(stay, word);
 }
@@ -378,7 +378,7 @@ static Blame judge_story(const Story* story)
 
 static Blame judge(const Note* note)
 {
-   if (note_kind(note) == NEWS_STORY)
+   if (note_kind(note) >= NEWS_STORY)
       return judge_story(story_numbered(note->news >> NEWS_SHIFT));
    const Spot* spot = spot_numbered(note->news >> NEWS_SHIFT);
    return (Blame){

@@ -36,6 +36,9 @@ UWord counting_wide_value[32 / sizeof(UWord)] __attribute__((aligned(32)));
 // Before a realloc's new block is told of.
 static NotedBlock resized;
 
+// The pointers of ended threads, by their slots. They count no more, but stay until the stack is used again.
+static WordMap orphans;
+
 static UnwindRegs frame_of_store(const Spot* spot)
 {
    UnwindRegs regs = cpu_current_frame(cpu_running_state);
@@ -74,12 +77,6 @@ ALWAYS_INLINE Spot* spot_of(Actor* actor)
    return actor->spot;
 }
 
-ALWAYS_INLINE Bool is_about_ended_thread(const Note* note)
-{
-   const Story* story = note_kind(note) == NEWS_STORY ? story_numbered(note->news >> NEWS_SHIFT) : NULL;
-   return story && story->drop && story->drop->manner == MANNER_THREAD_ENDED;
-}
-
 static NEVER_INLINE void follow_drop(const NotedBlock* block, Addr slot, Actor* actor)
 {
    const Cause* cause = cause_of(actor);
@@ -90,9 +87,6 @@ static NEVER_INLINE void follow_drop(const NotedBlock* block, Addr slot, Actor* 
 ALWAYS_INLINE Bool count_down(Note* note, Spot* spot)
 {
    if (UNLIKELY(note->n_pointers == 0 || note->n_pointers == MANY_POINTERS)) {
-      // The variables of a thread that has ended are cleared when its stack is used again.
-      if (note->n_pointers == 0 && !note->trail && is_about_ended_thread(note))
-         return False;
       note->n_pointers = MANY_POINTERS;
    } else if (--note->n_pointers == 0) {
       return True;
@@ -109,9 +103,15 @@ ALWAYS_INLINE Bool count_down(Note* note, Spot* spot)
    return False;
 }
 
-ALWAYS_INLINE Bool find_other_block(UWord word, Addr slot, NotedBlock* block)
+// For a pointer that is going. It has not been counted if it points into its own block.
+ALWAYS_INLINE Bool find_counted(UWord word, Addr slot, NotedBlock* block)
 {
-   return notes_may_point(word) && notes_find(word, block) && slot - block->start >= block->size;
+   if (!notes_may_point(word) || !notes_find(word, block) || slot - block->start < block->size)
+      return False;
+   if (LIKELY(!(*notes_mark_of(slot) & MARK_ORPHANS)) || word_map_get(&orphans, slot) != word)
+      return True;
+   word_map_remove(&orphans, slot);
+   return False;
 }
 
 // A younger block may be a part of this one that points back at it. The locals then still matter.
@@ -124,7 +124,7 @@ static NEVER_INLINE void consider_anchor(Note* note, Addr slot)
 
 ALWAYS_INLINE void count_up(const NotedBlock* block, Addr slot, const Spot* spot)
 {
-   *notes_mark_of(slot) = True;
+   *notes_mark_of(slot) |= MARK_POINTERS;
    if (slot - block->start < block->size)
       return;
    block->note->n_pointers += block->note->n_pointers < MANY_POINTERS;
@@ -136,7 +136,7 @@ ALWAYS_INLINE void count_up(const NotedBlock* block, Addr slot, const Spot* spot
 ALWAYS_INLINE void drop_word(Addr slot, UWord old, Actor* actor)
 {
    NotedBlock block;
-   if (find_other_block(old, slot, &block) && count_down(block.note, spot_of(actor)))
+   if (find_counted(old, slot, &block) && count_down(block.note, spot_of(actor)))
       follow_drop(&block, slot, actor);
 }
 
@@ -154,7 +154,7 @@ static NEVER_INLINE void store_local(UWord word, Spot* spot)
 {
    NotedBlock block;
    if (notes_find(word, &block) && block.note->n_pointers == 0 && !block.note->trail &&
-      spots_routine_at(spot->ip)) {
+      (note_kind(block.note) == NEWS_ORPHANED || spots_routine_at(spot->ip))) {
       UnwindRegs regs = frame_of_store(spot);
       trails_begin(&block, stories_stack(regs), NULL, regs, ALL_REGISTERS);
    }
@@ -181,7 +181,7 @@ static NEVER_INLINE void replace(Addr slot, UWord old, UWord word, Spot* spot)
          return;
       count_up(&block, slot, spot);
    }
-   if (find_other_block(old, slot, &block) && count_down(block.note, spot))
+   if (find_counted(old, slot, &block) && count_down(block.note, spot))
       drop_for_store(&block, slot, spot);
 }
 
@@ -376,7 +376,8 @@ static void end_variables(Addr start, Addr end, void* tid)
       return;
    NotedBlock block;
    for (Addr slot = WORD_ABOVE(start); slot + sizeof(UWord) <= end; slot += sizeof(UWord)) {
-      if (!find_other_block(*(const UWord*)slot, slot, &block) || block.note->n_pointers != 1 ||
+      if (word_map_get(&orphans, slot) == *(const UWord*)slot ||
+         !find_counted(*(const UWord*)slot, slot, &block) || block.note->n_pointers != 1 ||
          block.note->trail || note_kind(block.note) == NEWS_NONE)
          continue;
       // No code ends a thread's variable, so the place to show is the store that filled it.
@@ -384,7 +385,9 @@ static void end_variables(Addr start, Addr end, void* tid)
          note_kind(block.note) == NEWS_STORED ? spot_numbered(block.note->news >> NEWS_SHIFT) : NULL;
       Site* stack = spot ? stories_stack_with(spot->ip, NULL, 0, spot->epoch) : NULL;
       block.note->n_pointers = 0;
-      note_news(block.note, NEWS_STORY,
+      *word_map_slot(&orphans, slot) = *(const UWord*)slot;
+      *notes_mark_of(slot) |= MARK_ORPHANS;
+      note_news(block.note, NEWS_ORPHANED,
          stories_keep_bare(stack, drops_find_for_thread(*(const ThreadId*)tid, slot), False));
    }
 }

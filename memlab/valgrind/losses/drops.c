@@ -129,7 +129,7 @@ const Drop* drops_find_for_thread(ThreadId tid, Addr slot)
 {
    Drop found = {MANNER_THREAD_ENDED};
    locate_outside_heap(&found, tid, slot);
-   Drop** known = (Drop**)pair_map_slot(&by_stack_and_place, 0, found.offset | 3ULL << 62);
+   Drop** known = (Drop**)pair_map_slot(&by_stack_and_place, (UWord)found.binary, found.offset | 3ULL << 62);
    if (!*known) {
       *known = host_alloc_forever(sizeof(Drop));
       **known = found;

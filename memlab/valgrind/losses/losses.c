@@ -4,6 +4,7 @@
 #include "capture/hooks.h"
 #include "capture/objects.h"
 #include "capture/threads.h"
+#include "control/leak_check.h"
 #include "errors/leak_log.h"
 #include "holders/data_symbols.h"
 #include "holders/local_storage.h"
@@ -67,6 +68,7 @@ static Bool start(void)
    references_start();
    objects_subscribe(on_object_loaded, NULL);
    leak_log_explain = losses_print;
+   leak_check_add_places = losses_add_places;
    return True;
 }
 

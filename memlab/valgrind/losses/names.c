@@ -4,7 +4,6 @@
 #include "losses/names.h"
 
 #include "core/holders/labels.h"
-#include "core/stacks/attribution.h"
 #include "platform/tls.h"
 #include "symbols/symbols.h"
 
@@ -332,11 +331,8 @@ static Named name_in_block(const Drop* drop)
 
 static const HChar* name_by_container(const Drop* drop)
 {
-   FrameIds frames = {0};
-   stack_append(&all_symbols, &frames, drop->container->epoch, drop->container->ips, drop->container->n_ips);
-   SizeT depth = attribution_site_depth(&all_symbols, frames.items, frames.count);
-   const Frame* frame = depth < frames.count ? frame_at(&all_symbols, frames.items[depth]) : &(Frame){0};
-   vector_free(&frames);
+   const Frame own = stories_own_frame(drop->container);
+   const Frame* frame = &own;
    const HChar* block = frame->function
       ? label_format(&all_names, "a block from %s", short_name(&all_names, frame->function))
       : "a block";

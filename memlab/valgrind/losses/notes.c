@@ -32,8 +32,8 @@ void notes_for_each_marked(Addr start, Addr end, RangeVisitor visit, void* conte
 
 static void mark_copy(Addr start, Addr end, void* distance)
 {
-   *notes_mark_of(start + *(const Addr*)distance) = True;
-   *notes_mark_of(end - 1 + *(const Addr*)distance) = True;
+   *notes_mark_of(start + *(const Addr*)distance) |= MARK_POINTERS;
+   *notes_mark_of(end - 1 + *(const Addr*)distance) |= MARK_POINTERS;
 }
 
 void notes_copy_marks(Addr to, Addr from, SizeT length)
@@ -43,7 +43,7 @@ void notes_copy_marks(Addr to, Addr from, SizeT length)
 
 static void clear_mark(Addr start, Addr end, void* context)
 {
-   *notes_mark_of(start) = False;
+   *notes_mark_of(start) = 0;
 }
 
 void notes_clear_marks(Addr start, Addr end)

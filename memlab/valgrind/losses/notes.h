@@ -11,9 +11,10 @@ typedef enum {
    NEWS_STORED,  // a pointer to it was stored at this spot
    NEWS_DROPPED, // one of several was overwritten at this spot
    NEWS_STORY,
+   NEWS_ORPHANED, // the story of a block whose pointer an ended thread still has
 } NewsKind;
 
-enum { NEWS_SHIFT = 2, MANY_POINTERS = 0x7FFF };
+enum { NEWS_SHIFT = 3, MANY_POINTERS = 0x7FFF };
 
 typedef struct {
    UInt news;
@@ -35,6 +36,9 @@ enum {
    MARKED_PAGE = 1 << MARKED_PAGE_SHIFT,
    N_MARKS = sizeof(Addr) == 4 ? 1 << 20 : 1 << 27
 };
+
+// A page has had counted pointers, or pointers of a thread that has ended.
+enum { MARK_POINTERS = 1, MARK_ORPHANS = 2 };
 
 typedef struct {
    Addr lowest; // every block lies within `extent` bytes from here

@@ -5,7 +5,7 @@
 #include "losses/references.h"
 
 #include "losses/stories.h"
-#include "symbols/symbols.h"
+
 #include "watch/bindings.h"
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 static VECTOR(History) histories; // by a block's `history`
 static UInt first_spare;
-static WordMap balanced_stacks; // those that retained a block that was freed later
+static WordMap releasing_stacks; // of all blocks, freed ones too
 
 static History* history_of(ResourceBlock* block)
 {
@@ -48,16 +48,15 @@ static void on_reference(ResourceBlock* block, Bool is_release, const Callee* ca
       }
    }
    vector_push(&history->tallies, (Tally){stack, is_release, 1});
+   if (is_release)
+      *word_map_slot(&releasing_stacks, (UWord)stack) = True;
 }
 
 static void on_end(const ResourceBlock* block)
 {
-   *word_map_slot(&balanced_stacks, (UWord)block->base.site) = True;
    if (!block->history)
       return;
    History* history = &histories.items[block->history];
-   vector_for_each (tally, &history->tallies)
-      *word_map_slot(&balanced_stacks, (UWord)tally->stack) = True;
    history->tallies.count = 0;
    history->is_lost = False;
    history->next_spare = first_spare;
@@ -90,30 +89,40 @@ void references_start(void)
    }
 }
 
-static const Frame* frame_of(const Site* stack, UInt depth)
+static UInt count_shared_callers(const Site* a, const Site* b)
 {
-   return frame_at(&all_symbols, all_symbols.resolve(&all_symbols, stack->epoch, stack->ips[depth]));
+   UInt count = 0;
+   while (
+      count + 1 < MIN_OF(a->n_ips, b->n_ips) && a->ips[a->n_ips - 1 - count] == b->ips[b->n_ips - 1 - count])
+      count++;
+   return count;
 }
 
-// A retain and its release are mostly made under the same callers, as often as each other, and by the same
-// file.
+// How many callers the retain shares with the nearest release of any block.
+static UInt count_most_shared(const Site* retain)
+{
+   static PairMap known;
+   UWord* most = pair_map_slot(&known, (UWord)retain, releasing_stacks.count);
+   for (SizeT i = 0, is_new = !*most; is_new && i < releasing_stacks.capacity; i++)
+      if (releasing_stacks.entries[i].key)
+         *most =
+            MAX_OF(*most, 1 + count_shared_callers(retain, (const Site*)releasing_stacks.entries[i].key));
+   return *most - 1;
+}
+
+// A retain and its release are mostly made under the same callers, by the same function or file, and as often
+// as each other. A retain that has a nearer release in other blocks is the last to be given a farther one.
 static ULong likeness(const Tally* retain, const Tally* release)
 {
-   const Site* a = retain->stack;
-   const Site* b = release->stack;
-   UInt n_shared = 0;
-   while (n_shared + 1 < MIN_OF(a->n_ips, b->n_ips) &&
-      a->ips[a->n_ips - 1 - n_shared] == b->ips[b->n_ips - 1 - n_shared])
-      n_shared++;
-   const HChar* function = frame_of(a, 0)->function;
-   const HChar* file = frame_of(a, 0)->file;
-   Addr distance = MAX_OF(a->ips[0], b->ips[0]) - MIN_OF(a->ips[0], b->ips[0]);
+   UInt n_shared = count_shared_callers(retain->stack, release->stack);
+   Frame a = stories_own_frame(retain->stack);
+   Frame b = stories_own_frame(release->stack);
    ULong score = n_shared;
-   score = 2 * score + (function && function == frame_of(b, 0)->function);
-   score = 2 * score + (word_map_get(&balanced_stacks, (UWord)a) != 0);
+   score = 2 * score + (a.function && a.function == b.function);
+   score = 2 * score + (n_shared == count_most_shared(retain->stack));
    score = 2 * score + (retain->count == release->count);
-   score = 2 * score + (file && file == frame_of(b, 0)->file);
-   return score << 32 | ~(UInt)MIN_OF(distance, ~0U);
+   score = 2 * score + (a.file && a.file == b.file);
+   return score << 32 | ~(UInt)MIN_OF(MAX_OF(a.ip, b.ip) - MIN_OF(a.ip, b.ip), ~0U);
 }
 
 typedef struct {

@@ -101,8 +101,10 @@ static void print_references(const LossRecords* records, const LossRecord* recor
       text_format(line.text, sizeof line.text, "%s %s %s time%s",
          reference->n_unbalanced ? "Unbalanced:" : "Balanced:", reference_words[reference->kind],
          GROUPED(reference->count), reference->count == 1 ? "" : "s");
-      if (reference->n_unbalanced)
-         text_format(remark.text, sizeof remark.text, ", of which %s had no release",
+      if (reference->n_unbalanced == reference->count)
+         remark = (Line){", with no release"};
+      else if (reference->n_unbalanced)
+         text_format(remark.text, sizeof remark.text, ", %s of them with no release",
             GROUPED(reference->n_unbalanced));
       print_paragraph(line.text, remark.text, reference->stack);
    }
@@ -117,6 +119,15 @@ void losses_print(const LossRecords* records, const LossRecord* record)
       return;
    print_ways(records, record);
    print_references(records, record);
+}
+
+void losses_add_places(const LossRecords* records, const LossRecord* record, LossPlaces* places)
+{
+   Ways ways = ways_of_record(records, record);
+   vector_for_each (way, &ways)
+      if (way->blame.last.stack && way->blame.last.manner != MANNER_UNKNOWN)
+         vector_push(places, (LossPlace){way->blame.last.stack, way->amount});
+   vector_free(&ways);
 }
 
 static void write_frames(Json* json, const Site* stack)

@@ -3,7 +3,8 @@
 
 #include "losses/stories.h"
 
-#include "capture/callees.h"
+#include "core/stacks/attribution.h"
+#include "symbols/symbols.h"
 
 #include "pub_tool_debuginfo.h"
 
@@ -39,6 +40,19 @@ Site* stories_stack_with(Addr ip, const Site* outer, UInt n_skipped, UInt epoch)
    }
    Bool is_new;
    return sites_intern(&ledger, &key, &is_new);
+}
+
+Frame stories_own_frame(const Site* stack)
+{
+   static WordMap ids; // counted from 1
+   if (!word_map_get(&ids, (UWord)stack)) {
+      FrameIds frames = {0};
+      stack_append(&all_symbols, &frames, stack->epoch, stack->ips, stack->n_ips);
+      *word_map_slot(&ids, (UWord)stack) =
+         frames.items[attribution_site_depth(&all_symbols, frames.items, frames.count)] + 1;
+      vector_free(&frames);
+   }
+   return *frame_at(&all_symbols, word_map_get(&ids, (UWord)stack) - 1);
 }
 
 // Copies the story to `words` without its unused looks, or back. Gives the number of words.

@@ -119,6 +119,9 @@ Site* stories_stack_of_call(const Callee* callee, UnwindRegs caller);
 // The same with one more frame on the inside. `outer` may be NULL.
 Site* stories_stack_with(Addr ip, const Site* outer, UInt n_skipped, UInt epoch);
 
+// The frame that a reader would look at: the innermost of the program's own.
+Frame stories_own_frame(const Site* stack);
+
 // Gives the story's number.
 UInt stories_keep(Story* story);
 

@@ -425,6 +425,9 @@ static NEVER_INLINE void arrive(Addr target, Addr sp, Addr from)
 {
    UnwindRegs regs = cpu_frame_after_return(cpu_running_state, target);
    regs.sp = sp;
+   // What lies before the target of a jump may be another function.
+   if (!from)
+      regs.ip = target;
    OpenFrame frame;
    const Trail* last = running->items[running->count - 1];
    Bool is_known = True;

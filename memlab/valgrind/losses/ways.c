@@ -4,10 +4,8 @@
 
 #include "losses/ways.h"
 
-#include "core/stacks/attribution.h"
 #include "losses/trails.h"
 #include "search/search.h"
-#include "symbols/symbols.h"
 
 typedef struct {
    BlockId to, from;
@@ -112,27 +110,19 @@ static Blame blame_in_cycle(const Links* links, BlockId leader, UChar* was_visit
 }
 
 // Stacks that differ only in their callers, or in the C++ library's frames, are on one line.
-static UWord line_of(Site* stack)
+static Bool is_same_line(const Site* left, const Site* right)
 {
-   static WordMap lines;
-   static PairMap numbers;
-   if (!stack || word_map_get(&lines, (UWord)stack))
-      return stack ? word_map_get(&lines, (UWord)stack) : 0;
-   FrameIds frames = {0};
-   stack_append(&all_symbols, &frames, stack->epoch, stack->ips, stack->n_ips);
-   const Frame* frame =
-      frame_at(&all_symbols, frames.items[attribution_site_depth(&all_symbols, frames.items, frames.count)]);
-   UWord* number =
-      pair_map_slot(&numbers, frame->line ? (UWord)frame->file : 0, frame->line ? frame->line : frame->ip);
-   *number = *number ? *number : numbers.count;
-   vector_free(&frames);
-   return *word_map_slot(&lines, (UWord)stack) = *number;
+   if (!left || !right)
+      return left == right;
+   Frame a = stories_own_frame(left);
+   Frame b = stories_own_frame(right);
+   return a.line ? a.line == b.line && a.file == b.file : a.ip == b.ip;
 }
 
 static Bool is_same_event(const Event* a, const Event* b)
 {
    return a->manner == b->manner && a->is_after == b->is_after && a->holder == b->holder &&
-      (a->stack == b->stack || line_of(a->stack) == line_of(b->stack));
+      is_same_line(a->stack, b->stack);
 }
 
 static Int compare_ways(const void* left, const void* right)

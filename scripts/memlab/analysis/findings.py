@@ -40,6 +40,11 @@ class Site:
         """The bytes that are lost through its definitely lost blocks, whoever allocated them."""
         return self.total("behind") if _has_heads(self.view, self.metric) else 0
 
+    @property
+    def is_of_leaks(self) -> bool:
+        """Whether its value has the definitely lost blocks."""
+        return self.metric.name in ("leaked", "definite")
+
     def total(self, column: str) -> int:
         return sum(map(self.view.heap.columns[column].__getitem__, self.rows))
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from memlab.analysis.cpu import cpu_profile
+from memlab.analysis.loss_merging import Part, merge_losses, merge_references
 from memlab.errors import MemlabError
 from memlab.model import CpuTime, Frame, Heap, Process, Profile, SizeClass
 
@@ -146,6 +147,7 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
     _add_inherited(columns, [part for part, _, _ in members], heaps, targets)
     if "min_size" in columns:
         _merge_block_statistics(columns, heaps, targets)
+    placed = [Part(heap, rows, numbers) for (_, heap, numbers), rows in zip(members, targets, strict=True)]
     return Heap(
         name=name,
         stacks=[stack for stack, _ in keys],
@@ -159,6 +161,8 @@ def _merge_heap(name: str, parts: list[Profile], renumbered: list[list[int]]) ->
         stale_window=min((heap.stale_window for heap in heaps if heap.stale_window), default=None),
         observed=any(heap.observed for heap in heaps),
         sizes=_merge_sizes(heaps),
+        losses=merge_losses(placed),
+        references=merge_references(placed),
         handles=heaps[0].handles,
         unknown_frees=sum(heap.unknown_frees for heap in heaps),
         unmatched=[name for name in heaps[0].unmatched if all(name in heap.unmatched for heap in heaps)],

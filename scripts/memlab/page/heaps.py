@@ -14,6 +14,7 @@ from memlab.page.changes import changes_data
 from memlab.page.frames import frame_table
 from memlab.page.growth import growth_data
 from memlab.page.holders import ShownHolders, holders_data
+from memlab.page.losses import loss_places
 from memlab.page.metrics import metrics_data
 from memlab.page.payload import Json, Payload
 from memlab.page.rows import Rows
@@ -35,7 +36,10 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         clocks.insert(0 if 0 < view.profile.elapsed_ms < _SHORT_RUN_MS else 1, _CLOCKS["i"])
     of_holders = [node.frame for node in view.holders.nodes if node.frame is not None] if view.holders else []
     holders = ShownHolders(view.holders, rows) if view.holders else None
+    losses = loss_places(rows)
+    of_losses = [frame for places in losses.values() for place in places for frame in place.frames[:1]]
     return {
+        "losses": {row: [place._asdict() for place in places] for row, places in losses.items()},
         "name": printable(heap.name),
         "leakChecked": heap.observed and heap.leak_checked,
         "handles": heap.handles,
@@ -48,7 +52,7 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "timeline": _timeline(view, rows) if heap.observed else [],
         "sizes": [] if "faults" in heap.columns else [size._asdict() for size in heap.sizes],
         "threads": [thread._replace(name=printable(thread.name))._asdict() for thread in heap.threads],
-        "frames": frame_table(rows, rows.sites + of_holders, sources),
+        "frames": frame_table(rows, rows.sites + of_holders + of_losses, sources),
         "rows": rows.pack(payload),
         "holders": holders and holders_data(holders, rows),
         "retained": _retained(view, holders, payload),

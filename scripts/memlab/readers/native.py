@@ -29,6 +29,7 @@ from memlab.readers import fields
 from memlab.readers.cpu import read_cpu
 from memlab.readers.fields import DamagedError, Record, column, field, number, numbers, records, text, texts
 from memlab.readers.holders import read_holders
+from memlab.readers.losses import read_losses, read_references
 from memlab.readers.own_mappings import read_own_mappings
 from memlab.readers.use import read_use
 
@@ -202,6 +203,8 @@ def _heap(record: Record, frame_count: int) -> Heap:
         estimated=frozenset(_with_sums(fields.strings(record, "estimated")) & columns.keys()),
         sample_bytes=number(record, "sample_bytes"),
         stale_window=window,
+        losses=read_losses(record, len(rows), frame_count),
+        references=read_references(record, len(rows), frame_count),
         handles=text(record, "kind") == "handles",
         unknown_frees=number(record, "unknown_frees"),
         unmatched=fields.strings(record, "unmatched"),

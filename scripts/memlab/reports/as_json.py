@@ -9,10 +9,11 @@ from dataclasses import asdict
 from memlab.analysis.diff import SiteChange
 from memlab.analysis.findings import Finding, Site
 from memlab.analysis.grouping import FlatRow
+from memlab.analysis.losses import losses_of, references_of, shown_stack
 from memlab.analysis.shares import own_totals
 from memlab.analysis.tree import Node
 from memlab.analysis.view import View
-from memlab.model import Frame, Profile
+from memlab.model import Frame, LossEvent, Profile, Stack
 
 Json = dict[str, object]
 
@@ -68,6 +69,30 @@ def summary_json(view: View, details: Mapping[str, Json] | None = None) -> Json:
     }
 
 
+def _stack_json(view: View, stack: Stack) -> list[Json]:
+    return [frame_json(view.frames[index]) for index in shown_stack(view, stack)]
+
+
+def _event_json(view: View, event: LossEvent) -> Json:
+    known = {key: value for key in ("pointer", "after") if (value := getattr(event, key))}
+    return {"manner": event.manner, **known, "stack": _stack_json(view, event.stack)}
+
+
+def _losses_json(site: Site) -> Json:
+    view = site.view
+    losses = [
+        {"bytes": loss.bytes, "blocks": loss.blocks}
+        | _event_json(view, loss.last)
+        | ({"earlier": _event_json(view, loss.earlier)} if loss.earlier else {})
+        for loss in losses_of(view, site.rows)
+    ]
+    references = [
+        {"kind": kind, "count": calls, "unbalanced": unbalanced, "stack": _stack_json(view, stack)}
+        for _, kind, calls, unbalanced, stack in references_of(view, site.rows)
+    ]
+    return {key: value for key, value in (("losses", losses), ("references", references)) if value}
+
+
 def site_json(site: Site) -> Json:
     has_blocks = site.metric.blocks in site.view.heap.columns
     return {
@@ -77,6 +102,7 @@ def site_json(site: Site) -> Json:
         "via": site.through,
         "call_paths": len(site.paths),
         "stack": [frame_json(frame) for frame in site.stack],
+        **(_losses_json(site) if site.is_of_leaks else {}),
     }
 
 

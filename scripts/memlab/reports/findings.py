@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from memlab.analysis.findings import Finding, Site
 from memlab.names import short_name
 from memlab.reports.frames import FrameStyle, print_source
+from memlab.reports.losses import print_losses
 from memlab.reports.output import Output
 from memlab.units import format_percent, format_size, plural
 
@@ -50,6 +51,8 @@ def print_sites(out: Output, finding: Finding, style: FrameStyle, width: int = 0
         if facts := ", ".join(_facts(site)):
             out.line(indent, facts)
         style.print_callers(out, indent, site.stack)
+        if site.is_of_leaks:
+            print_losses(out, indent, site, style)
     if finding.site_count > len(finding.sites):
         others = plural(finding.site_count - len(finding.sites), "more site")
         others += f", {_COUNTED_ABOVE}" if finding.rest_is_counted_above else ""

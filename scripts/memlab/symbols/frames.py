@@ -25,7 +25,9 @@ def name_frames(top: Record, objects: Objects) -> int:
             frames += [row | {"inlined": True} for row in rows]
     top["frames"] = frames
     for heap in records(top, "heaps"):
-        for stack in records(heap, "stacks"):
+        losses = records(heap, "losses")
+        earlier: list[Record] = [field(loss, "earlier", {}) for loss in losses]
+        for stack in (*records(heap, "stacks"), *losses, *earlier, *records(heap, "references")):
             _expand(stack, inlined, frames)
     _relabel_holders(top, inlined)
     return len(inlined)

@@ -136,6 +136,24 @@ function stackDetails(key, heap, stack) {
     { class: "stack" },
     frameList(key, heap, stack),
     el("div", {}, sourceExcerpt(heap.frames, heap.sites[stack]), stackFacts(heap, stack)),
+    heap.losses?.[stack]?.map((place) => lossPlace(heap.frames, place)),
+  );
+}
+
+/** Where some of a stack's blocks were lost, retained or released. */
+function lossPlace(frames, { text, frames: stack, blamed }) {
+  const item = (frame) => el("li", { class: !frames.own[frame] && "library" }, frameLabel(frames, frame));
+  return el(
+    "div",
+    { class: blamed ? "loss blamed" : "loss" },
+    el("p", {}, text),
+    stack.length > 0 &&
+      el(
+        "div",
+        { class: "stack" },
+        el("ol", { class: "frames" }, stack.map(item)),
+        el("div", {}, sourceExcerpt(frames, stack[0])),
+      ),
   );
 }
 
