@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Damages a saved image at random, walks it, checks the form of the result, and repairs it again.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+// lint-flags: -Imemlab -D_GNU_SOURCE -Wno-missing-field-initializers
 //
 // Usage: damaged_heaps IMAGE SEED ROUNDS
 
@@ -90,7 +90,8 @@ static void load(const HChar* path)
    objects_list(&image, &objects);
    vector_for_each (object, &objects)
       if (object_symbol(&image, object, "malloc"))
-         vector_push(&allocator_code, object_allocator_code(&image, object, object_symbol(&image, object, "malloc")));
+         vector_push(
+            &allocator_code, object_allocator_code(&image, object, object_symbol(&image, object, "malloc")));
 }
 
 static Page any_page(void)

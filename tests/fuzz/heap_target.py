@@ -25,7 +25,9 @@ class HeapTarget:
         self.images = []
         walks = Walks(folder)
         for system, settings in _IMAGES:
-            walks.run(system, folder=folder, save=True, threads=2, calls=300, slots=150, plain=True, **settings)
+            walks.run(
+                system, folder=folder, save=True, threads=2, calls=300, slots=150, plain=True, **settings
+            )
             self.images.append((folder / "image").replace(folder / f"{system}.image"))
 
     def fuzz(self, seed, runs):

@@ -3,7 +3,7 @@
 
 import pytest
 
-from support.walks import KNOWN_SYSTEMS, System, Walks, is_exact, run
+from support.walks import KNOWN_SYSTEMS, System, Walks, is_exact, library, run
 
 OLD_GLIBC, NEW_GLIBC = System("amd64", "bullseye"), System("amd64", "trixie")
 OLD_JEMALLOC, NEW_JEMALLOC = System("amd64", "bullseye", "jemalloc"), System("amd64", "bookworm", "jemalloc")
@@ -34,7 +34,12 @@ def test_the_walk_finds_exactly_the_live_blocks(walks, system):
 @pytest.mark.parametrize("system", [OLD_GLIBC, NEW_GLIBC], ids=str)
 @pytest.mark.parametrize(
     "settings",
-    [{"bulk": 800}, {"sbrk_every": 200}, {"block_break_at": 500}, {"sbrk_every": 100, "block_break_at": 1500}],
+    [
+        {"bulk": 800},
+        {"sbrk_every": 200},
+        {"block_break_at": 500},
+        {"sbrk_every": 100, "block_break_at": 1500},
+    ],
     ids=["several heaps", "foreign sbrk", "failing sbrk", "both"],
 )
 def test_arenas_in_pieces(walks, system, settings):
@@ -58,6 +63,15 @@ def test_tunables_of_glibc(walks, tunable):
 )
 def test_options_of_jemalloc(walks, option):
     assert_exact(walks.run(NEW_JEMALLOC, env={"MALLOC_CONF": option}, calls=2000, threads=2))
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["tcache_ncached_max:8-8:0|64-64:0", "cache_oblivious:false", "disable_large_size_classes:false"],
+)
+def test_options_since_jemalloc_5_3_1(walks, option):
+    system = System("amd64", "forky", "jemalloc")
+    assert_exact(walks.run(system, env={"MALLOC_CONF": option}, calls=2000, threads=2))
 
 
 def test_the_empty_caches_of_threads_that_a_fork_left_behind_are_no_blocks(walks):
@@ -119,3 +133,12 @@ def test_a_walk_in_the_middle_of_a_call_invents_no_block(walks, system):
 def test_an_unknown_allocator_is_refused_by_name(walks, system, name):
     result = walks.run(system, calls=100, threads=0)["end"]
     assert name in result["refusal"] and (result["live"], result["allocator"]) == (0, "")
+
+
+def test_an_unknown_version_of_jemalloc_is_refused_by_name(walks, tmp_path):
+    known = library("amd64", "bookworm", "libjemalloc.so.2").read_bytes()
+    (tmp_path / "libjemalloc.so.2").write_bytes(known.replace(b"5.3.0-0-g", b"5.9.0-0-g"))
+    result = walks.run(System("amd64", "bookworm", tmp_path / "libjemalloc.so.2"), calls=100, threads=0)[
+        "end"
+    ]
+    assert "the process uses jemalloc 5.9.0" in result["refusal"]

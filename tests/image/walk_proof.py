@@ -7,9 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:1] = [str(Path(__file__).resolve().parents[1])]
+TESTS = Path(__file__).resolve().parents[1]
+sys.path[:1] = [str(TESTS)]
 
-from support.walks import KNOWN_SYSTEMS, Walks, is_exact
+from support.walks import KNOWN_SYSTEMS, Walks, is_exact  # noqa: E402
 
 
 def main():
@@ -21,7 +22,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         walks = Walks(Path(folder))
         for system in (system for system in KNOWN_SYSTEMS if args.only in str(system)):
-            steps = {"stepped_calls": args.steps, "slots": 1000} if args.steps and system.cpu == "amd64" else {}
+            steps = (
+                {"stepped_calls": args.steps, "slots": 1000} if args.steps and system.cpu == "amd64" else {}
+            )
             n_blocks = n_steps = 0
             for seed in range(1, args.count + 1):
                 results = walks.run(system, seed=seed, threads=seed % 9, calls=5000, fork=True, **steps)

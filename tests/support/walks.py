@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Builds and runs tests/programs/walks, which walks its own heap, with the allocators of Debian's releases."""
+"""Runs tests/programs/walks, which walks its own heap, with the allocators of Debian's releases."""
 
 import functools
 import json
@@ -36,6 +36,7 @@ KNOWN_SYSTEMS = {
     System("amd64", "bookworm", "jemalloc"): "jemalloc 5.3.0",
     # Built for addresses of 57 bits.
     System("amd64", "trixie", "jemalloc"): "jemalloc 5.3.0",
+    System("amd64", "forky", "jemalloc"): "jemalloc 5.3.1",
     System("arm64", "bullseye"): "glibc 2.31",
     System("arm64", "trixie"): "glibc 2.41",
     # Built for pages of 64 KiB.
@@ -82,7 +83,7 @@ class Walks:
     def _compile(self, cpu):
         folder = self.folder / cpu
         folder.mkdir(parents=True, exist_ok=True)
-        sources = list((PROGRAMS / "walks").glob("*.c"))
+        sources = [PROGRAMS / f"walks/{name}.c" for name in ("walked", "checking", "stepping", "workload")]
         if cpu != "amd64":
             sources += walker_sources()
             sources += [SOURCES / f"image/runtime/{name}.c" for name in ("memory", "sort", "log")]

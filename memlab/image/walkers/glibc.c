@@ -20,7 +20,7 @@ static Bool check_version(Glibc* glibc, const LoadedObject* libc, HChar* name, S
 {
    const Image* image = glibc->survey->image;
    HChar version[16] = {0};
-   Addr found = object_find_text(image, libc, banner);
+   Addr found = object_find_text(image, libc, banner, "");
    if (!found || !image_read(image, found + strlen(banner), version, sizeof version - 1))
       return survey_refuse(glibc->survey, "the version of glibc cannot be read from %s", libc->path);
    const HChar* rest = version;
@@ -36,17 +36,9 @@ static Bool check_version(Glibc* glibc, const LoadedObject* libc, HChar* name, S
    return True;
 }
 
-// The text is put together here, so that a program which has this code does not seem to have the message.
-static Bool has_message(const Survey* survey, const LoadedObject* program, const HChar* message)
-{
-   HChar text[64];
-   text_format(text, sizeof text, "malloc(): %s", message);
-   return object_find_text(survey->image, program, text) != 0;
-}
-
 Bool glibc_is_linked_in(const Survey* survey, const LoadedObject* program)
 {
-   return has_message(survey, program, "corrupted top size");
+   return object_find_text(survey->image, program, "malloc(): ", "corrupted top size") != 0;
 }
 
 // An empty bin points at itself, as if it were a chunk.
@@ -167,7 +159,8 @@ Bool glibc_walk(Survey* survey, const LoadedObject* object)
    Glibc glibc = {survey, &survey->reader, object};
    HChar name[32] = "glibc";
    if (object->is_program)
-      glibc.has_masked_links = has_message(survey, object, "unaligned tcache chunk detected");
+      glibc.has_masked_links =
+         object_find_text(survey->image, object, "malloc(): ", "unaligned tcache chunk") != 0;
    else if (!check_version(&glibc, object, name, sizeof name))
       return False;
 

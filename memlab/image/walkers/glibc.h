@@ -20,11 +20,12 @@ enum {
    N_BINS = 127,
    N_CACHE_BINS = 64,
    HEAP_STRIDE = 1 << 20, // any arena but the main one lies a few words after a multiple of this
-   MAY_HAVE_GAPS = 2, // a flag of an arena
+   MAY_HAVE_GAPS = 2,     // a flag of an arena
 };
 
 typedef struct {
-   Int lock, flags, has_fast_chunks;
+   Int lock, flags;
+   UWord has_fast_chunks; // an int and its padding
    Addr fast_bins[N_FAST_BINS];
    Addr top, last_remainder;
    struct {

@@ -17,7 +17,7 @@ typedef struct {
    Glibc* glibc;
    Survey* survey;
    SizeT n_outside; // listed blocks that are in no area
-   SizeT distance; // from a thread's pointer to its arena to that to its cache; 0 until one is seen
+   SizeT distance;  // from a thread's pointer to its arena to that to its cache; 0 until one is seen
    Bool has_empty_candidates;
    Bool has_lost_a_list;
    UnreadCause cause;
@@ -222,7 +222,8 @@ static Bool is_empty_cache(Glibc* glibc, Addr address)
 {
    static const ThreadCache empty;
    ThreadCache cache;
-   return image_read(glibc->survey->image, address, &cache, sizeof cache) && memcmp(&cache, &empty, sizeof cache) == 0;
+   return image_read(glibc->survey->image, address, &cache, sizeof cache) &&
+      memcmp(&cache, &empty, sizeof cache) == 0;
 }
 
 // No thread points to the cache of a thread that is ending, or that a fork has left behind.
@@ -258,7 +259,8 @@ static void withdraw_empty_orphans(Withdrawal* withdrawal)
          for (Addr at = span.start; at < span.end; at += WORD) {
             if (!is_arena(glibc, word_of(span.bytes + (at - span.start))))
                continue;
-            LiveBlock* block = survey_block_at(withdrawal->survey, word_at(glibc->reader, at + withdrawal->distance));
+            LiveBlock* block =
+               survey_block_at(withdrawal->survey, word_at(glibc->reader, at + withdrawal->distance));
             if (block && has_size_of_cache(chunk_size_of(block)) && is_empty_cache(glibc, block->start))
                block->site = WITHDRAWN;
          }

@@ -4,10 +4,12 @@
 #include "image/walkers/jemalloc.h"
 
 static const JemallocVersion known_versions[] = {
-   {5, 2, 1, .state_shift = 16, .state_bits = 2},
+   {5, 1, 0, .state_shift = 16, .state_bits = 2, .cache_arena_offset = 48},
+   {5, 2, 1, .state_shift = 16, .state_bits = 2, .cache_arena_offset = 72, .has_bin_shards = True},
    {5, 3, 0, .state_shift = 17, .state_bits = 3, .has_sliding_caches = True},
+   {5, 3, 1, .state_shift = 17, .state_bits = 3, .has_sliding_caches = True, .has_exact_large_sizes = True},
 };
-static const HChar known_names[] = "5.2.1 and 5.3.0";
+static const HChar known_names[] = "5.1.0, 5.2.1, 5.3.0 and 5.3.1";
 
 enum {
    MIN_SIZE_CLASSES = 200,
@@ -16,8 +18,8 @@ enum {
    MAX_COMMITS = 1,
 };
 
-// jemalloc fills in a table of its size classes when it starts. There are four for each power of two, and
-// the last is the greatest that is below 2 to the 63rd.
+// jemalloc has a table of its size classes. There are four for each power of two, and the last is the
+// greatest that is below 2 to the 63rd.
 static Bool read_size_classes(Jemalloc* jemalloc, Addr last)
 {
    UInt count = 1;
@@ -58,9 +60,8 @@ static Bool parse_version(const HChar* text, UInt numbers[4])
 
 // The version is a text as `git describe` gives it. A program may have others of that form, so the one
 // nearest to jemalloc's messages is taken.
-static Bool find_version(const Image* image, const LoadedObject* object, UInt numbers[4])
+static Bool find_version(const Image* image, const LoadedObject* object, Addr messages, UInt numbers[4])
 {
-   Addr messages = object_find_text(image, object, "<jemalloc>");
    SizeT nearest = ~(SizeT)0;
    for (UInt i = 0; i < object->n_constants; i++) {
       Range rest = object->constants[i];
@@ -113,14 +114,19 @@ static void walk(Jemalloc* jemalloc, const LoadedObject* object)
 Bool jemalloc_walk(Survey* survey, const LoadedObject* object, Bool is_essential, Bool* is_found)
 {
    Jemalloc jemalloc = {survey, &survey->reader, object};
-   Bool has_started = WORD == 8 && find_size_classes(&jemalloc, object->variables);
-   // Versions before 5 keep that table among their constants.
-   if (!has_started && !(is_essential && !object->is_program && find_any_function(survey->image, object)))
+   // Since 5.2 the table is a variable, which is quicker to find than a text.
+   Bool has_sizes = find_size_classes(&jemalloc, object->variables);
+   Addr messages =
+      has_sizes || is_essential ? object_find_text(survey->image, object, "<jemalloc>", ": Error") : 0;
+   if (!messages)
       return True;
+   for (UInt i = 0; i < object->n_constants && !has_sizes; i++)
+      has_sizes = find_size_classes(
+         &jemalloc, (Range){WORD_ABOVE(object->constants[i].start), WORD_BELOW(object->constants[i].end)});
 
    UInt numbers[4] = {0};
    HChar name[48] = "a jemalloc that does not name its version";
-   if (find_version(survey->image, object, numbers))
+   if (find_version(survey->image, object, messages, numbers))
       text_format(name, sizeof name, numbers[3] > MAX_COMMITS ? "jemalloc %u.%u.%u-%u" : "jemalloc %u.%u.%u",
          numbers[0], numbers[1], numbers[2], numbers[3]);
    jemalloc.version = known_version(numbers);
@@ -128,7 +134,7 @@ Bool jemalloc_walk(Survey* survey, const LoadedObject* object, Bool is_essential
       return !is_essential ||
          survey_refuse(survey, "the process uses %s, from %s, and memlab knows the 64-bit heaps of %s", name,
             object->path, known_names);
-   if (!has_started || !jemalloc_find_tree(&jemalloc, object->variables))
+   if (!has_sizes || !jemalloc_find_tree(&jemalloc, object->variables))
       return !is_essential ||
          survey_refuse(survey, "the tables of %s in %s are missing or damaged, or have an unknown form", name,
             object->path);

@@ -16,6 +16,9 @@ typedef struct {
    UInt major, minor, patch;
    UInt state_shift, state_bits; // in an extent's flags. The size class and the count of free slots follow
    Bool has_sliding_caches;      // the bins of a thread's cache have the form that 5.3 introduced
+   UInt cache_arena_offset;      // before 5.3: from the end of a cache's small bins to its arena
+   Bool has_bin_shards;          // since 5.2, a thread has a byte for each bin, just before its cache
+   Bool has_exact_large_sizes; // since 5.3.1, a large block has whole pages and need not fill its size class
 } JemallocVersion;
 
 // The shape of the radix tree follows from the size of a page and the width of an address in that build.
@@ -38,6 +41,8 @@ typedef struct {
    UInt* arena_places; // by number, and 1 more than the place in the survey
    Range code;
    HeldWords held;
+   Bool pads_large_blocks;     // one has been seen that does not start with its first page
+   VECTOR(SizeT) maybe_padded; // places of blocks whose sizes depend on that
 } Jemalloc;
 
 // Walks the jemalloc in this object, if it has one that is in use. `is_essential` says that an unknown

@@ -29,15 +29,12 @@ typedef struct {
 enum {
    BIN_SIZE = sizeof(CountedBin),
    MAX_STACK_BYTES = 1 << 16,
+   MAX_CACHE_BYTES = 1 << 14,
    // A cache that the program has made shares a block with its stacks.
    SMALLEST_CACHE_BLOCK = 4096,
-   // Up to 5.2, the offsets in a cache: its bins, then from their end its arena and the fills of its bins.
+   // Up to 5.2, the offset of a cache's small bins. Its arena, an int and a byte for each of those bins come
+   // before the large bins.
    COUNTED_BINS = 16,
-   COUNTED_ARENA = 72,
-   COUNTED_FILLS = 84,
-   // And before the cache, in a thread's variables: a block with the thread's clocks, then a byte for each
-   // bin.
-   COUNTED_CLOCKS = 8,
    // Since 5.3, a pointer before the bins leads to the rest of the cache. This is the offset of its arena.
    SLIDING_ARENA = 40,
 };
@@ -51,9 +48,8 @@ static Bool read_bin(Jemalloc* jemalloc, Addr address, Addr previous_end, Bin* b
       SlidingBin found;
       if (!image_read(jemalloc->survey->image, address, &found, sizeof found))
          return False;
-      // The bins of sizes that are not cached have no room, and point at the start of the first stack.
-      if (found.start == found.end && (UShort)found.head == found.end && found.head &&
-         found.head < previous_end) {
+      // The bins of sizes that are not cached have no room.
+      if (found.start == found.end && (UShort)found.head == found.end && found.head) {
          *bin = (Bin){{previous_end, previous_end}, {previous_end, previous_end}};
          return True;
       }
@@ -73,13 +69,17 @@ static Bool read_bin(Jemalloc* jemalloc, Addr address, Addr previous_end, Bin* b
       stack.start <= bin->cached.start && bin->cached.start <= stack.end && stack.end > previous_end;
 }
 
+static Addr arena_field(Jemalloc* jemalloc, Addr bins)
+{
+   if (jemalloc->version->has_sliding_caches)
+      return word_at(jemalloc->reader, bins - WORD) + SLIDING_ARENA;
+   return bins + jemalloc->n_small_sizes * BIN_SIZE + jemalloc->version->cache_arena_offset;
+}
+
 // A cache that has been destroyed keeps its bins, but has no arena.
 static Bool has_arena(Jemalloc* jemalloc, Addr bins)
 {
-   Addr field = jemalloc->version->has_sliding_caches
-      ? word_at(jemalloc->reader, bins - WORD) + SLIDING_ARENA
-      : bins + jemalloc->n_small_sizes * BIN_SIZE + COUNTED_ARENA;
-   Addr arena = word_at(jemalloc->reader, field);
+   Addr arena = word_at(jemalloc->reader, arena_field(jemalloc, bins));
    return arena % 64 == 0 && reader_region(jemalloc->reader, arena);
 }
 
@@ -129,15 +129,15 @@ static void withdraw_bin(Jemalloc* jemalloc, Addr address, const Bin* bin, SizeT
 static void withdraw_cache(Jemalloc* jemalloc, Addr bins, Bool is_in_use)
 {
    Bool is_counted = !jemalloc->version->has_sliding_caches;
-   SizeT small_bytes = jemalloc->n_small_sizes * BIN_SIZE;
    Addr address = bins;
    Bin bin = {0};
    for (UInt i = 0; i < jemalloc->n_sizes; i++, address += BIN_SIZE) {
       if (is_counted && i == jemalloc->n_small_sizes)
-         address = WORD_ABOVE(bins + small_bytes + COUNTED_FILLS + jemalloc->n_small_sizes);
+         address = WORD_ABOVE(arena_field(jemalloc, bins) + WORD + sizeof(Int) + jemalloc->n_small_sizes);
+      Bool is_first = !bin.stack.end;
       if (!read_bin(jemalloc, address, bin.stack.end, &bin))
          break;
-      LiveBlock* stacks = i == 0 ? block_around(jemalloc->survey, bin.stack.end - WORD) : NULL;
+      LiveBlock* stacks = is_first ? block_around(jemalloc->survey, bin.stack.end - WORD) : NULL;
       if (stacks)
          stacks->site = WITHDRAWN;
       // A counted bin does not say where its stack starts.
@@ -147,33 +147,41 @@ static void withdraw_cache(Jemalloc* jemalloc, Addr bins, Bool is_in_use)
    }
 }
 
-// Up to 5.2, a thread also has a block with an entry for each arena. Pointers to two arenas come before it.
+// Up to 5.2, a thread also has a block with an entry for each arena. The pointer to it is the last one
+// before the cache, and follows one to the thread's arena.
 static void withdraw_clocks(Jemalloc* jemalloc, Addr bins)
 {
-   Addr field = bins - COUNTED_BINS - WORD_ABOVE(jemalloc->n_small_sizes) - COUNTED_CLOCKS;
-   Addr arena = word_at(jemalloc->reader, bins + jemalloc->n_small_sizes * BIN_SIZE + COUNTED_ARENA);
+   Addr field = bins - COUNTED_BINS -
+      (jemalloc->version->has_bin_shards ? WORD_ABOVE(jemalloc->n_small_sizes) : 0) - WORD;
+   Addr arena = word_at(jemalloc->reader, arena_field(jemalloc, bins));
    LiveBlock* clocks = survey_block_at(jemalloc->survey, word_at(jemalloc->reader, field));
    if (clocks && word_at(jemalloc->reader, field - WORD) == arena)
       clocks->site = WITHDRAWN;
 }
 
+// A quick test of a word, which gives the address at which bins would then start, or 0.
+static Addr bins_hinted_by(Jemalloc* jemalloc, Addr at, UWord word)
+{
+   // The rest of the cache is close by.
+   if (jemalloc->version->has_sliding_caches)
+      return word + MAX_CACHE_BYTES - at < 2 * MAX_CACHE_BYTES ? at + WORD : 0;
+   // The stacks of the first two bins are close to each other.
+   Bool is_likely = word >= MAX_STACK_BYTES && word % WORD == 0 &&
+      word_at(jemalloc->reader, at + BIN_SIZE) - word < MAX_STACK_BYTES;
+   return is_likely ? at - offsetof(CountedBin, stack_end) : 0;
+}
+
 // `is_in_use` says that these are the variables of a thread that is running jemalloc's code.
 static void search(Jemalloc* jemalloc, Range range, Bool is_in_use)
 {
-   Bool is_counted = !jemalloc->version->has_sliding_caches;
-   SizeT offset = is_counted ? offsetof(CountedBin, stack_end) : offsetof(SlidingBin, head);
    for (Span span; next_span(jemalloc->survey->image, &range, &span);) {
       for (Addr at = span.start; at < span.end; at += WORD) {
-         // The pointers of the first two bins are close to each other.
-         UWord first = word_of(span.bytes + (at - span.start));
-         if (first < MAX_STACK_BYTES || first % WORD != 0 ||
-            word_at(jemalloc->reader, at + BIN_SIZE) + MAX_STACK_BYTES - first >= 3 * MAX_STACK_BYTES)
+         Addr bins = bins_hinted_by(jemalloc, at, word_of(span.bytes + (at - span.start)));
+         if (!bins || !are_bins(jemalloc, bins))
             continue;
-         if (!are_bins(jemalloc, at - offset))
-            continue;
-         withdraw_cache(jemalloc, at - offset, is_in_use);
-         if (is_counted)
-            withdraw_clocks(jemalloc, at - offset);
+         withdraw_cache(jemalloc, bins, is_in_use);
+         if (!jemalloc->version->has_sliding_caches)
+            withdraw_clocks(jemalloc, bins);
       }
    }
 }

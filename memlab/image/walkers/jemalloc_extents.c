@@ -245,7 +245,17 @@ static Bool add_active_extent(Jemalloc* jemalloc, Addr address, const ExtentReco
       SizeT n_free = field(record, shift + SIZE_CLASS_BITS, jemalloc->tree.page_shift - 2);
       return size_class < jemalloc->n_small_sizes && add_slab(jemalloc, address, extent, size, n_free, arena);
    }
-   if (size > extent.end - record->address)
+   SizeT page_size = (SizeT)1 << jemalloc->tree.page_shift;
+   Bool is_padded = record->address != extent.start;
+   jemalloc->pads_large_blocks |= is_padded;
+   if (jemalloc->version->has_exact_large_sizes && size_class >= jemalloc->n_small_sizes) {
+      // Unless an option forbids it, the extent has a page more than the block, for the random start.
+      SizeT room = extent.end - extent.start - (is_padded ? page_size : 0);
+      if (!is_padded && room <= size)
+         vector_push(&jemalloc->maybe_padded, jemalloc->survey->walk->live.blocks.count);
+      size = MIN_OF(size, room);
+   }
+   if (size == 0 || size > extent.end - record->address)
       return False;
    survey_add_block(jemalloc->survey, record->address, size, arena);
    return True;
@@ -342,4 +352,11 @@ void jemalloc_walk_extents(Jemalloc* jemalloc)
    vector_for_each (range, &jemalloc->survey->walk->live.allocator_memory)
       walk.nodes_left += (range->end - range->start) / leaf.end * tree->height;
    walk_node(&walk, 0, tree->root, 0);
+   vector_for_each (place, &jemalloc->maybe_padded) {
+      LiveBlock* block = &jemalloc->survey->walk->live.blocks.items[*place];
+      SizeT page_size = (SizeT)1 << tree->page_shift;
+      if (jemalloc->pads_large_blocks && block->size > page_size)
+         block->size -= page_size;
+   }
+   vector_free(&jemalloc->maybe_padded);
 }

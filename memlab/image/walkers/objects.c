@@ -79,7 +79,7 @@ static void add_segment(LoadedObject* object, const ElfW(Phdr) * segment)
       widen(&object->code, range);
    if (segment->p_flags & PF_W)
       widen(&object->variables, range);
-   else if (object->n_constants < MAX_CONSTANT_SEGMENTS)
+   else if (!(segment->p_flags & PF_X) && object->n_constants < MAX_CONSTANT_SEGMENTS)
       object->constants[object->n_constants++] = range;
 }
 
@@ -98,6 +98,9 @@ static Bool read_object(
       if (has_bias)
          add_segment(object, &segment);
    }
+   // Some linkers put the constants into the segment of the code.
+   if (object->n_constants == 0)
+      object->constants[object->n_constants++] = object->code;
    object->variables.start = WORD_ABOVE(object->variables.start);
    object->variables.end = WORD_BELOW(object->variables.end);
    // A file that the program has mapped only to read it has no running code.
@@ -179,12 +182,14 @@ Addr object_symbol(const Image* image, const LoadedObject* object, const HChar* 
    return 0;
 }
 
-Addr object_find_text(const Image* image, const LoadedObject* object, const HChar* text)
+Addr object_find_text(const Image* image, const LoadedObject* object, const HChar* start, const HChar* rest)
 {
+   // It is put together here, so that a program which has the walkers does not seem to have the text.
+   HChar text[64];
+   SizeT length = text_format(text, sizeof text, "%s%s", start, rest);
    Addr found = 0;
-   // Texts come after the code, which is most of a file.
-   for (UInt i = object->n_constants; i-- > 0 && !found;)
-      found = find_bytes(image, object->constants[i], text, strlen(text));
+   for (UInt i = 0; i < object->n_constants && !found; i++)
+      found = find_bytes(image, object->constants[i], text, length);
    return found;
 }
 

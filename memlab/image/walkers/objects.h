@@ -29,8 +29,8 @@ Bool objects_list(const Image* image, LoadedObjects* objects);
 // The address of a symbol that the object exports, or 0.
 Addr object_symbol(const Image* image, const LoadedObject* object, const HChar* name);
 
-// The address of the text among the object's constants, or 0.
-Addr object_find_text(const Image* image, const LoadedObject* object, const HChar* text);
+// The address of a text among the object's constants, or 0. It is given in two parts.
+Addr object_find_text(const Image* image, const LoadedObject* object, const HChar* start, const HChar* rest);
 
 // Where the code of an allocator lies, given one of its functions. Its inner functions have no symbols, so
 // this reaches on both sides up to the first exported function that cannot be an allocator's.

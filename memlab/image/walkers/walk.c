@@ -112,7 +112,8 @@ static Bool walk_allocators(Survey* survey)
    // A program or a library may have a jemalloc for itself, under other names.
    vector_for_each (object, &survey->objects) {
       Bool is_found = False;
-      if (!jemalloc_walk(survey, object, object == malloc_object || object->is_program, &is_found))
+      if (!jemalloc_walk(
+             survey, object, (object == malloc_object && object != libc) || object->is_program, &is_found))
          return False;
       has_jemalloc |= is_found;
       is_malloc_known |= is_found && object == malloc_object;

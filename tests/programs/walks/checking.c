@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Compares a walk with the workload's table, and never calls the allocator.
-// lint-flags: -Imemlab
+// lint-flags: -Imemlab -Wno-missing-field-initializers
 
 #include "checking.h"
 
@@ -75,9 +75,10 @@ void print_result(const HChar* name, const HeapWalk* walk, Comparison comparison
       all.free_bytes += arena->free_bytes;
       all.resident_free_bytes += arena->resident_free_bytes;
    }
-   printf("{\"name\": \"%s\", \"allocator\": \"%s\", \"refusal\": \"%s\", \"expected\": %lu, \"invented\": %lu, "
-          "\"missed\": %lu, \"unread\": %lu, \"wrong_size\": %lu, \"unread_bytes\": [%llu, %llu, %llu], "
-          "\"arenas\": %lu, \"live\": %llu, \"free\": %llu, \"resident_free\": %llu}\n",
+   printf(
+      "{\"name\": \"%s\", \"allocator\": \"%s\", \"refusal\": \"%s\", \"expected\": %lu, \"invented\": %lu, "
+      "\"missed\": %lu, \"unread\": %lu, \"wrong_size\": %lu, \"unread_bytes\": [%llu, %llu, %llu], "
+      "\"arenas\": %lu, \"live\": %llu, \"free\": %llu, \"resident_free\": %llu}\n",
       name, walk->allocator, walk->refusal, comparison.expected, comparison.invented, comparison.missed,
       comparison.unread, comparison.wrong_size, walk->unread_bytes[0], walk->unread_bytes[1],
       walk->unread_bytes[2], walk->arenas.count, all.live_bytes, all.free_bytes, all.resident_free_bytes);

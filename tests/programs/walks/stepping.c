@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Walks the heap between the instructions of the allocator, from the handler of the CPU's single-step trap.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+// lint-flags: -Imemlab -D_GNU_SOURCE -Wno-missing-field-initializers
 
 #include <signal.h>
 #include <stdio.h>
@@ -33,7 +33,8 @@ static Bool is_in_hand(Addr start)
    vector_for_each (word, &stepping.thread.vectors)
       if (*word == start)
          return True;
-   for (const Addr* word = (Addr*)(stepping.thread.sp - RED_ZONE); (Addr)word < stepping.outermost_frame; word++)
+   for (const Addr* word = (Addr*)(stepping.thread.sp - RED_ZONE); (Addr)word < stepping.outermost_frame;
+        word++)
       if (*word == start)
          return True;
    return False;
@@ -41,8 +42,8 @@ static Bool is_in_hand(Addr start)
 
 static void describe_thread(const mcontext_t* context)
 {
-   static const int in_dwarf_order[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-      REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+   static const int in_dwarf_order[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP,
+      REG_RSP, REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
    ImageThread* thread = &stepping.thread;
    for (SizeT i = 0; i < COUNT_OF(in_dwarf_order); i++)
       thread->registers[i] = context->gregs[in_dwarf_order[i]];
@@ -61,7 +62,8 @@ static void on_step(int signal, siginfo_t* information, void* context)
    Addr previous_ip = stepping.thread.ip; // an instruction with the prefix `rep` traps in each round
    describe_thread(&((ucontext_t*)context)->uc_mcontext);
    Bool is_in_workload = stepping.thread.ip - (Addr)__executable_start < (Addr)(etext - __executable_start);
-   if (is_in_workload || stepping.thread.ip == previous_ip || next_random((uint64_t*)&stepping.random) % stepping.stride != 0)
+   if (is_in_workload || stepping.thread.ip == previous_ip ||
+      next_random((uint64_t*)&stepping.random) % stepping.stride != 0)
       return;
    Image image;
    HeapWalk walk;
@@ -74,7 +76,8 @@ static void on_step(int signal, siginfo_t* information, void* context)
    if (walk.refusal[0] || comparison.invented || comparison.missed || walk.unread_bytes[UNREAD_DAMAGED]) {
       const Region* code = image_region_at(&image, stepping.thread.ip);
       HChar place[256];
-      text_format(place, sizeof place, "%s+0x%llx", code->path, stepping.thread.ip - code->start + code->offset);
+      text_format(
+         place, sizeof place, "%s+0x%llx", code->path, stepping.thread.ip - code->start + code->offset);
       print_result(place, &walk, comparison);
       stepping.n_wrong++;
    }
@@ -84,15 +87,17 @@ static void on_step(int signal, siginfo_t* information, void* context)
 
 static void flip_trap_flag(void)
 {
-   __asm__ volatile("sub %1, %%rsp; pushf; xorq %0, (%%rsp); popf; add %1, %%rsp" ::"i"(TRAP_FLAG), "i"(RED_ZONE)
-                    : "memory", "cc");
+   __asm__ volatile(
+      "sub %1, %%rsp; pushf; xorq %0, (%%rsp); popf; add %1, %%rsp" ::"i"(TRAP_FLAG), "i"(RED_ZONE)
+      : "memory", "cc");
 }
 
 void walk_in_mid_call(ULong seed, UInt n_calls, UInt stride)
 {
    static char stack[1 << 18];
    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-   sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+   sigaction(
+      SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
    Worker worker = {seed, 1000, .is_plain = true};
    stepping.outermost_frame = (Addr)__builtin_frame_address(0);
    stepping.stride = stride;
@@ -101,7 +106,8 @@ void walk_in_mid_call(ULong seed, UInt n_calls, UInt stride)
    for (UInt i = 0; i < n_calls; i++)
       make_call(&worker);
    flip_trap_flag();
-   printf("{\"name\": \"steps\", \"walks\": %llu, \"wrong\": %llu, \"doubtful\": %llu, \"most_unread\": %llu}\n",
+   printf(
+      "{\"name\": \"steps\", \"walks\": %llu, \"wrong\": %llu, \"doubtful\": %llu, \"most_unread\": %llu}\n",
       stepping.n_walks, stepping.n_wrong, stepping.n_doubtful, stepping.most_unread);
 }
 

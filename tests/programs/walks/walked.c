@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Runs a random workload, walks its own heap, and prints how the walk differs from what is live.
-// lint-flags: -Imemlab -D_GNU_SOURCE
+// lint-flags: -Imemlab -D_GNU_SOURCE -Wno-missing-field-initializers
 //
 // Its arguments have the form NAME=NUMBER, and `setting` shows where each is used.
 
@@ -61,7 +61,7 @@ static void work(SizeT number)
          (ask_jemalloc_for_number("arenas.create") + 1) << 20);
    SizeT n_calls = setting("calls", 20000);
    SizeT sbrk_every = number == 0 ? setting("sbrk_every", 0) : 0;
-   SizeT block_at = number == 0 ? setting("block_break_at", -1) : -1;
+   SizeT block_at = number == 0 ? setting("block_break_at", -1) : (SizeT)-1;
    for (SizeT i = 0; i < n_calls; i++) {
       make_call(&worker);
       if (sbrk_every && i % sbrk_every == 0 && i < block_at)
@@ -81,7 +81,8 @@ static void* run_thread(void* argument)
    work(number);
    if (number % 3 == 0)
       return NULL;
-   threads[__atomic_fetch_add(&n_threads, 1, __ATOMIC_ACQ_REL)].thread_pointer = (Addr)__builtin_thread_pointer();
+   threads[__atomic_fetch_add(&n_threads, 1, __ATOMIC_ACQ_REL)].thread_pointer =
+      (Addr)__builtin_thread_pointer();
    pthread_barrier_wait(&done);
    for (;;)
       pause();

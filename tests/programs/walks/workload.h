@@ -11,8 +11,8 @@ enum { N_SLOTS = 1 << 14, MAX_WORKERS = 8 };
 
 typedef struct {
    uint64_t random;
-   size_t n_slots; // it uses the first so many
-   bool is_plain; // makes no huge blocks, and writes nothing into any
+   size_t n_slots;     // it uses the first so many
+   bool is_plain;      // makes no huge blocks, and writes nothing into any
    int jemalloc_flags; // if not 0, some blocks come from mallocx
 } Worker;
 
