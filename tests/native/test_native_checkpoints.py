@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Snapshots of a natively recorded program that goes on: what starts them, and what they must not miss."""
 
+import contextlib
 import json
 import os
 import re
+import signal
 import socket
 from pathlib import Path
 
@@ -12,7 +14,7 @@ import pytest
 from memlab.live import channel
 from support.checkpoints import checkpoints_in, total
 from support.lifetime import eventually, is_waiting
-from support.native import LIFE, memlab, start_in_namespaces
+from support.native import LIFE, children_of, memlab, start_in_namespaces
 from support.running import load_profile
 
 NAMES = ["--memlab-out-file=out", "--massif-out-file=massif"]
@@ -77,6 +79,29 @@ def test_memory_that_a_fork_leaves_out_is_searched_and_stays_marked(native, life
     assert run.stdout.startswith("true")
     for name in ("out.0001", "out"):
         assert total(load_profile(run.folder / name), "reachable") == 3333
+
+
+def snapshots_of(pid):
+    with contextlib.suppress(OSError):
+        below = [each for companion in children_of(pid) for each in children_of(companion)]
+        return [each for each in below if Path(f"/proc/{each}/oom_score_adj").read_text() == "1000\n"]
+    return []
+
+
+def test_a_snapshot_is_killed_first_and_leaves_a_profile_without_verdicts(native, life):
+    def kill_a_snapshot():
+        for pid in snapshots_of(process.pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return "the snapshot was killed" in (process.folder / "log").read_text()
+
+    options = [*NAMES, "--checkpoint-every=10ms", "--log-file=log"]
+    with start_in_namespaces(native, life, *options, steps=["nobody", "grow 50000", "wait"]) as process:
+        assert is_waiting(process)
+        eventually(kill_a_snapshot)
+        assert process.finish("\n").status == 0
+    heaps = [each["heaps"][0] for each in checkpoints_in(process.folder, "out").values()]
+    assert not all(heap["leak_checked"] for heap in heaps) and not list(process.folder.glob(".memlab*"))
 
 
 def test_near_its_limit_a_process_gets_no_snapshot(native, life):

@@ -23,6 +23,7 @@
 #include "native/snapshots/live_notes.h"
 #include "native/snapshots/snapshot.h"
 #include "native/snapshots/waiting.h"
+#include "native/threads/threads.h"
 
 // How often the companion looks at the memory that a snapshot takes, and a waiting thread at the companion.
 enum { WATCH_MS = 10, PATIENCE_MS = 100, LONGEST_WAIT_FOR_SNAPSHOT_MS = 1000 };
@@ -38,7 +39,7 @@ static struct {
    Bool has_caller;
    ULong started_ms;
 
-   ULong interval_started_ms;
+   ULong interval_started_ms, rests_until_ms;
    Bool has_ended;
 } agenda;
 
@@ -160,6 +161,11 @@ static ULong checkpoint_due_ms(void)
                                           : NEVER;
 }
 
+static ULong timers_due_ms(void)
+{
+   return MAX_OF(MIN_OF(checkpoint_due_ms(), unfinished_due_ms()), agenda.rests_until_ms);
+}
+
 static Job* next_job(Bool is_leaving)
 {
    Job* errand = __atomic_exchange_n(&agenda.errand, NULL, __ATOMIC_ACQUIRE);
@@ -169,9 +175,16 @@ static Job* next_job(Bool is_leaving)
       return own_job(JOB_CHECKPOINT, (Ending){ENDING_CHECKPOINT, 0, "growth"});
    if (callers_next(&agenda.request))
       return callers_job();
+   if (monotonic_ms() < timers_due_ms())
+      return NULL;
+   // A program that is stopped has nothing new, and could not be halted.
+   if (companion_finds_program_stopped()) {
+      agenda.rests_until_ms = monotonic_ms() + PATIENCE_MS;
+      return NULL;
+   }
    if (monotonic_ms() >= checkpoint_due_ms())
       return own_job(JOB_CHECKPOINT, (Ending){ENDING_CHECKPOINT, 0, "time"});
-   return monotonic_ms() >= unfinished_due_ms() ? refresh_job() : NULL;
+   return refresh_job();
 }
 
 static void begin(Job* job)
@@ -217,7 +230,7 @@ ULong agenda_work(Bool is_leaving)
    bookkeeping_end();
    if (agenda.running)
       return monotonic_ms() + WATCH_MS;
-   return agenda.has_ended ? NEVER : MIN_OF(due_ms, MIN_OF(checkpoint_due_ms(), unfinished_due_ms()));
+   return agenda.has_ended ? NEVER : MIN_OF(due_ms, timers_due_ms());
 }
 
 void agenda_note_sudden_end(void)
@@ -254,6 +267,7 @@ static void do_alone(void)
 
 void agenda_have_done(Job* job)
 {
+   job->is_inside_realloc = thread_is_in_hook() && this_thread.is_resizing;
    Job fresh = *job;
    agenda.is_errand_done = False;
    if (companion_is_running()) {
@@ -267,8 +281,11 @@ void agenda_have_done(Job* job)
    agenda.errand = NULL;
    *job = fresh;
    job_done_alone = job;
-   if (!identity.is_attached)
-      task_call_on_own_stack(do_alone);
+   if (identity.is_attached || task_call_on_own_stack(do_alone))
+      return;
+   snapshot_release_threads();
+   snapshot_forget();
+   bookkeeping_end();
 }
 
 void agenda_note_growth(void)

@@ -40,6 +40,7 @@ static struct {
    Bool holds_links;
    Int parcel;
    Int program_folder;
+   Bool is_program_stopped;
 } companion;
 
 static Descriptors kept;
@@ -92,6 +93,7 @@ static void on_crash(int signal)
 
 static void on_failure(void)
 {
+   task_leave_own_stack();
    on_crash(0);
 }
 
@@ -134,6 +136,7 @@ static Bool has_ended_or_changed(void)
       return SYSTEM_CALL(kill, process.pid, 0) == -ESRCH;
    if (!descriptor_read_text(companion.program_folder, "stat", theirs, sizeof theirs))
       return True;
+   companion.is_program_stopped = lower_case(strrchr(theirs, ')')[2]) == 't';
    ULong stack = status_field(theirs, STACK_START_FIELD);
    Bool is_zombie = text_starts_with(strrchr(theirs, ')'), ") Z") && status_field(theirs, THREADS_FIELD) <= 1;
    return is_zombie || (stack != 0 && stack != status_field(ours, STACK_START_FIELD));
@@ -143,6 +146,11 @@ Bool companion_sees_program(void)
 {
    companion_unpack_links();
    return (identity.is_attached || SYSTEM_CALL(getppid) == process.pid) && !has_ended_or_changed();
+}
+
+Bool companion_finds_program_stopped(void)
+{
+   return companion_sees_program() && companion.is_program_stopped;
 }
 
 static void serve_program(void)

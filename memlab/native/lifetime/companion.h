@@ -34,3 +34,4 @@ void companion_unpack_links(void);
 
 // In the companion, before each halt. False if the program has ended, or has called exec behind our back.
 Bool companion_sees_program(void);
+Bool companion_finds_program_stopped(void);

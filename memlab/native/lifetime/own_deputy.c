@@ -17,7 +17,7 @@
 #include "image/sources/mappings.h"
 #include "image/sources/proc_files.h"
 #include "native/lifetime/tasks.h"
-#include "native/snapshots/held.h"
+#include "native/snapshots/guarded_files.h"
 #include "native/snapshots/identity.h"
 
 // Our stack and the chunks of our small records are no bigger. The recorder's tables are.
@@ -90,7 +90,7 @@ static void start_helper(Int socket)
 {
    if (!fork_child())
       return;
-   held_serve(socket);
+   guarded_files_serve(socket);
    SYSTEM_CALL(exit_group, 0);
 }
 

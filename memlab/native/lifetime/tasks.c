@@ -21,6 +21,13 @@ static struct {
    Int* tid;
 } task;
 
+static struct {
+   UChar* stack;
+   ucontext_t there, back;
+   long tid; // of the thread that is on it
+   Bool has_failed;
+} own;
+
 static __thread UChar own_variable;
 
 static SizeT distance_from_thread_pointer(const void* variable)
@@ -85,18 +92,28 @@ Bool task_start(void (*run)(void), Int* tid, Bool as_orphan)
    return status == 0;
 }
 
-void task_call_on_own_stack(void (*run)(void))
+Bool task_call_on_own_stack(void (*run)(void))
 {
-   static ucontext_t there, back;
-   static UChar* stack;
-   stack = stack ? stack : runtime_try_map(STACK_BYTES);
-   if (!stack)
+   own.stack = own.stack ? own.stack : runtime_try_map(STACK_BYTES);
+   if (!own.stack)
+      return False;
+   own.has_failed = False;
+   getcontext(&own.there);
+   own.there.uc_stack = (stack_t){.ss_sp = own.stack, .ss_size = STACK_BYTES};
+   own.there.uc_link = &own.back;
+   makecontext(&own.there, run, 0);
+   own.tid = SYSTEM_CALL(gettid);
+   swapcontext(&own.back, &own.there);
+   own.tid = 0;
+   return !own.has_failed;
+}
+
+void task_leave_own_stack(void)
+{
+   if (own.tid != SYSTEM_CALL(gettid))
       return;
-   getcontext(&there);
-   there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
-   there.uc_link = &back;
-   makecontext(&there, run, 0);
-   swapcontext(&back, &there);
+   own.has_failed = True;
+   setcontext(&own.back);
 }
 
 // When one thread calls setuid, glibc waits until all others have handled a signal.

@@ -13,7 +13,11 @@
 Bool task_start(void (*run)(void), Int* tid, Bool as_orphan);
 
 // A thread's own stack may be small. Its signals must be blocked. One at a time.
-void task_call_on_own_stack(void (*run)(void));
+// False if `run` did not get to its end.
+Bool task_call_on_own_stack(void (*run)(void));
+
+// For a failure, which must not end the program. It returns unless the caller is on that stack.
+void task_leave_own_stack(void);
 
 // Blocks the signals of a thread of the program, and gives the mask that it had.
 ULong task_block_signals(void);

@@ -54,6 +54,13 @@ static void report_at_end(Job* job, Examination* examination, Findings* findings
       examination_log_holders(examination);
 }
 
+static const HChar* find_gap(const Job* job)
+{
+   if (job->is_inside_realloc)
+      return "a signal has interrupted realloc";
+   return hooks_unseen_allocator() ? hooks_unseen_allocator() : recording_gap();
+}
+
 void examine(
    Job* job, const RecordingCopy* counters, const Image* image, HeldPointers held, Findings* findings)
 {
@@ -79,7 +86,7 @@ void examine(
       .image = image,
       .recorded = image ? &live : NULL,
       .sample_bytes = records->sample_bytes,
-      .gap = hooks_unseen_allocator() ? hooks_unseen_allocator() : recording_gap(),
+      .gap = find_gap(job),
       .caller = job->caller,
       .write_fields = profiling_write,
       .is_own_process = True,

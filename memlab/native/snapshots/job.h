@@ -31,8 +31,9 @@ typedef struct {
    JobKind kind;
    Ending ending; // its label also names a leak scope
    Bool searches;
-   Bool is_followed; // an exec after which we record on
-   Int caller;       // the thread that has called exit or made the request, or 0
+   Bool is_followed;       // an exec after which we record on
+   Int caller;             // the thread that has called exit or made the request, or 0
+   Bool is_inside_realloc; // that thread, or one that a signal ends, has interrupted its own call
    UWord scope;
    OutFile* files[N_JOB_FILES]; // only JOB_ASIDE brings one, FOR_PROFILE
 

@@ -17,7 +17,7 @@
 #include "native/halting/tasks.h"
 #include "native/snapshots/examining.h"
 #include "native/snapshots/headroom.h"
-#include "native/snapshots/held.h"
+#include "native/snapshots/guarded_files.h"
 #include "native/snapshots/identity.h"
 #include "native/snapshots/unforked.h"
 #include "native/snapshots/waiting.h"
@@ -181,9 +181,7 @@ __attribute__((noreturn)) static void become_snapshot(
    runtime.on_failure = NULL;
    // The companion may be talking to an analyser of its own, for the event log.
    examiner_forget();
-   Int score = (Int)descriptor_open(identity.proc, "self/oom_score_adj", O_WRONLY);
-   descriptor_write(score, "1000", strlen("1000"));
-   descriptor_close(&score);
+   snapshot_offer_to_oom_killer();
    examine_memory(job, counters, unforked, current.findings);
    for (;;)
       SYSTEM_CALL(exit_group, 0);

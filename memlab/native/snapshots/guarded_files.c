@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Fetches the pointers that the program has left with the kernel.
+// The parts of /proc that only the deputy may use once the program has changed its user.
 
-#include "native/snapshots/held.h"
+#include "native/snapshots/guarded_files.h"
 
 #include <fcntl.h>
 
@@ -12,6 +12,7 @@
 #include "native/snapshots/identity.h"
 
 enum { PATIENCE_MS = 10000, PER_MESSAGE = 512 };
+enum { FROM_PROGRAM, FROM_COMPANION, FROM_SNAPSHOT };
 
 // The deputy may be a copy of an earlier program, whose texts lie elsewhere.
 typedef struct {
@@ -61,12 +62,25 @@ static Int open_callers_program(Int socket, Bool is_companion)
    }
 }
 
-void held_serve(Int socket)
+static Bool make_first_choice(Int folder, const HChar* name)
+{
+   Int score = (Int)descriptor_open(folder, name, O_WRONLY);
+   UInt error = descriptor_write(score, "1000", strlen("1000"));
+   descriptor_close(&score);
+   return !error;
+}
+
+void guarded_files_serve(Int socket)
 {
    static Message message;
    if (receive(socket, &message) <= 0)
       return;
-   Path path = path_of_descriptors(open_callers_program(socket, message.what[0]));
+   Int folder = open_callers_program(socket, message.what[0] == FROM_COMPANION);
+   if (message.what[0] == FROM_SNAPSHOT) {
+      make_first_choice(folder, "oom_score_adj");
+      return;
+   }
+   Path path = path_of_descriptors(folder);
    Epolls epolls = kernel_held_find_epolls(path.text);
    socket_send(socket, "", 1, NO_DESCRIPTOR);
    if (receive(socket, &message) <= 0)
@@ -82,23 +96,28 @@ void held_serve(Int socket)
    }
 }
 
-static Int call_deputy(void)
+static Int call_deputy(HChar who)
 {
    Int ends[2];
    if (handover.deputy < 0 || identity.is_attached || socket_pair(ends) < 0)
       return NO_DESCRIPTOR;
    deputy_start_helper(ends[1]);
    descriptor_close(&ends[1]);
-   Bool is_companion = !identity_is_caller();
-   socket_send(ends[0], &is_companion, sizeof is_companion, NO_DESCRIPTOR);
+   socket_send(ends[0], &who, sizeof who, NO_DESCRIPTOR);
    if (receive(ends[0], &(Message){""}) <= 0)
       descriptor_close(&ends[0]);
    return ends[0];
 }
 
+void snapshot_offer_to_oom_killer(void)
+{
+   if (!make_first_choice(identity.proc, "self/oom_score_adj"))
+      call_deputy(FROM_SNAPSHOT);
+}
+
 void held_prepare(Held* held)
 {
-   *held = (Held){identity_open_folder(), call_deputy()};
+   *held = (Held){identity_open_folder(), call_deputy(identity_is_caller() ? FROM_PROGRAM : FROM_COMPANION)};
    if (held->deputy < 0)
       held->epolls = kernel_held_find_epolls(path_of_descriptors(held->folder).text);
 }
