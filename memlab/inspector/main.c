@@ -5,7 +5,6 @@
 //    core FILE [OPTION...]             likewise
 //    recover FILE                      likewise, from the NAME.live of the native recorder
 //    attach PID [OPTION...]            sends the recording's socket over standard output, itself a socket
-//    tidy PID                          after a recording has stopped
 //
 // Each line of standard error is a message for the user. After a failure, the last one is the cause.
 
@@ -111,9 +110,6 @@ int main(int count, char** arguments)
          attach_recorder(&target, file_beside_us("libmemlab.so"), recorder_options ? recorder_options : ""));
    } else if (text_equals(verb, "recover")) {
       recover_profile(arguments[2]);
-   } else if (text_equals(verb, "tidy")) {
-      Target target = target_open(pid);
-      attach_tidy_up(&target);
    } else {
       refuse("memlab-inspector is run by 'memlab inspect' and 'memlab attach'");
    }

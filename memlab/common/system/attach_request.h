@@ -15,6 +15,3 @@ typedef struct {
 // which watches its system calls, takes that one in between. So if the inspector has died, the recorder finds
 // no peer.
 #define ATTACH_ENTRY "memlab_attach"
-
-// void memlab_tidy_up(void)
-#define TIDY_UP_ENTRY "memlab_tidy_up"

@@ -82,20 +82,6 @@ static void check_process(Visit* visit)
    target_refuse_access(target, target->task, errno);
 }
 
-static void borrow_thread(Visit* visit)
-{
-   tracing_begin();
-   Tracee tracee = safe_point_find(visit->target, &visit->code);
-   filters_check(visit->target, tracee.tid);
-   visit->loan = loan_begin(visit->target, &visit->code, tracee);
-}
-
-static void give_thread_back(Visit* visit)
-{
-   loan_end(visit->loan);
-   tracing_end();
-}
-
 static Addr pass_text(const Visit* visit, const HChar* text)
 {
    loan_write(visit->loan, loan_scratch(visit->loan), text, strlen(text) + 1);
@@ -197,7 +183,10 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
    check_process(&visit);
    read_code(target, &visit.code);
 
-   borrow_thread(&visit);
+   tracing_begin();
+   Tracee tracee = safe_point_find(target, &visit.code);
+   filters_check(target, tracee.tid);
+   visit.loan = loan_begin(target, &visit.code, tracee);
    Addr entry = find_symbol(&visit.code, ATTACH_ENTRY, NULL);
    if (!entry && sees_file(target, library))
       entry = load(&visit, library);
@@ -205,23 +194,12 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
       entry = load_from_memory(&visit, library);
    if (entry)
       start_recorder(&visit, entry, &request);
-   give_thread_back(&visit);
+   loan_end(visit.loan);
+   tracing_end();
 
    if (visit.failure[0])
       refuse("cannot attach to process %d: %s", target->pid, visit.failure);
    return visit.socket;
-}
-
-void attach_tidy_up(const Target* target)
-{
-   Visit visit = {target};
-   read_code(target, &visit.code);
-   Addr entry = find_symbol(&visit.code, TIDY_UP_ENTRY, NULL);
-   if (!entry)
-      return;
-   borrow_thread(&visit);
-   loan_call(visit.loan, entry, 0, 0, NULL, NULL);
-   give_thread_back(&visit);
 }
 
 #else
@@ -230,10 +208,6 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
 {
    refuse(
       "memlab attaches on amd64 only; use 'memlab inspect', or start the program with 'memlab run --native'");
-}
-
-void attach_tidy_up(const Target* target)
-{
 }
 
 #endif

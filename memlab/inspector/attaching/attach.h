@@ -7,6 +7,3 @@
 
 // Gives the socket on which the recording takes requests, or refuses. Closing it ends the recording.
 Int attach_recorder(const Target* target, const HChar* library, const HChar* options);
-
-// Has the process collect what is left of a recording that has stopped.
-void attach_tidy_up(const Target* target);

@@ -23,13 +23,6 @@ static void take_vectors(ImageThread* thread, const UChar* set, SizeT start, Siz
          vector_push(&thread->vectors, word_at(set, index));
 }
 
-// A system call leaves its return address in rcx.
-static Bool is_in_system_call(const ImageThread* thread)
-{
-   return thread->registers[2] - thread->ip <= 2;
-}
-
-// A thread that waits has called into libc, so its vector registers hold only what memcpy has left there.
 static void take_amd64(ImageThread* thread, UInt kind, const UChar* set, SizeT size)
 {
    static const UChar by_dwarf_number[] = {
@@ -40,9 +33,9 @@ static void take_amd64(ImageThread* thread, UInt kind, const UChar* set, SizeT s
       thread->ip = word_at(set, AMD64_IP);
       thread->sp = word_at(set, AMD64_SP);
       thread->thread_pointer = word_at(set, AMD64_FS_BASE);
-   } else if (kind == NT_FPREGSET && !is_in_system_call(thread)) {
+   } else if (kind == NT_FPREGSET) {
       take_vectors(thread, set, AMD64_XMM_START, MIN_OF(size, AMD64_XMM_END));
-   } else if (kind == NT_X86_XSTATE && !is_in_system_call(thread)) {
+   } else if (kind == NT_X86_XSTATE) {
       take_vectors(thread, set, AMD64_WIDE_START, MIN_OF(size, AMD64_WIDE_END));
    }
 }

@@ -8,6 +8,7 @@ returns the exit status or raises MemlabError.
 COMMANDS = {
     "run": "run a program under memlab and print a short report",
     "inspect": "show who holds the memory of a running process or a core file, with no preparation",
+    "attach": "record a running process for a while, and show which lines allocate what stays",
     "report": "show what leaked, what grows, who holds it, what made the peak and what churns",
     "checkpoint": "make a running program write a profile now",
     "top": "watch a running program's holders and sites grow",

@@ -46,12 +46,17 @@ class Recording(contextlib.AbstractContextManager["Recording"]):
             ours, theirs = _socket_pair()
             self._analyser_requests.append(ours)
             with theirs:
-                self.ask("analyser", [theirs.fileno()])
+                self.tell("analyser", [theirs.fileno()])
 
-    def ask(self, request: str, files: Sequence[int] = ()) -> None:
-        answer = ""
+    def tell(self, request: str, files: Sequence[int] = ()) -> None:
+        """If the process has ended, the next answer says so."""
         with contextlib.suppress(ConnectionError):
             socket.send_fds(self._socket, [request.encode()], files)
+
+    def ask(self, request: str, files: Sequence[int] = ()) -> None:
+        self.tell(request, files)
+        answer = ""
+        with contextlib.suppress(ConnectionError):
             while not self._has_news(_LONGEST_WAIT_S):
                 continue
             answer = os.fsdecode(self._socket.recv(_LONGEST_ANSWER))
