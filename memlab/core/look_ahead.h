@@ -10,32 +10,53 @@
 
 enum { BATCH = 16 };
 
-ALWAYS_INLINE void look_ahead_at_block(const View* view, BlockId id, const void* rows, SizeT row_size)
+typedef struct {
+   const View* view;
+   const void* rows;
+   SizeT row_size;
+} LookAhead;
+
+static inline void look_ahead_at_words(Addr start, const UWord* words, SizeT count, void* context)
 {
-   if (view->expect_block && id < view->n_ids) {
-      __builtin_prefetch((const UChar*)rows + id * row_size);
-      view->expect_block(view, id);
+   const LookAhead* ahead = context;
+   const View* view = ahead->view;
+   for (const UWord* word = words; word < words + count; word++)
+      if (*word - view->lowest < view->extent)
+         __builtin_prefetch((const UChar*)ahead->rows + view->expect_address(view, *word) * ahead->row_size);
+}
+
+// The first BATCH of `ids` have their turn now, and were fetched last time. So what they point at is fetched,
+// along with the second BATCH themselves.
+static inline void look_ahead_at_blocks(LookAhead ahead, const BlockId* ids)
+{
+   enum { NEAR = 4096, SMALL_BLOCK = 128 };
+   const View* view = ahead.view;
+   if (ids[0] - ids[BATCH] + NEAR < 2 * NEAR)
+      return;
+   for (UInt i = BATCH; i < 2 * BATCH && ids[i] < view->n_ids; i++) {
+      __builtin_prefetch((const UChar*)ahead.rows + ids[i] * ahead.row_size);
+      view->expect_block(view, ids[i]);
    }
+   Block block;
+   for (UInt i = 0; i < BATCH && ids[i] < view->n_ids; i++)
+      if (view_get(view, ids[i], &block) && block.size <= SMALL_BLOCK)
+         view_scan(view, &block, look_ahead_at_words, &ahead);
 }
 
 // Call it before the word at `index` of a span is looked up.
 ALWAYS_INLINE void look_ahead_in_span(
    const View* view, const UWord* words, SizeT index, SizeT count, const void* rows, SizeT row_size)
 {
-   if (LIKELY(index % BATCH != 0 || index + 2 * BATCH > count || !view->expect_address))
-      return;
-   for (const UWord* word = words + index + BATCH; word < words + index + 2 * BATCH; word++)
-      if (*word - view->lowest < view->extent)
-         __builtin_prefetch((const UChar*)rows + view->expect_address(view, *word) * row_size);
+   if (UNLIKELY(index % BATCH == 0 && index + 2 * (SizeT)BATCH <= count && view->expect_address))
+      look_ahead_at_words(0, words + index + BATCH, BATCH, &(LookAhead){view, rows, row_size});
 }
 
-// For a stack of `count` blocks that wait for their turn. Those from `*fetched` up are in the cache. Lowers
-// that mark if it is time, and gives how many lie between the new mark and the old.
-ALWAYS_INLINE SizeT look_ahead_in_stack(SizeT* fetched, SizeT count)
+// For a stack of `count` blocks that wait for their turn: whether it is time to look at the top two batches.
+// `*mark` is the count at which it next will be, and starts as 0.
+ALWAYS_INLINE Bool look_ahead_is_due(const View* view, SizeT* mark, SizeT count)
 {
-   if (count > *fetched + 4 * BATCH)
-      *fetched = count;
-   SizeT n_next = count < *fetched + BATCH ? MIN_OF(*fetched, BATCH) : 0;
-   *fetched -= n_next;
-   return n_next;
+   if (count < 2 * (SizeT)BATCH || !view->expect_block || (count > *mark && count < *mark + 4 * (SizeT)BATCH))
+      return False;
+   *mark = count - BATCH;
+   return True;
 }

@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from itertools import takewhile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -111,17 +112,21 @@ def compare_graphs(folder, count):
         print_row([judge, f"{score['blocks']:,}", f"{score['planted']:,}", found, f"{score['false']:,}"])
 
 
+def is_above_start_up(frame):
+    return not frame.get("function", "").startswith(("(below main)", "__libc_start"))
+
+
 def by_stack(profile):
     """The figures of the stacks that have code of the program's own, by the first of its calls."""
     biases = {each["path"]: int(each["bias"], 16) for each in profile["objects"]}
     stacks = defaultdict(Counter)
     for stack in profile["heaps"][0]["stacks"]:
-        frames = [profile["frames"][index] for index in stack["frames"]]
+        frames = takewhile(is_above_start_up, (profile["frames"][index] for index in stack["frames"]))
         key = [
             f"{frame.get('function', '')}@{int(frame['address'], 16) - biases[frame['object']]:x}"
             for frame in frames
             if "object" in frame and not frame.get("inlined") and not RUNTIME.search(frame["object"])
-            if not frame.get("function", "").startswith(("(below main)", "operator new"))
+            if not frame.get("function", "").startswith("operator new")
         ]
         if key:
             stacks[tuple(key[:6])] += Counter(
@@ -144,9 +149,11 @@ def run_to_end(process, program, port):
 
 @functools.cache
 def shared_environment(folder):
-    """Many programs copy their environment, so each recorder also gets the variables that the other adds."""
+    """Many programs copy their environment, so a native run also gets the variables that Valgrind adds."""
     run = finish_quietly(Valgrind(None).start("none", "env", args=["-0"], folder=folder))
-    return dict(entry.split("=", 1) for entry in run.stdout.split("\0") if entry[:11] not in ("", "LD_PRELOAD="))
+    # The native recorder takes itself out of LD_PRELOAD, so another name of that length stands in.
+    entries = run.stdout.replace("LD_PRELOAD=", "NO_PRELOAD=").split("\0")
+    return dict(entry.split("=", 1) for entry in entries if entry)
 
 
 def stacks_of(recorder, program, folder, port=0):
@@ -158,11 +165,13 @@ def stacks_of(recorder, program, folder, port=0):
     options = [f"--{kind}-file={path}.{kind}.%p" for kind in ("memlab-out", "massif-out", "log")]
     how = dict(args=args, folder=folder)
     if recorder == "valgrind":
-        env = {"MEMLAB_OPTIONS": " ".join(options), "G_SLICE": "always-malloc", **program.env}
+        env = {"G_SLICE": "always-malloc", **program.env}
         process = Valgrind(None).start("memlab", executable, *options, env=env, **how)
     else:
         # GLib makes this choice by itself under Valgrind.
         env = {**shared_environment(folder), "G_SLICE": "always-malloc", **program.env}
+        if preload_for(recorder):
+            del env["NO_PRELOAD"]
         process = Native(None).start(executable, *options, preload=preload_for(recorder), env=env, **how)
     run = run_to_end(process, program, port)
     assert run.status == 0, f"{program.name} ended with status {run.status} under {recorder}:\n{run.stderr}"

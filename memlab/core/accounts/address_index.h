@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Finds where an address belongs in a sorted list of millions of blocks, with one miss of the cache.
 //
-// Memory is cut into zones, and each zone in which a block starts is cut into steps. The index has the number
-// of blocks that start before each step, which takes 1/64 of the zone's size.
+// Memory is cut into zones, and each zone in which a block starts is cut into steps of 32 grains. For each
+// step the index has the number of blocks that start before it, and a bit for each grain in which one starts.
+// That takes 1/32 of the zone's size.
 
 #pragma once
 
 #include "core/support/vector.h"
 #include "core/support/word_map.h"
 
-enum { ZONE_SHIFT = 20, STEP_SHIFT = 8, STEPS_IN_ZONE = 1 << (ZONE_SHIFT - STEP_SHIFT) };
+enum { ZONE_SHIFT = 20, STEP_SHIFT = 8, GRAIN_SHIFT = 3, STEPS_IN_ZONE = 1 << (ZONE_SHIFT - STEP_SHIFT) };
+
+typedef struct {
+   UInt n_before, grains;
+} IndexStep;
 
 typedef struct {
    UWord number;
-   UInt* n_before; // by step
+   IndexStep* steps;
 } Zone;
 
 // A zeroed one is empty.
@@ -32,18 +37,31 @@ void address_index_free(AddressIndex* index);
 
 UInt address_index_count_before_zone(const AddressIndex* index, UWord number);
 
-// For an address that will soon be looked up.
-ALWAYS_INLINE void address_index_expect(const AddressIndex* index, Addr address)
+// NULL if no block starts in the zone.
+ALWAYS_INLINE const IndexStep* address_index_step(const AddressIndex* index, Addr address)
 {
-   const UInt* n_before = (const UInt*)word_map_get(&index->steps_by_zone, (address >> ZONE_SHIFT) + 1);
-   if (n_before)
-      __builtin_prefetch(&n_before[(address >> STEP_SHIFT) % STEPS_IN_ZONE]);
+   const IndexStep* steps =
+      (const IndexStep*)word_map_get(&index->steps_by_zone, (address >> ZONE_SHIFT) + 1);
+   return LIKELY(steps) ? &steps[(address >> STEP_SHIFT) % STEPS_IN_ZONE] : NULL;
 }
 
-// So many blocks surely start below the address. Of the others, only those in its own step may.
+ALWAYS_INLINE UInt grain_bit(Addr address)
+{
+   return 1U << (address >> GRAIN_SHIFT) % 32;
+}
+
+// The compiler's own is a call, where it cannot assume the instruction.
+ALWAYS_INLINE UInt count_bits(UInt bits)
+{
+   bits -= bits >> 1 & 0x55555555;
+   bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+   return ((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
+}
+
+// So many blocks surely start below the address. More do only if they start in its grain, or share a grain.
 ALWAYS_INLINE UInt address_index_count_before(const AddressIndex* index, Addr address)
 {
-   const UInt* n_before = (const UInt*)word_map_get(&index->steps_by_zone, (address >> ZONE_SHIFT) + 1);
-   return LIKELY(n_before) ? n_before[(address >> STEP_SHIFT) % STEPS_IN_ZONE]
-                           : address_index_count_before_zone(index, address >> ZONE_SHIFT);
+   const IndexStep* step = address_index_step(index, address);
+   return LIKELY(step) ? step->n_before + count_bits(step->grains & (grain_bit(address) - 1))
+                       : address_index_count_before_zone(index, address >> ZONE_SHIFT);
 }

@@ -35,18 +35,30 @@ TableBlocks block_table_list(const BlockTable* table)
    return blocks;
 }
 
+// Sorting the records themselves would miss the cache in every comparison.
+typedef struct {
+   UWord start;
+   TableBlock* block;
+} SortKey;
+
 // Outer blocks come before those inside them.
 static Int compare_blocks(const void* left, const void* right)
 {
-   const TableBlock* a = *(const TableBlock* const*)left;
-   const TableBlock* b = *(const TableBlock* const*)right;
-   return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->size, a->size);
+   const SortKey* a = left;
+   const SortKey* b = right;
+   return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->block->size, a->block->size);
 }
 
 TableBlocks block_table_sorted(const BlockTable* table)
 {
    TableBlocks blocks = block_table_list(table);
-   vector_sort(&blocks, compare_blocks);
+   SortKey* keys = host_map(blocks.count * sizeof(SortKey));
+   for (SizeT i = 0; i < blocks.count; i++)
+      keys[i] = (SortKey){blocks.items[i]->start, blocks.items[i]};
+   host_sort(keys, blocks.count, sizeof(SortKey), compare_blocks);
+   for (SizeT i = 0; i < blocks.count; i++)
+      blocks.items[i] = keys[i].block;
+   host_unmap(keys, blocks.count * sizeof(SortKey));
    return blocks;
 }
 

@@ -47,17 +47,24 @@ static void end_chain(HeapGraph* graph, Chain chain)
       vector_push(&graph->chains, chain);
 }
 
+static void look_ahead(const View* view, const FlowGraph* flow)
+{
+   BlockId ids[2 * BATCH];
+   for (SizeT i = 0; i < COUNT_OF(ids); i++)
+      ids[i] = flow->pending.items[flow->pending.count - 1 - i].subject;
+   look_ahead_at_blocks((LookAhead){view, flow->vertex_of, sizeof(Vertex)}, ids);
+}
+
 static void explore(HeapGraph* graph, Vertex root, BlockId first)
 {
    Study* study = graph->study;
    Chain chain = {0};
    Link common = {0};
    flow_graph_link(&graph->flow, root, first);
-   SizeT fetched = 0;
+   SizeT mark = 0;
    for (Vertex vertex; (vertex = flow_graph_next(&graph->flow));) {
-      for (SizeT i = look_ahead_in_stack(&fetched, graph->flow.pending.count); i-- > 0;)
-         look_ahead_at_block(study->view, graph->flow.pending.items[fetched + i].subject,
-            graph->flow.vertex_of, sizeof(Vertex));
+      if (look_ahead_is_due(study->view, &mark, graph->flow.pending.count))
+         look_ahead(study->view, &graph->flow);
       Block block;
       Scan scan = {graph};
       view_get(study->view, graph->flow.subject_of[vertex], &block);

@@ -88,11 +88,14 @@ ALWAYS_INLINE void visit(Walk* walk, Vertex vertex)
 ALWAYS_INLINE void look_ahead_in_queue(const Walk* walk, const Queue* queue)
 {
    const FlowGraph* flow = &walk->graph->flow;
-   SizeT first = queue->n_taken + BATCH;
-   if (first % BATCH == 0 && first + BATCH <= queue->vertices.count)
-      for (SizeT i = first; i < first + BATCH; i++)
-         look_ahead_at_block(
-            walk->study->view, flow->subject_of[queue->vertices.items[i]], flow->vertex_of, sizeof(Vertex));
+   const View* view = walk->study->view;
+   BlockId ids[2 * BATCH];
+   if (queue->n_taken % BATCH != 0 || queue->n_taken + COUNT_OF(ids) > queue->vertices.count ||
+      !view->expect_block)
+      return;
+   for (SizeT i = 0; i < COUNT_OF(ids); i++)
+      ids[i] = flow->subject_of[queue->vertices.items[queue->n_taken + i]];
+   look_ahead_at_blocks((LookAhead){view, flow->vertex_of, sizeof(Vertex)}, ids);
 }
 
 // Each queue is served only when all the better ones are empty.

@@ -189,15 +189,23 @@ static void follow_known_links(Marker* marker)
    }
 }
 
+static void look_ahead(const Marker* marker)
+{
+   BlockId ids[2 * BATCH];
+   for (SizeT i = 0; i < COUNT_OF(ids); i++)
+      ids[i] = marker->to_scan.items[marker->to_scan.count - 1 - i];
+   look_ahead_at_blocks((LookAhead){marker->view, marker->marks, 1}, ids);
+}
+
 static void scan_all_found(Marker* marker)
 {
    // Each round looks at all possible links again. Without a limit, a long chain of them would take quadratic
    // time.
    enum { MAX_ROUNDS = 16 };
    for (UInt round = 0; marker->to_scan.count > 0; round++) {
-      for (SizeT fetched = 0; marker->to_scan.count > 0;) {
-         for (SizeT i = look_ahead_in_stack(&fetched, marker->to_scan.count); i-- > 0;)
-            look_ahead_at_block(marker->view, marker->to_scan.items[fetched + i], marker->marks, 1);
+      for (SizeT mark = 0; marker->to_scan.count > 0;) {
+         if (look_ahead_is_due(marker->view, &mark, marker->to_scan.count))
+            look_ahead(marker);
          Block block;
          get_block(marker, marker->to_scan.items[--marker->to_scan.count], &block);
          if (kind_of(marker, block.id) == REACHABLE)

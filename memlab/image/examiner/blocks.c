@@ -31,6 +31,15 @@ static void note_known_sites(Blocks* blocks, const LiveBlocks* recorded)
    }
 }
 
+static Bool covers(const LiveBlocks* walked, const LiveBlocks* recorded)
+{
+   SizeT n_found = 0;
+   SizeT next = 0;
+   vector_for_each (block, &walked->blocks)
+      n_found += find_recorded(recorded, &next, block) != NULL;
+   return n_found == recorded->blocks.count;
+}
+
 // A block that the recorder has missed, as when a library calls the allocator by another name, may be all
 // that points to others. So it counts as a root.
 static void add_walked_memory(Blocks* blocks, const LiveBlocks* walked)
@@ -90,10 +99,10 @@ Bool blocks_gather(Blocks* blocks, const Subject* subject)
       blocks->live.blocks = subject->recorded->blocks;
       ranges_add_all(&blocks->live.allocator_memory, &subject->recorded->allocator_memory);
    }
+   if (!covers(&walked, &blocks->live))
+      unwalked_heaps_find(subject->image, &blocks->live, &blocks->dead);
    add_walked_memory(blocks, &walked);
    free_live_blocks(&walked);
-   if (!has_walk)
-      unwalked_heaps_find(subject->image, &blocks->live, &blocks->dead);
    blocks->may_use_spare_bytes = asks_for_real_sizes(subject->image);
    return True;
 }

@@ -65,7 +65,7 @@ static Bool open_view(Examination* examination)
 {
    const Subject* subject = examination->subject;
    Blocks* blocks = &examination->blocks;
-   if (subject->image && !examination->has_looked) {
+   if (subject->image && !subject->unseen && !examination->has_looked) {
       examination->has_looked = True;
       examination->has_view = blocks_gather(blocks, subject);
       examination->has_final_sites = !blocks->is_walked;

@@ -32,6 +32,9 @@ typedef struct {
    LiveBlocks* recorded;
    // NULL, or a sentence that says why the recorder has missed blocks. None is then called lost.
    const HChar* gap;
+   // NULL, or a sentence that says why the recorder cannot see the program's malloc. The heap is then
+   // unknown.
+   const HChar* unseen;
    // For an inspection. Under --sample and after an attach, the examiner walks the heap if this is NULL, and
    // puts the recorded sites on the blocks that it finds. It takes over `walk->live`.
    HeapWalk* walk;

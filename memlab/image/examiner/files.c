@@ -99,7 +99,7 @@ void examination_write_profile(Examination* examination, Out* out, Ending ending
    ULong* resident = host_alloc((subject->ledger->sites.count + 1) * sizeof(ULong));
    if (has_blocks)
       resident_count_by_site(&examination->view, resident);
-   ProfileAdditions additions = {resident, True, write_no_heap_fields, write_fields,
+   ProfileAdditions additions = {resident, !subject->unseen, write_no_heap_fields, write_fields,
       recorders[subject->recorder], subject->sample_bytes};
    describe_fields(examination, &additions);
    Recording recording = recording_of(examination);

@@ -84,18 +84,15 @@ static BlockId expect_address(const View* view, Addr address)
    const ImageView* self = (const ImageView*)view;
    BlockId id = address_index_count_before(&self->index, address);
    __builtin_prefetch(&self->blocks->live.blocks.items[id]);
-   __builtin_prefetch(&self->blocks->live.blocks.items[id] + 4);
+   __builtin_prefetch(&self->blocks->live.blocks.items[id] + 1);
    return id;
 }
 
-// What a block points at was mostly allocated along with it, and lies close by.
 static void expect_block(const View* view, BlockId id)
 {
    const ImageView* self = (const ImageView*)view;
    const LiveBlock* block = &self->blocks->live.blocks.items[id];
    const Region* region = region_at(self, block->start);
-   __builtin_prefetch(block + 2);
-   address_index_expect(&self->index, block->start);
    if (region) {
       __builtin_prefetch(region->bytes + (block->start - region->start));
       __builtin_prefetch(region->bytes + (block->start - region->start) + 64);
@@ -167,9 +164,11 @@ static Bool is_of_file(const Region* region)
 static Bool find_mapping(const View* view, Addr address, Mapping* mapping)
 {
    const Region* region = image_region_at(((const ImageView*)view)->image, address);
+   const ImageObject* object = image_object_at(image_symbols_objects(), address);
+   Bool is_code = (region && region->is_executable) ||
+      (object && address >= object->facts.code_start && address < object->facts.code_end);
    if (region)
-      *mapping = (Mapping){region->end - 1, is_of_file(region), region->is_readable, region->is_executable,
-         region->is_executable};
+      *mapping = (Mapping){region->end - 1, is_of_file(region), region->is_readable, is_code, is_code};
    return region != NULL;
 }
 

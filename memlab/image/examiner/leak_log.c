@@ -109,7 +109,9 @@ static Bool any_block_is_live(const Examination* examination)
 
 static void log_why_no_verdicts(const Examination* examination)
 {
-   if (options.leak_check == LEAK_CHECK_NO && native_options.verbosity == 1)
+   if (examination->subject->unseen)
+      host_log("The heap and its leaks are unknown: %s.\n\n", examination->subject->unseen);
+   else if (options.leak_check == LEAK_CHECK_NO && native_options.verbosity == 1)
       host_log("For a detailed leak analysis, rerun with: --leak-check=full\n\n");
    else if (examination->has_looked && !examination->has_view)
       host_log("No leak search: %s.\n\n", examination->blocks.walk.refusal);
@@ -118,7 +120,8 @@ static void log_why_no_verdicts(const Examination* examination)
 ErrorCounts examination_log_leaks(Examination* examination, Bool prints_records)
 {
    ErrorCounts counts = {0};
-   if (options_allow_remarks() && examination->subject->recorder != RECORDER_INSPECT)
+   if (options_allow_remarks() && examination->subject->recorder != RECORDER_INSPECT &&
+      !examination->subject->unseen)
       log_usage(examination->subject);
    if (!examination->has_verdicts) {
       log_why_no_verdicts(examination);

@@ -79,9 +79,12 @@ static Bool read_object(const Image* image, const Region* region, Names* names, 
    object->name = file_name(path);
    object->facts = (Binary){0, path, names_intern(names, build_id), bias, code.start, code.end,
       .is_runtime = object_path_is_of_runtime(path)};
-   // A program may also map a library only to read it.
+   // A program may also map a library only to read it, in one piece. qemu shows no code as executable.
    const Region* of_code = image_region_at(image, code.start);
-   return of_code && of_code->is_executable;
+   const Region* of_data = image_region_at(image, object->data.start);
+   return of_code &&
+      (of_code->is_executable ||
+         (of_data && of_data != region && of_data->path && text_equals(of_data->path, region->path)));
 }
 
 ImageObjects image_objects_find(const Image* image, Names* names)

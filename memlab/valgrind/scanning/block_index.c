@@ -4,6 +4,7 @@
 #include "scanning/block_index.h"
 
 #include "heap/accounts.h"
+#include "platform/system.h"
 
 BlockIndex block_index;
 
@@ -88,6 +89,9 @@ static void number_custom_blocks(void)
    CustomBlocks blocks = pools_all_blocks();
    CustomBlocks open = {0};
    vector_sort(&blocks, compare_custom);
+   vector_reserve(&block_index.custom, watched.count + blocks.count);
+   // A search reads them in no order.
+   system_prefer_huge_pages((Addr)block_index.custom.items, watched.count * sizeof(IndexedCustomBlock));
    SizeT next = 0;
    vector_for_each (item, &watched) {
       const TableBlock* block = *item;

@@ -14,8 +14,9 @@ typedef struct {
    Addr start;
    SizeT size;
    Site* site;
-   UInt enclosing; // the index of the custom block around it, plus 1
-   UInt spare;     // bytes beyond its size that its allocator lets the program use
+   UInt enclosing;    // the index of the custom block around it, plus 1
+   UInt spare : 31;   // bytes beyond its size that its allocator lets the program use
+   UInt is_plain : 1; // all its words can be read, with no further test
 } IndexedCustomBlock;
 
 // The allocator's slots are numbered by address, free ones included. Custom blocks follow.
@@ -56,7 +57,10 @@ ALWAYS_INLINE Slab* block_index_slab_of(BlockId id)
 ALWAYS_INLINE Bool block_index_get(BlockId id, Block* block)
 {
    if (id >= block_index.n_slot_ids) {
+      const IndexedCustomBlock* custom = &block_index.custom.items[id - block_index.n_slot_ids];
       *block = block_index_custom_block(id - block_index.n_slot_ids);
+      if (custom->is_plain && custom->size % sizeof(UWord) + custom->spare < sizeof(UWord))
+         block->words = (const UWord*)custom->start;
       return True;
    }
    Slab* slab = block_index.latest_slab;

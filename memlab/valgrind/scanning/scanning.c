@@ -62,6 +62,7 @@ static void list_heap_memory(void)
 }
 
 static void scan_visible(Addr start, Addr end, void* scan);
+static void note_plain_blocks(void);
 
 static void note_stale_slots(Addr start, Addr end, void* stale)
 {
@@ -89,7 +90,7 @@ void scanning_prepare(const RangeMap* spent)
    word_map_free(&page_facts);
    if (program_allocator.spare_bytes)
       vector_for_each (block, &block_index.custom)
-         block->spare = program_allocator.spare_bytes(block->start, block->site);
+         block->spare = MIN_OF(program_allocator.spare_bytes(block->start, block->site), ~0U >> 1);
    range_map_free(&skipped);
    if (SET_HAS(options.remedies, REMEDY_DEAD_STACK))
       stacks_collect_dead(&skipped);
@@ -109,6 +110,7 @@ void scanning_prepare(const RangeMap* spent)
    range_map_for_each (region, regions_all())
       heap_is_plain &= !range_map_overlaps(&skipped, region->start, region->end);
    block_index.plain_limit = heap_is_plain ? VKI_PAGE_SIZE : 0;
+   note_plain_blocks();
 }
 
 static void for_each_gap(const RangeMap* ranges, Addr start, Addr end, RangeVisitor visit, void* context)
@@ -192,6 +194,22 @@ static void scan_foreign_block(Addr start, Addr end, void* scan)
       scan_foreign(start, end, scan);
 }
 
+// Here the blocks come in order. A search would look each one's page up in no order, and several times.
+static void note_plain_blocks(void)
+{
+   Addr page = 0;
+   Bool is_plain = False;
+   vector_for_each (block, &block_index.custom) {
+      if (VG_PGROUNDDN(block->start) != page) {
+         page = VG_PGROUNDDN(block->start);
+         for_each_gap(&skipped, page, page + sizeof(Addr), scan_foreign, &(Scan){note_plain_page});
+         is_plain = page_is(PAGE_IS_PLAIN, page) && !range_map_overlaps(&skipped, page, page + VKI_PAGE_SIZE);
+      }
+      block->is_plain = is_plain && block->start % sizeof(Addr) == 0 &&
+         block->start - page + block->size + block->spare <= VKI_PAGE_SIZE;
+   }
+}
+
 static void scan_visible(Addr start, Addr end, void* scan)
 {
    for_each_gap(&skipped, start, end, scan_foreign, scan);
@@ -209,8 +227,14 @@ static void scan_own_pages(Addr start, Addr end, void* scan)
 void scan_block(const Block* block, RangeVisitor visit, void* context)
 {
    Addr end = block->start + block->size;
-   if (block->id - block_index.n_slot_ids < block_index.custom.count)
-      end += block_index.custom.items[block->id - block_index.n_slot_ids].spare;
+   if (block->id - block_index.n_slot_ids < block_index.custom.count) {
+      const IndexedCustomBlock* custom = &block_index.custom.items[block->id - block_index.n_slot_ids];
+      end += custom->spare;
+      if (custom->is_plain) {
+         scan_whole_words(block->start, end, &(Scan){visit, context});
+         return;
+      }
+   }
    RangeVisitor scan_part = scan_whole_words;
    if (block->id >= block_index.n_slot_ids || range_map_overlaps(&tampered_memory, block->start, end))
       scan_part = scan_foreign_block;
