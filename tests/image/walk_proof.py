@@ -23,7 +23,9 @@ def main():
         walks = Walks(Path(folder))
         for system in (system for system in KNOWN_SYSTEMS if args.only in str(system)):
             steps = (
-                {"stepped_calls": args.steps, "slots": 1000} if args.steps and system.cpu == "amd64" else {}
+                {"stepped_calls": args.steps, "slots": 1000, "plain": True}
+                if args.steps and system.cpu == "amd64" and system.allocator != "static"
+                else {}
             )
             n_blocks = n_steps = 0
             for seed in range(1, args.count + 1):

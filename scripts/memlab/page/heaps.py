@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from memlab.analysis.caveats import no_blocks_notice
 from memlab.analysis.findings import Finding, Site, findings
+from memlab.analysis.free_memory import free_memory
 from memlab.analysis.holders import retained_profile
 from memlab.analysis.view import View, ViewOptions
 from memlab.errors import MemlabError
@@ -125,7 +126,15 @@ def _rss(view: View, rows: Rows) -> Json | None:
     if not rss or view.heap.name != "malloc":
         return None
     pinning = [{**each._asdict(), "row": kept[each.row]} for each in rss.pinning if each.row in kept]
-    return {"total": rss.total, "parts": rss.parts, "pinned": rss.pinned, "pinning": pinning}
+    free = free_memory(rss)
+    return {
+        "total": rss.total,
+        "parts": rss.parts,
+        "pinned": rss.pinned,
+        "pinning": pinning,
+        "free": free and {**free._asdict(), "arenas": [arena._asdict() for arena in free.arenas]},
+        "isUnderValgrind": not view.profile.recorder,
+    }
 
 
 def _outstanding(view: View, rows: Rows, payload: Payload) -> Json | None:

@@ -1,16 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The split of a program's resident memory as text, with the sites that pin its pages."""
 
-from collections.abc import Sequence
-
+from memlab.analysis.free_memory import FreeMemory, free_memory
 from memlab.analysis.overview import Residency
-from memlab.model import Arena
 from memlab.reports.charts import bar
 from memlab.reports.frames import FrameStyle, print_source
 from memlab.reports.output import Cell, Column, Output
 from memlab.units import format_percent, format_size, plural
 
-_NOTABLE_FREE_BYTES = 1 << 20
 _PARTS = {
     "live": "live blocks",
     "allocator": "held by the allocator: free memory, headers and tables",
@@ -20,12 +17,9 @@ _PARTS = {
 }
 
 
-def _print_arenas(out: Output, arenas: Sequence[Arena], whose: str, top: int) -> None:
-    free = sum(arena.resident_free for arena in arenas)
-    if free < _NOTABLE_FREE_BYTES:
-        return
+def _print_arenas(out: Output, memory: FreeMemory, whose: str, top: int) -> None:
+    free, ranked, verdict = memory
     out.heading(f"Free memory{whose}", f"{format_size(free)} that the allocator keeps resident")
-    ranked = sorted(arenas, key=lambda arena: -arena.resident_free)
     rows: list[list[Cell]] = [
         [
             (format_size(arena.resident_free), "bold"),
@@ -39,6 +33,8 @@ def _print_arenas(out: Output, arenas: Sequence[Arena], whose: str, top: int) ->
         size = sum(arena.resident_free for arena in rest)
         rows.append([format_size(size), format_percent(size, free), plural(len(rest), "more arena"), ""])
     out.table([Column(""), Column(""), Column("", numeric=False), Column("", numeric=False)], rows)
+    for sentence in verdict:
+        out.line("  ", sentence)
 
 
 def print_residency(out: Output, residency: Residency, whose: str, style: FrameStyle, top: int) -> None:
@@ -55,7 +51,8 @@ def print_residency(out: Output, residency: Residency, whose: str, style: FrameS
         for part, size in rss.parts.items()
     ]
     out.table([Column(""), Column(""), Column("", numeric=False), Column("", numeric=False)], rows)
-    _print_arenas(out, rss.arenas, whose, top)
+    if free := free_memory(rss):
+        _print_arenas(out, free, whose, top)
     if not (shown := pinning[: top or None]):
         return
     out.heading(

@@ -28,7 +28,7 @@ addView({
         el("code", {}, "--allocator=program"),
         " to measure the program's own, and to see what else is in its RSS.",
       ),
-    heap.rss && [rssPanel(heap.rss), pinningPanel(heap)],
+    heap.rss && [rssPanel(heap.rss), heap.rss.free && freePanel(heap.rss.free), pinningPanel(heap)],
     heap.values.resident && untouchedPanel(heap),
   ],
   finding({ rss }) {
@@ -44,7 +44,7 @@ addView({
   },
 });
 
-function rssPanel({ total, parts }) {
+function rssPanel({ total, parts, isUnderValgrind }) {
   const segment = ({ key, label, band }) =>
     parts[key] > 0 &&
     el("span", {
@@ -62,9 +62,29 @@ function rssPanel({ total, parts }) {
     );
   return panel(
     `Resident memory: ${formatInFull(total)}`,
-    note("The program's RSS, without Valgrind's"),
+    note("The program's RSS", isUnderValgrind && ", without Valgrind's"),
     el("div", { class: "split", "aria-hidden": "true" }, RSS_PARTS.map(segment)),
     el("ul", { class: "parts" }, RSS_PARTS.map(entry)),
+  );
+}
+
+function freePanel({ total, arenas, verdict }) {
+  const colour = "var(--band-1)";
+  const entry = (arena, rank) =>
+    record(
+      `arenas.${rank}`,
+      [
+        `${arena.allocator} arena ${arena.number}`,
+        aside(`beside ${formatBytes(arena.live)} in ${plural(arena.live_blocks, "block")}`),
+      ],
+      () => note(`${formatInFull(arena.free)} is free in all, in memory or not`),
+      { amount: amountText(arena.resident_free), share: arena.resident_free / total, colour },
+    );
+  return panel(
+    `Free memory that the allocator keeps: ${formatBytes(total)}`,
+    note("Resident bytes that it could give out again, by arena"),
+    el("p", { id: "free-verdict" }, verdict.join(" ")),
+    batchedList("arenas", arenas, 10, entry, { id: "arenas" }),
   );
 }
 
