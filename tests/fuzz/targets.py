@@ -9,6 +9,7 @@ from fuzz.python_targets import FILE_KINDS, ElfTarget, FileTarget, UnitsTarget
 # With the inputs of one round, which takes a second or two.
 ROUNDS = {
     **{"options": 50_000, "specs": 3000, "elf": 300, "units": 20_000, "mixes": 5, "heaps": 200},
+    "cores": 10_000,
     **{"native": 20, "series": 10, "events": 40, "massif": 100, "callgrind": 20, "xtree": 20},
 }
 

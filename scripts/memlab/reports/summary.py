@@ -27,6 +27,11 @@ def print_title(out: Output, profile: Profile) -> None:
         facts.append(f"{profile.creator}'s massif export" if profile.creator else "a massif file")
     elif profile.format == "events":
         facts += ["an event log", profile.ending.describe(), format_duration(profile.elapsed_ms)]
+    elif profile.recorder == "attach" and profile.ending.kind == "checkpoint":
+        facts.append(f"attached for {format_duration(profile.elapsed_ms)}")
+    elif profile.recorder == "inspect":  # a core file does not tell the process's age
+        age = f"{format_duration(profile.elapsed_ms)} after its start" if profile.elapsed_ms else ""
+        facts += [profile.ending.describe(), age]
     else:
         facts += [profile.ending.describe(), format_duration(profile.elapsed_ms)]
     out.line((", ".join(filter(None, facts)), "dim"))
