@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Real servers under the native recorder: nginx, whose workers give up root, and redis, which forks to save."""
+"""Real servers, recorded natively: nginx, whose workers give up root, and redis, which forks to save."""
 
 import os
 import signal

@@ -9,7 +9,7 @@
 // On a thread of the program, so that a caller finds the program's pid on the socket.
 void callers_listen(void);
 void callers_stop_listening(void);
-void callers_attach(const Attachment* attachment);
+void callers_attach(const Attachment* given);
 void callers_visit_descriptors(DescriptorVisitor visit, void* context);
 
 // Whether the companion is writing a quick profile, for which no thread must wait.

@@ -66,7 +66,7 @@ static void give_up(const Rights* theirs, ULong kept, Int root)
 // A root that has changed alone takes nothing from a program that may still call chroot.
 void follow_programs_rights(Int program_folder)
 {
-   Rights theirs, ours;
+   Rights theirs = {{0}}, ours = {{0}};
    bookkeeping_begin();
    if (read_rights(program_folder, "status", &theirs) && read_rights(identity.proc, "self/status", &ours) &&
       ours.capabilities & ~theirs.capabilities) {

@@ -60,7 +60,7 @@ static long make_directly(const Call* call)
 // Shells and make set the ids that they already have.
 static Bool changes_user(const Call* call, UInt n_ids)
 {
-   UInt real_id, effective, saved;
+   UInt real_id = 0, effective = 0, saved = 0;
    system_call(WIDE_IDS(getresuid), (long)&real_id, (long)&effective, (long)&saved, 0, 0, 0);
    Bool changes = real_id != effective || saved != effective;
    for (UInt i = 0; i < n_ids; i++)

@@ -78,7 +78,7 @@ Bool task_start(void (*run)(void), Int* tid, Bool as_orphan)
       return False;
    task.run = run;
    task.tid = tid;
-   ULong all = ~0ULL, usual;
+   ULong all = ~0ULL, usual = 0;
    SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, &all, &usual, sizeof all);
    int status = 1;
    if (as_orphan) {
@@ -119,7 +119,7 @@ void task_leave_own_stack(void)
 // When one thread calls setuid, glibc waits until all others have handled a signal.
 ULong task_block_signals(void)
 {
-   ULong blocked = ~(1ULL << (SIGNAL_OF_SETUID - 1)), usual;
+   ULong blocked = ~(1ULL << (SIGNAL_OF_SETUID - 1)), usual = 0;
    SYSTEM_CALL(rt_sigprocmask, SIG_BLOCK, &blocked, &usual, sizeof blocked);
    return usual;
 }

@@ -6,11 +6,11 @@
 
 #include "core/accounts/process.h"
 
-// `notes` has NOTES_BYTES. A command line that is too long for them is cut.
-void live_notes_write(void* notes, const Process* process);
+// `place` has NOTES_BYTES. A command line that is too long for them is cut.
+void live_notes_write(void* place, const Process* process);
 
 // The time of the latest profile.
 void live_notes_set_time(void* notes, ULong ms);
 
 // The notes may be damaged. The texts are copies that last for ever.
-void live_notes_read(const void* notes, Process* process, ULong* latest_profile_ms);
+void live_notes_read(const void* place, Process* process, ULong* latest_profile_ms);
