@@ -145,6 +145,9 @@ static const CallNote* fitting_note(const ucontext_t* context, const SystemCall*
    const CallNote* note = call_note;
    if ((Addr)note - CONTEXT_SP(context) > MAX_NOTE_DISTANCE || !system_can_read((Addr)note))
       return NULL;
+   // libc adds the second argument of this one.
+   if (FIRST_INTACT_ARGUMENT > 0 && number_in_registers(context) == __NR_rt_sigsuspend)
+      return note;
    for (UInt i = FIRST_INTACT_ARGUMENT; i < COUNT_OF(note->arguments); i++)
       if ((Int)note->arguments[i] != (Int)call->arguments[i])
          return NULL;
@@ -167,7 +170,11 @@ Bool cut_call_identify(const ucontext_t* context, const Sighting* sighting, CutC
       cut->call.number = number_in_registers(context);
    if (!cut->has_first_argument && note)
       cut->call.arguments[0] = note->arguments[0];
-   cut->has_first_argument |= note || cut->was_seen_asleep;
+   // That is how arm64 pauses. With no descriptors, their address does not matter.
+   Bool polls_nothing = cut->call.number == __NR_ppoll && cut->call.arguments[1] == 0;
+   if (polls_nothing)
+      cut->call.arguments[0] = 0;
+   cut->has_first_argument |= note || cut->was_seen_asleep || polls_nothing;
    return cut->call.number >= 0;
 }
 

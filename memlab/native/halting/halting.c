@@ -260,8 +260,9 @@ static void tell_of_cut_calls(void)
 {
    static Bool has_told;
    if (!has_told && LOAD(n_calls_left_cut) > 0) {
-      host_log("A checkpoint made a system call of the program fail with EINTR, as memlab could not tell which "
-               "call it was.\n");
+      host_log(
+         "A checkpoint made a system call of the program fail with EINTR, as memlab could not tell which "
+         "call it was.\n");
       has_told = True;
    }
 }

@@ -18,21 +18,28 @@ typedef long (*Function)(long a, long b, long c, long d, long e, long f);
    X(semtimedop, d != 0)
 
 // On ARM, an interrupted call loses its first argument.
-#ifdef __x86_64__
-#define OTHER_WAITS(X)
+// clang-format off
+#define ARM_WAITS(X) \
+   X(poll, False) X(__poll_chk, False) X(ppoll, False) X(__ppoll_chk, False) X(select, False) X(pselect, False) \
+   X(clock_nanosleep, False) X(sigwaitinfo, False) X(semop, False) X(msgsnd, False) X(msgrcv, False) \
+   X(write, False) X(writev, False) X(send, False) X(sendto, False) X(sendmsg, False) X(sendfile64, False) \
+   X(read, False) X(__read_chk, False) X(readv, False) X(recv, False) X(__recv_chk, False) X(recvfrom, False) \
+   X(recvmsg, False) X(sendfile, False) X(accept, False) X(accept4, False) X(connect, False) \
+   X(sigsuspend, False)
+
+// A 32-bit program that was built with a time_t of 64 bits calls these instead.
+#define TIME_64_WAITS(X) \
+   X(__epoll_pwait2_time64, d != 0) X(__sigtimedwait64, c != 0) X(__semtimedop64, d != 0) X(__ppoll64, False) \
+   X(__select64, False) X(__pselect64, False) X(__clock_nanosleep_time64, False) X(__sendmsg64, False) \
+   X(__recvmsg64, False)
+// clang-format on
+
+#if defined(__aarch64__)
+#define OTHER_WAITS(X) ARM_WAITS(X)
+#elif defined(__arm__)
+#define OTHER_WAITS(X) ARM_WAITS(X) TIME_64_WAITS(X)
 #else
-#define OTHER_WAITS(X)       \
-   X(poll, False)            \
-   X(__poll_chk, False)      \
-   X(ppoll, False)           \
-   X(__ppoll_chk, False)     \
-   X(select, False)          \
-   X(pselect, False)         \
-   X(clock_nanosleep, False) \
-   X(sigwaitinfo, False)     \
-   X(semop, False)           \
-   X(msgsnd, False)          \
-   X(msgrcv, False)
+#define OTHER_WAITS(X)
 #endif
 
 static Function find_real(Function* real, const HChar* symbol)

@@ -107,8 +107,8 @@ ALWAYS_INLINE void* search(Table* table, const StackStart* start, UWord tag, Own
             fork->slot = NULL;
             return NULL;
          }
-         if (UNLIKELY(difference_at(sp, group, 0) | difference_at(sp, group, 1) | difference_at(sp, group, 2) |
-                difference_at(sp, group, 3)))
+         if (UNLIKELY(difference_at(sp, group, 0) | difference_at(sp, group, 1) |
+                difference_at(sp, group, 2) | difference_at(sp, group, 3)))
             break;
       }
       __asm__("" ::: "memory"); // or the compiler keeps all the words in registers for what follows
@@ -208,7 +208,8 @@ void known_stacks_remember(KnownStacks* known, const StackStart* start, UWord ta
       return;
    }
    Branch* branch = (Branch*)((UChar*)table + table->used);
-   *branch = (Branch){fork.key, site, (trail->n_words - fork.n_words + GROUP_WORDS - 1) / GROUP_WORDS, fork.n_words};
+   *branch =
+      (Branch){fork.key, site, (trail->n_words - fork.n_words + GROUP_WORDS - 1) / GROUP_WORDS, fork.n_words};
    for (UInt i = 0; i < branch->n_groups * GROUP_WORDS; i++) {
       UInt word = MIN_OF(fork.n_words + i, trail->n_words - 1);
       branch->groups[i / GROUP_WORDS].distances[i % GROUP_WORDS] = trail->distances[word];

@@ -4,6 +4,8 @@
 Reads callgrind files and xtree reports, memlab's or Valgrind's, and native
 profiles and massif files. A native profile is drawn from its call graph where
 that was recorded and has the metric, and otherwise from its allocation stacks.
+One that was recorded with --cpu-profile is drawn by CPU time unless --metric
+says otherwise.
 """
 
 import argparse
@@ -29,6 +31,7 @@ EXAMPLES = """\
   memlab graph callgrind.out.1234 -o call.jpg
   memlab graph callgrind.out.1234 --root main -n0 -e0 -o all.svg
   memlab graph memlab.out.1234 --metric leaked -o leaks.png
+  memlab graph memlab.out.1234 --metric cpu -o cpu.png
 """
 _FORMATS = ("jpg", "png", "svg", "pdf", "dot")
 _NODE_SHARE = Fraction(5, 1000)
@@ -47,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-m",
         "--metric",
-        help="instructions, peak, leaked, allocated, allocations, another from the manual, or an event of "
-        "the file [a call graph's first event, else peak]",
+        help="instructions, cpu, peak, leaked, allocated, allocations, another from the manual, or an "
+        "event of the file [a call graph's first event, else cpu if it was sampled, else peak]",
     )
     parser.add_argument("-z", "--root", metavar="FUNCTION", help="draw only this function and what it calls")
     parser.add_argument(
@@ -131,4 +134,6 @@ def _subject(args: argparse.Namespace) -> Subject:
         profile.call_graph and not wants_stacks and metric in (None, *NATIVE_COSTS)
     ):
         return call_graph_subject(profile, metric, args.root)
+    if profile.cpu and not (metric or args.stacks or options.heap):
+        metric = "cpu"
     return stacks_subject(View(profile, options), metric, args.root)

@@ -87,6 +87,8 @@ static int accompany(void* may_not_trace)
       if (failure) {
          halter.failure = failure;
          halter.n_failures++;
+         if (halter.after_failure)
+            halter.after_failure(&halt);
       } else {
          if (halter.while_halted)
             halter.while_halted(&halt);

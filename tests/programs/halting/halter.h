@@ -9,6 +9,7 @@ typedef struct {
    _Atomic int n_halts, n_failures, pause_us;
    const char* _Atomic failure;
    void (*_Atomic while_halted)(const Halt* halt); // runs in the companion, so it must not use libc
+   void (*_Atomic after_failure)(const Halt* halt);
    int companion;
 } Halter;
 

@@ -91,8 +91,10 @@ static void count_threads(const Halt* halt)
 
 static void crowd(void)
 {
+   halter.pause_us = 50000;
    for (int i = 0; i < 400; i++)
       spawn(sleep_for_ever, 0, 0);
+   halter.pause_us = 1000;
    spawn(make_threads, 0, 0);
    spawn(allocate, 0, 0);
    spawn(allocate, 0, 0);
@@ -319,16 +321,18 @@ static void first_thread_gone(void)
    pthread_exit(NULL);
 }
 
+static void wake_program(const Halt* halt)
+{
+   SYSTEM_CALL(kill, halt->pid, SIGCONT);
+}
+
+// The companion is another process, so it goes on running.
 static void stopped(void)
 {
-   pid_t parent = getpid();
-   if (fork() == 0) {
-      kill(parent, SIGSTOP);
-      usleep(100000);
-      kill(parent, SIGCONT);
-      _exit(0);
-   }
-   wait(NULL);
+   halter.after_failure = wake_program;
+   while (!halter.failure || !strstr(halter.failure, "stopped"))
+      kill(getpid(), SIGSTOP);
+   puts(halter.failure);
    wait_for_halts(2);
 }
 

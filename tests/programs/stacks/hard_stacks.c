@@ -102,7 +102,7 @@ static NEVER_INLINE void with_huge_frame(void)
 
 static void* ordinary_stacks(void* unused)
 {
-   for (int round = 0; round < 2; round++) {
+   for (volatile int round = 0; round < 2; round++) {
       for (unsigned path = 1; path < 600; path++)
          descend(path);
       descend(~0U);
@@ -127,13 +127,13 @@ static void in_signal_handlers(void)
    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
    sigaction(
       SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK | SA_SIGINFO}, NULL);
-   for (int round = 0; round < 3; round++)
+   for (volatile int round = 0; round < 3; round++)
       assert(raise(SIGUSR1) == 0);
 }
 
 static void coroutine(void)
 {
-   for (int round = 0; round < 2; round++)
+   for (volatile int round = 0; round < 2; round++)
       with_alloca(10000, leaf);
    sink = NULL;
 }
