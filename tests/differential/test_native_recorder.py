@@ -149,11 +149,13 @@ def test_suppression_files_as_people_save_them(native, kinds, tmp_path):
     option = write_entries(tmp_path, [*OTHER_KINDS, *LEAK_ENTRIES])
     plain = native.memlab(kinds, ALL_KINDS, option)
     path = tmp_path / "entries.supp"
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n").rstrip())
+    text = path.read_bytes().rstrip()
 
     assert not SUPPRESSED_SIZES & sizes(plain)
     assert {208, 303, 210, 101, 21} <= sizes(plain)
-    assert sizes(native.memlab(kinds, ALL_KINDS, option)) == sizes(plain)
+    for line_end in (b" \r\n", b"\r"):
+        path.write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", line_end))
+        assert sizes(native.memlab(kinds, ALL_KINDS, option)) == sizes(plain)
     assert not {101, 21} & sizes(native.memlab(kinds, write_entries(tmp_path, [own_library, inside_libc])))
 
 

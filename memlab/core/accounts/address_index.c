@@ -3,6 +3,8 @@
 
 #include "core/accounts/address_index.h"
 
+#include "core/support/bisect.h"
+
 static void fill_steps(AddressIndex* index, UInt end)
 {
    while (index->zones.count > 0 && index->n_filled < end)
@@ -31,14 +33,7 @@ void address_index_add(AddressIndex* index, Addr start)
 
 UInt address_index_count_before_zone(const AddressIndex* index, UWord number)
 {
-   SizeT n_below = 0;
-   for (SizeT high = index->zones.count; n_below < high;) {
-      SizeT middle = n_below + (high - n_below) / 2;
-      if (index->zones.items[middle].number < number)
-         n_below = middle + 1;
-      else
-         high = middle;
-   }
+   SizeT n_below = vector_bisect(&index->zones, item, item->number < number);
    return n_below < index->zones.count ? index->zones.items[n_below].steps[0].n_before : index->count;
 }
 

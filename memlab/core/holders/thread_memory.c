@@ -4,6 +4,7 @@
 #include "core/holders/thread_memory.h"
 
 #include "core/holders/origins.h"
+#include "core/support/bisect.h"
 
 static void add_part(ThreadParts* parts, ThreadPart part)
 {
@@ -90,14 +91,7 @@ void thread_memory_free(ThreadMemory* memory)
 
 static const ThreadPart* find_part(const ThreadParts* parts, Addr address, Addr* next)
 {
-   SizeT n_before = 0;
-   for (SizeT high = parts->count; n_before < high;) {
-      SizeT middle = n_before + (high - n_before) / 2;
-      if (parts->items[middle].start <= address)
-         n_before = middle + 1;
-      else
-         high = middle;
-   }
+   SizeT n_before = vector_bisect(parts, item, item->start <= address);
    if (n_before < parts->count)
       *next = MIN_OF(*next, parts->items[n_before].start);
    return n_before > 0 && address < parts->items[n_before - 1].end ? &parts->items[n_before - 1] : NULL;

@@ -136,6 +136,8 @@ static const HChar* parse_entry(Reader* reader, const HChar* file, Suppressions*
 Bool suppression_file_parse(Suppressions* entries, const HChar* file, HChar* text)
 {
    static const HChar byte_order_mark[] = "\xEF\xBB\xBF";
+   for (HChar* at = text; (at = strchr(at, '\r')); at++)
+      *at = at[1] == '\n' ? ' ' : '\n';
    Reader reader = {text + (text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0)};
    while (next_line(&reader)) {
       const HChar* problem = parse_entry(&reader, file, entries);

@@ -5,6 +5,7 @@
 
 #include "image/examiner/unwalked_heaps.h"
 
+#include "core/support/bisect.h"
 #include "core/support/patterns.h"
 #include "image/model/ranges.h"
 #include "image/symbols/frame_names.h"
@@ -66,14 +67,7 @@ static void add_pieces(const Image* image, LiveBlocks* live)
 
 static const LiveBlock* block_around(const LiveBlocks* live, Addr address)
 {
-   SizeT n_before = 0;
-   for (SizeT high = live->blocks.count; n_before < high;) {
-      SizeT middle = n_before + (high - n_before) / 2;
-      if (live->blocks.items[middle].start <= address)
-         n_before = middle + 1;
-      else
-         high = middle;
-   }
+   SizeT n_before = vector_bisect(&live->blocks, item, item->start <= address);
    const LiveBlock* block = n_before ? &live->blocks.items[n_before - 1] : NULL;
    return block && address - block->start < block->size ? block : NULL;
 }

@@ -3,6 +3,8 @@
 
 #include "image/model/ranges.h"
 
+#include "core/support/bisect.h"
+
 void ranges_add(Ranges* ranges, Addr start, Addr end)
 {
    Range* last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
@@ -41,14 +43,7 @@ void ranges_settle(Ranges* ranges)
 
 const Range* ranges_next(const Ranges* ranges, Addr address)
 {
-   SizeT n_below = 0;
-   for (SizeT high = ranges->count; n_below < high;) {
-      SizeT middle = n_below + (high - n_below) / 2;
-      if (ranges->items[middle].end <= address)
-         n_below = middle + 1;
-      else
-         high = middle;
-   }
+   SizeT n_below = vector_bisect(ranges, item, item->end <= address);
    return n_below < ranges->count ? &ranges->items[n_below] : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include <link.h>
 
 #include "core/stacks/binaries.h"
+#include "core/support/bisect.h"
 
 enum { MAX_SEGMENTS = 128, LONGEST_BUILD_ID = 64, LONGEST_NOTES = 4096, LONGEST_NAME_TABLE = 64 << 20 };
 
@@ -105,14 +106,7 @@ ImageObjects image_objects_find(const Image* image, Names* names)
 
 const ImageObject* image_object_at(const ImageObjects* objects, Addr address)
 {
-   SizeT n_before = 0;
-   for (SizeT high = objects->count; n_before < high;) {
-      SizeT middle = n_before + (high - n_before) / 2;
-      if (objects->items[middle].start <= address)
-         n_before = middle + 1;
-      else
-         high = middle;
-   }
+   SizeT n_before = vector_bisect(objects, item, item->start <= address);
    return n_before > 0 && address < objects->items[n_before - 1].end ? &objects->items[n_before - 1] : NULL;
 }
 
