@@ -164,14 +164,6 @@ static void find_allocators(Bool is_attached)
    clearing_start();
 }
 
-// A vendor's calls of its own functions are part of one call of the program's, and must not reach a hook.
-static void bind_vendors_slot(
-   const DynamicObject* object, const DynamicSymbol* symbol, Addr* slot, void* unused)
-{
-   if (dynamic_defines_function(symbol) && entry_point_named(object->names + symbol->st_name))
-      dynamic_write(object, slot, (Addr)dynamic_address(object, symbol));
-}
-
 static void redirect_slot(const DynamicObject* object, const DynamicSymbol* symbol, Addr* slot, void* context)
 {
    const Range* functions = context;
@@ -181,6 +173,19 @@ static void redirect_slot(const DynamicObject* object, const DynamicSymbol* symb
       if (*slot == (Addr)redirection->hook.real &&
          strcmp(object->names + symbol->st_name, redirection->hook.symbol) == 0)
          dynamic_write(object, slot, (Addr)redirection->hook.hook);
+}
+
+// Where one of a vendor's functions calls another, the block must not get a second chance to be recorded. Its
+// uses of `new` and its frees are like anybody's.
+static void redirect_vendors_slot(
+   const DynamicObject* object, const DynamicSymbol* symbol, Addr* slot, void* context)
+{
+   const EntryPoint* entry =
+      dynamic_defines_function(symbol) ? entry_point_named(object->names + symbol->st_name) : NULL;
+   if (entry && entry->action != ACTION_FREE && !entry_point_is_operator(entry))
+      dynamic_write(object, slot, (Addr)dynamic_address(object, symbol));
+   else
+      redirect_slot(object, symbol, slot, context);
 }
 
 static void redirect(void)
@@ -193,7 +198,7 @@ static void redirect(void)
    Vendor vendor;
    for (DynamicObject object = {0}; redirections.count > 0 && dynamic_next(&object);) {
       Bool is_vendor = !dynamic_is_executable(&object) && vendor_recognize(&object, &vendor);
-      dynamic_visit_slots(&object, is_vendor ? bind_vendors_slot : redirect_slot, &functions);
+      dynamic_visit_slots(&object, is_vendor ? redirect_vendors_slot : redirect_slot, &functions);
    }
    vector_for_each (redirection, &redirections) {
       const DynamicObject* object = &redirection->object;

@@ -6,6 +6,7 @@
 
 #include <sys/auxv.h>
 
+#include "native/hooks/arenas.h"
 #include "native/hooks/calls.h"
 #include "native/recording/event_queue.h"
 
@@ -144,26 +145,20 @@ static NEVER_INLINE UWord release(const Hooked* hooked, const UWord* given)
    return (UWord)stay_end((void*)run(hooked, given));
 }
 
-// An aligned block may start anywhere in mimalloc's.
-static Bool release_in_heap(void* heap, void* area, void* block, size_t size, void* context)
+static NEVER_INLINE UWord control(const Hooked* hooked, const UWord* given)
 {
-   for (Addr at = (Addr)block; block && at - (Addr)block < size; at += sizeof(Addr)) {
-      OldBlock old = {at, call_take_with_care(at)};
-      if (old.block.site_plus_1) {
-         call_end_resize_with_care(NULL, old, NULL, 0, 0);
-         break;
-      }
-   }
-   return True;
-}
-
-static NEVER_INLINE UWord destroy_heap(const Hooked* hooked, const UWord* given)
-{
-   if (!stay_begin(stack_pointer()))
+   if (!recording_is_on() || !stay_begin(stack_pointer()))
       return run(hooked, given);
-   if (given[0] && recording_is_on())
-      hooked->vendor.visit_heap((void*)given[0], True, (void*)release_in_heap, NULL);
-   return (UWord)stay_end((void*)run(hooked, given));
+   DoomedBlocks doomed = arenas_before_call(&hooked->vendor, hooked->entry, given);
+   // Other commands may take long, or start a thread.
+   if (doomed.blocks.count == 0) {
+      hooks_leave();
+      return run(hooked, given);
+   }
+   UWord result = run(hooked, given);
+   arenas_after_call(&doomed, hooked->entry, result);
+   this_thread.went_deep = True;
+   return (UWord)stay_end((void*)result);
 }
 
 static NEVER_INLINE UWord any_call(const Hooked* hooked, UWord* given, Addr caller)
@@ -182,7 +177,7 @@ static NEVER_INLINE UWord any_call(const Hooked* hooked, UWord* given, Addr call
       result = copy_string(hooked, given, caller);
       break;
    case ACTION_CONTROL:
-      result = destroy_heap(hooked, given);
+      result = control(hooked, given);
       break;
    default:
       result = resize(hooked, given, requested_size(hooked, given), caller);
@@ -228,6 +223,10 @@ Bool vendor_recognize(const DynamicObject* object, Vendor* vendor)
    vendor->usable_size = FIRST_OF(object, "tc_malloc_size", "mi_usable_size", "je_malloc_usable_size",
       "_rjem_malloc_usable_size", "malloc_usable_size");
    vendor->visit_heap = FIRST_OF(object, "mi_heap_visit_blocks");
+   vendor->name_to_mib =
+      FIRST_OF(object, "mallctlnametomib", "je_mallctlnametomib", "_rjem_mallctlnametomib");
+   vendor->control_by_mib = FIRST_OF(object, "mallctlbymib", "je_mallctlbymib", "_rjem_mallctlbymib");
+   vendor->serves_malloc = FIRST_OF(object, "malloc") == (void*)real.malloc;
    return True;
 }
 
@@ -240,7 +239,7 @@ static UChar index_of(const EntryPoint* entry, const HChar* letters)
 static Bool needs_hook(const Vendor* vendor, const EntryPoint* entry)
 {
    if (entry->action == ACTION_CONTROL)
-      return vendor->visit_heap && strcmp(entry->symbol, "mi_heap_destroy") == 0;
+      return arenas_may_end_in(vendor, entry);
    return entry->action != ACTION_MEASURE && entry->action != ACTION_ROUND_SIZE &&
       entry->action != ACTION_REPORT;
 }

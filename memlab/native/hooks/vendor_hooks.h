@@ -9,8 +9,12 @@
 // What the hooks need to know of one allocator library.
 typedef struct {
    size_t (*usable_size)(void* block);
-   // mimalloc's, to learn which blocks go when a heap is destroyed.
+   Bool serves_malloc;
+   // mimalloc's and jemalloc's, to learn which blocks go with a heap or an arena.
    Bool (*visit_heap)(void* heap, Bool visits_blocks, void* visitor, void* context);
+   int (*name_to_mib)(const char* name, size_t* mib, size_t* length);
+   int (*control_by_mib)(
+      const size_t* mib, size_t length, void* out, size_t* out_size, void* in, size_t in_size);
 } Vendor;
 
 // False unless the object is such a library.

@@ -169,7 +169,7 @@ static void make_whole(Site* site, ULong sample_bytes)
    site->at_own_peak = amount_made_whole(site->at_own_peak, sample_bytes);
    site->allocated = amount_made_whole(site->allocated, sample_bytes);
    site->allocated.bytes = MAX_OF(site->allocated.bytes, site->live.bytes);
-   site->allocated.blocks = MAX_OF(site->allocated.blocks, site->live.blocks);
+   site->allocated.blocks = MAX_OF(site->allocated.blocks, site->live.blocks > 0);
    site->reallocs = amount_made_whole((Amount){0, site->reallocs}, sample_bytes).blocks;
    site->min_size = MIN_OF(site->min_size, site->max_size);
    if (sample_bytes)
@@ -274,6 +274,7 @@ static void start_ledger(Reader* reader)
          options.detailed_frequency});
    reader->heaps[HEAP_MALLOC] = &ledger->main_heap;
    ledger->main_heap.admin = options.heap_admin;
+   ledger->main_heap.is_in_massif_total = options.heap;
    ledger->main_heap.rounding = 2 * sizeof(Addr) - 1;
    if (reader->header.tracks_mmap) {
       reader->heaps[HEAP_MMAP] = &records->mapping_heap;
