@@ -58,9 +58,12 @@ class Bench:
             env.pop(name, None)
         with stdout.open("wb") as out, stderr.open("wb") as err:
             start = time.perf_counter()
-            status = subprocess.call(
+            with subprocess.Popen(
                 command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
-            )
+            ) as process:
+                client = self.workload.client
+                status = subprocess.call(client, shell=True, cwd=self.folder, stderr=err) if client else 0
+            status = status or process.returncode
             seconds = time.perf_counter() - start
         if status:
             log = stderr.read_text(errors="replace")[-2000:]

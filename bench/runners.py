@@ -20,9 +20,24 @@ def valgrind(tool: str, *options: str) -> Runner:
     return Runner([VALGRIND, f"--tool={tool}", *options], {"VALGRIND_LIB": str(BUILD / "valgrind-lib")})
 
 
+def preloading(library: str, *variables: str) -> Runner:
+    """The library must not come into time(1), which starts the program."""
+    return Runner(["env", f"LD_PRELOAD={library}", *variables])
+
+
+def recorder(*options: str) -> Runner:
+    return preloading(str(BUILD / "valgrind-lib" / "libmemlab.so"), f"MEMLAB_OPTIONS={' '.join(options)}")
+
+
 RUNNERS = {
     "native": Runner([]),
     "heaptrack": Runner(["heaptrack"], chatty=True),
+    "recorder": recorder(),
+    "recorder-sampled": recorder("--sample=512K"),
+    "jemalloc": preloading("libjemalloc.so.2"),
+    "jemalloc-sampled": preloading(
+        "libjemalloc.so.2", "MALLOC_CONF=prof:true,lg_prof_sample:19,prof_final:true"
+    ),
     "none": valgrind("none"),
     "memlab": valgrind("memlab"),
     "memlab-no-holders": valgrind("memlab", "--holders=0"),

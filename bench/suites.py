@@ -8,6 +8,8 @@ from tables import (
     bytes_per_block,
     memory_ratios,
     own_figures,
+    own_figures_beyond,
+    own_figures_relative_to,
     peak_rss,
     scaling,
     time_ratios,
@@ -32,6 +34,9 @@ PEER_TABLES = [
     wall_time,
     peak_rss,
 ]
+
+RECORDERS = ["native", "recorder", "recorder-sampled"]
+RECORDER_PEERS = [*RECORDERS, "heaptrack", "jemalloc", "jemalloc-sampled"]
 
 SUITES = {
     "programs": Suite(
@@ -96,6 +101,38 @@ SUITES = {
         ["paused-1M", "paused-10M"],
         ["memlab", "memlab-no-holders"],
         [own_figures("A checkpoint's pause in ms per million blocks:"), peak_rss],
+    ),
+    "recorder": Suite(
+        "Six programs under the native recorder",
+        ["sqlite", "python", "lua", "jq", "carts", "gzip"],
+        RECORDER_PEERS,
+        [time_relative_to("native"), time_ratios(("jemalloc-sampled", "jemalloc")), wall_time, peak_rss],
+        runs_per_round=2,
+    ),
+    "recorder-threads": Suite(
+        "Threads that each allocate and free 10 million blocks",
+        ["one-thread", "two-threads", "two-threads-crossed"],
+        RECORDERS,
+        [time_relative_to("native"), wall_time],
+        runs_per_round=2,
+    ),
+    "recorder-redis": Suite(
+        "redis-server, which uses jemalloc, under redis-benchmark",
+        ["redis"],
+        [*RECORDERS, "heaptrack", "jemalloc-sampled"],
+        [own_figures_relative_to("native", "Throughput"), own_figures("Requests a second:")],
+    ),
+    "recorder-pause": Suite(
+        "Checkpoints of a list of 16-byte blocks under the native recorder",
+        ["halted-1M", "halted-10M"],
+        ["recorder", "recorder-sampled"],
+        [own_figures("The longest pause of a running thread, in ms:")],
+    ),
+    "recorder-memory": Suite(
+        "The native recorder's memory, by the sizes of the blocks",
+        ["16-bytes", "100-bytes", "8-to-256-bytes", "8-to-2000-bytes"],
+        RECORDERS,
+        [own_figures_beyond("native", "Resident bytes for each live block")],
     ),
     "start-up": Suite(
         "Start-up",

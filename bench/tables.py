@@ -125,3 +125,26 @@ def own_figures(title: str) -> Table:
         return markdown(title, results.workloads, rows)
 
     return table
+
+
+def own_figures_relative_to(base: str, subject: str) -> Table:
+    def table(results: Results) -> str:
+        pairs = {runner: (runner, base) for runner in results.runners if runner != base}
+        return ratio_table(f"{subject} as a multiple of `{base}`:", results, pairs, results.own_figure)
+
+    return table
+
+
+def own_figures_beyond(base: str, subject: str) -> Table:
+    def table(results: Results) -> str:
+        rows = {
+            runner: [
+                f"{results.own_figure(w, runner) - results.own_figure(w, base):.1f}"
+                for w in results.workloads
+            ]
+            for runner in results.runners
+            if runner != base and base in results.runners
+        }
+        return markdown(f"{subject}, beyond `{base}`:", results.workloads, rows)
+
+    return table
