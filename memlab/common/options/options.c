@@ -70,8 +70,6 @@ const Option profile_options[] = {
    {"--depth", OPTION_NUMBER, &options.depth, "128", "frames to keep for each stack", .low = 1, .high = 200},
    {"--alloc-fn", OPTION_TEXTS, &options.alloc_fns, NULL,
       "charge its allocations to its caller; * and ? are wildcards", "<function>"},
-   {"--ignore-fn", OPTION_TEXTS, &options.ignore_fns, NULL,
-      "leave its allocations out of the heap profile", "<function>"},
    {"--heap", OPTION_FLAG, &options.heap, "yes", "show heap blocks in the massif file?"},
    {"--heap-admin", OPTION_NUMBER, &options.heap_admin, "8", "allocator overhead to assume for each block",
       .high = 1024},

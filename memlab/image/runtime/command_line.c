@@ -99,15 +99,15 @@ static const Option run_options[] = {
 
 // The beginnings of the names of the options that only the Valgrind tool or Valgrind itself has.
 static const HChar* const only_for_valgrind[] = {"--call", "--toggle-collect", "--collect-atstart",
-   "--instr-atstart", "--track-", "--stale-after", "--stacks", "--pages-as-heap", "--keep-stacktraces",
-   "--freelist-", "--malloc-fill", "--free-fill", "--show-mismatched-frees", "--alignment", "--redzone-size",
-   "--trace-", "--xml", "--vgdb-", "--remedies", "--native-strings", "--tight-code", "--check-unwind",
-   "--undef-value-errors", "--partial-loads-ok", "--expensive-definedness-checks", "--workaround-gcc296-bugs",
-   "--ignore-range-below-sp", "--show-realloc-size-zero", "--show-error-list", "--error-",
-   "--exit-on-first-error", "--log-socket", "--time-stamp", "--demangle", "--read-", "--keep-debuginfo",
-   "--run-", "--fair-sched", "--smc-check", "--soname-synonyms", "--max-stackframe", "--main-stacksize",
-   "--max-threads", "--sim-hints", "--sigill-diagnostics", "--fullpath-after", "--sanity-level", "--verbose",
-   "-v", "-s"};
+   "--ignore-fn", "--instr-atstart", "--track-", "--stale-after", "--stacks", "--pages-as-heap",
+   "--keep-stacktraces", "--freelist-", "--malloc-fill", "--free-fill", "--show-mismatched-frees",
+   "--alignment", "--redzone-size", "--trace-", "--xml", "--vgdb-", "--remedies", "--native-strings",
+   "--tight-code", "--check-unwind", "--undef-value-errors", "--partial-loads-ok",
+   "--expensive-definedness-checks", "--workaround-gcc296-bugs", "--ignore-range-below-sp",
+   "--show-realloc-size-zero", "--show-error-list", "--error-", "--exit-on-first-error", "--log-socket",
+   "--time-stamp", "--demangle", "--read-", "--keep-debuginfo", "--run-", "--fair-sched", "--smc-check",
+   "--soname-synonyms", "--max-stackframe", "--main-stacksize", "--max-threads", "--sim-hints",
+   "--sigill-diagnostics", "--fullpath-after", "--sanity-level", "--verbose", "-v", "-s"};
 
 Bool options_allow_remarks(void)
 {

@@ -52,6 +52,8 @@ static const Option own_leak_options[] = {
 };
 
 static const Option own_profile_options[] = {
+   {"--ignore-fn", OPTION_TEXTS, &options.ignore_fns, NULL,
+      "leave its allocations out of the heap profile", "<function>"},
    {"--stacks", OPTION_FLAG, &options.stacks, "no", "measure the stacks too? Slow"},
    {"--pages-as-heap", OPTION_FLAG, &options.pages_as_heap, "no", "profile mapped pages instead of blocks?"},
    {"--time-unit", OPTION_CHOICE, &options.time_unit, "i",
