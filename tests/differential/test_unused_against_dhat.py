@@ -26,7 +26,8 @@ SCENES = [
 def both(build, valgrind):
     program = build("use/scenes.c", *SCENE_FLAGS)
     dhat = json.loads(valgrind.run("dhat", program, args=["short"]).file("dhat.out").read_text())
-    points = {re.search(r": (\S+)", dhat["ftbl"][point["fs"][1]])[1]: point for point in dhat["pps"]}
+    stacks = [(" ".join(dhat["ftbl"][frame] for frame in point["fs"]), point) for point in dhat["pps"]]
+    points = {own[1]: point for stack, point in stacks if (own := re.search(r"(\w+) \(scenes\.c:", stack))}
     return figures_by_function(valgrind.memlab(program, "--track=use", args=["short"]).profile), points
 
 
