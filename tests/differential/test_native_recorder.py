@@ -37,7 +37,7 @@ def test_random_graphs(native, build, allocator):
 
     assert score["false"] == 0
     # The graphs have pointers just past a block's end. Only glibc never has another block start there.
-    assert score["found"] >= score["planted"] * (0.99 if allocator == "glibc" else 0.85)
+    assert score["found"] >= score["planted"] * (0.99 if allocator == "glibc" else 0.9)
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)

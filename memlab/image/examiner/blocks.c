@@ -69,6 +69,22 @@ static Bool asks_for_real_sizes(const Image* image)
    return False;
 }
 
+// Most allocators start the next block just where a stream's buffer ends. A FILE has its flags, six pointers
+// into the buffer, and then the buffer's start and end.
+static void skip_ends_of_streams(const Image* image, const ImageObject* libc, Ranges* dead)
+{
+   enum { MAGIC = 0xFBAD, START = 7, END = 8 };
+   UWord words[END + 1];
+   for (Addr at = WORD_ABOVE(libc->data.start); at < libc->data.end; at += sizeof(UWord)) {
+      if (!image_read(image, at, words, sizeof words) || (UInt)words[0] >> 16 != MAGIC ||
+         words[START] >= words[END])
+         continue;
+      for (UInt i = 1; i <= END; i++)
+         if (words[i] == words[END])
+            ranges_add(dead, at + i * sizeof(UWord), at + (i + 1) * sizeof(UWord));
+   }
+}
+
 static void free_live_blocks(LiveBlocks* live)
 {
    vector_free(&live->blocks);
@@ -78,6 +94,9 @@ static void free_live_blocks(LiveBlocks* live)
 Bool blocks_gather(Blocks* blocks, const Subject* subject)
 {
    *blocks = (Blocks){.is_walked = subject->recorder != RECORDER_NATIVE || subject->sample_bytes > 0};
+   vector_for_each (object, image_symbols_objects())
+      if (text_starts_with(object->name, "libc.so") || text_starts_with(object->name, "libc-2."))
+         skip_ends_of_streams(subject->image, object, &blocks->dead);
    Bool has_walk = subject->walk || walk_heap(subject->image, &blocks->walk);
    if (subject->walk) {
       blocks->walk = *subject->walk;

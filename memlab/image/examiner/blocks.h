@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
    LiveBlocks live; // its `allocator_memory` is complete and settled
-   Ranges dead;     // words in the allocator's static data that only look like pointers to blocks
+   Ranges dead;     // words in the libraries' static data that only look like pointers to blocks
    Bool is_walked;  // the blocks are those of a walk, and all have NO_SITE
    VECTOR(KnownSite) known_sites;
    Bool may_use_spare_bytes; // the program may have asked how much bigger its blocks really are
