@@ -6,7 +6,7 @@ import pytest
 from support.profiles import memlab, refusal, stack, write_profile
 
 LEAK = stack(
-    "set_name@conn.c:41", "main@main.c:9", live=640, live_blocks=10, definite=640, definite_blocks=10
+    "set_name @conn.c:41", "main @main.c:9", live=640, live_blocks=10, definite=640, definite_blocks=10
 )
 LOSSES = [
     {

@@ -328,7 +328,11 @@ static Event event_of_drop(const Story* story)
 // Whether a frame whose variables are unknown may have kept the pointer.
 static Bool is_doubtful(const Stay* stay)
 {
-   return !names_is_in_runtime(stay_entered_at(stay)) && (stay->was_sighted || may_be_result(stay));
+   // What a scratch register has at a store is mostly left over from the line before.
+   Berth first = stay->looks[0].berths[0];
+   Bool is_left_over = berth_is_register(first) && !names_is_kept_register(first / 2) && !stay->at_end[0];
+   return !names_is_in_runtime(stay_entered_at(stay)) &&
+      ((stay->was_sighted && !is_left_over) || may_be_result(stay));
 }
 
 // A callee has put a new block into the frame, where no variable is.

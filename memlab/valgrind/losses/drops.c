@@ -11,6 +11,8 @@
 #include "platform/tls.h"
 #include "symbols/binaries.h"
 
+#include "pub_tool_threadstate.h"
+
 enum {
    MAX_OFFSETS = 64, // for one instruction and one kind of container. More are taken for an array
    N_FRAMES = 4,

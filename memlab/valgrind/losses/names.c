@@ -219,10 +219,10 @@ Bool names_is_parameter(const LocalWord* word, Addr ip)
    return declared && declared->is_parameter;
 }
 
-static Bool is_kept_across_calls(Word number)
+Bool names_is_kept_register(UInt number)
 {
    for (UInt i = 0; i < COUNT_OF(cpu_kept_registers); i++)
-      if (cpu_kept_registers[i].number == (UInt)number)
+      if (cpu_kept_registers[i].number == number)
          return True;
    return False;
 }
@@ -232,7 +232,7 @@ Bool names_is_kept(const LocalWord* word, Addr ip)
    const Facts* facts = with_pieces(ip);
    vector_for_each (piece, &facts->pieces)
       if (is_same_variable(&piece->first, word) && piece->first.offset == word->offset &&
-         (piece->base != 'r' || is_kept_across_calls(piece->offset)))
+         (piece->base != 'r' || names_is_kept_register(piece->offset)))
          return True;
    return False;
 }

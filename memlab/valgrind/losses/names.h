@@ -53,6 +53,9 @@ Bool names_is_parameter(const LocalWord* word, Addr ip);
 // Whether it is in a slot there, or in a register that calls leave alone.
 Bool names_is_kept(const LocalWord* word, Addr ip);
 
+// Whether calls leave it alone.
+Bool names_is_kept_register(UInt number);
+
 // Such as "request.body".
 const HChar* names_of_local(const LocalWord* word);
 

@@ -4,6 +4,7 @@
 #include "losses/spots.h"
 
 #include "capture/objects.h"
+#include "platform/internals.h"
 #include "symbols/binaries.h"
 
 TailCall spots_tail_calls[N_TAIL_CALLS];
