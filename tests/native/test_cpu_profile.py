@@ -83,7 +83,8 @@ def test_the_graph_is_of_cpu_time_unless_a_metric_is_given(files, measured):
 
 
 def test_reports_show_it_only_when_asked(files):
-    assert "compute" not in memlab("report", files[0]).stdout
+    report = memlab("report", files[0]).stdout
+    assert "compute" not in report and "--metric cpu shows where" in report
     assert re.search(r"cpu +2\.\d\d s +in \d+ samples", memlab("report", files[0], "--metric", "cpu").stdout)
     flat = json.loads(memlab("report", files[0], "--metric", "cpu", "--flat", "--json").stdout)["flat"]
     assert flat[0]["function"] == "compute"

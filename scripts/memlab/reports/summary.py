@@ -149,6 +149,8 @@ def _print_headline(out: Output, view: View, also: Metric | None) -> None:
             rows.append([name, (metric.format(total), style), ", ".join(_details(view, metric))])
         elif name == "leaked" and view.profile.format == "memlab" and view.heap.can_leak:
             rows.append([name, "unknown", "no leak search ran"])
+    if (cpu := view.profile.cpu) and view.heap is view.profile.heaps[0] and view.heap is not cpu.heap:
+        rows.append(["cpu", METRICS["cpu"].format(cpu.heap.total("cpu")), "--metric cpu shows where"])
     points = sorted(((point.time, point.live) for point in view.heap.timeline), key=lambda point: point[0])
     if out.graphics and not view.is_filtered and (shape := sparkline(points, min(48, out.width - 30))):
         rows.append(["over time", "", (shape, "blue")])
