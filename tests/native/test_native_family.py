@@ -179,6 +179,15 @@ def test_the_companion_lives_under_the_programs_filters(native, life):
     assert lost_in(process.folder, "out.0001", "out") == [0, 70]
 
 
+def test_filters_that_kill_for_mincore_or_timers(native, life):
+    """systemd sets such a filter before the program starts, which the exec stands for."""
+    steps = ["forbid-extras", "busy-thread", "unforked", "leak 70"]
+    run = native.memlab(life, *NAMES, "--cpu-profile", args=steps)
+    assert lost_in(run.folder, "out") == [70] and "the CPU profile ends here" in run.stderr
+    run = native.memlab(life, *NAMES, "--trace-children=yes", args=[steps[0], f"exec {life}", *steps[1:]])
+    assert lost_in(run.folder, "out") == [70]
+
+
 def test_a_filter_that_kills_for_a_new_task(native, build):
     run = native.memlab(build(DAEMON), *NAMES, args=["seccomp", "checkpoint", "leak 70"])
     assert lost_in(run.folder, "out.0001", "out") == [0, 70]

@@ -120,6 +120,13 @@ FileStatus file_status(Int fd, const HChar* path)
    return (FileStatus){-result, status.st_mode & TYPE_BITS, status.st_uid, status.st_dev, status.st_ino};
 }
 
+Bool kernel_forbids_mincore;
+
+long kernel_mincore(Addr start, SizeT length, UChar* states)
+{
+   return kernel_forbids_mincore ? -ENOSYS : SYSTEM_CALL(mincore, start, length, states);
+}
+
 UInt kernel_effective_user(void)
 {
 #ifdef __NR_geteuid32

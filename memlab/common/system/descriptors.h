@@ -47,6 +47,10 @@ typedef struct {
 // With an empty path, of `fd` itself.
 FileStatus file_status(Int fd, const HChar* path);
 
+// systemd's filter for ordinary services kills for mincore. With this set, the call fails with ENOSYS.
+extern Bool kernel_forbids_mincore;
+long kernel_mincore(Addr start, SizeT length, UChar* states);
+
 UInt kernel_effective_user(void);
 ULong kernel_time_us(void); // since 1970
 void kernel_sleep_us(ULong microseconds);

@@ -236,6 +236,12 @@ ULong agenda_work(Bool is_leaving)
 void agenda_note_sudden_end(void)
 {
    companion_unpack_links();
+   Int last_file = callers_take_last_file();
+   if (last_file >= 0) {
+      Job job = {
+         JOB_ASIDE, {ENDING_UNFINISHED}, .files[FOR_PROFILE] = out_adopt(last_file, "the caller's file")};
+      snapshot_do_quickly(&job);
+   }
    if (!agenda.has_ended)
       event_file_drain();
    if (!agenda.has_ended && live_file_path() && options_allow_remarks())

@@ -49,7 +49,7 @@ static const Call for_counting[] = {
 static const Call for_report[] = {
    {__NR_getppid}, {WIDE(geteuid, geteuid32)}, {WIDE(getresuid, getresuid32)}, {__NR_gettimeofday}, {__NR_nanosleep},
    {__NR_futex, {OURS, FUTEX_WAIT}}, {__NR_futex, {OURS, FUTEX_WAKE}}, {__NR_rt_sigpending}, {__NR_rt_sigtimedwait},
-   {__NR_rt_sigreturn}, {__NR_rt_tgsigqueueinfo, {OURS, OURS}}, {__NR_tgkill, {OURS, OURS}}, {__NR_mincore},
+   {__NR_rt_sigreturn}, {__NR_rt_tgsigqueueinfo, {OURS, OURS}}, {__NR_tgkill, {OURS, OURS}},
    {__NR_openat, {AT_FDCWD, OURS, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC}}, {__NR_openat, {OURS, OURS, O_CLOEXEC}},
    {__NR_pread64, {OURS}}, {__NR_write, {OURS}}, {__NR_lseek, {OURS}}, {__NR_dup, {OURS}}, {__NR_ioctl, {OURS, OURS}},
    {__NR_getdents64, {OURS}}, {__NR_ftruncate, {OURS}}, {WIDE(newfstatat, fstatat64), {OURS}},
@@ -59,7 +59,7 @@ static const Call for_report[] = {
 
 static const Call for_companion[] = {
    {__NR_clone, {CLONE_VM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID}}, {__NR_clone, {SIGCHLD}},
-   {__NR_wait4}, {__NR_prctl, {PR_SET_PTRACER}}, {__NR_kill, {OURS}}, {__NR_exit}, {__NR_setsid}, {__NR_chdir}, {__NR_uname}, {CLOSE_RANGE},
+   {__NR_wait4}, {__NR_prctl, {PR_GET_CHILD_SUBREAPER}}, {__NR_prctl, {PR_SET_PTRACER}}, {__NR_kill, {OURS}}, {__NR_exit}, {__NR_setsid}, {__NR_chdir}, {__NR_uname}, {CLOSE_RANGE},
    {__NR_prctl, {PR_SET_NAME}}, {__NR_prctl, {PR_SET_PDEATHSIG}}, {__NR_prctl, {PR_SET_CHILD_SUBREAPER}},
    {__NR_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}}, {__NR_bind, {OURS}}, {__NR_listen, {OURS}},
    {__NR_connect, {OURS}}, {__NR_accept4, {OURS}}, {__NR_getsockopt, {OURS, SOL_SOCKET, SO_PEERCRED}},
@@ -69,7 +69,7 @@ static const Call for_companion[] = {
 
 // What dlopen and malloc call, and what puts the hooks in.
 static const Call for_attach[] = {
-   {__NR_memfd_create, {OURS, MFD_CLOEXEC}}, {WIDE(fstat, fstat64), {OURS}}, {__NR_getcwd}, {__NR_brk}, {__NR_getrandom},
+   {__NR_mincore}, {__NR_memfd_create, {OURS, MFD_CLOEXEC}}, {WIDE(fstat, fstat64), {OURS}}, {__NR_getcwd}, {__NR_brk}, {__NR_getrandom},
    {WIDE(mmap, mmap2), {OURS, OURS, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED | MAP_DENYWRITE}},
    {__NR_mprotect, {OURS, OURS, READ_WRITE}}, {__NR_mprotect, {OURS, OURS, PROT_READ}}, {__NR_restart_syscall},
    {__NR_futex, {OURS, FUTEX_WAKE_OP_PRIVATE}}, {__NR_clone, {CLONE_VM | CLONE_VFORK}}, {__NR_exit_group},
@@ -180,6 +180,17 @@ FilterRoom filter_room(const struct sock_fprog* filter)
       return FILTER_ALLOWS_COUNTING;
    return tolerates(filter, for_companion, COUNT_OF(for_companion)) ? FILTER_ALLOWS_ALL
                                                                     : FILTER_ALLOWS_REPORT;
+}
+
+Bool filter_allows_mincore(const struct sock_fprog* filter)
+{
+   return tolerates(filter, &(Call){__NR_mincore}, 1);
+}
+
+Bool filter_allows_timers(const struct sock_fprog* filter)
+{
+   static const Call calls[] = {{__NR_timer_create}, {__NR_timer_settime}, {__NR_timer_delete}};
+   return tolerates(filter, calls, COUNT_OF(calls));
 }
 
 Bool filter_allows_attach(const struct sock_fprog* filter)

@@ -17,5 +17,9 @@ typedef enum {
 // A call that only fails does no harm. The filter must be readable.
 FilterRoom filter_room(const struct sock_fprog* filter);
 
+// We can do without these.
+Bool filter_allows_mincore(const struct sock_fprog* filter);
+Bool filter_allows_timers(const struct sock_fprog* filter);
+
 // Whether a process that has this filter already can load the recorder and run it.
 Bool filter_allows_attach(const struct sock_fprog* filter);

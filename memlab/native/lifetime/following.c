@@ -49,7 +49,9 @@ static void give_up(const Rights* theirs, ULong kept, Int root)
    if (!identity.is_attached)
       own_deputy_start();
    SYSTEM_CALL(prctl, PR_SET_CHILD_SUBREAPER, 1);
-   if (SYSTEM_CALL(fchdir, root) == 0)
+   FileStatus their_root = file_status(root, ""), own_root = file_status(AT_FDCWD, "/");
+   Bool has_moved = their_root.inode != own_root.inode || their_root.device != own_root.device;
+   if (has_moved && SYSTEM_CALL(fchdir, root) == 0)
       SYSTEM_CALL(chroot, ".");
    const UInt* groups = theirs->groups;
    const UInt* users = theirs->users;

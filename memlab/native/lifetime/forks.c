@@ -82,7 +82,8 @@ static void start_child(void)
    handover_restart();
    out_names_restart();
    series_restart();
-   profiling_in_forked_child();
+   if (rights_allow_timers())
+      profiling_in_forked_child();
    log_in_forked_child();
    environment_in_forked_child();
    rights_in_forked_child();

@@ -21,7 +21,7 @@ typedef struct {
 //
 // To get names, the caller sends "analyser" with a SOCK_SEQPACKET socket. For each message on that socket, it
 // has memlab-analyser read and write the descriptor that came with the message.
-// If it sends "last" with a regular file, a program that calls exit meanwhile leaves its profile there.
+// If it sends "last" with a regular file, a program that ends meanwhile leaves its profile there.
 const HChar* lifetime_attach(const Attachment* attachment);
 
 // In the companion, when the caller has asked for that.

@@ -19,7 +19,10 @@
 
 #include "common/files/handover.h"
 #include "common/system/calls.h"
+#include "image/runtime/command_line.h"
+#include "image/sources/proc_files.h"
 #include "native/halting/noted_calls.h"
+#include "native/halting/signal.h"
 #include "native/lifetime/errands.h"
 #include "native/lifetime/event_file.h"
 #include "native/lifetime/exec.h"
@@ -29,6 +32,7 @@
 #include "native/lifetime/live_file.h"
 #include "native/lifetime/own_deputy.h"
 #include "native/lifetime/real_calls.h"
+#include "native/profiling/profiling.h"
 #include "native/recording/recording.h"
 #include "native/snapshots/headroom.h"
 #include "native/snapshots/identity.h"
@@ -44,7 +48,13 @@ typedef struct Call {
 } Call;
 
 static Bool filter_allows_companion = True;
+static Bool filter_forbids_timers;
 static Bool proc_is_detached, proc_leads_out;
+
+Bool rights_allow_timers(void)
+{
+   return !filter_forbids_timers;
+}
 
 void rights_in_forked_child(void)
 {
@@ -136,6 +146,24 @@ static FilterRoom room_after(const Call* call)
                                : filter_room((const struct sock_fprog*)call->arguments[2]);
 }
 
+// Without a filter, all is forbidden.
+static void drop_forbidden_extras(const struct sock_fprog* filter)
+{
+   kernel_forbids_mincore |= !filter || !filter_allows_mincore(filter);
+   if (!native_options.cpu_profile || filter_forbids_timers || (filter && filter_allows_timers(filter)))
+      return;
+   host_log("Warning: the program's seccomp filter forbids timers, so the CPU profile ends here\n");
+   filter_forbids_timers = True;
+   profiling_stop();
+   HChar* timers = proc_read(identity.proc, "self/timers", NULL);
+   for (const HChar* at = timers; at && (at = proc_field(at, "ID:"));) {
+      ULong id = proc_number(&at, 10);
+      if (proc_number_field(at, "signal:") == OUR_SIGNAL)
+         SYSTEM_CALL(timer_delete, id);
+   }
+   host_free(timers);
+}
+
 // The next child of this thread would be the first process of the new namespace, or would land in another.
 static Bool changes_pid_namespace(const Call* call)
 {
@@ -186,6 +214,8 @@ static long give_up_rights(const Call* call, Cost cost)
       return call->make(call);
    FilterRoom room = room_after(call);
    companion_suspend();
+   if (sets_filter(call))
+      drop_forbidden_extras(is_strict_mode(call) ? NULL : (const struct sock_fprog*)call->arguments[2]);
    if (room != FILTER_ALLOWS_ALL)
       live_file_make_now();
    if (room >= FILTER_ALLOWS_COUNTING)

@@ -3,5 +3,10 @@
 
 #pragma once
 
+#include "core/base.h"
+
+// False once a seccomp filter has ended the CPU profile.
+Bool rights_allow_timers(void);
+
 // A namespace of pids is the child's own from then on, so it can have a companion.
 void rights_in_forked_child(void);

@@ -2,6 +2,8 @@
 // Starts the recording of a program that has preloaded us.
 
 #include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "common/checkpoints/series.h"
 #include "common/checkpoints/settings.h"
@@ -113,6 +115,21 @@ static void greet(void)
    host_log("\n\n");
 }
 
+// A filter that is there already cannot be read, so a child tries the call.
+static void try_mincore(void)
+{
+   long child = SYSTEM_CALL(prctl, PR_GET_SECCOMP) > 0 ? SYSTEM_CALL(clone, 0) : -1;
+   if (child == 0) {
+      kernel_block_all_signals();
+      SYSTEM_CALL(prctl, PR_SET_DUMPABLE, 0);
+      SYSTEM_CALL(exit_group, SYSTEM_CALL(mincore, 0, 0, NULL) != 0);
+   }
+   int status = 0;
+   while (child > 0 && SYSTEM_CALL(wait4, child, &status, __WCLONE) == -EINTR)
+      continue;
+   kernel_forbids_mincore = status != 0;
+}
+
 static void start_companion(void)
 {
    if (hooks_unseen_allocator())
@@ -132,6 +149,7 @@ __attribute__((constructor)) static void start(void)
       hooks_start();
    if (is_recording) {
       identity_start();
+      try_mincore();
       take_over_links();
       log_start();
       claim_files();

@@ -58,7 +58,7 @@ static const HChar* find_gap(const Job* job)
 {
    if (job->is_inside_realloc)
       return "a signal has interrupted realloc";
-   return hooks_unseen_allocator() ? hooks_unseen_allocator() : recording_gap();
+   return recording_gap();
 }
 
 void examine(
@@ -87,6 +87,7 @@ void examine(
       .recorded = image ? &live : NULL,
       .sample_bytes = records->sample_bytes,
       .gap = find_gap(job),
+      .unseen = hooks_unseen_allocator(),
       .caller = job->caller,
       .write_fields = profiling_write,
       .is_own_process = True,

@@ -9,6 +9,7 @@
 #include <sys/utsname.h>
 
 #include "common/system/calls.h"
+#include "common/system/descriptors.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/proc_files.h"
 #include "native/snapshots/identity.h"
@@ -101,7 +102,7 @@ static UChar* copy_resident_pages(Range range, SizeT* budget)
    if (size > LARGEST_COPIED_MAPPING)
       return NULL;
    UChar* pages = host_alloc(size / page_size);
-   SizeT resident = SYSTEM_CALL(mincore, range.start, size, pages) == 0 ? 0 : *budget + 1;
+   SizeT resident = kernel_mincore(range.start, size, pages) == 0 ? 0 : *budget + 1;
    for (SizeT i = 0; i < size / page_size; i++)
       resident += (pages[i] & 1) * page_size;
    UChar* copy = resident <= *budget ? runtime_try_map(size) : NULL;

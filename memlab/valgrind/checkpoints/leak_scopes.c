@@ -7,7 +7,7 @@
 
 #include "control/leak_check.h"
 #include "heap/accounts.h"
-#include "core/support/plural.h"
+#include "core/writers/scope_report.h"
 #include "scanning/block_index.h"
 
 #include "pub_tool_options.h"
@@ -72,32 +72,20 @@ static LossRecords find_losses(UWord scope)
    return records;
 }
 
-static void print_headline(Amount lost, const HChar* label)
-{
-   VG_(umsg)("Leak scope%s", label ? " '" : "");
-   for (const HChar* at = label; at && *at; at++)
-      VG_(umsg)((UChar)*at < ' ' || *at == '\x7F' ? "\\x%02x" : "%c", (UChar)*at);
-   VG_(umsg)("%s lost %'llu bytes in %'llu block%s:\n", label ? "'" : "", lost.bytes, COUNTED(lost.blocks));
-}
-
 static ULong report(ThreadId tid, LossRecords* records, const HChar* label)
 {
-   Amount lost = {0};
    LeakError leak = {.n_records = records->sorted.count, .delta = DELTA_ANY};
    vector_for_each (record, &records->sorted) {
       leak.record = *record;
       (*record)->is_suppressed = errors_report_leak(tid, &leak, False, False);
-      lost.bytes += (*record)->is_suppressed ? 0 : (*record)->now.direct.bytes;
-      lost.blocks += (*record)->is_suppressed ? 0 : (*record)->now.direct.blocks;
    }
+   Amount lost = scope_report_lost(records);
    if (lost.blocks > 0 && !VG_(clo_xml))
-      print_headline(lost, label);
+      scope_report_print_headline(lost, label);
    vector_for_each (record, &records->sorted) {
-      // An indirectly lost block may hang from an older one, for which no error is reported here.
-      UInt kinds = SET_OF((*record)->kind) | SET_OF(LEAK_DEFINITE);
       leak.record = *record;
       if (!(*record)->is_suppressed)
-         errors_report_leak(tid, &leak, True, (options.errors_for_leak_kinds & kinds) != 0);
+         errors_report_leak(tid, &leak, True, scope_report_is_error(*record, options.errors_for_leak_kinds));
    }
    return lost.blocks;
 }

@@ -251,6 +251,8 @@ static int change_process(const char* step, int number)
       USE(chroot("."));
    else if (is(step, "forbid-ptrace"))
       forbid(SYS_ptrace), forbid(SYS_process_vm_readv);
+   else if (is(step, "forbid-extras"))
+      forbid(SYS_mincore), forbid(SYS_timer_create), forbid(SYS_timer_delete);
    else if (is(step, "forbid-sendmsg"))
       forbid(SYS_sendmsg);
    else if (is(step, "subreaper"))
