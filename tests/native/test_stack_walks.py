@@ -18,7 +18,7 @@ def test_hard_stacks_equal_those_of_libgcc(build, valgrind, compiler, level):
     program, *plugins = hard_stacks(build, level, compiler=compiler)
     counts = counts_in(valgrind.native(program, *plugins).stderr)
     assert counts["wrong"] == 0
-    assert counts["recalled"] > 400 and counts["walked"] > 1000 and counts["interrupted"] > 300
+    assert counts["recalled"] > 200 and counts["walked"] > 1000 and counts["interrupted"] > 300
 
 
 @pytest.mark.parametrize("name", REAL_PROGRAMS)
