@@ -13,6 +13,7 @@ _IMAGES = [
     (System("amd64", "trixie"), {"sbrk_every": 100}),
     (System("amd64", "bullseye", "jemalloc"), {}),
     (System("amd64", "trixie", "jemalloc"), {}),
+    (System("amd64", "forky", "jemalloc"), {}),
 ]
 
 

@@ -132,8 +132,6 @@ void glibc_list_unclaimed(const Glibc* glibc, Ranges* unclaimed)
          vector_push(unclaimed, (Range){region->start, region->end});
    vector_for_each (area, &glibc->areas)
       vector_push(&claimed, area->range);
-   ranges_tidy(unclaimed);
-   ranges_tidy(&claimed);
    ranges_subtract(unclaimed, &claimed);
    vector_free(&claimed);
 }

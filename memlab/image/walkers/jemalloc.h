@@ -41,7 +41,7 @@ typedef struct {
    UInt* arena_places; // by number, and 1 more than the place in the survey
    Range code;
    HeldWords held;
-   Bool pads_large_blocks;     // one has been seen that does not start with its first page
+   Bool pads_large_blocks;     // one has been seen with a spare page
    VECTOR(SizeT) maybe_padded; // places of blocks whose sizes depend on that
 } Jemalloc;
 

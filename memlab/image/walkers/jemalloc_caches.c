@@ -194,8 +194,6 @@ static void search_other_memory(Jemalloc* jemalloc)
    vector_for_each (region, &survey->image->regions)
       if (is_anonymous(region) && region->is_writable)
          vector_push(&other, (Range){region->start, region->end});
-   ranges_tidy(&other);
-   ranges_tidy(&survey->walk->live.allocator_memory);
    ranges_subtract(&other, &survey->walk->live.allocator_memory);
    vector_for_each (range, &other)
       search(jemalloc, *range, False);

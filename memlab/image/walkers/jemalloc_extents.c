@@ -124,15 +124,7 @@ static void add_tables(Jemalloc* jemalloc, Ranges* tables)
             vector_push(tables, (Range){at, at + header.size});
       }
    }
-   ranges_tidy(tables);
-}
-
-static Bool is_in_tables(const Ranges* tables, Addr address)
-{
-   vector_for_each (range, tables)
-      if (range_has(*range, address))
-         return True;
-   return False;
+   ranges_settle(tables);
 }
 
 // The variable at `at` holds `node`. If that is an entry of the root, the address tells where the root
@@ -160,7 +152,7 @@ static Bool find_root(Jemalloc* jemalloc, Range variables, const Ranges* tables)
    for (Span span; next_span(jemalloc->survey->image, &rest, &span);) {
       for (Addr at = span.start; at < span.end; at += WORD) {
          Addr node = word_of(span.bytes + (at - span.start));
-         if (node && is_in_tables(tables, node) && try_root_entry(jemalloc, variables, at, node))
+         if (node && ranges_have(tables, node) && try_root_entry(jemalloc, variables, at, node))
             return True;
       }
    }
@@ -247,7 +239,7 @@ static Bool add_active_extent(Jemalloc* jemalloc, Addr address, const ExtentReco
    }
    SizeT page_size = (SizeT)1 << jemalloc->tree.page_shift;
    Bool is_padded = record->address != extent.start;
-   jemalloc->pads_large_blocks |= is_padded;
+   jemalloc->pads_large_blocks |= is_padded || (size >= 4 * page_size && size < extent.end - extent.start);
    if (jemalloc->version->has_exact_large_sizes && size_class >= jemalloc->n_small_sizes) {
       // Unless an option forbids it, the extent has a page more than the block, for the random start.
       SizeT room = extent.end - extent.start - (is_padded ? page_size : 0);

@@ -92,41 +92,13 @@ ULong bytes_with_flag(Reader* reader, Range range, UChar flag)
    return bytes;
 }
 
-static Int compare_starts(const void* a, const void* b)
-{
-   return COMPARE(((const Range*)a)->start, ((const Range*)b)->start);
-}
-
-void ranges_tidy(Ranges* ranges)
-{
-   vector_sort(ranges, compare_starts);
-   SizeT count = 0;
-   vector_for_each (range, ranges) {
-      if (count > 0 && range->start <= ranges->items[count - 1].end)
-         ranges->items[count - 1].end = MAX_OF(ranges->items[count - 1].end, range->end);
-      else if (range->start < range->end)
-         ranges->items[count++] = *range;
-   }
-   ranges->count = count;
-}
-
-void ranges_subtract(Ranges* ranges, const Ranges* holes)
+void ranges_subtract(Ranges* ranges, Ranges* holes)
 {
    Ranges left = {0};
-   SizeT next = 0;
-   vector_for_each (range, ranges) {
-      Addr start = range->start;
-      for (; next < holes->count && holes->items[next].start < range->end; next++) {
-         Range hole = holes->items[next];
-         if (hole.start > start)
-            vector_push(&left, (Range){start, hole.start});
-         start = MAX_OF(start, hole.end);
-         if (hole.end > range->end)
-            break;
-      }
-      if (start < range->end)
-         vector_push(&left, (Range){start, range->end});
-   }
+   ranges_settle(ranges);
+   ranges_settle(holes);
+   vector_for_each (range, ranges)
+      ranges_visit_gaps(holes, range->start, range->end, ranges_collect, &left);
    vector_free(ranges);
    *ranges = left;
 }

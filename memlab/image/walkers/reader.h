@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "image/model/image.h"
+#include "image/model/ranges.h"
 
 enum { WORD = sizeof(UWord) };
 
@@ -96,8 +96,5 @@ Bool is_all_anonymous(const Image* image, Addr start, SizeT size);
 // How many bytes of the range lie in pages that have the flag.
 ULong bytes_with_flag(Reader* reader, Range range, UChar flag);
 
-// Sorts the ranges, and joins those that touch.
-void ranges_tidy(Ranges* ranges);
-
-// Takes `holes` out of `ranges`. Both are tidy.
-void ranges_subtract(Ranges* ranges, const Ranges* holes);
+// Takes `holes` out of `ranges`. It settles both.
+void ranges_subtract(Ranges* ranges, Ranges* holes);

@@ -21,11 +21,7 @@ UInt survey_add_arena(Survey* survey, const HChar* allocator, UInt number)
 
 void survey_add_memory(Survey* survey, Range range)
 {
-   Ranges* memory = &survey->walk->live.allocator_memory;
-   if (memory->count > 0 && memory->items[memory->count - 1].end == range.start)
-      memory->items[memory->count - 1].end = range.end;
-   else
-      vector_push(memory, range);
+   ranges_add(&survey->walk->live.allocator_memory, range.start, range.end);
 }
 
 void survey_add_free(Survey* survey, UInt arena, Range range)
@@ -42,7 +38,7 @@ void survey_add_unread(Survey* survey, Range range, UnreadCause cause)
    if (range.start >= range.end)
       return;
    survey->walk->unread_bytes[cause] += range.end - range.start;
-   vector_push(&survey->unread, range);
+   ranges_add(&survey->unread, range.start, range.end);
 }
 
 SizeT survey_find(Survey* survey, Addr address)
@@ -131,7 +127,5 @@ void survey_finish(Survey* survey)
       vector_sort(&live->blocks, compare_blocks);
    keep_live_blocks(survey->walk);
    live->has_rounded_sizes = True;
-   ranges_tidy(&live->allocator_memory);
-   ranges_tidy(&survey->unread);
    ranges_subtract(&live->allocator_memory, &survey->unread);
 }

@@ -76,16 +76,23 @@ static Bool is_legible(Survey* survey, const LoadedObject* object)
       (!object->dynamic || object->n_symbols > 0);
 }
 
+static Bool require_legible_objects(Survey* survey)
+{
+   vector_for_each (object, &survey->objects)
+      if (!is_legible(survey, object))
+         return survey_refuse(
+            survey, "the contents of %s are missing, so the allocator is unknown", object->path);
+   return True;
+}
+
 // No object exports malloc: the program is static, or its libraries cannot be read.
 static Bool walk_static_program(Survey* survey, Bool has_jemalloc)
 {
    const LoadedObject* program = NULL;
-   vector_for_each (object, &survey->objects) {
-      if (!is_legible(survey, object))
-         return survey_refuse(
-            survey, "the contents of %s are missing, so its allocator is unknown", object->path);
+   if (!require_legible_objects(survey))
+      return False;
+   vector_for_each (object, &survey->objects)
       program = object->is_program ? object : program;
-   }
    if (!program)
       return survey_refuse(survey, "the program's file is missing, so its allocator is unknown");
    if (glibc_is_linked_in(survey, program))
@@ -122,8 +129,9 @@ static Bool walk_allocators(Survey* survey)
       return refuse_malloc(survey, malloc_object);
    if (!malloc_object)
       return walk_static_program(survey, has_jemalloc);
+   // If libc's malloc was never used, an object that cannot be read may have the real one.
    if (malloc_object == libc)
-      return glibc_walk(survey, libc);
+      return glibc_walk(survey, libc) && (survey->walk->arenas.count > 0 || require_legible_objects(survey));
    // Beside jemalloc, glibc's malloc is seldom used at all, so its version need not be a known one.
    if (libc && !glibc_walk(survey, libc))
       survey->walk->refusal[0] = 0;

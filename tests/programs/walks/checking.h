@@ -18,7 +18,7 @@ void expect_block(Addr start);
 
 void take_image(Image* image, const ImageThread* threads, SizeT n_threads);
 
-// Blocks that `is_excused` accepts do not count as invented. It may be NULL.
+// Blocks that `is_excused` accepts do not count as invented. Sizes are compared only if it is NULL.
 Comparison compare(const HeapWalk* walk, Bool (*is_excused)(Addr start));
 
 // Prints a JSON object on a line.

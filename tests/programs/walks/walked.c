@@ -131,6 +131,12 @@ static void check(const char* name, void (*change)(Image* image))
    image_of_own_process_free(&image);
 }
 
+static Bool is_any(Addr start)
+{
+   return start != 0;
+}
+
+// Nothing says what these should be, so only their number is of interest.
 static void expect_first_blocks(void)
 {
    Image image;
@@ -139,7 +145,7 @@ static void expect_first_blocks(void)
    walk_heap(&image, &walk);
    vector_for_each (block, &walk.live.blocks)
       expect_block(block->start);
-   print_result("start", &walk, compare(&walk, NULL));
+   print_result("start", &walk, compare(&walk, is_any));
 }
 
 static void print_allocators_totals(void)
