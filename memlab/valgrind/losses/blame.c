@@ -4,191 +4,10 @@
 
 #include "losses/blame.h"
 
-#include "losses/names.h"
+#include "losses/fates.h"
 #include "losses/spots.h"
 
-typedef struct {
-   const Story* story;
-   const Stay* stay;
-} Scene;
-
 static WordMap blames_by_news;
-
-// The stay's frame at one of its instructions. Its callers are those that the story's first stack has.
-static Site* stack_at(const Scene* scene, Addr ip)
-{
-   const Site* first = scene->story->stack;
-   UInt depth = 1;
-   for (const Stay* stay = scene->story->stays; stay <= scene->stay; stay++) {
-      depth += stay > scene->story->stays;
-      while (depth < first->n_ips && first->ips[depth] != stay->returns_to)
-         depth++;
-   }
-   if (depth < first->n_ips)
-      return stories_stack_with(ip, first, depth, first->epoch);
-   const Site* caller = stories_stack_with(scene->stay->returns_to, NULL, 0, first->epoch);
-   return stories_stack_with(ip, caller, 0, first->epoch);
-}
-
-static Event last_seen(const Scene* scene, Addr ip, const LocalWord* word)
-{
-   return (Event){MANNER_UNKNOWN, False, word ? names_of_local(word) : NULL, stack_at(scene, ip)};
-}
-
-// Those that take the result of the call at this look.
-static void find_receivers(const Stay* stay, UInt index, LocalWords* receivers)
-{
-   Addr next_call = 0;
-   Addr call = stay->looks[index].moment.ip;
-   for (UInt i = 0; i < stay->n_looks; i++)
-      if (stay->looks[i].moment.ip > call && (!next_call || stay->looks[i].moment.ip < next_call))
-         next_call = stay->looks[i].moment.ip;
-   names_find_receivers(call, next_call, receivers);
-}
-
-// Empties `words`.
-static Bool is_among(LocalWords* words, const LocalWord* word)
-{
-   Bool is_found = False;
-   vector_for_each (other, words)
-      is_found |= is_same_variable(other, word) && other->offset == word->offset;
-   vector_free(words);
-   return is_found;
-}
-
-static Bool receives(const Stay* stay, UInt index, const LocalWord* word)
-{
-   LocalWords receivers = {0};
-   find_receivers(stay, index, &receivers);
-   return is_among(&receivers, word);
-}
-
-// A variable that had the pointer, and the last look at which it did.
-typedef struct {
-   LocalWord word;
-   UInt look;
-   Berth berth; // 0 if it only took the result
-} Holding;
-
-// An event, and how late it came: the number of looks before it.
-typedef struct {
-   Event event;
-   UInt lateness;
-} Suspect;
-
-// The event of a plain return. Optimised code may have no instruction for the return statement.
-static Event returning(const Scene* scene, const LocalWord* word, Bool is_in_slot)
-{
-   const Stay* stay = scene->stay;
-   const Spot* departure = spot_numbered(stay->departure);
-   SpotKind kind = departure->kind;
-   Bool has_result = names_result_size(departure->ip) > 0 || !word->name;
-   Bool is_onward = kind == SPOT_ONWARD || (kind == SPOT_RESULT && !has_result);
-   Bool is_plain_end = is_onward && is_in_slot && stay->returned_at &&
-      spots_routine_at(stay->returned_at) == spots_routine_at(departure->ip);
-   Bool is_exact = is_plain_end || (kind == SPOT_RESULT && has_result) ||
-      (is_in_slot && (kind == SPOT_JUMP || (kind == SPOT_CALL_AND_JUMP && has_result)));
-   // The compiler may have left out a result that the caller ignores.
-   if (!is_exact && names_result_may_point(departure->ip))
-      return last_seen(scene, departure->ip, word);
-   return (Event){MANNER_OUT_OF_SCOPE, !is_exact, names_of_local(word),
-      stack_at(scene, is_plain_end ? stay->returned_at : departure->ip)};
-}
-
-static Bool is_leap(const Stay* stay, Addr call)
-{
-   return stay->leap && stay->leap->ips[0] == call;
-}
-
-static Event leaping(const Stay* stay, const LocalWord* word)
-{
-   Manner manner = stay->leap_kind == END_THREAD ? MANNER_THREAD_ENDED
-      : stay->leap_kind == END_EXCEPTION         ? MANNER_EXCEPTION
-                                                 : MANNER_LONGJMP;
-   return (Event){manner, False, names_of_local(word), stay->leap};
-}
-
-// The variable's block or inlined function has ended after this call. An inlined function may have returned
-// the pointer, and then the blame is its caller's.
-static Event leaving_block(const Scene* scene, const LocalWord* word, Addr call)
-{
-   if (is_leap(scene->stay, call))
-      return leaping(scene->stay, word);
-   Event event = last_seen(scene, call, word);
-   if (!names_may_be_returned(word, call) && names_is_in_scope(word, call))
-      event = (Event){MANNER_OUT_OF_SCOPE, True, event.holder, event.stack};
-   return event;
-}
-
-static Bool is_in_own_function(const Stay* stay, const Site* stack)
-{
-   return spots_routine_at(stack->ips[0]) == spots_routine_at(stay_entered_at(stay));
-}
-
-static Bool is_in(const Berth* berths, Berth berth)
-{
-   for (UInt i = 0; i < N_BERTHS; i++)
-      if (berths[i] == berth)
-         return True;
-   return False;
-}
-
-static Event leaving_frame(const Scene* scene, const Holding* holding, Addr last_call)
-{
-   const Stay* stay = scene->stay;
-   const LocalWord* word = &holding->word;
-   const Spot* departure = spot_numbered(stay->departure);
-   Event seen = last_seen(scene, last_call, word);
-   Bool is_in_slot =
-      holding->berth && !berth_is_register(holding->berth) && is_in(stay->at_end, holding->berth);
-   Addr last_ip = stay->end == END_RETURN ? (departure ? departure->ip : 0)
-      : stay->leap                        ? stay->leap->ips[0]
-                                          : 0;
-   if (!last_ip || stay->end == END_NONE || stay->end == END_JUMP || (stay->has_gap && !is_in_slot))
-      return seen;
-   if (!names_is_in_scope(word, last_ip) || (stay->end == END_RETURN && names_is_in_destructor(last_ip)))
-      return stay->has_gap ? seen : leaving_block(scene, word, last_call);
-   return stay->end == END_RETURN ? returning(scene, word, is_in_slot) : leaping(stay, word);
-}
-
-// The compiler drops a value that is never used again, although the variable still has it in the source. So
-// such a variable counts until it is given another.
-static Suspect follow_variable(const Scene* scene, const Holding* holding)
-{
-   const Stay* stay = scene->stay;
-   const LocalWord* word = &holding->word;
-   Addr last_call = stay->looks[holding->look].moment.ip;
-   Bool is_slot = holding->berth && !berth_is_register(holding->berth);
-   UInt lateness = holding->look + 1;
-   for (UInt i = 0; is_slot && !is_in(stay->at_end, holding->berth) && i < N_OVERWRITES; i++)
-      if (stay->overwritten[i] == holding->berth &&
-         (names_is_in_scope(word, stay->overwriters[i]->ips[0]) ||
-            !is_in_own_function(stay, stay->overwriters[i])))
-         return (Suspect){{MANNER_OVERWRITTEN, False, names_of_local(word), stay->overwriters[i]}, lateness};
-   if (!is_slot && holding->look > 0 && receives(stay, holding->look, word))
-      return (Suspect){
-         {MANNER_OVERWRITTEN, False, names_of_local(word), stack_at(scene, last_call)}, lateness};
-   for (; lateness < stay->n_looks; lateness++) {
-      Addr call = stay->looks[lateness].moment.ip;
-      if (!names_is_in_scope(word, call))
-         return (Suspect){leaving_block(scene, word, last_call), lateness};
-      if (is_leap(stay, call)) {
-         last_call = call;
-         if (stay->end == stay->leap_kind)
-            return (Suspect){leaping(stay, word), stay->n_looks + 1};
-         continue;
-      }
-      if (names_is_kept(word, call) || (!word->name && !is_in(stay->at_end, holding->berth)))
-         return (Suspect){last_seen(scene, last_call, word), lateness};
-      if (!is_slot && receives(stay, lateness, word))
-         return (Suspect){
-            {MANNER_OVERWRITTEN, False, names_of_local(word), stack_at(scene, call)}, lateness + 1};
-      // Destructors run at the closing brace, whichever statement has led there.
-      if (!names_is_in_destructor(call))
-         last_call = call;
-   }
-   return (Suspect){leaving_frame(scene, holding, last_call), lateness + 1};
-}
 
 typedef VECTOR(Holding) Holdings;
 
@@ -215,7 +34,7 @@ static void add_slot(const Scene* scene, Holdings* holdings, Berth berth, Addr i
 {
    const Stay* stay = scene->stay;
    UInt look = stay->n_looks - 1;
-   while (!is_to_the_end && look > 0 && !is_in(stay->looks[look].berths, berth))
+   while (!is_to_the_end && look > 0 && !berths_have(stay->looks[look].berths, berth))
       look--;
    LocalWords words = {0};
    Moment moment = stay->looks[look].moment;
@@ -243,7 +62,7 @@ static Holdings find_holdings(const Scene* scene)
    Holdings holdings = {0};
    LocalWords words = {0};
    if (may_be_result(stay))
-      find_receivers(stay, 0, &words);
+      stay_find_receivers(stay, 0, &words);
    add_holdings(scene, &holdings, &words, 0, 0);
    for (UInt look = 0; look < stay->n_looks; look++) {
       for (UInt i = 0; i < N_BERTHS && stay->looks[look].berths[i]; i++) {
@@ -251,9 +70,10 @@ static Holdings find_holdings(const Scene* scene)
          add_holdings(scene, &holdings, &words, look, stay->looks[look].berths[i]);
       }
    }
-   for (UInt i = 0; i < N_OVERWRITES && stay->overwriters[i]; i++)
-      add_slot(scene, &holdings, stay->overwritten[i],
-         is_in_own_function(stay, stay->overwriters[i]) ? stay->overwriters[i]->ips[0] : 0, False);
+   for (UInt i = 0; i < N_OVERWRITES; i++)
+      if (stay->overwritten[i])
+         add_slot(scene, &holdings, stay->overwritten[i],
+            stay_has_as_own(stay, stay->overwriters[i]) ? stay->overwriters[i]->ips[0] : 0, False);
    const Spot* departure = spot_numbered(stay->departure);
    for (UInt i = 0; i < N_BERTHS && stay->at_end[i]; i++)
       add_slot(scene, &holdings, stay->at_end[i],
@@ -279,7 +99,7 @@ static Event unstored(const Scene* scene)
    Addr returned_at = stay > scene->story->stays ? stay[-1].returned_at : 0;
    if (returned_at && names_cover(returned_at) && !names_result_size(returned_at))
       return (Event){0};
-   Event event = last_seen(scene, stay_entered_at(stay), NULL);
+   Event event = scene_last_seen(scene, stay_entered_at(stay), NULL);
    // What is kept in a register across a call may be a variable that the debug information has missed.
    if (is_result && !(stay->n_looks > 1 && berth_is_register(stay->looks[1].berths[0])))
       event.manner = MANNER_NEVER_STORED;
@@ -295,11 +115,12 @@ static Event judge_stay(const Scene* scene)
    if (tail_call && may_be_result(stay) && names_cover(tail_call->ip) && !names_result_size(tail_call->ip) &&
       !stay->was_sighted)
       return (Event){MANNER_NEVER_STORED, False, NULL,
-         stories_stack_with(tail_call->ip, stack_at(scene, stay_entered_at(stay)), 0, tail_call->epoch)};
+         stories_stack_with(
+            tail_call->ip, scene_stack_at(scene, stay_entered_at(stay)), 0, tail_call->epoch)};
    Holdings holdings = find_holdings(scene);
    Suspect best = {{0}};
    vector_for_each (holding, &holdings) {
-      Suspect suspect = follow_variable(scene, holding);
+      Suspect suspect = fate_of(scene, holding);
       if (suspect.lateness > best.lateness ||
          (suspect.lateness == best.lateness && best.event.manner == MANNER_UNKNOWN))
          best = suspect;
@@ -317,7 +138,7 @@ static Event judge_stay_by_lines(const Scene* scene)
    if (scene->story->drop || !berth || !spots_routine_at(stay_entered_at(stay)) ||
       berth_is_register(stay->looks[stay->n_looks - 1].berths[0]))
       return (Event){0};
-   return follow_variable(scene, &(Holding){{0}, stay->n_looks - 1, berth}).event;
+   return fate_of(scene, &(Holding){{0}, stay->n_looks - 1, berth}).event;
 }
 
 static Event event_of_drop(const Story* story)
@@ -350,7 +171,26 @@ static Addr last_sight(const Stay* stay)
    return stay->looks[look].moment.ip;
 }
 
-static Blame judge_story(const Story* story)
+// A function that is jumped to takes the frame over, and what it has there is only its own copy.
+static void forget_tail_callee(Stay* stay)
+{
+   const Spot* departure = spot_numbered(stay->departure);
+   if (!departure || departure->kind != SPOT_TAIL_CALL)
+      return;
+   const Routine* own = spots_routine_at(stay_entered_at(stay));
+   UInt count = 1;
+   for (const Routine* routine; count < stay->n_looks &&
+        (routine = spots_routine_at(stay->looks[count].moment.ip)) && (routine == own || routine->is_cold);)
+      count++;
+   stay->has_gap &= count == stay->n_looks;
+   stay->n_looks = count;
+   VG_(memset)(stay->at_end, 0, sizeof stay->at_end);
+   for (UInt i = 0; i < N_OVERWRITES; i++)
+      if (stay->overwriters[i] && spots_routine_at(stay->overwriters[i]->ips[0]) != own)
+         stay->overwritten[i] = 0;
+}
+
+static Blame judge_story(Story* story)
 {
    Blame blame = {{0}};
    Bool is_unsure = story->is_unsure;
@@ -358,6 +198,7 @@ static Blame judge_story(const Story* story)
    if (story->stack)
       names_use_epoch(story->stack->epoch);
    for (SizeT i = story->n_stays; i-- > 0 && !blame.last.stack;) {
+      forget_tail_callee(&story->stays[i]);
       Scene scene = {story, &story->stays[i]};
       if (names_cover(stay_entered_at(scene.stay))) {
          blame.last = judge_stay(&scene);
@@ -367,7 +208,7 @@ static Blame judge_story(const Story* story)
       blame.last = judge_stay_by_lines(&scene);
       if (!blame.last.stack && is_doubtful(scene.stay)) {
          if (!is_unsure)
-            fallback = last_seen(&scene, last_sight(scene.stay), NULL);
+            fallback = scene_last_seen(&scene, last_sight(scene.stay), NULL);
          is_unsure = True;
       }
    }

@@ -76,7 +76,7 @@ static Departure step_to(Addr target)
    Routine* routine = spots_routine_at(target);
    Bool is_onward = target == at.next_ip;
    if (routine != at.routine && (!routine || (target | 1) == (routine->start | 1)) && !is_onward) {
-      Bool is_tail_call = !at.is_test;
+      Bool is_tail_call = !at.is_test && !(routine && routine->is_cold);
       if (is_tail_call)
          add_tail_call(routine);
       return (Departure){at.routine, spot_at(at.ip, is_tail_call ? SPOT_TAIL_CALL : SPOT_TEST)};

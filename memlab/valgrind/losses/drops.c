@@ -104,14 +104,16 @@ static Drop* find(Manner manner, const Site* stack, Addr slot, Bool* is_new)
    *is_new = False;
    if (LIKELY(drop))
       return drop;
-   UWord* count = pair_map_slot(&n_offsets, place, kind);
+   UInt** counter = (UInt**)pair_map_slot(&n_offsets, place, kind);
+   UInt* count = *counter = *counter ? *counter : host_alloc(sizeof(UInt));
    Bool is_one_of_many = *count >= MAX_OFFSETS;
    *count += !is_one_of_many;
    Drop** known = (Drop**)pair_map_slot(&by_stack_and_place, place, is_one_of_many ? kind | ANY_OFFSET : key);
    *is_new = !*known;
    if (*is_new) {
       *known = host_alloc_forever(sizeof(Drop));
-      **known = (Drop){manner, container, .is_one_of_many = is_one_of_many, .offset = offset};
+      **known =
+         (Drop){manner, container, .is_one_of_many = is_one_of_many, .n_offsets = count, .offset = offset};
    }
    return *known;
 }

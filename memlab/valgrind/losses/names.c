@@ -10,6 +10,9 @@
 // A variable takes a result within a few instructions.
 enum { RECEIVING_BYTES = 20 };
 
+// A block without a type that loses pointers at more offsets than this is taken for an array.
+enum { MAX_MEMBERS = 4 };
+
 typedef struct {
    HChar base; // as in docs/analyser.md
    Word offset;
@@ -339,7 +342,8 @@ static const HChar* name_by_container(const Drop* drop)
    if (frame->file && frame->line)
       block =
          label_format(&all_names, "%s (%s:%u)", block, label_file_name(&all_names, frame->file), frame->line);
-   return drop->is_one_of_many ? block : label_format(&all_names, "offset %lu of %s", drop->offset, block);
+   return *drop->n_offsets > MAX_MEMBERS ? block
+                                         : label_format(&all_names, "offset %lu of %s", drop->offset, block);
 }
 
 static Named name_global(const Drop* drop)

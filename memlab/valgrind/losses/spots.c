@@ -56,9 +56,10 @@ static Routine* new_routine(Addr start)
    routine.first_line = line_at(start, &routine.file);
    if (!routine.first_line)
       return &no_routine;
-   // The part that the compiler has moved out of line can start anywhere in the function.
+   // A cold part can start anywhere in the function.
    const HChar* name;
-   if (VG_(get_fnname)(VG_(current_DiEpoch)(), start, &name) && VG_(strstr)(name, ".cold"))
+   routine.is_cold = VG_(get_fnname)(VG_(current_DiEpoch)(), start, &name) && VG_(strstr)(name, ".cold");
+   if (routine.is_cold)
       routine.first_line = 1;
    Routine* kept = host_alloc_forever(sizeof routine);
    *kept = routine;

@@ -33,6 +33,7 @@ typedef struct Routine {
    Addr start;
    const HChar* file;
    UInt first_line;
+   Bool is_cold;   // the part of a function that the compiler has moved out of line
    UInt departure; // the number of the spot at which it last left a line. Translated code writes it
 } Routine;
 

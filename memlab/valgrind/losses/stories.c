@@ -110,7 +110,7 @@ UInt stories_keep_bare(Site* stack, const Drop* drop, Bool is_unsure)
    return stories_keep(&bare);
 }
 
-const Story* story_numbered(UInt number)
+Story* story_numbered(UInt number)
 {
    static Story story;
    transfer(&story, stories.items[number] + 1, False);

@@ -59,8 +59,9 @@ typedef struct {
    const Site* container; // of the block that held it, or NULL
    const Binary* binary;  // that has the variable that held it, or NULL
    Bool is_thread_local;
-   Bool is_one_of_many; // it stands for drops at other offsets too
-   UWord offset;        // in the block, the binary or the thread's variables
+   Bool is_one_of_many;   // it stands for drops at other offsets too
+   const UInt* n_offsets; // at which its instruction has dropped pointers, in blocks of this kind
+   UWord offset;          // in the block, the binary or the thread's variables
    VECTOR(Route) routes;
 } Drop;
 
@@ -128,5 +129,5 @@ UInt stories_keep(Story* story);
 // For a story with no stays.
 UInt stories_keep_bare(Site* stack, const Drop* drop, Bool is_unsure);
 
-// The result lasts until the next call.
-const Story* story_numbered(UInt number);
+// Gives a copy, which lasts until the next call.
+Story* story_numbered(UInt number);
