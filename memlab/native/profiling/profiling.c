@@ -105,6 +105,11 @@ void profiling_stop(void)
    timers_stop();
 }
 
+void profiling_stop_for_new_threads(void)
+{
+   timers_freeze();
+}
+
 typedef struct {
    Json* json;
    Symbols* symbols;

@@ -21,7 +21,7 @@ UInt n_threads_without_timer;
 
 static struct {
    Int generation; // a timer's signal brings this, so a later recording can tell the timers of an earlier one
-   Bool is_on;
+   Bool is_on, is_frozen;
    ULong period_ns, tick_ns;
    // Threads that were there at the start could not be told their timers.
    UInt n_early;
@@ -55,7 +55,8 @@ static Int start_timer(Int tid)
    event.sigev_value.sival_int = timers.generation;
    event._sigev_un._tid = tid;
    Int id = -1;
-   if (SYSTEM_CALL(timer_create, (Int)(~(UInt)tid << 3 | ALL_TIME_OF_THREAD), &event, &id) < 0) {
+   if (timers.is_frozen ||
+      SYSTEM_CALL(timer_create, (Int)(~(UInt)tid << 3 | ALL_TIME_OF_THREAD), &event, &id) < 0) {
       __atomic_fetch_add(&n_threads_without_timer, 1, __ATOMIC_RELAXED);
       return -1;
    }
@@ -86,7 +87,7 @@ static void on_thread(Bool has_ended)
       own_timer.generation = timers.generation;
       own_timer.id = take_early_timer(tid);
    }
-   if (has_ended && own_timer.id >= 0) {
+   if (has_ended && own_timer.id >= 0 && !timers.is_frozen) {
       SYSTEM_CALL(timer_delete, own_timer.id);
       own_timer.id = -1;
    } else if (!has_ended && own_timer.id < 0) {
@@ -137,10 +138,16 @@ void timers_stop(void)
    timers.generation++;
 }
 
+void timers_freeze(void)
+{
+   __atomic_store_n(&timers.is_frozen, True, __ATOMIC_SEQ_CST);
+}
+
 Bool timers_are_wanted(const siginfo_t* info)
 {
    if (info->si_value.sival_int == timers.generation)
       return True;
-   SYSTEM_CALL(timer_delete, info->si_timerid);
+   if (!timers.is_frozen)
+      SYSTEM_CALL(timer_delete, info->si_timerid);
    return False;
 }

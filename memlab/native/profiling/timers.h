@@ -18,5 +18,8 @@ void timers_in_forked_child(void);
 Bool timers_are_wanted(const siginfo_t* info);
 void timers_stop(void);
 
+// From now on, no timer is made or deleted.
+void timers_freeze(void);
+
 // Counts the threads that got no timer.
 extern UInt n_threads_without_timer;

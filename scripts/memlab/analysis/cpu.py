@@ -30,7 +30,7 @@ def cpu_notices(profile: Profile) -> Iterator[str]:
     if shortened := sum(each.shortened_us for each in samplings):
         yield f"The table of stacks was full, so {format_microseconds(shortened)} count only for callers."
     if missed := sum(each.missed_threads for each in samplings):
-        yield f"Not counted: {plural(missed, 'thread')} that could get no timer. Raise 'ulimit -i'."
+        yield f"Not counted: {plural(missed, 'thread')} that could get no timer."
 
 
 def sampling_details(profile: Profile) -> Iterator[str]:
