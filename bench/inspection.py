@@ -2,13 +2,14 @@
 """Measures `memlab inspect` beside gcore, and the overhead of `memlab attach` beside heaptrack's."""
 
 import argparse
+import contextlib
 import json
 import os
-import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -23,7 +24,7 @@ HEAPS = ((1_000_000, 16), (10_000_000, 16), (10_000_000, 96), (250_000, 4096))  
 TIMED_PYTHON = """
 import contextlib, ctypes, io, runpy, sys, time
 ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER_ANY
-print(flush=True)
+print("ready", flush=True)
 input()
 start = time.perf_counter()
 with contextlib.redirect_stdout(io.StringIO()):
@@ -67,38 +68,35 @@ def inspection_row(folder: Path, blocks: int, size: int, rounds: int) -> list[st
     return [f"{seconds:.2f}", f"{extra / rss:.2f}", *(f"{figure:.0f}" for figure in figures)]
 
 
-def attached_seconds(folder: Path, command: list[str], sign: str) -> float:
-    """`sign` is what the command prints once it records."""
-    env = {**os.environ, "PYTHONMALLOC": "malloc"}
-    with start("/usr/bin/python3", "-c", TIMED_PYTHON, SOURCES / "records.py", env=env) as target:
-        assert target.stdout
-        target.stdout.readline()
-        if not command:
-            return float(ask(target) + ask(target))
-        words = [*command, str(target.pid)]
-        with subprocess.Popen(
-            words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        ) as tool:
-            assert tool.stdout and any(sign in line for line in tool.stdout), f"{command[0]} did not attach"
-            seconds = float(ask(target))
-            if command[0] == MEMLAB:
-                tool.send_signal(signal.SIGINT)
-            else:
-                ask(target)
-            tool.communicate()
-        if command[0] == MEMLAB:
-            ask(target)
+def python_seconds(folder: Path, launcher: Sequence[str] = (), attach: Sequence[str] = ()) -> float:
+    words = [*launcher, "/usr/bin/python3", "-c", TIMED_PYTHON, str(SOURCES / "records.py")]
+    with (
+        start(*words, env={**os.environ, "PYTHONMALLOC": "malloc"}) as target,
+        contextlib.ExitStack() as stack,
+    ):
+        assert target.stdout and "ready\n" in target.stdout
+        if attach:
+            words = [*attach, "--no-report", str(target.pid)]
+            tool = stack.enter_context(subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True))
+            stack.callback(tool.terminate)
+            assert tool.stderr and tool.stderr.readline().startswith("Recording")
+        seconds = float(ask(target))
+        stack.close()
+        target.communicate("\n")
     return seconds
 
 
 def attach_rows(folder: Path, rounds: int) -> dict[str, list[str]]:
-    tools: dict[str, tuple[list[str], str]] = {
-        "alone": ([], ""),
-        "`memlab attach --sample=512K`": ([MEMLAB, "attach", "--sample=512K"], "Recording"),
-        "`memlab attach`": ([MEMLAB, "attach"], "Recording"),
-        "`heaptrack -p`": (["heaptrack", "-p"], "injection finished"),
+    """heaptrack starts the program itself, since `heaptrack -p` crashes it on some machines."""
+    tools = {
+        "alone": partial(python_seconds),
+        "`memlab attach --sample=512K`": partial(python_seconds, attach=[MEMLAB, "attach", "--sample=512K"]),
+        "`memlab attach`": partial(python_seconds, attach=[MEMLAB, "attach"]),
+        "`heaptrack`, from the start": partial(
+            python_seconds, launcher=["heaptrack", "-o", f"{folder}/trace"]
+        ),
     }
-    samples = [[attached_seconds(folder, *tool) for tool in tools.values()] for _ in range(rounds)]
+    samples = [[run(folder) for run in tools.values()] for _ in range(rounds)]
     times = medians(samples)
     return {name: [f"{seconds:.2f}", f"{seconds / times[0]:.2f}"] for name, seconds in zip(tools, times)}
 

@@ -106,6 +106,14 @@ def test_a_program_that_exits_meanwhile_leaves_its_profile(shop, tmp_path):
     assert live_by_line(load_profile(tmp_path / "profile"))[THE_CART] == 30
 
 
+def test_a_program_that_is_killed_meanwhile_leaves_its_profile(shop, tmp_path):
+    with attach(tmp_path, shop.pid) as command:
+        shop.tell("open 30")
+        os.kill(shop.pid, signal.SIGKILL)
+        assert "has ended" in command.finish().stderr
+    assert live_by_line(load_profile(tmp_path / "profile"))[THE_CART] == 30
+
+
 def test_a_container_that_cannot_see_our_library(program, tmp_path):
     script = f'mount -t tmpfs none {ROOT} && exec "$0"'
     namespaces = ["--map-root-user", "--mount", "--pid", "--net", "--fork", "--mount-proc"]
@@ -177,6 +185,17 @@ def test_refusals_leave_the_process_alone(shop, build, tmp_path):
             waiter.stdout.readline()
             assert cause in run_inspector("attach", waiter.pid).stderr
             assert waiter.poll() is None and "libmemlab" not in Path(f"/proc/{waiter.pid}/maps").read_text()
+
+
+def test_a_filter_like_systemds_is_no_obstacle_for_root(build, tmp_path):
+    with Process([build(ONE_THREAD), "poll", 600_000, "mincore"], tmp_path, environment()) as waiter:
+        waiter.stdout.readline()
+        run = start_memlab(tmp_path, "attach", waiter.pid, "--for", "1ms").finish()
+        assert waiter.poll() is None
+    if os.geteuid() == 0 and status_of("self", "Seccomp") == "0":
+        assert "global 'early'" in run.stdout
+    else:
+        assert "only root outside any container" in run.stderr
 
 
 def test_a_process_under_the_recorder_is_refused_and_can_be_inspected(program, native):

@@ -8,7 +8,8 @@
 
 typedef struct {
    HChar options[8192];
-   HChar refusal[512]; // the recorder empties it once it records
+   HChar refusal[512];   // the recorder empties it once it records
+   Bool forbids_mincore; // as systemd's usual seccomp filter does
 } AttachRequest;
 
 // void memlab_attach(AttachRequest*) makes a pair of sockets and closes the second at once. The inspector,

@@ -8,6 +8,7 @@
 #include <linux/limits.h>
 
 #include "common/system/calls.h"
+#include "common/system/descriptors.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/mappings.h"
 #include "image/sources/page_map.h"
@@ -21,7 +22,7 @@
 #define OWN_CPU CPU_ARM
 #endif
 
-enum { MINCORE_PAGES = 512, MAY_WRITE = 2 };
+enum { MINCORE_PAGES = 512, MAY_WRITE = 2, LARGEST_READ_BLINDLY = 16 << 20 };
 
 typedef struct {
    SizeT page_size;
@@ -29,12 +30,11 @@ typedef struct {
    Mapping* mapping;
 } Survey;
 
-// Only the start of a page is a valid address for mincore.
+// Only the start of a page is a valid address for madvise.
 static SizeT find_page_size(void)
 {
-   UChar state;
    SizeT size = 4096;
-   while (SYSTEM_CALL(mincore, size, 1, &state) == -EINVAL)
+   while (SYSTEM_CALL(madvise, size, 0, 0) == -EINVAL)
       size *= 2;
    return size;
 }
@@ -80,6 +80,12 @@ static void mark_used_pages(Addr start, Addr end, PageKind kind, void* survey)
 // The call fails for the whole window if a part of it is no longer mapped.
 static void ask_mincore(const Survey* survey, Addr start, SizeT n_pages, UChar* states)
 {
+   // Reading a page of shared memory may bring it into being.
+   if (kernel_forbids_mincore) {
+      const Region* region = &survey->mapping->region;
+      memset(states, !region->is_shared || region->end - region->start <= LARGEST_READ_BLINDLY, n_pages);
+      return;
+   }
    Bool is_whole = SYSTEM_CALL(mincore, start, n_pages * survey->page_size, states) == 0;
    for (SizeT i = 0; i < n_pages; i++) {
       Bool is_mapped = is_whole || SYSTEM_CALL(mincore, start + i * survey->page_size, 1, &states[i]) == 0;

@@ -185,7 +185,7 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
 
    tracing_begin();
    Tracee tracee = safe_point_find(target, &visit.code);
-   filters_check(target, tracee.tid);
+   filters_check(target, tracee.tid, &request.forbids_mincore);
    visit.loan = loan_begin(target, &visit.code, tracee);
    Addr entry = find_symbol(&visit.code, ATTACH_ENTRY, NULL);
    if (!entry && sees_file(target, library))

@@ -22,7 +22,7 @@ static Bool has_our_filters(const Target* target, const HChar* status)
       target_shares_namespace(target, "mnt") && target_shares_namespace(target, "pid");
 }
 
-void filters_check(const Target* target, Int tid)
+void filters_check(const Target* target, Int tid, Bool* forbids_mincore)
 {
    HChar* status = target_read_thread_file(target, tid, "status");
    Bool is_free = proc_number_field(status, "Seccomp:") == 0 || has_our_filters(target, status);
@@ -31,11 +31,14 @@ void filters_check(const Target* target, Int tid)
       return;
    static struct sock_filter code[BPF_MAXINSNS];
    UWord index = 0;
-   for (long length; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, code)) > 0; index++)
-      if (!filter_allows_attach(&(struct sock_fprog){length, code}))
+   for (long length; (length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, code)) > 0; index++) {
+      struct sock_fprog filter = {length, code};
+      *forbids_mincore |= !filter_allows_mincore(&filter);
+      if (!filter_allows_attach(&filter))
          refuse("process %d has a seccomp filter that could kill it for a system call of the recorder; "
                 "'memlab inspect' runs nothing in it",
             target->pid);
+   }
    if (index == 0)
       refuse(
          "process %d has a seccomp filter that might kill it, and only root outside any container can read "

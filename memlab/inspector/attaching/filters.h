@@ -6,4 +6,4 @@
 #include "inspector/target/target.h"
 
 // Refuses unless the thread's filters are known to spare the recorder. The thread must be held.
-void filters_check(const Target* target, Int tid);
+void filters_check(const Target* target, Int tid, Bool* forbids_mincore);

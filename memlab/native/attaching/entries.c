@@ -10,6 +10,7 @@
 
 #include "common/system/attach_request.h"
 #include "common/system/calls.h"
+#include "common/system/descriptors.h"
 #include "core/support/text.h"
 #include "native/attaching/redirection.h"
 
@@ -41,6 +42,7 @@ static const HChar* attach(const HChar* options)
 void memlab_attach(AttachRequest* request)
 {
    Int programs_errno = errno;
+   kernel_forbids_mincore |= request->forbids_mincore;
    const HChar* refusal = attach(request->options);
    text_format(request->refusal, sizeof request->refusal, "%s", refusal ? refusal : "");
    errno = programs_errno;

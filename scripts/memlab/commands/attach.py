@@ -76,7 +76,7 @@ def _record(args: argparse.Namespace, recording: Recording) -> bytes:
                 raise GoneError(
                     f"process {args.pid} ended or called exec before it could write a profile"
                 ) from None
-            warn(f"process {args.pid} has ended, so the profile shows its exit")
+            warn(f"process {args.pid} has ended, so the profile shows its last moment")
             return profile
         with contextlib.suppress(GoneError):
             recording.ask("stop")

@@ -91,7 +91,7 @@ int main(int count, char** arguments)
    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
    if (count > 3)
-      kill_on_call(strcmp(arguments[3], "mprotect") == 0 ? SYS_mprotect : SYS_reboot);
+      kill_on_call(strcmp(arguments[3], "mprotect") == 0 ? SYS_mprotect : SYS_mincore);
    long result = wait_in(arguments[1], (int)strtol(arguments[2], NULL, 10));
    printf(
       "%s, %s\n", result >= 0 ? (result ? "damaged" : "done") : strerror(errno), is_told ? "told" : "untold");
