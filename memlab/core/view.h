@@ -14,8 +14,13 @@ typedef UInt BlockId;
 
 #define NO_BLOCK (~(BlockId)0)
 
-// No address has higher bits than these, so a program may keep a tag there.
+// No address on this CPU has higher bits than these, so a program may keep a tag there.
+#define ARM64_ADDRESS_BITS ((Addr)((1ULL << 48) - 1))
+#ifdef __aarch64__
+#define ADDRESS_BITS ARM64_ADDRESS_BITS
+#else
 #define ADDRESS_BITS ((Addr)((1ULL << 47) - 1))
+#endif
 
 typedef struct {
    BlockId id;
@@ -80,6 +85,13 @@ struct View {
    void (*scan_registers)(const View* view, KeptVisitor visit, void* context);
    void (*scan_held)(const View* view, KeptVisitor visit, void* context);
 };
+
+// A core file may come from arm64.
+ALWAYS_INLINE Addr view_address_bits(const View* view)
+{
+   return view->extent && view->lowest + (view->extent - 1) > ADDRESS_BITS ? ARM64_ADDRESS_BITS
+                                                                           : ADDRESS_BITS;
+}
 
 // No allocator adds more than this when it rounds a size up.
 ALWAYS_INLINE SizeT most_rounding(SizeT size)

@@ -200,7 +200,7 @@ Site* process_site(MadeUpProcess* process, Heap* heap, UInt number, UInt caller)
 
 Addr process_map(MadeUpProcess* process, AreaKind kind, SizeT size, const HChar* name)
 {
-   Addr start = FIRST_ADDRESS + process->n_bytes_used;
+   Addr start = process->view.lowest + process->n_bytes_used;
    process->n_bytes_used += (size / GAP + 2) * GAP;
    vector_push(&process->areas,
       (Area){

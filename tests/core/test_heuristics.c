@@ -91,11 +91,12 @@ static void check_layout(Heuristic heuristic, Layout layout)
    process_delete(process);
 }
 
-static void check_high_tag(void)
+static void check_high_tag(Addr lowest, Addr tag)
 {
    MadeUpProcess* process = process_new();
+   process->view.lowest = lowest;
    Addr block = process_malloc(process, SIZE, 1);
-   process->in_register = block | ~ADDRESS_BITS;
+   process->in_register = block | tag;
    process_search(process, 0);
    CHECK(process_verdict(process, block) == LEAK_DEFINITE);
    process_search(process, SET_OF(HEURISTIC_TAGGED));
@@ -130,7 +131,8 @@ int main(void)
    check_layout(HEURISTIC_CONTROL_BYTES, rust_table);
    check_layout(HEURISTIC_INTRUSIVE, link_to_neighbour);
    check_layout(HEURISTIC_TAGGED, low_tag);
-   check_high_tag();
+   check_high_tag(0x555500000000, ~ADDRESS_BITS);
+   check_high_tag(0xaaaa00000000, ~ARM64_ADDRESS_BITS); // where an arm64 kernel puts the heap
    for (ULong seed = 0; seed < 3000; seed++)
       check_noise(seed);
 }

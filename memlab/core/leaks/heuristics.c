@@ -138,7 +138,7 @@ static const struct {
 
 Heuristic heuristic_for(const View* view, const Block* block, UWord pointer, Addr source, UInt heuristics)
 {
-   InteriorPointer interior = {view, block, (pointer & ADDRESS_BITS) - block->start, source};
+   InteriorPointer interior = {view, block, (pointer & view_address_bits(view)) - block->start, source};
    if (interior.offset == 0)
       return SET_HAS(heuristics, HEURISTIC_TAGGED) ? HEURISTIC_TAGGED : HEURISTIC_NONE;
    for (Heuristic heuristic = HEURISTIC_NONE + 1; heuristic < N_HEURISTICS; heuristic++)

@@ -101,7 +101,7 @@ void leak_search_run(LeakSearch* search, const View* view, UInt heuristics)
    *search = (LeakSearch){.view = view,
       .number = search->number + 1,
       .heuristics = heuristics,
-      .address_bits = SET_HAS(heuristics, HEURISTIC_TAGGED) ? ADDRESS_BITS : ~(Addr)0,
+      .address_bits = SET_HAS(heuristics, HEURISTIC_TAGGED) ? view_address_bits(view) : ~(Addr)0,
       .n_ids = view->n_ids,
       .marks = host_map(view->n_ids),
       .claimed_by = host_map(view->n_ids * sizeof(BlockId)),

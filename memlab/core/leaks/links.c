@@ -14,16 +14,16 @@ static Bool read_in_block(const View* view, const Block* block, Addr address, UW
       view_read(view, address, value);
 }
 
-static Addr target_of(UWord word)
+static Addr target_of(const View* view, UWord word)
 {
-   return word & ADDRESS_BITS & ~(Addr)FLAG_BITS;
+   return word & view_address_bits(view) & ~(Addr)FLAG_BITS;
 }
 
 static Bool has_pointer_to(const View* view, const Block* block, Addr link, Addr target)
 {
    UWord word;
    for (Addr at = link; at < link + LINK_SIZE; at += WORD)
-      if (read_in_block(view, block, at, &word) && target_of(word) == target)
+      if (read_in_block(view, block, at, &word) && target_of(view, word) == target)
          return True;
    return False;
 }
@@ -60,7 +60,7 @@ Bool links_explain(const InteriorPointer* interior)
    for (UInt i = 0; i < COUNT_OF(words); i++) {
       if (!read_in_block(view, block, link - WORD + (SizeT)i * WORD, &words[i]) || !words[i])
          continue;
-      Addr target = target_of(words[i]);
+      Addr target = target_of(view, words[i]);
       if ((interior->source && interior->source - target < LINK_SIZE) ||
          (i > 0 && leads_to_neighbour(view, link, interior->offset, target)))
          return True;
