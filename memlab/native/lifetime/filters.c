@@ -55,6 +55,9 @@ static const Call for_report[] = {
    {__NR_getdents64, {OURS}}, {__NR_ftruncate, {OURS}}, {WIDE(newfstatat, fstatat64), {OURS}},
    {WIDE(fcntl, fcntl64), {OURS, F_DUPFD_CLOEXEC}}, {__NR_socketpair, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
    {__NR_sendmsg, {OURS}}, {__NR_recvmsg, {OURS}}, {__NR_ppoll}, {__NR_faccessat}, {__NR_prlimit64},
+   // A halted thread needs these to carry on the call that it was in.
+   {__NR_restart_syscall}, {__NR_getsockopt, {OURS, SOL_SOCKET, SO_RCVTIMEO}}, {WIDE(fcntl, fcntl64), {OURS, F_GETFL}},
+   {__NR_futex, {OURS, FUTEX_TRYLOCK_PI_PRIVATE}}, {__NR_sendto, {OURS}}, {__NR_recvfrom, {OURS}},
 };
 
 static const Call for_companion[] = {
@@ -69,9 +72,9 @@ static const Call for_companion[] = {
 
 // What dlopen and malloc call, and what puts the hooks in.
 static const Call for_attach[] = {
-   {__NR_mincore}, {__NR_memfd_create, {OURS, MFD_CLOEXEC}}, {WIDE(fstat, fstat64), {OURS}}, {__NR_getcwd}, {__NR_brk}, {__NR_getrandom},
+   {__NR_memfd_create, {OURS, MFD_CLOEXEC}}, {WIDE(fstat, fstat64), {OURS}}, {__NR_getcwd}, {__NR_brk}, {__NR_getrandom},
    {WIDE(mmap, mmap2), {OURS, OURS, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED | MAP_DENYWRITE}},
-   {__NR_mprotect, {OURS, OURS, READ_WRITE}}, {__NR_mprotect, {OURS, OURS, PROT_READ}}, {__NR_restart_syscall},
+   {__NR_mprotect, {OURS, OURS, READ_WRITE}}, {__NR_mprotect, {OURS, OURS, PROT_READ}},
    {__NR_futex, {OURS, FUTEX_WAKE_OP_PRIVATE}}, {__NR_clone, {CLONE_VM | CLONE_VFORK}}, {__NR_exit_group},
    {__NR_prctl, {PR_GET_CHILD_SUBREAPER}},
 };

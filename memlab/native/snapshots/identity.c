@@ -99,7 +99,10 @@ static void find_own_files(void)
 static void read_command(void)
 {
    SizeT length = 0;
-   const HChar* words = proc_read(AT_FDCWD, "/proc/self/cmdline", &length);
+   HChar* words = proc_read(AT_FDCWD, "/proc/self/cmdline", &length);
+   // A server that has set its title pads it.
+   while (words && identity.is_attached && length > 0 && (!words[length - 1] || words[length - 1] == ' '))
+      words[--length] = '\0';
    for (SizeT at = 0; words && at < length; at += strlen(words + at) + 1)
       vector_push(&process.command, words + at);
    if (process.command.count == 0)
