@@ -63,3 +63,18 @@ def test_a_probe_finds_only_what_the_program_has(native, valgrind, build, preloa
 
     assert run.stdout == valgrind.native(program, "probe", env={"LD_PRELOAD": ":".join(preload)}).stdout
     assert any(stack.get("live") == 1234 for stack in run.profile["heaps"][0]["stacks"]) == bool(preload)
+
+
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [
+        ("vendors/tcmalloc_calls.cpp", "-O2 -l:libtcmalloc_minimal.a"),
+        ("vendors/namesakes.c", "-Dmallocx=_rjem_mallocx"),
+    ],
+)
+def test_an_allocator_in_the_executable_is_never_clean(native, build, source, flags):
+    run = native.memlab(build(source, *flags.split()))
+
+    assert "linked in, which the native recorder cannot see" in run.stderr
+    assert "All heap blocks were freed" not in run.stderr and "definitely lost" not in run.stderr
+    assert run.profile["heaps"][0]["observed"] is False

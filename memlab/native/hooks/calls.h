@@ -106,6 +106,9 @@ ALWAYS_INLINE OldBlock call_begin_resize(const Call* call, void* block)
 // until its constructor has run.
 ALWAYS_INLINE SizeT room_of(OldBlock old, size_t (*usable_size)(void* block))
 {
+   // The word before a block of glibc's has the size of its chunk, which includes that word, and three flags.
+   if (real.is_glibc)
+      return (((const SizeT*)old.start)[-1] & -(SizeT)8) - sizeof(SizeT);
    SizeT room = usable_size ? usable_size((void*)old.start) : 0;
    return room > 0 && room >= old.block.size ? room : KEEP_ALL;
 }

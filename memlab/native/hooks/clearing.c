@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "common/system/calls.h"
+#include "common/system/descriptors.h"
 #include "native/hooks/real.h"
 
 enum {
@@ -42,7 +43,7 @@ static NEVER_INLINE void clear_resident(Addr start, Addr end)
    UChar is_resident[PAGES_AT_ONCE];
    for (Addr first = start & -page_size, length; first < end; first += length) {
       length = MIN_OF(end - first, PAGES_AT_ONCE * page_size);
-      Bool is_known = SYSTEM_CALL(mincore, first, length, is_resident) == 0;
+      Bool is_known = kernel_mincore((Addr)first, length, is_resident) == 0;
       for (Addr page = first, i = 0; page - first < length; page += page_size, i++)
          if (!is_known || (is_resident[i] & 1))
             clear_existing((UChar*)MAX_OF(page, start), (UChar*)MIN_OF(page + page_size, end));

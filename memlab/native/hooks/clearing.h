@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/base.h"
+#include "native/hooks/real.h"
 
 // A longer block may have pages that were never touched, and clearing must not make those resident.
 enum { LONGEST_PLAIN_CLEARING = 2048 };
@@ -17,7 +17,8 @@ ALWAYS_INLINE void clear_block(void* block, SizeT from, SizeT size)
 {
    if (from >= size)
       return;
-   if (from == 0 && LIKELY(size - 16 <= 48)) {
+   if (from == 0 && size <= 64 && MAX_OF(size, real.least_room) >= 16) {
+      size = MAX_OF(size, 16);
       // Four stores that may overlap, with no branch on the size.
       SizeT inner = size > 32 ? 16 : 0;
       __builtin_memset(block, 0, 16);

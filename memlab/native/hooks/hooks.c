@@ -10,6 +10,7 @@
 
 #include "image/runtime/command_line.h"
 #include "native/hooks/calls.h"
+#include "native/hooks/linked_in.h"
 #include "native/hooks/vendor_hooks.h"
 
 static void free_at_first(void* block)
@@ -160,7 +161,11 @@ static void find_allocators(Bool is_attached)
          find_vendors_functions(&object, &vendor);
       }
    }
+   // If a library has jemalloc, the executable only imports those names.
+   if (!unseen_allocator && vendors_code.count == 0 && executable_has_prefixed_jemalloc())
+      unseen_allocator = "the program has jemalloc linked in, which the native recorder cannot see";
    block_map.least_reach = real.is_glibc ? 4 * sizeof(Addr) : 1;
+   real.least_room = real.is_glibc ? 3 * sizeof(Addr) : 0;
    clearing_start();
 }
 

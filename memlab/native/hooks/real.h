@@ -29,6 +29,7 @@ typedef struct {
    void* (*pvalloc)(size_t size);
    size_t (*malloc_usable_size)(void* block); // only if it is of the same object as malloc
 
+   SizeT least_room; // that any block has
    Bool is_bound;
    Bool is_glibc;
 } RealAllocator;

@@ -42,13 +42,26 @@ void tally_settle(Tally* tally, const Books* books)
    tally->stamp = peak + own_peak;
 }
 
-// Two threads may do this at once, and the lower of their peaks may then win. The next free corrects that.
-static void set_peaks(Books* books, Long peak, Long own_peak)
+// Gives the new value. A lone thread may set a peak at every free, and needs no atomic operation for it.
+static Long raise_to(Long* place, Long value) // NOLINT(readability-non-const-parameter): builtins write it
 {
+   Long old = LOAD(*place);
+   if (old < value && lanes_count() <= 1)
+      STORE(*place, value);
+   else
+      while (old < value &&
+         !__atomic_compare_exchange_n(place, &old, value, True, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+         continue;
+   return MAX_OF(old, value);
+}
+
+// Another thread may leave a level that is too low. The next free corrects that.
+static void raise_peaks(Books* books, Long peak, Long own_peak)
+{
+   peak = raise_to(&books->peak, peak);
+   own_peak = raise_to(&books->own_peak, own_peak);
+   raise_to((Long*)&books->stamp, peak + own_peak);
    Long level = MIN_OF(peak, own_peak + LOAD(books->inherited_live));
-   STORE(books->peak, peak);
-   STORE(books->own_peak, own_peak);
-   STORE(books->stamp, peak + own_peak);
    STORE(books->level, level + (lanes_count() > 1 ? level >> PEAK_MARGIN_BITS : 0));
 }
 
@@ -56,14 +69,11 @@ void accounts_note_peak(Lane* lane)
 {
    Books* books = lane->books;
    Long live = LOAD(books->live) + lane->balance;
-   Long peak = LOAD(books->peak);
-   Long own_peak = LOAD(books->own_peak);
-   Long own_live = live - LOAD(books->inherited_live);
-   if (live > peak) {
+   if (live > LOAD(books->peak)) {
       STORE(books->peak_us, lane->grown_us);
       STORE(books->peak_turnover, lane->totals->allocated.bytes + lane->totals->freed.bytes);
    }
-   set_peaks(books, MAX_OF(peak, live), MAX_OF(own_peak, own_live));
+   raise_peaks(books, live, live - LOAD(books->inherited_live));
 }
 
 void accounts_publish(Lane* lane)
@@ -130,7 +140,7 @@ static void change_ignored(Lane* lane, Tally* tally, Amount change)
 static void shrink_inherited(Books* books, Long bytes)
 {
    __atomic_fetch_sub(&books->inherited_live, bytes, __ATOMIC_RELAXED);
-   set_peaks(books, LOAD(books->peak), LOAD(books->own_peak));
+   raise_peaks(books, 0, 0);
 }
 
 static Amount weight_in(const Lane* lane, SizeT size)
@@ -211,7 +221,7 @@ void accounts_inherit(void)
    for (HeapNumber heap = 0; heap < N_HEAPS; heap++) {
       books[heap].inherited_live = books[heap].live;
       books[heap].peak_us = clock_us();
-      set_peaks(&books[heap], books[heap].live, 0);
+      raise_peaks(&books[heap], books[heap].live, 0);
    }
 }
 

@@ -198,6 +198,18 @@ static Bool add_node(NodeSupply* supply, Handle* chain, UInt n_cells, Addr start
    return True;
 }
 
+// Glibc 2.32 and later say whether the process has ever had a second thread.
+extern const char __libc_single_threaded __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
+
+ALWAYS_INLINE Bool claim_cell(Cell* cell, UInt key)
+{
+   UInt none = 0;
+   if (!&__libc_single_threaded || !__libc_single_threaded)
+      return __atomic_compare_exchange_n(&cell->key, &none, key, False, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+   cell->key = key;
+   return True;
+}
+
 Bool block_map_add(NodeSupply* supply, Addr start, SizeT size, UInt site, MappedBlock* displaced)
 {
    Handle* chain = block_map_chain(start);
@@ -219,9 +231,7 @@ Bool block_map_add(NodeSupply* supply, Addr start, SizeT size, UInt site, Mapped
          *displaced = empty_cell(cell);
          key = 0;
       }
-      if (key == 0 &&
-         __atomic_compare_exchange_n(&cell->key, &key, (site + 1) << STRETCH_BITS | start % STRETCH_BYTES,
-            False, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+      if (key == 0 && claim_cell(cell, (site + 1) << STRETCH_BITS | start % STRETCH_BYTES)) {
          cell->size = packed_size(size);
          return True;
       }

@@ -9,7 +9,7 @@
 enum {
    ADDED_SNAPSHOTS = 4, // as in a ledger
    // Splitting a point by site reads every tally. The wait before the next keeps that below 1% of the time.
-   US_PER_TALLY = 4,
+   US_PER_TALLY = 8,
    FEW_TALLIES = 2000,
 };
 

@@ -50,7 +50,6 @@ Lane* lane_new(HeapNumber heap)
    lane->books = &recorder.header->books[heap];
    lane->next = lanes.first;
    __atomic_store_n(&lanes.first, lane, __ATOMIC_RELEASE);
-   __atomic_store_n(&lanes.count, lanes.count + (heap == HEAP_MALLOC), __ATOMIC_RELAXED);
    return lane;
 }
 
@@ -99,6 +98,8 @@ static NEVER_INLINE Lane* set_up_lane(void)
       lane->thread = record;
       lane->totals = &record->totals[HEAP_MALLOC];
    }
+   if (record && !thread->has_ended)
+      __atomic_store_n(&lanes.count, lanes.count + 1, __ATOMIC_SEQ_CST);
    recording_unlock();
    if (!record)
       return NULL;
@@ -166,8 +167,14 @@ Tally* lane_learn_stack(Lane* lane, const Callee* callee, const StackStart* star
    return tally;
 }
 
+void lanes_note_end_of_thread(void)
+{
+   __atomic_store_n(&lanes.count, lanes.count - 1, __ATOMIC_RELAXED);
+}
+
 void lanes_inherit(void)
 {
+   lanes.count = this_thread.generation == recorder.generation;
    for (Lane* lane = lanes.first; lane; lane = lane->next) {
       known_stacks_forget(&lane->known);
       close_totals(lane);

@@ -59,4 +59,5 @@ void lanes_forget(void);
 void lanes_inherit(void);
 
 Lane* lanes_first(void);
-UInt lanes_count(void); // of the heap malloc
+UInt lanes_count(void);              // those whose threads have not ended
+void lanes_note_end_of_thread(void); // it needs the lock

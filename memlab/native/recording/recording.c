@@ -48,8 +48,10 @@ static void end_thread(void)
       recording_is_on() && number < N_NUMBERED_THREADS ? lanes_thread_record(number) : NULL;
    if (record)
       record->name = thread_own_name();
-   if (recording_is_on() && this_thread.generation == recorder.generation)
+   if (recording_is_on() && this_thread.generation == recorder.generation) {
       accounts_publish(this_thread.lane);
+      lanes_note_end_of_thread();
+   }
    recording_unlock_and_leave(outer);
 }
 

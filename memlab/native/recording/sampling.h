@@ -26,7 +26,8 @@ ALWAYS_INLINE Bool sampling_skips_free(const void* block)
 ALWAYS_INLINE Bool sampling_skips(SizeT size)
 {
    size += size == 0;
-   if (this_thread.until_sample <= size)
+   // An earlier recording may have left a count.
+   if (this_thread.until_sample <= size || !watched.mask)
       return False;
    this_thread.until_sample -= size;
    return True;
