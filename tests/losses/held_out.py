@@ -32,6 +32,7 @@ void case@(void) {
 int work@(int n) {
    int status = 0;
    char *first = (char *)malloc(8);
+   use(first); // or the compiler would leave it out
    char *second = $ALLOC;
    $PASS(second);
    if (same(n)) {
