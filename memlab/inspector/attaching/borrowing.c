@@ -279,7 +279,7 @@ static void restore_exactly(Loan* loan)
 void loan_end(Loan* loan)
 {
    restore_exactly(loan);
-   tracee_release(&loan->tracee);
+   tracee_release(loan->target, &loan->tracee);
    close(loan->memory);
    host_free(loan);
 }

@@ -135,7 +135,7 @@ static Bool try_thread(const Search* search, Tracee* tracee)
    tracees_hold(search->target, tracee, 1);
    if (is_safe(search, tracee))
       return True;
-   tracee_release(tracee);
+   tracee_release(search->target, tracee);
    return False;
 }
 

@@ -69,7 +69,7 @@ ULong pause_end(const Target* target, Pause* pause)
    if (!holds_a_thread(target, pause))
       refuse_as_gone(target->pid);
    vector_for_each (tracee, &pause->tracees)
-      tracee_release(tracee);
+      tracee_release(target, tracee);
    ULong length = monotonic_us() - pause->began_us;
    tracing_end();
    vector_free(&pause->tracees);

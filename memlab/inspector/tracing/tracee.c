@@ -105,7 +105,7 @@ static void hold_by(const Target* target, Tracee* tracee, ULong deadline_us)
       return;
    // After SIGSTOP the call fails whatever we do.
    if (tracee->state == TRACEE_INTERRUPTED || tracee->state == TRACEE_SIGNALLED)
-      wait_continue(target, tracee->tid, &tracee->wait);
+      wait_at_stop(target, tracee->tid, &tracee->wait);
 }
 
 // We refuse only after a whole round, so that the threads which did stop keep their calls. One that is late
@@ -143,8 +143,10 @@ ImageThread tracee_thread(const Tracee* tracee)
    return thread;
 }
 
-void tracee_release(Tracee* tracee)
+void tracee_release(const Target* target, Tracee* tracee)
 {
+   if (tracee->state == TRACEE_INTERRUPTED)
+      wait_at_release(target, tracee->tid, &tracee->wait);
    if (tracee->state != TRACEE_ENDED)
       ptrace(PTRACE_DETACH, tracee->tid, 0, (UWord)tracee->signal);
 }

@@ -42,7 +42,7 @@ void tracees_hold(const Target* target, Tracee* tracees, SizeT count);
 // Its registers. The number and the name are left to the caller.
 ImageThread tracee_thread(const Tracee* tracee);
 
-void tracee_release(Tracee* tracee);
+void tracee_release(const Target* target, Tracee* tracee);
 
 #if defined(__x86_64__)
 #define TRACED_CPU CPU_AMD64
