@@ -49,6 +49,7 @@ RUNNERS = {
     "memlab-pool": valgrind(
         "memlab", "--track-alloc=pool_alloc:size=arg2", "--track-free=pool_free:ptr=arg2"
     ),
+    "memlab-losses": valgrind("memlab", "--track=losses"),
     "memlab-use": valgrind("memlab", "--track=use"),
     "memlab-stale": valgrind("memlab", "--track=use", "--stale-after=1s"),
     "dhat": valgrind("dhat"),

@@ -66,6 +66,18 @@ SUITES = {
             wall_time,
         ],
     ),
+    "losses": Suite(
+        "Tracking where pointers are lost",
+        ["sqlite", "python", "lua", "jq", "carts", "gzip"],
+        ["none", "memlab", "memlab-losses", "memcheck"],
+        [time_relative_to("none"), wall_time, peak_rss],
+    ),
+    "losses-memory": Suite(
+        "The memory for tracking the pointers to a list of 16-byte blocks",
+        ["list-0", "list-1M", "list-10M"],
+        ["memlab", "memlab-losses"],
+        [peak_rss, bytes_per_block("memlab", {"list-1M": 10**6, "list-10M": 10**7})],
+    ),
     "use": Suite(
         "Tracking which bytes are used",
         ["sqlite", "python", "lua", "jq", "carts", "gzip"],
