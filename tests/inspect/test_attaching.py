@@ -11,6 +11,7 @@ from harassment import harass
 
 from support.inspecting import (
     CART,
+    INSPECTOR,
     LOST,
     SESSION,
     Shop,
@@ -161,7 +162,7 @@ def test_the_borrowed_thread_goes_on_as_it_was(build, tmp_path, call):
 @pytest.mark.parametrize("call", ["nanosleep", "spin"])
 def test_the_borrowed_thread_finds_its_way_back_if_the_inspector_dies(build, tmp_path, call):
     """That request to ptrace comes in the middle of dlopen."""
-    killer = ["strace", "-o", "/dev/null", "-e", "inject=ptrace:signal=KILL:when=30"]
+    killer = ["strace", "-o", "/dev/null", "-e", "inject=ptrace:signal=KILL:when=50"]
     with Process([build(ONE_THREAD), call, 600_000], tmp_path, environment()) as waiter:
         waiter.stdout.readline()
         wait_until(lambda: call == "spin" or status_of(waiter.pid, "State") == "S")
@@ -173,6 +174,26 @@ def test_the_borrowed_thread_finds_its_way_back_if_the_inspector_dies(build, tmp
         assert waiter.finish().stdout == (
             "done, told\n" if call == "spin" else "Interrupted system call, told\n"
         )
+
+
+def test_a_thread_that_is_nearly_always_inside_malloc(build, tmp_path):
+    with Process([build(ONE_THREAD), "allocate", 0], tmp_path, environment()) as busy:
+        busy.stdout.readline()
+        for _ in range(3):
+            assert "cannot pass on" in run_inspector("attach", busy.pid).stderr
+            wait_until(lambda: f"@memlab-{busy.pid}-" not in Path("/proc/net/unix").read_text())
+        busy.send_signal(signal.SIGUSR1)
+        assert busy.finish().stdout == "done, told\n"
+
+
+def test_no_thread_is_made_to_wait_for_the_loader(build, tmp_path):
+    with Process([build(ONE_THREAD), "beside a lock", 600_000], tmp_path, environment()) as waiter:
+        assert "locked\n" in waiter.stdout
+        with Process([INSPECTOR, "attach", waiter.pid], "/", environment()):
+            wait_until(lambda: int(status_of(waiter.pid, "voluntary_ctxt_switches")) > 100)
+            assert "libmemlab" not in Path(f"/proc/{waiter.pid}/maps").read_text()
+            waiter.send_signal(signal.SIGUSR1)
+            assert waiter.stdout.readline() == "Interrupted system call, told\n"
 
 
 def test_refusals_leave_the_process_alone(shop, build, tmp_path):

@@ -24,6 +24,7 @@
 #include "inspector/attaching/filters.h"
 #include "inspector/copying/copy.h"
 
+enum { PATIENCE_US = 10000000, BETWEEN_TRIES_US = 10000 };
 enum { MEMFD_MAY_EXECUTE = 0x10, CALL_PIDFD_OPEN = 434, CALL_PIDFD_GETFD = 438 };
 
 typedef struct {
@@ -80,6 +81,37 @@ static void check_process(Visit* visit)
       refuse("the first thread of process %d has ended, so memlab cannot attach; use 'memlab inspect'",
          target->pid);
    target_refuse_access(target, target->task, errno);
+}
+
+// dladdr takes the lock of dlopen, and dl_iterate_phdr that of the list. getpid ends the iteration at once.
+static Bool is_loader_free(const Visit* visit)
+{
+   const Code* code = &visit->code;
+   Addr dladdr_at = find_symbol(code, "dladdr", NULL);
+   dladdr_at = dladdr_at ? dladdr_at : find_symbol(code, "_dl_addr", NULL);
+   Addr iterate_at = object_symbol(&code->image, code->libc, "dl_iterate_phdr");
+   return (!dladdr_at || loan_finds_lock_free(visit->loan, dladdr_at, 0, loan_scratch(visit->loan))) &&
+      loan_finds_lock_free(visit->loan, iterate_at, object_symbol(&code->image, code->libc, "getpid"), 0);
+}
+
+// A thread that holds a lock of the loader, as in a library's constructor, may be waiting for the one that we
+// borrow.
+static void borrow_thread(Visit* visit, AttachRequest* request)
+{
+   for (ULong deadline_us = monotonic_us() + PATIENCE_US;; usleep(BETWEEN_TRIES_US)) {
+      tracing_begin();
+      Tracee tracee = safe_point_find(visit->target, &visit->code);
+      filters_check(visit->target, tracee.tid, &request->forbids_mincore);
+      visit->loan = loan_begin(visit->target, &visit->code, tracee);
+      if (is_loader_free(visit))
+         return;
+      loan_end(visit->loan);
+      tracing_end();
+      if (monotonic_us() > deadline_us)
+         refuse(
+            "a thread of process %d has held the loader's lock for %d s; 'memlab inspect' does not need it",
+            visit->target->pid, PATIENCE_US / 1000000);
+   }
 }
 
 static Addr pass_text(const Visit* visit, const HChar* text)
@@ -183,10 +215,7 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
    check_process(&visit);
    read_code(target, &visit.code);
 
-   tracing_begin();
-   Tracee tracee = safe_point_find(target, &visit.code);
-   filters_check(target, tracee.tid, &request.forbids_mincore);
-   visit.loan = loan_begin(target, &visit.code, tracee);
+   borrow_thread(&visit, &request);
    Addr entry = find_symbol(&visit.code, ATTACH_ENTRY, NULL);
    if (!entry && sees_file(target, library))
       entry = load(&visit, library);

@@ -9,6 +9,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -190,13 +191,18 @@ static Registers run_to_call(Loan* loan, ULong deadline_us)
    return registers;
 }
 
+static Bool is_home(const Loan* loan, const Registers* registers)
+{
+   return registers->orig_rax == SYS_rt_sigreturn && registers->rsp == loan->frame;
+}
+
 // Leaves the thread at the entry of rt_sigreturn.
 static void run_home(Loan* loan, CallWatcher watch, void* context)
 {
    for (ULong deadline_us = monotonic_us() + PATIENCE_US;;) {
       Registers r = run_to_call(loan, deadline_us);
       long number = (long)r.orig_rax;
-      if (number == SYS_rt_sigreturn && r.rsp == loan->frame)
+      if (is_home(loan, &r))
          return;
       loan->has_slept |=
          number == SYS_nanosleep || number == SYS_clock_nanosleep || (long)r.rax == -RESTART_WITH_BLOCK;
@@ -239,7 +245,8 @@ long loan_system_call(Loan* loan, long number, UWord first, UWord second)
    return result;
 }
 
-UWord loan_call(Loan* loan, Addr function, UWord first, UWord second, CallWatcher watch, void* context)
+// Gives where its result will be.
+static Addr set_up_call(const Loan* loan, Addr function, UWord first, UWord second)
 {
    // The function returns to the saving code, which stores the result into the word that it then pops.
    const Addr way_back[] = {loan->saving_code, 0, loan->sigreturn_code};
@@ -252,11 +259,29 @@ UWord loan_call(Loan* loan, Addr function, UWord first, UWord second, CallWatche
    registers.rsi = second;
    registers.rbx = result_at;
    request(loan, PTRACE_SETREGS, 0, &registers);
+   return result_at;
+}
+
+UWord loan_call(Loan* loan, Addr function, UWord first, UWord second, CallWatcher watch, void* context)
+{
+   Addr result_at = set_up_call(loan, function, first, second);
    run_home(loan, watch, context);
    UWord result = 0;
    if (loan->saving_code)
       loan_read(loan, result_at, &result, sizeof result);
    return result;
+}
+
+Bool loan_finds_lock_free(Loan* loan, Addr function, UWord first, UWord second)
+{
+   set_up_call(loan, function, first, second);
+   for (ULong deadline_us = monotonic_us() + PATIENCE_US;;) {
+      Registers r = run_to_call(loan, deadline_us);
+      if (is_home(loan, &r))
+         return True;
+      if (r.orig_rax == SYS_futex && (r.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT)
+         return False;
+   }
 }
 
 // From a stop on the kernel's way to signals, it restarts the thread's own call exactly as it would have.

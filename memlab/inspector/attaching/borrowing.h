@@ -32,3 +32,7 @@ typedef void (*CallWatcher)(long number, long result, const UWord* arguments, vo
 
 // Gives the function's result if libc has the few instructions that save it, and else 0. `watch` may be NULL.
 UWord loan_call(Loan* loan, Addr function, UWord first, UWord second, CallWatcher watch, void* context);
+
+// Calls a function that only takes one lock and gives it back. False if it would have to wait; it is then
+// abandoned.
+Bool loan_finds_lock_free(Loan* loan, Addr function, UWord first, UWord second);

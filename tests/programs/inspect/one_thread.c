@@ -4,9 +4,11 @@
 
 #define _GNU_SOURCE
 #include <errno.h>
+#include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +62,31 @@ static void kill_on_call(unsigned number)
    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
 }
 
+static long allocate(void)
+{
+   void* volatile blocks[16] = {0};
+   for (unsigned i = 0; !is_told; i++) {
+      free(blocks[i % 16]);
+      blocks[i % 16] = malloc(2000 + i % 7 * 900);
+   }
+   return 0; // NOLINT(clang-analyzer-unix.Malloc)
+}
+
+static int keep_lock(struct dl_phdr_info* info, size_t size, void* unused)
+{
+   (void)info, (void)size, (void)unused;
+   puts("locked");
+   fflush(stdout);
+   return getchar();
+}
+
+static void* keep_loader_busy(void* signals)
+{
+   pthread_sigmask(SIG_BLOCK, signals, NULL);
+   dl_iterate_phdr(keep_lock, NULL);
+   return NULL;
+}
+
 static long wait_in(const char* call, int milliseconds)
 {
    struct timespec length = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
@@ -83,6 +110,13 @@ static long wait_in(const char* call, int milliseconds)
       return nanosleep(&length, NULL);
    if (strcmp(call, "ppoll") == 0)
       return ppoll(NULL, 0, &length, &signals);
+   if (strcmp(call, "allocate") == 0)
+      return allocate();
+   if (strcmp(call, "beside a lock") == 0) {
+      sigaddset(&signals, SIGUSR1);
+      pthread_create(&(pthread_t){0}, NULL, keep_loader_busy, &signals);
+      return poll(NULL, 0, milliseconds);
+   }
    return strcmp(call, "poll") == 0 ? poll(NULL, 0, milliseconds) : spin();
 }
 
