@@ -75,6 +75,7 @@ static SizeT stack_size_of(const pthread_attr_t* attributes)
    return size;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 EXPORTED int pthread_create(
    pthread_t* thread, const pthread_attr_t* attributes, Routine* routine, void* argument)
 {

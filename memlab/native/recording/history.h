@@ -6,7 +6,7 @@
 #include "native/recording/lanes.h"
 
 void history_start(void);
-void history_free(History* history);
+void history_free(History* copy);
 void history_forget(void);
 
 // Before a change. It never waits for the lock.

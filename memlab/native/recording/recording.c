@@ -38,6 +38,8 @@ void recording_note_new_thread(UInt number, SizeT stack_size)
    recorder.leave_hook();
 }
 
+static __thread Bool fork_holds_locks;
+
 static void end_thread(void)
 {
    if (!recording_is_on())
@@ -126,6 +128,7 @@ Bool recording_set_profiling(Bool is_on)
 void recording_before_fork(void)
 {
    recording_enter();
+   fork_holds_locks = True;
    mappings_lock();
    recording_lock();
    forking.was_on = recording_is_on();
@@ -138,6 +141,9 @@ void recording_before_fork(void)
 
 void recording_after_fork_in_parent(void)
 {
+   if (!fork_holds_locks)
+      return;
+   fork_holds_locks = False;
    runtime_unlock();
    host_unmap(forking.tables, forking.used);
    recording_unlock();
@@ -149,6 +155,9 @@ void recording_after_fork_in_child(void)
    runtime_unlock();
    threads_in_forked_child();
    event_queue_in_forked_child();
+   if (!fork_holds_locks)
+      memset(&forking, 0, sizeof forking);
+   fork_holds_locks = False;
    Bool goes_on = forking.was_on &&
       (!store_is_in_file() || (forking.tables && store_leave_file(forking.tables, forking.used)));
    if (goes_on) {
@@ -213,16 +222,17 @@ void recording_copy_read(const RecordingCopy* copy, Records* records)
 typedef struct {
    LiveBlocks* live;
    UInt n_sites;
+   Addr end_of_last;
 } Listing;
 
 // A block that an allocator has dropped without a free stays in the map, until another takes its place.
 static void list_block(LiveBlock block, void* context)
 {
-   const Listing* listing = context;
-   LiveBlocks* live = listing->live;
-   const LiveBlock* last = live->blocks.count ? &live->blocks.items[live->blocks.count - 1] : NULL;
-   if (block.site < listing->n_sites && (!last || block.start - last->start >= MAX_OF((ULong)last->size, 1)))
-      vector_push(&live->blocks, block);
+   Listing* listing = context;
+   if (block.site >= listing->n_sites || block.start < listing->end_of_last)
+      return;
+   vector_push(&listing->live->blocks, block);
+   listing->end_of_last = block.start + MAX_OF((Addr)block.size, 1);
 }
 
 void recording_list_blocks(Records* records, LiveBlocks* live)

@@ -27,6 +27,9 @@ void* recording_notes(void);
 // The first of these takes the lock of image/runtime, and the others release it. The thread counts as being
 // in a hook meanwhile, so call hooks_leave after the second and the third. The child's tables are private,
 // and its sites are inherited.
+//
+// No handler of the program's may run between them, as it could wait for a thread that waits for our locks.
+// Leave out the first if the child is not to be recorded.
 void recording_before_fork(void);
 void recording_after_fork_in_parent(void);
 void recording_after_fork_in_child(void);
