@@ -52,10 +52,13 @@ static void wait_for_end(Int number)
 // could not during the halt, so the others let that thread go first.
 static void defer_to_first_thread(const ucontext_t* context)
 {
-   enum { N_PAUSES = 20, PAUSE_NS = 500000 };
+   enum { N_PAUSES = 20, MOST_PAUSES = 2000, PAUSE_NS = 500000 };
    SignalSet blocked = context_blocked(context) | SIGNAL_BIT(OUR_SIGNAL);
-   for (UInt i = 0; i < N_PAUSES && (signals_pending() & ~blocked); i++)
+   UInt n_left = N_PAUSES;
+   for (UInt i = 0; i < MOST_PAUSES && n_left > 0 && (signals_pending() & ~blocked); i++) {
       SYSTEM_CALL(ppoll, NULL, 0, (&(TimeoutValue){{0, PAUSE_NS}}));
+      n_left -= !LOAD(the_round.first_thread_is_halted);
+   }
 }
 
 static Presence own_presence(const ucontext_t* context, const stack_t* signal_stack)
@@ -87,11 +90,15 @@ static void halt_here(const ucontext_t* context)
    if (!seat || !change_state(&seat->state, SEAT_STATE(number, SEAT_ASKED), SEAT_STATE(number, SEAT_FILLING)))
       return;
    seat->presence = own_presence(context, &context->uc_stack);
+   if (tid == the_round.pid)
+      STORE(the_round.first_thread_is_halted, True);
    STORE(seat->state, SEAT_STATE(number, SEAT_TAKEN));
    if (ADD(the_round.n_missing, -1) == 0)
       SYSTEM_CALL(futex, &the_round.n_missing, FUTEX_WAKE_PRIVATE, 1);
    wait_for_end(number);
-   if (tid != the_round.pid)
+   if (tid == the_round.pid)
+      STORE(the_round.first_thread_is_halted, False);
+   else
       defer_to_first_thread(context);
 }
 
@@ -139,6 +146,7 @@ void halting_after_fork(void)
    the_round.number += the_round.number % 2 != 0;
    the_round.pid = (Int)SYSTEM_CALL(getpid);
    the_round.n_forbidding = 0;
+   the_round.first_thread_is_halted = False;
    for (UInt i = 0; i < the_round.n_bystanders; i++)
       the_round.bystanders[i].state = BYSTANDER_NONE;
    own_bystander = NULL;

@@ -9,6 +9,7 @@
 #include <signal.h>
 
 #include "common/system/calls.h"
+#include "core/support/word_map.h"
 #include "native/halting/call_numbers.h"
 #include "native/halting/noted_calls.h"
 #include "native/halting/plans.h"
@@ -149,6 +150,19 @@ static void end_rewound_call_for_signal(const Carrier* carrier, ucontext_t* cont
    CONTEXT_RESULT(context) = -EINTR;
 }
 
+// On a busy machine, the next halt may find the thread before it is back in the call.
+static Bool is_before_sleeping_call(const ucontext_t* context, const Sighting* sighting)
+{
+   static __thread UWord last_place; // a hash, since this is a root
+   long arguments[N_CALL_ARGUMENTS];
+   context_call_arguments(context, arguments);
+   UWord place = ~(UWord)hash_step(hash_step(CONTEXT_IP(context), CONTEXT_SP(context)), arguments[0]);
+   Bool is_before =
+      cut_call_was_rewound(context, sighting) ? !ignores_handlers(&sighting->call) : place == last_place;
+   last_place = is_before ? place : 0;
+   return is_before;
+}
+
 static Plan make_plan(const ucontext_t* context, const Sighting* sighting)
 {
    long result = (long)CONTEXT_RESULT(context);
@@ -165,7 +179,7 @@ void carry_on(ucontext_t* context, const Sighting* sighting, void (*halt)(const 
    Carrier carrier = {context, halt};
    // The sighting is gone after the halt, and deadlines count from before it.
    Plan plan = make_plan(context, sighting);
-   Bool was_rewound = cut_call_was_rewound(context, sighting) && !ignores_handlers(&sighting->call);
+   Bool was_rewound = is_before_sleeping_call(context, sighting);
    halt(context);
    if (plan.kind == PLAN_RESTART)
       CONTEXT_RESULT(context) = restart(&carrier, &plan);

@@ -44,6 +44,7 @@ typedef struct {
    Int pid;
    Int n_missing; // the seats that were asked for and are not taken. The halter waits for 0
    UInt n_forbidding;
+   Bool first_thread_is_halted;
    UInt n_seats, n_bystanders;
    Seat seats[MAX_SEATS];
    Bystander bystanders[MAX_BYSTANDERS];

@@ -19,6 +19,7 @@
 #include "halting/halter.h"
 #include "native/halting/carrying_on.h"
 #include "native/halting/noted_calls.h"
+#include "native/halting/round.h"
 #include "native/hooks/hooks.h"
 #include "native/stacks/stacks.h"
 #include "native/threads/threads.h"
@@ -90,6 +91,7 @@ static int accompany(void* may_not_trace)
          if (halter.after_failure)
             halter.after_failure(&halt);
       } else {
+         halter.first_thread_slept = the_round.seats[0].sighting.kind == SIGHTING_ASLEEP;
          if (halter.while_halted)
             halter.while_halted(&halt);
          halter.n_halts++;

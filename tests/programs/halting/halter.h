@@ -10,6 +10,7 @@ typedef struct {
    const char* _Atomic failure;
    void (*_Atomic while_halted)(const Halt* halt); // runs in the companion, so it must not use libc
    void (*_Atomic after_failure)(const Halt* halt);
+   int first_thread_slept; // just before this halt
    int companion;
 } Halter;
 

@@ -201,8 +201,8 @@ static void count_signal(int number)
 
 static void signal_while_halted(const Halt* halt)
 {
-   // The call has begun once a halt has found the thread after it said so.
-   if (n_steps > 0 && ++n_steps == 4) {
+   // The first of these halts may have looked at the thread before it came to this call.
+   if (n_steps > 0 && (n_steps > 2 || halter.first_thread_slept) && ++n_steps == 4) {
       n_steps = 0;
       SYSTEM_CALL(kill, halt->pid, SIGUSR1);
    }
