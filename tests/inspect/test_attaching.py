@@ -3,6 +3,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -145,18 +146,22 @@ def test_redis_with_its_jemalloc(tmp_path):
     assert live_by_line(profile)["dictAddRaw", None] >= 1000 and total(profile, "definite") == 0
 
 
+def assert_goes_on(waiter, call):
+    wait_until(lambda: call == "spin" or status_of(waiter.pid, "State") == "S")
+    waiter.send_signal(signal.SIGUSR1)
+    assert waiter.finish().stdout == ("done, told\n" if call == "spin" else "Interrupted system call, told\n")
+
+
 @pytest.mark.parametrize("call", ["epoll_wait", "sigtimedwait", "nanosleep", "ppoll", "spin"])
 def test_the_borrowed_thread_goes_on_as_it_was(build, tmp_path, call):
-    """The inspector fails at its very end here, for want of a socket to answer on."""
-    with Process([build(ONE_THREAD), call, 600_000], tmp_path, environment()) as waiter:
+    ours, theirs = socket.socketpair()
+    with ours, theirs, Process([build(ONE_THREAD), call, 600_000], tmp_path, environment()) as waiter:
         waiter.stdout.readline()
         wait_until(lambda: call == "spin" or status_of(waiter.pid, "State") == "S")
-        assert "cannot pass on" in run_inspector("attach", waiter.pid).stderr
-        wait_until(lambda: call == "spin" or status_of(waiter.pid, "State") == "S")
-        waiter.send_signal(signal.SIGUSR1)
-        assert waiter.finish().stdout == (
-            "done, told\n" if call == "spin" else "Interrupted system call, told\n"
+        assert (
+            Process([INSPECTOR, "attach", waiter.pid], "/", environment(), stdout=theirs).finish().status == 0
         )
+        assert_goes_on(waiter, call)
 
 
 @pytest.mark.parametrize("call", ["nanosleep", "spin"])
@@ -169,14 +174,11 @@ def test_the_borrowed_thread_finds_its_way_back_if_the_inspector_dies(build, tmp
         assert run_inspector("attach", waiter.pid, launcher=killer).status == -signal.SIGKILL
         wait_until(lambda: int(status_of(waiter.pid, "SigBlk"), 16) == 0)
         assert "libmemlab.so" in Path(f"/proc/{waiter.pid}/maps").read_text()
-        wait_until(lambda: call == "spin" or status_of(waiter.pid, "State") == "S")
-        waiter.send_signal(signal.SIGUSR1)
-        assert waiter.finish().stdout == (
-            "done, told\n" if call == "spin" else "Interrupted system call, told\n"
-        )
+        assert_goes_on(waiter, call)
 
 
 def test_a_thread_that_is_nearly_always_inside_malloc(build, tmp_path):
+    """The inspector fails at its very end here, for want of a socket to answer on."""
     with Process([build(ONE_THREAD), "allocate", 0], tmp_path, environment()) as busy:
         busy.stdout.readline()
         for _ in range(3):
