@@ -34,6 +34,7 @@ RUNNERS = {
     "heaptrack": Runner(["heaptrack"], chatty=True),
     "recorder": recorder(),
     "recorder-sampled": recorder("--sample=512K"),
+    "recorder-cpu": recorder("--sample=512K", "--cpu-profile"),
     "jemalloc": preloading("libjemalloc.so.2"),
     "jemalloc-sampled": preloading(
         "libjemalloc.so.2", "MALLOC_CONF=prof:true,lg_prof_sample:19,prof_final:true"

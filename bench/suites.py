@@ -121,6 +121,13 @@ SUITES = {
         [time_relative_to("native"), time_ratios(("jemalloc-sampled", "jemalloc")), wall_time, peak_rss],
         runs_per_round=2,
     ),
+    "recorder-cpu": Suite(
+        "What --cpu-profile adds to a sampled run",
+        ["python", "carts", "gzip"],
+        ["native", "recorder-sampled", "recorder-cpu"],
+        [time_relative_to("native")],
+        runs_per_round=2,
+    ),
     "recorder-threads": Suite(
         "Threads that each allocate and free 10 million blocks",
         ["one-thread", "two-threads", "two-threads-crossed"],
