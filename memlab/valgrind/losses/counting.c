@@ -9,11 +9,14 @@
 #include "capture/callees.h"
 #include "capture/stale_slots.h"
 #include "capture/string_functions.h"
+#include "capture/threads.h"
 #include "heap/hidden.h"
 #include "losses/drops.h"
 #include "losses/trails.h"
 #include "platform/registers.h"
 #include "platform/system.h"
+
+#include "pub_tool_threadstate.h"
 
 // A block that has other pointers left can only be lost as part of a cycle. A stack for each such drop would
 // cost too much, so a busy store gets one only after so many other events.
@@ -38,6 +41,16 @@ static NotedBlock resized;
 
 // The pointers of ended threads, by their slots. They count no more, but stay until the stack is used again.
 static WordMap orphans;
+
+// It is a call if it has no spot. The cause is left unset, since clearing it would slow every free.
+ALWAYS_INLINE void start_actor(Actor* actor, Spot* spot, Manner manner, const Callee* callee)
+{
+   actor->spot = spot;
+   actor->manner = manner;
+   actor->is_call = !spot;
+   actor->callee = callee;
+   actor->has_cause = False;
+}
 
 static UnwindRegs frame_of_store(const Spot* spot)
 {
@@ -163,10 +176,7 @@ static NEVER_INLINE void store_local(UWord word, Spot* spot)
 static NEVER_INLINE void drop_for_store(const NotedBlock* block, Addr slot, Spot* spot)
 {
    Actor actor;
-   actor.spot = spot;
-   actor.manner = MANNER_OVERWRITTEN;
-   actor.is_call = actor.has_cause = False;
-   actor.callee = NULL;
+   start_actor(&actor, spot, MANNER_OVERWRITTEN, NULL);
    follow_drop(block, slot, &actor);
 }
 
@@ -251,11 +261,7 @@ static void will_copy(GuestState* state, Addr to, Addr from, SizeT length)
    Bool has_old = is_local || *notes_mark_of(to);
    Bool has_new = (from - to) % sizeof(UWord) == 0 && (frames_are_around(from) || *notes_mark_of(from));
    Actor actor;
-   actor.spot = NULL;
-   actor.manner = MANNER_OVERWRITTEN;
-   actor.is_call = True;
-   actor.has_cause = False;
-   actor.callee = NULL;
+   start_actor(&actor, NULL, MANNER_OVERWRITTEN, NULL);
    for (Addr slot = first; has_new && !is_local && slot < end; slot += sizeof(UWord)) {
       UWord word = *(const UWord*)(slot + (from - to));
       NotedBlock block;
@@ -290,17 +296,22 @@ static void drop_readable_words(Addr start, Addr end, void* actor)
 static void drop_contents(Addr start, Addr end, Manner manner, const Callee* callee)
 {
    Actor actor;
-   actor.spot = NULL;
-   actor.manner = manner;
-   actor.is_call = True;
-   actor.has_cause = False;
-   actor.callee = callee;
+   start_actor(&actor, NULL, manner, callee);
    if (UNLIKELY(tampered_memory.count && range_map_overlaps(&tampered_memory, start, end)))
       notes_for_each_marked(start, end, drop_readable_words, &actor);
    else if (end - start < MARKED_PAGE && *notes_mark_of(start) && *notes_mark_of(end))
       drop_words(start, end, &actor);
    else
       notes_for_each_marked(start, end, drop_words, &actor);
+}
+
+// For a thread that is in a system call or a client request.
+static void drop_for_thread(ThreadId tid, Addr start, Addr end, Manner manner)
+{
+   UnwindRegs regs = thread_frame(tid);
+   Actor actor = {spot_at(regs.ip, SPOT_STORE), .has_cause = True,
+      .cause = {manner, regs, KEPT_REGISTERS, stories_stack(regs)}};
+   notes_for_each_marked(start, end, drop_readable_words, &actor);
 }
 
 static const Callee* freeing_callee(const Site* site)
@@ -346,7 +357,10 @@ static void on_block_event(BlockEvent event, Site* site, Addr start, SizeT size)
    } else if (event == BLOCK_FREED) {
       if (block.note->trail)
          trails_cancel(block.note);
-      drop_contents(start, start + size, MANNER_FREED, freeing_callee(site));
+      if (UNLIKELY(thread_of(VG_(get_running_tid)())->is_in_request))
+         drop_for_thread(VG_(get_running_tid)(), start, start + size, MANNER_FREED);
+      else
+         drop_contents(start, start + size, MANNER_FREED, freeing_callee(site));
    } else if (event == BLOCK_RESIZED_FROM) {
       resized = block;
    } else {
@@ -363,10 +377,7 @@ void counting_start(void)
 
 void counting_unmap(ThreadId tid, Addr start, Addr end)
 {
-   UnwindRegs regs = thread_frame(tid);
-   Actor actor = {spot_at(regs.ip, SPOT_STORE), .has_cause = True,
-      .cause = {MANNER_UNMAPPED, regs, KEPT_REGISTERS, stories_stack(regs)}};
-   notes_for_each_marked(start, end, drop_readable_words, &actor);
+   drop_for_thread(tid, start, end, MANNER_UNMAPPED);
    notes_clear_marks(start, end);
 }
 

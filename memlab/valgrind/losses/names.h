@@ -19,7 +19,7 @@ ALWAYS_INLINE Bool is_same_variable(const LocalWord* a, const LocalWord* b)
 }
 
 // The addresses that follow are of this epoch.
-void names_use_epoch(UInt epoch);
+void names_use_epoch(UInt number);
 
 // Whether the function's variables are known, so that a word without a name is a temporary.
 Bool names_cover(Addr ip);

@@ -172,6 +172,7 @@ static void add_block(References* references, WordMap* places, const ResourceBlo
          vector_push(references, (Reference){kind, tally->stack});
          *place = references->count;
       }
+      ASSERT(references->items);
       references->items[*place - 1].count += tally->count;
       references->items[*place - 1].n_unbalanced += tally->is_release ? 0 : left[i];
    }

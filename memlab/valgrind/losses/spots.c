@@ -104,7 +104,7 @@ const Spot* spots_tail_call(Addr top, Addr caller_ip, Addr ip)
       return NULL;
    // An earlier call through a pointer may have left it.
    const Spot* spot = spots.items[call->spot];
-   return spot->target == (ip ? spots_routine_at(ip) : NULL) ? spot : NULL;
+   return spot && spot->target == (ip ? spots_routine_at(ip) : NULL) ? spot : NULL;
 }
 
 static NEVER_INLINE Bool find_lines(const Site* stack)

@@ -14,7 +14,7 @@ static GObject* cached;
 static GObject* kept;
 static GObjectClass* parent_class;
 
-static void document_init(GTypeInstance* instance, gpointer class)
+static void document_init(GTypeInstance* instance, G_GNUC_UNUSED gpointer class)
 {
    ((Document*)instance)->child = g_object_new(G_TYPE_OBJECT, NULL);
 }
@@ -26,7 +26,7 @@ static void document_dispose(GObject* object)
    parent_class->dispose(object);
 }
 
-static void document_class_init(gpointer class, gpointer data)
+static void document_class_init(gpointer class, G_GNUC_UNUSED gpointer data)
 {
    parent_class = g_type_class_peek_parent(class);
    G_OBJECT_CLASS(class)->dispose = document_dispose;

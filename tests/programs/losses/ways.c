@@ -154,7 +154,7 @@ static void guarded(size_t page)
 static void* work(void* argument)
 {
    scratch = malloc(113); // thread's variable
-   return malloc(114);
+   return argument ? NULL : malloc(114);
 }
 
 static int join_and_fail(void)
@@ -190,7 +190,7 @@ int main(int argc, char** argv)
    pthread_t thread;
    pthread_create(&thread, NULL, idle, NULL);
    pthread_join(thread, NULL);
-   if (argc > 1) {
+   if (argv[1]) {
       MEMLAB_CHECKPOINT("lost");
       if (fork() > 0)
          wait(NULL);
