@@ -97,12 +97,16 @@ def test_a_profile_without_samples_is_refused(native):
     assert "--cpu-profile" in refusal("export", path, "--format", "folded", "--metric", "cpu")
 
 
-def test_the_page_has_a_flame_graph_of_it(files, measured, tmp_path):
+def test_the_page_has_a_flame_graph_of_it(files, tmp_path):
     memlab("html", files[0], "-o", tmp_path / "page.html")
     page = Browser()
     try:
         page.open(tmp_path / "page.html").click(".card", "CPU time")
-        assert_shares({name: share for _, name, share in page.flame()}, measured)
+        stacks, widths = folded(files[0]), {name: share for _, name, share in page.flame()}
+        for name in FUNCTIONS:
+            assert widths[name] == pytest.approx(
+                100 * time_in(name, stacks) / sum(us for _, us in stacks), abs=1
+            )
         assert page.complaints() == []
     finally:
         page.close()

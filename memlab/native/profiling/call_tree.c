@@ -26,11 +26,13 @@ typedef struct {
 } Tree;
 
 static Tree* tree;
+static __thread UInt last_node;
 
 Bool call_tree_reset(void)
 {
    if (tree)
       host_unmap(tree, sizeof *tree);
+   last_node = NO_NODE;
    tree = runtime_try_map(sizeof *tree);
    if (tree)
       tree->n_nodes = FIRST_NODE;
@@ -58,6 +60,13 @@ static UInt child_of(UInt parent, Addr ip, UInt epoch)
    return index;
 }
 
+Bool call_tree_add_to_last(UInt n_samples)
+{
+   if (last_node)
+      __atomic_fetch_add(&tree->nodes[last_node].n_samples, n_samples, __ATOMIC_RELEASE);
+   return last_node != NO_NODE;
+}
+
 Bool call_tree_add(const Stack* stack, UInt n_samples)
 {
    UInt deepest = stack->is_truncated ? ROOT_OF_TRUNCATED : ROOT_OF_WHOLE;
@@ -66,7 +75,8 @@ Bool call_tree_add(const Stack* stack, UInt n_samples)
       deepest = next;
       next = child_of(deepest, stack->ips[i], stack->epoch);
    }
-   __atomic_fetch_add(&tree->nodes[next ? next : deepest].n_samples, n_samples, __ATOMIC_RELEASE);
+   last_node = next ? next : deepest;
+   call_tree_add_to_last(n_samples);
    return next != NO_NODE;
 }
 

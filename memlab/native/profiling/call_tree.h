@@ -12,4 +12,7 @@ Bool call_tree_reset(void);
 // callers that is there already, and this gives False.
 Bool call_tree_add(const Stack* stack, UInt n_samples);
 
+// For the stack that the calling thread added last. False if it has added none.
+Bool call_tree_add_to_last(UInt n_samples);
+
 void call_tree_visit(void (*visit)(const Stack* stack, UInt n_samples, void* context), void* context);

@@ -25,14 +25,31 @@ static struct {
 } profile;
 
 // A signal's stack may be small.
-static struct {
+typedef struct {
    Bool is_taken;
    Stack stack;
-} buffers[N_BUFFERS];
+} Buffer;
+
+static Buffer buffers[N_BUFFERS];
 
 static void add(UInt* counter, UInt n_samples)
 {
    __atomic_fetch_add(counter, n_samples, __ATOMIC_RELAXED);
+}
+
+static Buffer* take_buffer(void)
+{
+   UInt i = 0;
+   while (__atomic_exchange_n(&buffers[i].is_taken, True, __ATOMIC_ACQUIRE))
+      i = (i + 1) % N_BUFFERS;
+   return &buffers[i];
+}
+
+static void count_and_return(Buffer* buffer, UInt n_samples)
+{
+   if (!call_tree_add(&buffer->stack, n_samples))
+      add(&profile.n_shortened, n_samples);
+   __atomic_store_n(&buffer->is_taken, False, __ATOMIC_RELEASE);
 }
 
 static void read_stack(const ucontext_t* context, Stack* stack)
@@ -52,20 +69,36 @@ static void read_stack(const ucontext_t* context, Stack* stack)
 
 static void on_timer(const siginfo_t* info, const ucontext_t* context)
 {
-   if (!timers_are_wanted(info))
+   UInt n_samples = timers_count_signal(info);
+   if (n_samples == 0)
       return;
-   UInt n_samples = 1 + info->si_overrun;
    if (thread_is_in_hook() && objects_is_recorder(CONTEXT_IP(context))) {
       add(&profile.n_in_recorder, n_samples);
       return;
    }
-   UInt i = 0;
-   while (__atomic_exchange_n(&buffers[i].is_taken, True, __ATOMIC_ACQUIRE))
-      i = (i + 1) % N_BUFFERS;
-   read_stack(context, &buffers[i].stack);
-   if (!call_tree_add(&buffers[i].stack, n_samples))
-      add(&profile.n_shortened, n_samples);
-   __atomic_store_n(&buffers[i].is_taken, False, __ATOMIC_RELEASE);
+   Buffer* buffer = take_buffer();
+   read_stack(context, &buffer->stack);
+   count_and_return(buffer, n_samples);
+}
+
+// A thread that no sample has seen counts for its start routine, below the frames in which libc began it.
+static void on_missed(UInt n_samples)
+{
+   enum { N_STARTING_FRAMES = 2 };
+   if (call_tree_add_to_last(n_samples))
+      return;
+   Buffer* buffer = take_buffer();
+   Stack* stack = &buffer->stack;
+   stack_of_caller((StackBounds){0}, LEAST_DEPTH, stack);
+   UInt n_kept = MIN_OF(stack->n_ips, N_STARTING_FRAMES);
+   Addr outer[N_STARTING_FRAMES];
+   memcpy(outer, stack->ips + stack->n_ips - n_kept, n_kept * sizeof *outer);
+   stack->ips[0] = 0;
+   stack->n_ips = stack->ips[0] != 0;
+   memcpy(stack->ips + stack->n_ips, outer, n_kept * sizeof *outer);
+   stack->n_ips += n_kept;
+   stack->tenants = objects_tenants_of(stack->ips, stack->n_ips);
+   count_and_return(buffer, n_samples);
 }
 
 static Bool reset(void)
@@ -86,7 +119,7 @@ void profiling_start(void)
    if (!native_options.cpu_profile || !reset())
       return;
    halting_on_timer = on_timer;
-   profile.period_ns = timers_start(native_options.cpu_profile);
+   profile.period_ns = timers_start(native_options.cpu_profile, on_missed);
 }
 
 void profiling_in_forked_child(void)
@@ -103,11 +136,6 @@ void profiling_in_forked_child(void)
 void profiling_stop(void)
 {
    timers_stop();
-}
-
-void profiling_stop_for_new_threads(void)
-{
-   timers_freeze();
 }
 
 typedef struct {

@@ -15,8 +15,5 @@ void profiling_in_forked_child(void);
 // For any task that shares the program's memory. Each timer goes when it next fires.
 void profiling_stop(void);
 
-// For when a seccomp filter is about to forbid the calls for timers. Those that exist go on.
-void profiling_stop_for_new_threads(void);
-
 // Writes the profile's field `cpu`, if there is one. Threads may run meanwhile.
 void profiling_write(Json* json, Symbols* symbols);

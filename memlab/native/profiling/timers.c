@@ -21,8 +21,9 @@ UInt n_threads_without_timer;
 
 static struct {
    Int generation; // a timer's signal brings this, so a later recording can tell the timers of an earlier one
-   Bool is_on, is_frozen;
+   Bool is_on;
    ULong period_ns, tick_ns;
+   void (*on_missed)(UInt n_samples);
    // Threads that were there at the start could not be told their timers.
    UInt n_early;
    struct {
@@ -32,6 +33,8 @@ static struct {
 
 static __thread struct {
    Int generation, id;
+   UInt n_samples;
+   ULong started_ns; // on the thread's clock; 0 for an early timer
 } own_timer;
 
 static TimeoutValue time_of(ULong ns)
@@ -55,8 +58,7 @@ static Int start_timer(Int tid)
    event.sigev_value.sival_int = timers.generation;
    event._sigev_un._tid = tid;
    Int id = -1;
-   if (timers.is_frozen ||
-      SYSTEM_CALL(timer_create, (Int)(~(UInt)tid << 3 | ALL_TIME_OF_THREAD), &event, &id) < 0) {
+   if (SYSTEM_CALL(timer_create, (Int)(~(UInt)tid << 3 | ALL_TIME_OF_THREAD), &event, &id) < 0) {
       __atomic_fetch_add(&n_threads_without_timer, 1, __ATOMIC_RELAXED);
       return -1;
    }
@@ -78,6 +80,22 @@ static Int take_early_timer(Int tid)
    return -1;
 }
 
+static ULong own_cpu_time_ns(void)
+{
+   TimeoutValue used = {{0}};
+   SYSTEM_CALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+   return used.narrow[0] * NS_PER_SECOND + used.narrow[1];
+}
+
+// On a busy machine a thread may run between the ticks for long. The next signal makes up for that, but a
+// thread that ends gets none.
+static void add_last_samples(void)
+{
+   ULong n_due = own_timer.started_ns ? (own_cpu_time_ns() - own_timer.started_ns) / timers.period_ns : 0;
+   if (n_due > own_timer.n_samples)
+      timers.on_missed(n_due - own_timer.n_samples);
+}
+
 static void on_thread(Bool has_ended)
 {
    if (!__atomic_load_n(&timers.is_on, __ATOMIC_ACQUIRE))
@@ -86,11 +104,15 @@ static void on_thread(Bool has_ended)
    if (own_timer.generation != timers.generation) {
       own_timer.generation = timers.generation;
       own_timer.id = take_early_timer(tid);
+      own_timer.started_ns = 0;
    }
-   if (has_ended && own_timer.id >= 0 && !timers.is_frozen) {
+   if (has_ended && own_timer.id >= 0) {
       SYSTEM_CALL(timer_delete, own_timer.id);
       own_timer.id = -1;
+      add_last_samples();
    } else if (!has_ended && own_timer.id < 0) {
+      own_timer.n_samples = 0;
+      own_timer.started_ns = own_cpu_time_ns();
       own_timer.id = start_timer(tid);
    }
 }
@@ -108,8 +130,9 @@ static void begin(void)
    timers.n_early = n_threads_without_timer = 0;
 }
 
-ULong timers_start(UInt rate)
+ULong timers_start(UInt rate, void (*on_missed)(UInt n_samples))
 {
+   timers.on_missed = on_missed;
    TimeoutValue tick = {{0}};
    SYSTEM_CALL(clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
    timers.tick_ns = MAX_OF(tick.narrow[1], 1);
@@ -138,16 +161,12 @@ void timers_stop(void)
    timers.generation++;
 }
 
-void timers_freeze(void)
+UInt timers_count_signal(const siginfo_t* info)
 {
-   __atomic_store_n(&timers.is_frozen, True, __ATOMIC_SEQ_CST);
-}
-
-Bool timers_are_wanted(const siginfo_t* info)
-{
-   if (info->si_value.sival_int == timers.generation)
-      return True;
-   if (!timers.is_frozen)
+   if (info->si_value.sival_int != timers.generation) {
       SYSTEM_CALL(timer_delete, info->si_timerid);
-   return False;
+      return 0;
+   }
+   own_timer.n_samples += 1 + info->si_overrun;
+   return 1 + info->si_overrun;
 }

@@ -10,16 +10,15 @@
 
 // Starts them for the threads that exist and for all later ones. Gives the time between two samples, which is
 // never less than a tick of the kernel's clock.
-ULong timers_start(UInt rate);
+//
+// A thread that ends calls `on_missed` with the samples that were due and never came.
+ULong timers_start(UInt rate, void (*on_missed)(UInt n_samples));
 
 void timers_in_forked_child(void);
 
-// In the handler. After a stop it deletes the timer, and gives False.
-Bool timers_are_wanted(const siginfo_t* info);
+// Gives the number of samples that the signal stands for. After a stop it deletes the timer, and gives 0.
+UInt timers_count_signal(const siginfo_t* info);
 void timers_stop(void);
-
-// From now on, no timer is made or deleted.
-void timers_freeze(void);
 
 // Counts the threads that got no timer.
 extern UInt n_threads_without_timer;
