@@ -58,10 +58,23 @@ Bool runtime_is_locked(void)
    return __atomic_load_n(&own.lock, __ATOMIC_ACQUIRE) != UNLOCKED;
 }
 
+// A new mapping would be locked and filled at once, but one that grows stays unlocked.
+static long grow_unlocked(long page, SizeT bytes)
+{
+   SYSTEM_CALL(munlock, page, 1);
+   long memory = SYSTEM_CALL(mremap, page, 1, bytes, MREMAP_MAYMOVE);
+   if (system_call_failed(memory))
+      SYSTEM_CALL(munmap, page, 1);
+   return memory;
+}
+
 static void* map_pages(SizeT bytes)
 {
-   long memory =
-      SYSTEM_CALL(mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+   Bool would_be_locked = runtime.program_locks_memory;
+   long memory = SYSTEM_CALL(mmap, 0, would_be_locked ? 1 : bytes, PROT_READ | PROT_WRITE,
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+   if (would_be_locked && !system_call_failed(memory))
+      memory = grow_unlocked(memory, bytes);
    return system_call_failed(memory) ? NULL : (void*)memory;
 }
 

@@ -28,6 +28,8 @@ typedef struct {
    HChar prefix[24];
    // Must not return. Without it, the process ends with status 1.
    void (*on_failure)(void);
+   // It has called mlockall with MCL_FUTURE. Our memory must not use up its limit.
+   Bool program_locks_memory;
 } RuntimeSettings;
 
 extern RuntimeSettings runtime;

@@ -44,6 +44,13 @@ def children(pid: int) -> list[int]:
     return [each for each in all_pids() if _status(each)[1:2] == [str(pid)]]
 
 
+def program_of(pid: int) -> int:
+    """The recorder's own tasks have the program's command line, so `pidof` gives them too."""
+    while read_proc(f"{pid}/comm") in ("memlab-companio\n", "memlab-snapshot\n") and (status := _status(pid)):
+        pid = int(status[1])
+    return pid
+
+
 def own_pid(pid: int) -> int:
     """The number by which the process knows itself, which is another one inside a container."""
     found = re.search(r"^NSpid:.*\s(\d+)$", read_proc(f"{pid}/status"), re.M)

@@ -53,7 +53,7 @@ def _resolve(pid: int) -> int:
 class Target:
     def __init__(self, pid: int, timeout_ms: int) -> None:
         self.timeout_ms = timeout_ms
-        self.pid = _resolve(pid)
+        self.pid = _resolve(processes.program_of(pid))
         self._birth = processes.birth(self.pid)
 
     @property
