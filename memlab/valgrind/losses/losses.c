@@ -74,6 +74,7 @@ static Bool start(void)
 
 static void on_thread_created(ThreadId parent, ThreadId child)
 {
+   trails_create_thread(child);
    if (parent == VG_INVALID_THREADID && options.holders == 0)
       data_symbols_note_executable();
 }

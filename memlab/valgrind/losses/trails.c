@@ -340,3 +340,10 @@ void trails_end_thread(ThreadId tid)
          list->items[list->count - 1]->stay->end = END_THREAD;
    set_alert();
 }
+
+// In a forked child, a new thread may get the id of one that the fork left behind.
+void trails_create_thread(ThreadId tid)
+{
+   for (Trails* list = &by_thread[tid]; list->count > 0;)
+      finish_at(list, list->count - 1);
+}

@@ -17,6 +17,7 @@ extern Addr trails_alert;
 extern Addr trails_floor;
 
 void trails_start(void);
+void trails_create_thread(ThreadId tid);
 void trails_resume_thread(ThreadId tid);
 void trails_end_thread(ThreadId tid);
 
