@@ -142,7 +142,9 @@ static Bool has_known_cache(Glibc* glibc)
 static void walk_arenas(Glibc* glibc, const LoadedObject* object, Addr main_arena)
 {
    Survey* survey = glibc->survey;
-   Range code = object_allocator_code(survey->image, object, object_symbol(survey->image, object, "malloc"));
+   // The native recorder points the symbol `malloc` at its hook.
+   Range code =
+      object_allocator_code(survey->image, object, object_symbol(survey->image, object, "__libc_malloc"));
    held_words_collect(survey, object, code, NULL, &glibc->held);
    glibc_find_areas(glibc, main_arena);
    vector_for_each (area, &glibc->areas)

@@ -93,8 +93,8 @@ static const JemallocVersion* known_version(const UInt numbers[4])
 
 static Addr find_any_function(const Image* image, const LoadedObject* object)
 {
-   Addr function = object_symbol(image, object, "mallctl");
-   return function ? function : object_symbol(image, object, "je_mallctl");
+   Addr function = object_symbol(image, object, "malloc_stats_print");
+   return function ? function : object_symbol(image, object, "je_malloc_stats_print");
 }
 
 static void walk(Jemalloc* jemalloc, const LoadedObject* object)
