@@ -153,6 +153,12 @@ def test_a_hook_that_was_left_by_longjmp_does_not_end_the_recording(native, acco
     assert total(native.memlab(accounts, args=["abandon"]).profile, "abandon_a_call", "live") == 4321
 
 
+def test_a_free_that_was_looked_up_in_libc_itself_is_seen(native, accounts):
+    profile = native.memlab(accounts, args=["libc"]).profile
+
+    assert [total(profile, "free_through_libc", field) for field in ("allocated", "live")] == [50_000, 0]
+
+
 def test_a_child_that_glibc_did_not_fork_leaves_the_parents_tables_alone(native, accounts):
     profile = native.memlab(accounts, args=["clone"]).profile
 

@@ -193,6 +193,28 @@ static void redirect_vendors_slot(
       redirect_slot(object, symbol, slot, context);
 }
 
+static Bool point_symbol_at(const DynamicObject* object, DynamicSymbol* symbol, void* hook)
+{
+   return ELF32_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC &&
+      dynamic_write(object, (Addr*)&symbol->st_value, (Addr)hook - object->bias);
+}
+
+// Python's ctypes and RTLD_DEEPBIND look in libc itself, and a block that they freed unseen would seem lost.
+// A library that wraps malloc must still find the real one, so this is only for glibc's alone.
+static void redirect_glibcs_symbols(void)
+{
+   DynamicObject libc;
+   if (!real.is_glibc || unseen_allocator || !dynamic_find_first("malloc", True, &libc))
+      return;
+   for (const FixedHook* row = malloc_hooks; row->symbol; row++) {
+      DynamicSymbol* symbol = dynamic_find(&libc, row->symbol);
+      if (!symbol || dynamic_address(&libc, symbol) != *row->real)
+         return;
+   }
+   for (const FixedHook* row = malloc_hooks; row->symbol; row++)
+      point_symbol_at(&libc, dynamic_find(&libc, row->symbol), row->hook);
+}
+
 static void redirect(void)
 {
    Range functions = {~(Addr)0, 0};
@@ -206,15 +228,12 @@ static void redirect(void)
       dynamic_visit_slots(&object, is_vendor ? redirect_vendors_slot : redirect_slot, &functions);
    }
    vector_for_each (redirection, &redirections) {
-      const DynamicObject* object = &redirection->object;
-      if (ELF32_ST_TYPE(redirection->symbol->st_info) != STT_GNU_IFUNC &&
-         dynamic_write(
-            object, (Addr*)&redirection->symbol->st_value, (Addr)redirection->hook.hook - object->bias))
-         continue;
       // The runtime's operators still come to malloc's hook.
-      if (vendor_recognize(object, &vendor))
+      if (!point_symbol_at(&redirection->object, redirection->symbol, redirection->hook.hook) &&
+         vendor_recognize(&redirection->object, &vendor))
          recorder.gap = "the system does not let memlab hook the allocator's own functions";
    }
+   redirect_glibcs_symbols();
 }
 
 void hooks_start(void)

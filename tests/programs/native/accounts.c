@@ -214,6 +214,11 @@ FRAME void probe(void)
       kept = mallocx(1234, 0);
 }
 
+FRAME void free_through_libc(void)
+{
+   ((void (*)(void*))dlsym(dlopen("libc.so.6", RTLD_NOW), "free"))(malloc(50000));
+}
+
 static sigjmp_buf escape;
 
 static void jump_out(int signal)
@@ -264,7 +269,8 @@ int main(int argc, char** argv)
       void (*run)(void);
    } ways[] = {{"random", random_steps}, {"threads", threads}, {"patterns", patterns}, {"recycle", recycle},
       {"huge", huge}, {"run-out", run_out}, {"stacks", many_stacks}, {"probe", probe},
-      {"abandon", abandon_a_call}, {"clone", clone_unseen}, {"mappings", mappings}};
+      {"abandon", abandon_a_call}, {"libc", free_through_libc}, {"clone", clone_unseen},
+      {"mappings", mappings}};
    for (int word = 1; word < argc; word++)
       for (size_t i = 0; i < sizeof ways / sizeof ways[0]; i++)
          if (strcmp(argv[word], ways[i].name) == 0)
