@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 from memlab.errors import MemlabError
-from memlab.metrics import Metric
+from memlab.metrics import MAIN_METRICS, Metric
 from memlab.model import Heap
 from memlab.units import format_size
 
@@ -27,11 +27,11 @@ def as_measured(heap: Heap, metric: Metric) -> Metric:
 
 
 def sampling_notice(heap: Heap) -> str:
-    if not (names := [metric.name for metric in heap.metrics if metric.name in heap.estimated]):
+    if not (names := [name for name in MAIN_METRICS if name in heap.estimated]):
         return ""
     return (
         f"One block in about every {format_size(heap.sample_bytes)} was recorded, so these are estimates: "
-        f"{', '.join(names)}. A small site may be missing."
+        f"{', '.join(names)} and their parts. A small site may be missing."
     )
 
 
