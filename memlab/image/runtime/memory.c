@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Our own memory, which never comes from the program's allocator.
 
+#include <linux/errno.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
 
@@ -43,8 +44,12 @@ void runtime_lock(void)
    Int expected = UNLOCKED;
    if (__atomic_compare_exchange_n(&own.lock, &expected, LOCKED, False, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
       return;
-   while (__atomic_exchange_n(&own.lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-      SYSTEM_CALL(futex, &own.lock, FUTEX_WAIT_PRIVATE, CONTENDED);
+   while (__atomic_exchange_n(&own.lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED) {
+      UWord second[] = {1, 0};
+      if (SYSTEM_CALL(futex, &own.lock, FUTEX_WAIT_PRIVATE, CONTENDED, second) == -ETIMEDOUT &&
+         runtime.on_long_wait)
+         runtime.on_long_wait();
+   }
 }
 
 void runtime_unlock(void)

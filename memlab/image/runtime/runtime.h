@@ -28,6 +28,9 @@ typedef struct {
    HChar prefix[24];
    // Must not return. Without it, the process ends with status 1.
    void (*on_failure)(void);
+   // Unless it is NULL, it is called for each second of a wait for the lock, whose holder may have been
+   // killed.
+   void (*on_long_wait)(void);
    // It has called mlockall with MCL_FUTURE. Our memory must not use up its limit.
    Bool program_locks_memory;
 } RuntimeSettings;
