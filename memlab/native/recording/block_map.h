@@ -104,15 +104,6 @@ ALWAYS_INLINE MappedBlock block_of_leaf_entry(UInt entry)
    return (MappedBlock){entry >> LEAF_SITE_SHIFT, entry % (1 << LEAF_SIZE_BITS)};
 }
 
-// Another thread may have written this line last. Asking for it as ours at once saves a second transfer.
-ALWAYS_INLINE UInt read_to_change(const UInt* word)
-{
-#ifdef __x86_64__
-   __asm__("prefetchw %0" : : "m"(*word));
-#endif
-   return *word;
-}
-
 // False if the block needs block_map_add.
 ALWAYS_INLINE Bool block_map_add_quickly(Addr start, SizeT size, UInt site)
 {
@@ -121,7 +112,7 @@ ALWAYS_INLINE Bool block_map_add_quickly(Addr start, SizeT size, UInt site)
    if (!is_leaf(first) || !leaf_suits(leaf_shift(first), start, size))
       return False;
    UInt* word = leaf_word(first, start);
-   if (UNLIKELY(read_to_change(word)))
+   if (UNLIKELY(*word))
       return False;
    *word = leaf_entry(start, size, site);
    return True;
@@ -140,7 +131,7 @@ ALWAYS_INLINE MappedBlock block_map_take(Addr start)
    Handle first = LIKELY(chain) ? __atomic_load_n(chain, __ATOMIC_ACQUIRE) : 0;
    if (LIKELY(is_leaf(first))) {
       UInt* word = leaf_word(first, start);
-      UInt entry = read_to_change(word);
+      UInt entry = *word;
       if (LIKELY(leaf_entry_is_of(entry, start))) {
          *word = 0;
          return block_of_leaf_entry(entry);
