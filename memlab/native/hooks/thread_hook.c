@@ -28,6 +28,8 @@ static NEVER_INLINE Routine* begin_thread(Launch* launch)
    Launch own = *launch;
    __atomic_store_n(&launch->routine, NULL, __ATOMIC_RELEASE);
    recording_note_new_thread(own.number, own.stack_size);
+   if (this_thread.thread)
+      this_thread.thread->routine = (Addr)own.routine;
    return own.routine;
 }
 

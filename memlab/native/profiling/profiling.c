@@ -93,7 +93,7 @@ static void on_missed(UInt n_samples)
    UInt n_kept = MIN_OF(stack->n_ips, N_STARTING_FRAMES);
    Addr outer[N_STARTING_FRAMES];
    memcpy(outer, stack->ips + stack->n_ips - n_kept, n_kept * sizeof *outer);
-   stack->ips[0] = 0;
+   stack->ips[0] = this_thread.thread->routine;
    stack->n_ips = stack->ips[0] != 0;
    memcpy(stack->ips + stack->n_ips, outer, n_kept * sizeof *outer);
    stack->n_ips += n_kept;

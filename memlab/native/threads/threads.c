@@ -103,6 +103,7 @@ static Thread* adopt(Int tid, UInt number, Addr stack_high, SizeT stack_size)
    if (!thread)
       return NULL;
    thread->number = number;
+   thread->routine = 0;
    thread->stack_high = stack_high;
    thread->knows_stack_size = stack_size > 0;
    thread->stack_low = stack_high - MIN_OF(stack_size, stack_high);

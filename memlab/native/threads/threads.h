@@ -13,6 +13,7 @@ typedef struct Thread {
    struct Thread* next;
    UInt number; // from 0, in order of creation
    Int tid;
+   Addr routine; // that it started in, or 0
    Addr stack_low, stack_high;
    Bool knows_stack_size; // if not, `stack_low` goes down as the stack is seen in use
    Bool has_ended;        // its start routine is over, though it may still allocate and free
