@@ -77,6 +77,24 @@ static SizeT stack_size_of(const pthread_attr_t* attributes)
    return size;
 }
 
+// A walk of the stack and a halt each take some KiB, which a small stack may not have to spare. glibc's
+// attributes can be copied, as long as only one of the two is destroyed.
+static const pthread_attr_t* with_room_for_us(const pthread_attr_t* attributes, pthread_attr_t* copy)
+{
+   enum { LARGEST_SMALL_STACK = 256 << 10, ROOM = 32 << 10 };
+   void* low = NULL;
+   size_t given = 0;
+   if (!attributes || stack_size_of(attributes) > LARGEST_SMALL_STACK)
+      return attributes;
+   // glibc keeps the stack's end, which is 0 unless the program has brought its own stack.
+   pthread_attr_getstack(attributes, &low, &given);
+   if (low && (Addr)low + given != 0)
+      return attributes;
+   *copy = *attributes;
+   pthread_attr_setstacksize(copy, stack_size_of(attributes) + ROOM);
+   return copy;
+}
+
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 EXPORTED int pthread_create(
    pthread_t* thread, const pthread_attr_t* attributes, Routine* routine, void* argument)
@@ -86,6 +104,9 @@ EXPORTED int pthread_create(
    if (!real_create)
       real_create = (Create*)hooks_find_real("pthread_create");
    Launch* launch = recording_is_on() ? wait_for_launch(routine) : NULL;
+   pthread_attr_t roomier;
+   if (recording_is_on())
+      attributes = with_room_for_us(attributes, &roomier);
    UInt number = 0;
    if (launch) {
       launch->stack_size = stack_size_of(attributes);
