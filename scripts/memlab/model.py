@@ -339,6 +339,7 @@ class Gaps(NamedTuple):
     changing: int = 0
     refusal: str = ""
     other: str = ""
+    is_of_core: bool = False
 
 
 @dataclass

@@ -324,9 +324,8 @@ static void find_missing(ImageView* self, const Subject* subject)
          ranges_visit_gaps(&unneeded, region->start, region->end, count_missing, self);
    vector_free(&unneeded);
    self->gap = self->blocks->is_walked ? NULL : subject->gap;
-   vector_for_each (held, &self->held)
-      if (held->is_unknown)
-         self->gap = "io_uring has unfinished requests, whose pointers the kernel does not show";
+   if (!self->gap && SET_HAS(options.heuristics, HEURISTIC_KERNEL))
+      self->gap = kernel_held_gap(&self->held, self->image);
    self->view.lacks_memory = self->missing_bytes > 0 || self->gap;
    // Their registers are gone, and the child may have given their stacks to threads of its own.
    self->view.lacks_threads =

@@ -5,10 +5,88 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 
 #include "common/system/calls.h"
 #include "common/system/descriptors.h"
 #include "image/sources/proc_files.h"
+
+#define AIO_MAPPING "/[aio]"
+#define AIO_CONTEXT "aio context"
+#define BUSY_RING "busy io_uring"
+#define IDLE_RING "idle io_uring"
+#define UNREAD_NOTICE "unread notice"
+
+enum { MESSAGE_QUEUE_MAGIC = 0x19800202, FIRST_REAL_TIME_SIGNAL = 34 };
+
+typedef struct {
+   HChar text[288];
+} Path;
+
+typedef void (*NumberVisitor)(Int folder, UInt number, void* context);
+
+static Path numbered(const HChar* before, UInt number, const HChar* after)
+{
+   Path path;
+   text_format(path.text, sizeof path.text, "%s%u%s", before, number, after);
+   return path;
+}
+
+static Path link_target(Int folder, Path link)
+{
+   Path target = {""};
+   SYSTEM_CALL(readlinkat, folder, link.text, target.text, sizeof target.text - 1);
+   return target;
+}
+
+static void visit_numbered_entries(Int parent, const HChar* path, NumberVisitor visit, void* context)
+{
+   Int folder = (Int)descriptor_open(parent, path, O_RDONLY | O_DIRECTORY);
+   _Alignas(struct dirent64) HChar entries[4096] = "";
+   for (long size; folder >= 0 && (size = SYSTEM_CALL(getdents64, folder, entries, sizeof entries)) > 0;) {
+      for (long at = 0; at < size; at += ((const struct dirent64*)(entries + at))->d_reclen) {
+         const HChar* name = ((const struct dirent64*)(entries + at))->d_name;
+         if (is_digit(name[0]))
+            visit(folder, (UInt)proc_number(&name, 10), context);
+      }
+   }
+   descriptor_close(&folder);
+}
+
+// Other files are not touched, since their file system may be slow or stuck.
+static Bool is_message_queue(Int folder, UInt number, const HChar* target)
+{
+   if (target[0] != '/' || strchr(target + 1, '/'))
+      return False;
+   UWord facts[32] = {0}; // a struct statfs, which starts with the type
+   Int file = (Int)descriptor_open(folder, numbered("../fd/", number, "").text, O_PATH);
+   SYSTEM_CALL(fstatfs, file, facts);
+   descriptor_close(&file);
+   return facts[0] == MESSAGE_QUEUE_MAGIC;
+}
+
+static void note_descriptor(Int folder, UInt number, void* epolls)
+{
+   Path target = link_target(folder, numbered("../fd/", number, ""));
+   Bool is_queue = is_message_queue(folder, number, target.text);
+   if (is_queue || text_equals(target.text, "anon_inode:[eventpoll]") ||
+      text_equals(target.text, "anon_inode:[io_uring]"))
+      vector_push((Epolls*)epolls, (Keeping){is_queue ? KEPT_BY_QUEUE : KEPT_BY_POLLER, number});
+}
+
+Epolls kernel_held_find_epolls(const HChar* descriptors)
+{
+   Epolls epolls = {0};
+   visit_numbered_entries(AT_FDCWD, descriptors, note_descriptor, &epolls);
+   // A snapshot may lack the context's mapping, since some kernels keep it from forks.
+   Path path;
+   text_format(path.text, sizeof path.text, "%s/../maps", descriptors);
+   HChar* maps = proc_read(AT_FDCWD, path.text, NULL);
+   if (maps && strstr(maps, " " AIO_MAPPING))
+      vector_push(&epolls, (Keeping){KEPT_BY_AIO});
+   host_free(maps);
+   return epolls;
+}
 
 // Each line that starts with `key` has a value in hexadecimal after `mark`.
 static void read_values(
@@ -22,39 +100,89 @@ static void read_values(
    }
 }
 
-// Each request that a ring has taken gets a completion at its end. Older kernels show neither count.
-static void note_requests(HeldPointers* held, const HChar* text)
+// Most requests get one completion, at their end. One that gets many is listed while it polls. Older kernels
+// show neither count.
+static Bool is_ring_busy(const HChar* text)
 {
-   Bool is_ring = proc_field(text, "SqThread:") != NULL;
-   if (is_ring &&
-      (!proc_field(text, "SqHead:") ||
-         proc_number_field(text, "SqHead:") != proc_number_field(text, "CqTail:")))
-      vector_push(held, (HeldPointer){"io_uring requests", .is_unknown = True});
+   return !proc_field(text, "SqHead:") || proc_field(text, "  op=") ||
+      proc_number_field(text, "SqHead:") != proc_number_field(text, "CqTail:");
 }
 
-static Bool may_hold_pointers(Int folder, const HChar* number)
+static void read_epoll_or_ring(HeldPointers* held, Int folder, UInt number)
 {
-   HChar path[32];
-   HChar target[32] = "";
-   text_format(path, sizeof path, "../fd/%s", number);
-   SYSTEM_CALL(readlinkat, folder, path, target, sizeof target - 1);
-   return text_equals(target, "anon_inode:[eventpoll]") || text_equals(target, "anon_inode:[io_uring]");
+   HChar* text = proc_read(folder, numbered("", number, "").text, NULL);
+   read_values(held, text, "tfd:", "data:", "epoll data");
+   if (proc_field(text, "SqThread:"))
+      vector_push(held, (HeldPointer){is_ring_busy(text) ? BUSY_RING : IDLE_RING});
+   host_free(text);
 }
 
-Epolls kernel_held_find_epolls(const HChar* descriptors)
+// The process has a pid in each namespace around it.
+static Bool has_pid(const HChar* status, ULong pid)
 {
-   Epolls epolls = {0};
-   Int folder = (Int)descriptor_open(AT_FDCWD, descriptors, O_RDONLY | O_DIRECTORY);
-   _Alignas(struct dirent64) HChar entries[4096] = "";
-   for (long size; folder >= 0 && (size = SYSTEM_CALL(getdents64, folder, entries, sizeof entries)) > 0;) {
-      for (long at = 0; at < size; at += ((const struct dirent64*)(entries + at))->d_reclen) {
-         const HChar* name = ((const struct dirent64*)(entries + at))->d_name;
-         if (is_digit(name[0]) && may_hold_pointers(folder, name))
-            vector_push(&epolls, (UInt)proc_number(&name, 10));
-      }
-   }
-   descriptor_close(&folder);
-   return epolls;
+   for (const HChar* at = proc_field(status, "NStgid:"); at && is_digit(*at); at += *at == '\t')
+      if (proc_number(&at, 10) == pid)
+         return True;
+   return proc_number_field(status, "Tgid:") == pid;
+}
+
+// A process cancels its notice when it closes any descriptor of the queue. We may be that process, so we open
+// the queue only if we do not have it already.
+static Bool awaits_notice(Int folder, UInt number, const HChar* status)
+{
+   Path link = numbered("../fd/", number, "");
+   Path target = link_target(folder, link);
+   if (!is_message_queue(folder, number, target.text))
+      return False;
+   Bool is_ours =
+      text_equals(target.text, link_target(AT_FDCWD, numbered("/proc/self/fd/", number, "")).text);
+   Int opened = is_ours ? NO_DESCRIPTOR : proc_open(folder, link.text);
+   HChar text[128] = "";
+   SYSTEM_CALL(preadv, is_ours ? (Int)number : opened, (&(UWord[]){(UWord)text, sizeof text - 1}), 1);
+   descriptor_close(&opened);
+   const HChar* owner = strstr(text, "NOTIFY_PID:");
+   return owner && !strstr(text, "NOTIFY:1") && has_pid(status, proc_number_field(owner, "NOTIFY_PID:"));
+}
+
+static ULong signal_set(const HChar* status, const HChar* key)
+{
+   const HChar* digits = proc_field(status, key);
+   return digits ? proc_number(&digits, 16) : 0;
+}
+
+static ULong signal_bit(ULong signal)
+{
+   return 1ULL << (signal - 1) % 64;
+}
+
+// /proc does not say whether a pending signal has a value. Programs give values to these signals, while the
+// rest, such as a blocked SIGPIPE, are often pending for no such reason. A timer's value is known.
+static ULong signals_with_unread_values(const HChar* timers)
+{
+   ULong set =
+      signal_bit(SIGUSR1) | signal_bit(SIGUSR2) | signal_bit(SIGIO) | -signal_bit(FIRST_REAL_TIME_SIGNAL);
+   for (const HChar* at = timers; (at = proc_field(at, "signal:"));)
+      set &= ~signal_bit(proc_number(&at, 10));
+   return set;
+}
+
+typedef struct {
+   HeldPointers* held;
+   Bool may_have_signals;
+   ULong pending;
+} Threads;
+
+static void read_thread(Int folder, UInt tid, void* context)
+{
+   Threads* threads = context;
+   UWord head = 0;
+   SizeT size;
+   SYSTEM_CALL(get_robust_list, tid, &head, &size);
+   vector_push(threads->held, (HeldPointer){"robust lists", head});
+   HChar* status =
+      threads->may_have_signals ? proc_read(folder, numbered("", tid, "/status").text, NULL) : NULL;
+   threads->pending |= signal_set(status, "SigPnd:");
+   host_free(status);
 }
 
 void kernel_held_read(HeldPointers* held, const HChar* descriptors, const Epolls* epolls)
@@ -62,16 +190,58 @@ void kernel_held_read(HeldPointers* held, const HChar* descriptors, const Epolls
    Int folder = (Int)descriptor_open(AT_FDCWD, descriptors, O_RDONLY | O_DIRECTORY);
    if (folder < 0)
       return;
-   vector_for_each (epoll, epolls) {
-      HChar name[16];
-      text_format(name, sizeof name, "%u", *epoll);
-      HChar* text = proc_read(folder, name, NULL);
-      read_values(held, text, "tfd:", "data:", "epoll data");
-      note_requests(held, text ? text : "");
-      host_free(text);
-   }
+   HChar* status = proc_read(folder, "../status", NULL);
    HChar* timers = proc_read(folder, "../timers", NULL);
+   vector_for_each (keeping, epolls) {
+      if (keeping->kind == KEPT_BY_POLLER)
+         read_epoll_or_ring(held, folder, keeping->descriptor);
+      else if (keeping->kind == KEPT_BY_AIO)
+         vector_push(held, (HeldPointer){AIO_CONTEXT});
+      else if (awaits_notice(folder, keeping->descriptor, status))
+         vector_push(held, (HeldPointer){UNREAD_NOTICE});
+   }
    read_values(held, timers, "signal:", "/", "values of timers");
+
+   // SigQ counts the signals that are queued for all processes of the user.
+   Threads threads = {held, proc_number_field(status, "SigQ:") > 0,
+      signal_set(status, "ShdPnd:") | signal_set(status, "SigPnd:")};
+   visit_numbered_entries(folder, "../task", read_thread, &threads);
+   if (threads.pending & signals_with_unread_values(timers))
+      vector_push(held, (HeldPointer){UNREAD_SIGNALS});
    host_free(timers);
+   host_free(status);
    descriptor_close(&folder);
+}
+
+static Bool has_entry(const HeldPointers* held, const HChar* what)
+{
+   vector_for_each (pointer, held)
+      if (!pointer->value && text_equals(pointer->what, what))
+         return True;
+   return False;
+}
+
+static Bool has_mapping(const Image* image, const HChar* name)
+{
+   vector_for_each (region, &image->regions)
+      if (region->path && text_starts_with(region->path, name))
+         return True;
+   return False;
+}
+
+// Nothing outside the kernel tells whether an aio context has requests under way. The same holds for a ring
+// whose descriptor was closed, and for any in a core file.
+const HChar* kernel_held_gap(const HeldPointers* held, const Image* image)
+{
+   if (has_entry(held, BUSY_RING))
+      return "io_uring has unfinished requests, whose pointers the kernel does not show";
+   if (has_mapping(image, "anon_inode:[io_uring]") && !has_entry(held, IDLE_RING))
+      return "io_uring may have unfinished requests, whose pointers the kernel does not show";
+   if (has_entry(held, AIO_CONTEXT) || has_mapping(image, AIO_MAPPING))
+      return "an aio context may have unfinished requests, whose pointers the kernel does not show";
+   if (has_entry(held, UNREAD_NOTICE))
+      return "the program awaits a message queue's notice, whose value the kernel does not show";
+   if (has_entry(held, UNREAD_SIGNALS))
+      return "a pending signal may have a value, which the kernel does not show";
+   return NULL;
 }

@@ -80,6 +80,11 @@ def caveats(view: View) -> Iterator[str]:
         yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."
     for part in profile.processes:
         yield from _gap_notices(part.gaps)
+        if part.gaps.is_of_core and any(heap.columns.get("leaked", ())):
+            yield (
+                "A core file lacks the pointers that the kernel held, such as epoll data and the values of "
+                "timers and signals. A block that only they pointed to counts as lost."
+            )
         searched = [each for each in part.earlier if each.held_heap]
         if searched and not part.held_heap and heap.name == "malloc":
             yield f"The latest profile has no leak verdicts or holders; {searched[-1].path} has them."

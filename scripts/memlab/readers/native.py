@@ -106,9 +106,8 @@ def _rss(record: Record, malloc_rows: int) -> Rss:
 def _gaps(top: Record) -> Gaps:
     walk: Record = field(top, "walk", {})
     missing, damaged, changing = (number(walk, cause) for cause in ("missing", "damaged", "changing"))
-    return Gaps(
-        number(top, "unreadable"), missing, damaged, changing, text(walk, "refusal"), text(top, "gap")
-    )
+    refusal, is_of_core = text(walk, "refusal"), bool(text(field(top, "inspection", {}), "core"))
+    return Gaps(number(top, "unreadable"), missing, damaged, changing, refusal, text(top, "gap"), is_of_core)
 
 
 def _parse_json(source: str) -> Record:

@@ -72,17 +72,23 @@ static struct sigevent with_block(size_t size)
       .sigev_value.sival_ptr = malloc(size), .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
 }
 
+static mqd_t new_queue(void)
+{
+   char name[40];
+   snprintf(name, sizeof name, "/memlab-test-%d", getpid());
+   mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, NULL);
+   MUST(queue >= 0 && mq_unlink(name) == 0);
+   return queue;
+}
+
 OWN_FRAME static void use_signals(void)
 {
    timer_t timer;
    sigset_t blocked;
-   char name[40];
    struct sigevent event = with_block(301);
    MUST(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
 
-   snprintf(name, sizeof name, "/memlab-test-%d", getpid());
-   mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, NULL);
-   MUST(queue >= 0 && mq_unlink(name) == 0);
+   mqd_t queue = new_queue();
    sigemptyset(&blocked);
    sigaddset(&blocked, SIGRTMIN);
    sigprocmask(SIG_BLOCK, &blocked, NULL);
@@ -147,8 +153,74 @@ OWN_FRAME static void use_io_uring(void)
    submit_poll(&ring, 1, 502);
 }
 
+OWN_FRAME static void submit_unfinished_poll(size_t size)
+{
+   aio_context_t context = 0;
+   struct iocb request = {.aio_data = (uintptr_t)malloc(size),
+      .aio_lio_opcode = IOCB_CMD_POLL,
+      .aio_fildes = eventfd(0, 0),
+      .aio_buf = POLLIN};
+   MUST(syscall(SYS_io_setup, 8, &context) == 0);
+   MUST(syscall(SYS_io_submit, context, 1L, &(struct iocb*){&request}) == 1);
+}
+
+// It has as many completions as submissions, and yet goes on if it has a block.
+OWN_FRAME static void poll_ring(size_t size)
+{
+   static struct io_uring ring;
+   struct io_uring_cqe* completion;
+   MUST(io_uring_queue_init(2, &ring, 0) == 0);
+   struct io_uring_sqe* entry = io_uring_get_sqe(&ring);
+   (size ? io_uring_prep_poll_multishot : io_uring_prep_poll_add)(entry, eventfd(1, 0), POLLIN);
+   io_uring_sqe_set_data(entry, size ? malloc(size) : NULL);
+   MUST(io_uring_submit(&ring) == 1 && io_uring_wait_cqe(&ring, &completion) == 0);
+   entry->user_data = completion->user_data = 0;
+   io_uring_cqe_seen(&ring, completion);
+}
+
+// Gives the kernel a block of 600 bytes in the one way that `way` names. The way "nothing" only looks alike.
+OWN_FRAME static void use_one_way(const char* way)
+{
+   sigset_t blocked;
+   sigemptyset(&blocked);
+   sigaddset(&blocked, SIGRTMIN);
+   sigaddset(&blocked, SIGPIPE);
+   sigprocmask(SIG_BLOCK, &blocked, NULL);
+   mqd_t queue = new_queue();
+   struct sigevent event = with_block(strcmp(way, "nothing") ? 600 : 1608);
+   if (strcmp(way, "signal") == 0) {
+      MUST(sigqueue(getpid(), SIGRTMIN, event.sigev_value) == 0);
+   } else if (strcmp(way, "notice") == 0) {
+      MUST(mq_notify(queue, &event) == 0);
+   } else if (strcmp(way, "robust") == 0) {
+      memset(event.sigev_value.sival_ptr, 0, 600);
+      MUST(syscall(SYS_set_robust_list, event.sigev_value.sival_ptr, sizeof(struct robust_list_head)) == 0);
+   } else if (strcmp(way, "nothing") == 0) {
+      raise(SIGPIPE);
+      poll_ring(0);
+   } else {
+      free(event.sigev_value.sival_ptr);
+      (strcmp(way, "aio") ? poll_ring : submit_unfinished_poll)(600);
+   }
+}
+
+OWN_FRAME static void lose_one_block(void)
+{
+   void* volatile block = malloc(2008);
+   MUST(block);
+}
+
 int main(int argc, char** argv)
 {
+   if (argc > 2 && mode_is(argv, "only")) {
+      if (argc > 3)
+         MUST(setuid(65534) == 0);
+      use_one_way(argv[2]);
+      lose_one_block();
+      scrub();
+      MUST(write(STDOUT_FILENO, "ready\n", 6) == 6);
+      return (int)read(STDIN_FILENO, &leaks, 1);
+   }
    leaks = argc > 1 && mode_is(argv, "leak");
    use_epoll();
    use_thread_pointers();
