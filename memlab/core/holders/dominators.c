@@ -3,7 +3,7 @@
 
 #include "core/holders/dominators.h"
 
-// In the first four tables, 0 stands for the value that the entry has if the graph is a tree. Most of a heap
+// In the tables, 0 stands for the value that the entry has if the graph is a tree. Most of a heap
 // is a tree, so most of their pages are never written and cost no memory.
 typedef struct {
    const FlowGraph* graph;
@@ -11,7 +11,7 @@ typedef struct {
    UInt* ancestor;      // plus 1: a short cut up the forest
    Vertex* lowest;      // the vertex with the least semidominator on the path that the short cut skips
    Vertex* waiting;     // the first vertex that has this one as its semidominator
-   Vertex* dominator;   // while a vertex waits, the next that waits for the same one
+   UInt* dominator;     // while a vertex waits, the next that waits for the same one
    VECTOR(Vertex) path;
 } Solver;
 
@@ -28,6 +28,11 @@ ALWAYS_INLINE Vertex ancestor_of(const Solver* solver, Vertex vertex)
 ALWAYS_INLINE Vertex lowest_of(const Solver* solver, Vertex vertex)
 {
    return solver->lowest[vertex] ? solver->lowest[vertex] : vertex;
+}
+
+ALWAYS_INLINE void set_dominator(Solver* solver, Vertex vertex, Vertex dominator)
+{
+   solver->dominator[vertex] = dominator ^ solver->graph->parent[vertex];
 }
 
 // Among the vertex and its ancestors that are numbered above `limit`, the one with the least semidominator.
@@ -53,7 +58,7 @@ static void settle_waiting(Solver* solver, Vertex vertex)
    for (Vertex waiter = solver->waiting[vertex], next; waiter; waiter = next) {
       next = solver->dominator[waiter];
       Vertex lowest = evaluate(solver, waiter, vertex);
-      solver->dominator[waiter] = semidominator_of(solver, lowest) < vertex ? lowest : vertex;
+      set_dominator(solver, waiter, semidominator_of(solver, lowest) < vertex ? lowest : vertex);
    }
 }
 
@@ -66,34 +71,34 @@ static void find_semidominator(Solver* solver, Vertex vertex)
          edge.source < vertex ? edge.source : semidominator_of(solver, evaluate(solver, edge.source, vertex));
       least = MIN_OF(least, candidate);
    }
-   if (least == parent) {
-      solver->dominator[vertex] = parent;
+   if (least == parent)
       return;
-   }
    solver->semidominator[vertex] = least + 1;
    solver->dominator[vertex] = solver->waiting[least];
    solver->waiting[least] = vertex;
 }
 
-Vertex* dominators_find(const FlowGraph* graph)
+UInt* dominators_find(const FlowGraph* graph)
 {
    Solver solver = {graph};
    UInt** scratch[] = {&solver.semidominator, &solver.ancestor, &solver.lowest, &solver.waiting};
    for (UInt i = 0; i < COUNT_OF(scratch); i++)
       *scratch[i] = flow_graph_table(graph, sizeof(UInt));
-   Vertex* dominator = solver.dominator = flow_graph_table(graph, sizeof(Vertex));
+   UInt* table = solver.dominator = flow_graph_table(graph, sizeof(UInt));
 
    for (Vertex vertex = graph->n_vertices - 1; vertex > 0; vertex--) {
       settle_waiting(&solver, vertex);
       find_semidominator(&solver, vertex);
    }
    settle_waiting(&solver, 0);
-   for (Vertex vertex = 1; vertex < graph->n_vertices; vertex++)
-      if (dominator[vertex] != semidominator_of(&solver, vertex))
-         dominator[vertex] = dominator[dominator[vertex]];
+   for (Vertex vertex = 1; vertex < graph->n_vertices; vertex++) {
+      Vertex found = dominator_in(table, graph, vertex);
+      if (found != semidominator_of(&solver, vertex))
+         set_dominator(&solver, vertex, dominator_in(table, graph, found));
+   }
 
    for (UInt i = 0; i < COUNT_OF(scratch); i++)
       flow_graph_free_table(graph, *scratch[i], sizeof(UInt));
    vector_free(&solver.path);
-   return dominator;
+   return table;
 }

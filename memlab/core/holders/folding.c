@@ -45,7 +45,7 @@ static void find_families(Folder* folder)
       folder->family[type] = type;
    PairMap holds = {0};
    for (Vertex vertex = 1; vertex < graph->flow.n_vertices; vertex++) {
-      Vertex holder = graph->dominator[vertex];
+      Vertex holder = heap_graph_dominator(graph, vertex);
       if (!holder || graph->origin[holder] == graph->origin[vertex] || heap_graph_root(graph, holder))
          continue;
       const Origin* outer = &folder->origins->list.items[graph->origin[holder]];
@@ -187,7 +187,7 @@ ALWAYS_INLINE UInt place_block(Folder* folder, Vertex vertex, UInt holder, const
 ALWAYS_INLINE Vertex holder_of(const Folder* folder, Vertex vertex)
 {
    Vertex owner = folder->result.routes.owner[vertex];
-   return owner ? owner : folder->graph->dominator[vertex];
+   return owner ? owner : heap_graph_dominator(folder->graph, vertex);
 }
 
 ALWAYS_INLINE UInt group_of(const Folder* folder, Vertex vertex)
@@ -249,7 +249,7 @@ static void note_root_pointers(Folder* folder)
 static Bool is_pointed_at_by_dominator(const HeapGraph* graph, Vertex vertex)
 {
    flow_graph_for_each_edge_into (edge, &graph->flow, vertex)
-      if (edge.source == graph->dominator[vertex])
+      if (edge.source == heap_graph_dominator(graph, vertex))
          return True;
    return False;
 }

@@ -3,7 +3,6 @@
 
 #include "core/holders/heap_graph.h"
 
-#include "core/holders/dominators.h"
 #include "core/holders/origins.h"
 #include "core/look_ahead.h"
 
@@ -130,14 +129,14 @@ HeapGraph heap_graph_build(Study* study)
          explore_lost(&graph, vertex);
    }
    vector_free(&graph.flow.pending);
-   graph.dominator = dominators_find(&graph.flow);
+   graph.dominators = dominators_find(&graph.flow);
    return graph;
 }
 
 void heap_graph_free(HeapGraph* graph)
 {
    flow_graph_free_table(&graph->flow, graph->origin, sizeof(UInt));
-   flow_graph_free_table(&graph->flow, graph->dominator, sizeof(Vertex));
+   flow_graph_free_table(&graph->flow, graph->dominators, sizeof(UInt));
    flow_graph_free(&graph->flow);
    roots_free(&graph->roots);
    vector_free(&graph->chains);

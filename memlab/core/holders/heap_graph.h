@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "core/holders/flow_graph.h"
+#include "core/holders/dominators.h"
 #include "core/holders/roots.h"
 
 // Consecutive vertices of one origin and size. Each but the last has just one pointer, always at the same
@@ -19,7 +19,7 @@ typedef struct {
    BlockId n_ids;
    Roots roots;
    UInt* origin; // by vertex, for blocks
-   Vertex* dominator;
+   UInt* dominators;
    VECTOR(Chain) chains; // the long ones, in order
 } HeapGraph;
 
@@ -36,8 +36,13 @@ ALWAYS_INLINE const Root* heap_graph_root(const HeapGraph* graph, Vertex vertex)
    return subject < graph->n_ids ? NULL : &graph->roots.items[subject - graph->n_ids];
 }
 
+ALWAYS_INLINE Vertex heap_graph_dominator(const HeapGraph* graph, Vertex vertex)
+{
+   return dominator_in(graph->dominators, &graph->flow, vertex);
+}
+
 // Whether several roots reach the block, and no other block stands between it and all of them.
 ALWAYS_INLINE Bool heap_graph_is_shared(const HeapGraph* graph, Vertex vertex)
 {
-   return graph->dominator[vertex] == 0 && graph->flow.parent[vertex] != 0;
+   return heap_graph_dominator(graph, vertex) == 0 && graph->flow.parent[vertex] != 0;
 }

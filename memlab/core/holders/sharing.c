@@ -54,8 +54,10 @@ static TopGraph condense(const HeapGraph* graph)
 {
    const FlowGraph* flow = &graph->flow;
    Vertex* top = flow_graph_table(flow, sizeof(Vertex));
-   for (Vertex vertex = 1; vertex < flow->n_vertices; vertex++)
-      top[vertex] = graph->dominator[vertex] ? top[graph->dominator[vertex]] : vertex;
+   for (Vertex vertex = 1; vertex < flow->n_vertices; vertex++) {
+      Vertex dominator = heap_graph_dominator(graph, vertex);
+      top[vertex] = dominator ? top[dominator] : vertex;
+   }
 
    TopGraph condensed = {flow_graph_table(flow, sizeof(UInt))};
    for (Vertex vertex = 1; vertex < flow->n_vertices; vertex++) {

@@ -3,6 +3,7 @@
 
 #include "image/examiner/blocks.h"
 
+#include "core/view.h"
 #include "image/examiner/unwalked_heaps.h"
 #include "image/symbols/frame_names.h"
 
@@ -107,8 +108,10 @@ Bool blocks_gather(Blocks* blocks, const Subject* subject)
    if (blocks->is_walked) {
       blocks->live = walked;
       ranges_settle(&blocks->live.allocator_memory);
-      if (subject->recorded)
+      if (subject->recorded) {
          note_known_sites(blocks, subject->recorded);
+         vector_free(&subject->recorded->blocks);
+      }
       blocks->may_use_spare_bytes =
          subject->recorder == RECORDER_ATTACH && asks_for_real_sizes(subject->image);
       return has_walk;
@@ -116,6 +119,7 @@ Bool blocks_gather(Blocks* blocks, const Subject* subject)
 
    if (subject->recorded) {
       blocks->live.blocks = subject->recorded->blocks;
+      *subject->recorded = (LiveBlocks){.allocator_memory = subject->recorded->allocator_memory};
       ranges_add_all(&blocks->live.allocator_memory, &subject->recorded->allocator_memory);
    }
    if (!covers(&walked, &blocks->live))
@@ -126,10 +130,16 @@ Bool blocks_gather(Blocks* blocks, const Subject* subject)
    return True;
 }
 
+void blocks_pack(Blocks* blocks)
+{
+   ASSERT_OR_SAY(blocks->live.blocks.count < NO_BLOCK / 4, "too many blocks for a leak search");
+   blocks->list = block_list_make(blocks->live.blocks.items, blocks->live.blocks.count);
+   vector_free(&blocks->live.blocks);
+}
+
 void blocks_free(Blocks* blocks, const Subject* subject)
 {
-   if (blocks->is_walked)
-      vector_free(&blocks->live.blocks);
+   block_list_free(&blocks->list);
    if (!subject->walk)
       heap_walk_free(&blocks->walk);
    vector_free(&blocks->live.allocator_memory);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "image/examiner/examiner.h"
+#include "image/model/block_list.h"
 #include "image/model/ranges.h"
 
 // A block whose allocation was seen, among blocks whose allocation was not.
@@ -15,6 +16,7 @@ typedef struct {
 
 typedef struct {
    LiveBlocks live; // its `allocator_memory` is complete and settled
+   BlockList list;  // takes the place of `live.blocks` in blocks_pack
    Ranges dead;     // words in the libraries' static data that only look like pointers to blocks
    Bool is_walked;  // the blocks are those of a walk, and all have NO_SITE
    VECTOR(KnownSite) known_sites;
@@ -24,5 +26,8 @@ typedef struct {
 
 // False if the blocks cannot be known; `walk.refusal` then says why. The image's symbols must be open.
 Bool blocks_gather(Blocks* blocks, const Subject* subject);
+
+// Every block must have a site.
+void blocks_pack(Blocks* blocks);
 
 void blocks_free(Blocks* blocks, const Subject* subject);

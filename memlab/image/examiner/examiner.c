@@ -71,6 +71,7 @@ static Bool open_view(Examination* examination)
       examination->has_final_sites = !blocks->is_walked;
       if (blocks->is_walked)
          unrecorded_sort_by_size(blocks, subject);
+      blocks_pack(blocks);
       if (examination->has_view)
          image_view_open(&examination->view, subject, examination->symbols, blocks);
    }

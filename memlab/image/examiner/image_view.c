@@ -23,11 +23,15 @@ UInt image_view_register_number(const Keeper* keeper)
    return keeper->register_name - register_names;
 }
 
+ALWAYS_INLINE Extent extent_of(const ImageView* self, BlockId id)
+{
+   return block_list_at(&self->blocks->list, id);
+}
+
 ALWAYS_INLINE BlockId count_at_or_below(const ImageView* self, Addr address)
 {
-   const LiveBlock* blocks = self->blocks->live.blocks.items;
    BlockId count = address_index_count_before(&self->index, address);
-   while (count < self->view.n_ids && blocks[count].start <= address)
+   while (count < self->view.n_ids && extent_of(self, count).start <= address)
       count++;
    return count;
 }
@@ -45,16 +49,20 @@ static Bool is_old_link(const ImageView* self, const Block* block, Addr address)
 static Bool find_block(const View* view, Addr address, Block* block)
 {
    const ImageView* self = (const ImageView*)view;
+   // In a list the block is read next, and that miss of the cache can overlap with those of the look-up.
+   const Region* region = self->latest_region;
+   if (region && address - region->start < region->end - region->start)
+      __builtin_prefetch(region->bytes + (address - region->start));
    BlockId count = count_at_or_below(self, address);
    if (count == 0)
       return False;
-   const LiveBlock* found = &self->blocks->live.blocks.items[count - 1];
+   Extent found = extent_of(self, count - 1);
    block->id = count - 1;
-   block->start = found->start;
-   block->size = found->size;
+   block->start = found.start;
+   block->size = found.size;
    if (UNLIKELY(address + WORD == block->start + block->size) && is_old_link(self, block, address))
       return False;
-   return address - found->start < found->size || address == found->start;
+   return address - found.start < found.size || address == found.start;
 }
 
 ALWAYS_INLINE const Region* region_at(const ImageView* self, Addr address)
@@ -68,8 +76,9 @@ ALWAYS_INLINE const Region* region_at(const ImageView* self, Addr address)
 static Bool get_block(const View* view, BlockId id, Block* block)
 {
    const ImageView* self = (const ImageView*)view;
-   const LiveBlock* found = &self->blocks->live.blocks.items[id];
-   *block = (Block){id, found->start, found->size, view->ledger->sites.items[found->site]};
+   Extent found = extent_of(self, id);
+   UInt site = block_list_site(&self->blocks->list, id, found.size);
+   *block = (Block){id, found.start, found.size, view->ledger->sites.items[site]};
    const Region* region = region_at(self, block->start);
    Addr last = block->start + MAX_OF(block->size, 1) - 1;
    if (LIKELY(block->size < self->plain_limit && region && last < region->end && block->start % WORD == 0 &&
@@ -83,19 +92,18 @@ static BlockId expect_address(const View* view, Addr address)
 {
    const ImageView* self = (const ImageView*)view;
    BlockId id = address_index_count_before(&self->index, address);
-   __builtin_prefetch(&self->blocks->live.blocks.items[id]);
-   __builtin_prefetch(&self->blocks->live.blocks.items[id] + 1);
+   block_list_expect(&self->blocks->list, id);
    return id;
 }
 
 static void expect_block(const View* view, BlockId id)
 {
    const ImageView* self = (const ImageView*)view;
-   const LiveBlock* block = &self->blocks->live.blocks.items[id];
-   const Region* region = region_at(self, block->start);
+   Extent block = extent_of(self, id);
+   const Region* region = region_at(self, block.start);
    if (region) {
-      __builtin_prefetch(region->bytes + (block->start - region->start));
-      __builtin_prefetch(region->bytes + (block->start - region->start) + 64);
+      __builtin_prefetch(region->bytes + (block.start - region->start));
+      __builtin_prefetch(region->bytes + (block.start - region->start) + MIN_OF(block.size - 1, 64));
    }
 }
 
@@ -141,7 +149,7 @@ static void scan_block(const View* view, const Block* block, SpanVisitor visit, 
    if (blocks->may_use_spare_bytes && block->id < view->n_ids) {
       end += most_rounding(block->size);
       if (block->id + 1 < view->n_ids)
-         end = MIN_OF(end, blocks->live.blocks.items[block->id + 1].start);
+         end = MIN_OF(end, block_list_at(&blocks->list, block->id + 1).start);
    }
    scan_range(view, block->start, end, visit, context);
 }
@@ -180,12 +188,13 @@ static Bool is_on_stack(const View* view, Addr address)
 static void scan_around_blocks(Addr start, Addr end, void* context)
 {
    const ImageView* self = ((const Scan*)context)->self;
-   const LiveBlock* blocks = self->blocks->live.blocks.items;
-   for (BlockId id = MAX_OF(count_at_or_below(self, start), 1) - 1;
-        id < self->view.n_ids && blocks[id].start < end; id++) {
-      if (start < blocks[id].start)
-         scan_unless_dead(start, blocks[id].start, context);
-      start = MAX_OF(start, blocks[id].start + (SizeT)blocks[id].size);
+   for (BlockId id = MAX_OF(count_at_or_below(self, start), 1) - 1; id < self->view.n_ids; id++) {
+      Extent block = extent_of(self, id);
+      if (block.start >= end)
+         break;
+      if (start < block.start)
+         scan_unless_dead(start, block.start, context);
+      start = MAX_OF(start, block.start + block.size);
    }
    if (start < end)
       scan_unless_dead(start, end, context);
@@ -349,18 +358,18 @@ void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, 
 {
    const Image* image = subject->image;
    *self = (ImageView){
-      {subject->ledger, symbols, blocks->live.has_rounded_sizes, .n_ids = blocks->live.blocks.count,
+      {subject->ledger, symbols, blocks->live.has_rounded_sizes, .n_ids = blocks->list.count,
          .find_block = find_block, .get_block = get_block, .expect_address = expect_address,
          .expect_block = expect_block, .scan_block = scan_block, .scan_range = scan_range,
          .read_word = read_word, .find_mapping = find_mapping, .is_on_stack = is_on_stack,
          .scan_roots = scan_roots, .scan_registers = scan_registers, .scan_held = scan_held},
       image, blocks, subject->caller};
-   ASSERT_OR_SAY(blocks->live.blocks.count < NO_BLOCK / 4, "too many blocks for a leak search");
    self->plain_limit = options.ignored_ranges.count > 0 || blocks->may_use_spare_bytes ? 0 : image->page_size;
-   vector_for_each (block, &blocks->live.blocks) {
-      address_index_add(&self->index, block->start);
-      self->view.lowest = blocks->live.blocks.items[0].start;
-      self->view.extent = block->start + MAX_OF((SizeT)block->size, 1) - self->view.lowest;
+   self->view.lowest = blocks->list.count ? extent_of(self, 0).start : 0;
+   for (BlockId id = 0; id < blocks->list.count; id++) {
+      Extent block = extent_of(self, id);
+      address_index_add(&self->index, block.start);
+      self->view.extent = block.start + MAX_OF(block.size, 1) - self->view.lowest;
    }
    address_index_finish(&self->index);
    find_what_is_no_root(self, subject);

@@ -26,7 +26,7 @@ typedef struct {
    const Region* latest_region; // the next block is mostly there too
 } ImageView;
 
-// Every block must have a site.
+// The blocks must be packed.
 void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, const Blocks* blocks);
 void image_view_close(ImageView* self);
 

@@ -24,8 +24,11 @@ static ULong resident_bytes(const Image* image, const Region** region, Addr star
 void resident_count_by_site(const ImageView* view, ULong* by_site)
 {
    const Region* region = NULL;
-   vector_for_each (block, &view->blocks->live.blocks)
-      by_site[block->site] += resident_bytes(view->image, &region, block->start, block->start + block->size);
+   for (BlockId id = 0; id < view->blocks->list.count; id++) {
+      Extent block = block_list_at(&view->blocks->list, id);
+      by_site[block_list_site(&view->blocks->list, id, block.size)] +=
+         resident_bytes(view->image, &region, block.start, block.start + block.size);
+   }
    vector_for_each (table, &view->view.ledger->tables) {
       TableBlocks blocks = (*table)->kind == TABLE_OF_HANDLES ? (TableBlocks){0} : block_table_list(*table);
       vector_for_each (item, &blocks) {
@@ -40,8 +43,9 @@ void resident_count_by_site(const ImageView* view, ULong* by_site)
 static BlockAccount block_at(const void* context, SizeT index)
 {
    const ImageView* view = context;
-   const LiveBlock* block = &view->blocks->live.blocks.items[index];
-   return (BlockAccount){view->view.ledger->sites.items[block->site], block->start, block->size};
+   Extent block = block_list_at(&view->blocks->list, index);
+   UInt site = block_list_site(&view->blocks->list, index, block.size);
+   return (BlockAccount){view->view.ledger->sites.items[site], block.start, block.size};
 }
 
 static RssPart use_of(const ImageView* view, const Region* region, Addr page)

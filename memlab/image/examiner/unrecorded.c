@@ -85,24 +85,24 @@ static const HolderNode* parent_of(const Namer* namer, const HolderNode* node)
    return node_of(namer, node->parent);
 }
 
-static Likeness likeness_of(const Namer* namer, BlockId id, const LiveBlock* block)
+static Likeness likeness_of(const Namer* namer, BlockId id, Extent block)
 {
    const Findings* findings = namer->findings;
    Likeness likeness = {findings->tree->nodes.count ? findings->origins->node_by_block[id] : (UShort)NO_NODE,
       findings->search ? leak_search_kind(findings->search, id) : LEAK_REACHABLE};
    // What is held and big is mostly an array, which must keep its site as it grows.
    Bool is_lost = likeness.kind == LEAK_DEFINITE || likeness.kind == LEAK_INDIRECT;
-   likeness.size = block->size <= LARGEST_NAMED_SIZE || is_lost ? block->size : 0;
+   likeness.size = block.size <= LARGEST_NAMED_SIZE || is_lost ? block.size : 0;
    const HolderNode* node = likeness.node & IS_BELOW_NODE ? NULL : node_of(namer, likeness.node);
    UWord first;
    if (node && !node->is_mixed)
       likeness.class_name = node->type->class_name;
-   else if (view_read(findings->view, block->start, &first))
+   else if (view_read(findings->view, block.start, &first))
       likeness.class_name = class_known_by_word(&findings->origins->class_by_word, first);
    return likeness;
 }
 
-static Cell* cell_of(Namer* namer, BlockId id, const LiveBlock* block)
+static Cell* cell_of(Namer* namer, BlockId id, Extent block)
 {
    Likeness likeness = likeness_of(namer, id, block);
    UWord* number = pair_map_slot(&namer->cell_by_likeness, (UWord)likeness.class_name,
@@ -229,7 +229,7 @@ static void fill_heap(Ledger* ledger)
 void unrecorded_name(Blocks* blocks, const Subject* subject, const Findings* findings)
 {
    Ledger* ledger = subject->ledger;
-   LiveBlock* live = blocks->live.blocks.items;
+   const BlockList* list = &blocks->list;
    Namer namer = {subject, findings, findings->view->symbols->names};
    vector_for_each (site, &ledger->ignored_heap.sites)
       if ((*site)->is_unrecorded)
@@ -237,21 +237,23 @@ void unrecorded_name(Blocks* blocks, const Subject* subject, const Findings* fin
    // After an attach, a block without a stack may simply be older than the recording.
    if (subject->recorder == RECORDER_NATIVE) {
       vector_for_each (known, &blocks->known_sites) {
-         Cell* cell = cell_of(&namer, known->block, &live[known->block]);
+         Cell* cell = cell_of(&namer, known->block, block_list_at(list, known->block));
          vector_push(&cell->sampled_sites, known->site);
       }
    }
 
    SizeT n_known = 0;
-   for (BlockId id = 0; id < blocks->live.blocks.count; id++) {
-      Cell* cell = cell_of(&namer, id, &live[id]);
+   UInt* sites = block_list_renew_sites(&blocks->list);
+   for (BlockId id = 0; id < list->count; id++) {
+      Extent block = block_list_at(list, id);
+      Cell* cell = cell_of(&namer, id, block);
       Bool is_known = n_known < blocks->known_sites.count && blocks->known_sites.items[n_known].block == id;
       Site* site = is_known ? ledger->sites.items[blocks->known_sites.items[n_known++].site]
                             : site_from_cell(&namer, cell);
       if (site->is_unrecorded)
-         count_block(site, live[id].size);
-      live[id].site = site->id;
-      note_share(&namer, &cell->likeness, site, live[id].size);
+         count_block(site, block.size);
+      sites[id] = site->id;
+      note_share(&namer, &cell->likeness, site, block.size);
    }
    give_nodes_their_stacks(&namer);
    if (subject->recorder == RECORDER_INSPECT)
