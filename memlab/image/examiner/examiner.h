@@ -32,6 +32,8 @@ typedef struct {
    LiveBlocks* recorded;
    // NULL, or a sentence that says why the recorder has missed blocks. None is then called lost.
    const HChar* gap;
+   // NULL, or a sentence that says why the image may lack pointers. No block is then called lost.
+   const HChar* doubt;
    // NULL, or a sentence that says why the recorder cannot see the program's malloc. The heap is then
    // unknown.
    const HChar* unseen;

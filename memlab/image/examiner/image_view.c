@@ -335,6 +335,7 @@ static void find_missing(ImageView* self, const Subject* subject)
    self->gap = self->blocks->is_walked ? NULL : subject->gap;
    if (!self->gap && SET_HAS(options.heuristics, HEURISTIC_KERNEL))
       self->gap = kernel_held_gap(&self->held, self->image);
+   self->gap = self->gap ? self->gap : subject->doubt;
    self->view.lacks_memory = self->missing_bytes > 0 || self->gap;
    // Their registers are gone, and the child may have given their stacks to threads of its own.
    self->view.lacks_threads =

@@ -39,10 +39,12 @@ typedef struct {
    PairMap cell_by_likeness, share_by_node_and_site; // counted from 1
 } Namer;
 
-static Site* make_site(Ledger* ledger, const SiteKey* key)
+// In a forked child, nothing tells whose such blocks are. What the child itself piles up is soon sampled.
+static Site* make_site(const Subject* subject, const SiteKey* key)
 {
    Bool is_new;
-   Site* site = sites_intern(ledger, key, &is_new);
+   Site* site = sites_intern(subject->ledger, key, &is_new);
+   site->is_inherited = subject->process->forked_from[0] != '\0';
    ASSERT_OR_SAY(site->id < NO_SITE, "too many sites");
    site->is_unrecorded = True;
    return site;
@@ -64,7 +66,7 @@ void unrecorded_sort_by_size(Blocks* blocks, const Subject* subject)
       SizeT size = MIN_OF((SizeT)block->size, LARGEST_NAMED_SIZE + 1);
       if (UNLIKELY(!by_size[size]))
          by_size[size] =
-            make_site(ledger, &(SiteKey){&ledger->ignored_heap, &unknown_callee, .tenants = size});
+            make_site(subject, &(SiteKey){&ledger->ignored_heap, &unknown_callee, .tenants = size});
       count_block(by_size[size], block->size);
       block->site = by_size[size]->id;
    }
@@ -152,7 +154,8 @@ static Site* name_cell(const Namer* namer, const Likeness* likeness)
    // Beside a recording, the main heap's figures are the recorder's alone.
    Ledger* ledger = namer->subject->ledger;
    Heap* heap = namer->subject->recorder == RECORDER_INSPECT ? &ledger->main_heap : &ledger->ignored_heap;
-   return make_site(ledger, &(SiteKey){heap, &unknown_callee, ips, count, .epoch = DESCRIBING_EPOCH});
+   return make_site(
+      namer->subject, &(SiteKey){heap, &unknown_callee, ips, count, .epoch = DESCRIBING_EPOCH});
 }
 
 // Blocks that are alike were equally likely to be sampled, so they are dealt out to the stacks of those that
