@@ -59,11 +59,19 @@ static ULong reachable_without(const Matrix* matrix, UInt removed)
    return reached;
 }
 
+static Vertex* plain_dominators(const FlowGraph* graph)
+{
+   UInt* table = dominators_find(graph);
+   for (Vertex vertex = 1; vertex < graph->n_vertices; vertex++)
+      table[vertex] = dominator_in(table, graph, vertex);
+   return table;
+}
+
 // Gives how many vertices have another dominator than their parent, which is where the work is.
 static UInt check_against_definition(const Matrix* matrix)
 {
    FlowGraph graph = explore(matrix);
-   Vertex* dominator = dominators_find(&graph);
+   Vertex* dominator = plain_dominators(&graph);
    ULong reached = reachable_without(matrix, NONE);
    CHECK(graph.n_vertices == 1 + (UInt)__builtin_popcountll(reached));
 
@@ -112,7 +120,7 @@ static void test_long_list_with_shared_leaves(void)
    for (UInt leaf = LONG; leaf < 2 * LONG; leaf++)
       flow_graph_link(&graph, second, leaf);
 
-   const Vertex* dominator = dominators_find(&graph);
+   const Vertex* dominator = plain_dominators(&graph);
    for (UInt subject = 1; subject < 2 * LONG; subject++)
       CHECK(dominator[graph.vertex_of[subject]] == (subject < LONG ? graph.vertex_of[subject - 1] : 0));
 }
@@ -125,7 +133,7 @@ static void test_closed_vertices_are_not_shared(void)
    Vertex held = flow_graph_next(&graph);
    graph.closed_below = graph.n_vertices;
    flow_graph_link(&graph, flow_graph_add_root(&graph, 1), 2);
-   CHECK(dominators_find(&graph)[held] == first);
+   CHECK(plain_dominators(&graph)[held] == first);
 }
 
 int main(void)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/model/block_list.h"
 #include "image/runtime/command_line.h"
 #include "image/runtime/runtime.h"
 
@@ -92,6 +93,28 @@ static void check_memory(void)
    }
 }
 
+// Sizes and gaps lie on both sides of what fits into a narrow block.
+static void check_block_list(Bool size_tells_site)
+{
+   enum { COUNT = 50000 };
+   static const SizeT rare[] = {0, 3, 0xFFFE, 0xFFFF, 0x10000, 0x7FFF8, 0x80000, 1UL << 33};
+   static LiveBlock blocks[COUNT];
+   Addr next = 0x1001;
+   for (UInt i = 0; i < COUNT; i++) {
+      SizeT size = next_random() % 500 ? next_random() % 40 * 8 : rare[next_random() % COUNT_OF(rare)];
+      blocks[i] = (LiveBlock){next, size, size_tells_site ? MIN_OF(size, 2049) : next_random() % NO_SITE};
+      next = ((next + size + 8) & -8UL) + (next_random() % 500 ? 0 : rare[next_random() % COUNT_OF(rare)]);
+   }
+   BlockList list = block_list_make(blocks, COUNT);
+   ASSERT(list.wide.count > 0 && list.wide.count < COUNT / 2 && (list.sites == NULL) == size_tells_site);
+   for (UInt i = 0; i < COUNT; i++) {
+      Extent block = block_list_at(&list, i);
+      ASSERT(block.start == blocks[i].start && block.size == blocks[i].size);
+      ASSERT(block_list_site(&list, i, block.size) == blocks[i].site);
+   }
+   block_list_free(&list);
+}
+
 // With an argument, prints its words instead.
 int main(int argc, char** argv)
 {
@@ -104,5 +127,7 @@ int main(int argc, char** argv)
    check_formats();
    check_sorting();
    check_memory();
+   check_block_list(True);
+   check_block_list(False);
    return 0;
 }
