@@ -210,4 +210,6 @@ def test_every_shipped_spec_is_beside_the_tool_and_can_be_copied(valgrind):
     by_word = valgrind.memlab("/bin/true", "--track=" + ",".join(path.stem for path in shipped))
     by_file = valgrind.memlab("/bin/true", *(f"--track-spec={path}" for path in shipped))
     names = [{heap["name"] for heap in run.profile["heaps"]} for run in (by_word, by_file)]
-    assert names == [{"malloc", "apr", "postgres", "opencl", "vulkan", "gl", "cuda", "cuda-host"}] * 2
+    assert (
+        names == [{"malloc", "apr", "gobject", "postgres", "opencl", "vulkan", "gl", "cuda", "cuda-host"}] * 2
+    )
