@@ -78,3 +78,9 @@ def test_an_allocator_in_the_executable_is_never_clean(native, build, source, fl
     assert "linked in, which the native recorder cannot see" in run.stderr
     assert "All heap blocks were freed" not in run.stderr and "definitely lost" not in run.stderr
     assert run.profile["heaps"][0]["observed"] is False
+
+
+def test_a_fork_handler_may_wait_for_a_thread_that_allocates(native, build):
+    run = native.memlab(build("native/fork_handlers.c"))
+
+    assert any(stack.get("live") == 1001 for stack in run.profile["heaps"][0]["stacks"])

@@ -4,7 +4,6 @@
 #include "native/lifetime/forks.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include "common/checkpoints/series.h"
 #include "common/files/handover.h"
@@ -20,6 +19,7 @@
 #include "native/lifetime/lifetime.h"
 #include "native/lifetime/links.h"
 #include "native/lifetime/live_file.h"
+#include "native/lifetime/real_calls.h"
 #include "native/lifetime/rights.h"
 #include "native/lifetime/tasks.h"
 #include "native/profiling/profiling.h"
@@ -59,7 +59,8 @@ static void before_fork(void)
          ? links_request(process.id, LINKS_FOR_CHILD)
          : NO_DESCRIPTOR;
    }
-   recording_before_fork();
+   if (this_fork.is_of_ours && this_fork.records_child)
+      recording_before_fork();
 }
 
 static void in_parent(void)
@@ -126,7 +127,27 @@ static void in_child(void)
    errno = saved_errno;
 }
 
+typedef void Handler(void);
+
+static int register_handlers(Handler* before, Handler* parent, Handler* child, void* object)
+{
+   return ((__typeof__(&register_handlers))hooks_find_real("__register_atfork"))(
+      before, parent, child, object);
+}
+
 void forks_start(void)
 {
-   pthread_atfork(before_fork, in_parent, in_child);
+   static Bool are_registered;
+   if (!__atomic_exchange_n(&are_registered, True, __ATOMIC_RELAXED))
+      register_handlers(before_fork, in_parent, in_child, NULL);
+}
+
+// pthread_atfork comes here, also from constructors that run before ours. Our handlers must be the innermost,
+// or another could wait for a thread that waits for a lock of ours.
+STAND_IN __typeof__(register_handlers) register_after_ours __asm__("__register_atfork");
+
+int register_after_ours(Handler* before, Handler* parent, Handler* child, void* object)
+{
+   forks_start();
+   return register_handlers(before, parent, child, object);
 }
