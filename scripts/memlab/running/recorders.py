@@ -80,6 +80,11 @@ class NativeRecorder:
         """The library."""
         if not os.path.isfile(library := os.path.join(_tool_folder(), "libmemlab.so")):
             raise MemlabError(f"the native recorder is not in {_tool_folder()}; run make, or make install")
+        if " " in library or ":" in library:
+            raise MemlabError(
+                f"the loader cannot preload '{library}', whose path has a space or a colon; "
+                "install memlab in another folder"
+            )
         return library
 
     def preset(self) -> list[str]:
