@@ -97,6 +97,15 @@ static void on_failure(void)
    on_crash(0);
 }
 
+// The program may have died with a lock, and we must not keep its memory for ever.
+static void on_long_wait(void)
+{
+   Bool is_gone = identity.is_attached ? SYSTEM_CALL(kill, process.pid, 0) == -ESRCH
+                                       : SYSTEM_CALL(getppid) != process.pid;
+   if (is_gone && SYSTEM_CALL(getpid) == companion.tid)
+      SYSTEM_CALL(exit_group, 1);
+}
+
 // A signal is the only thing that ends both a wait for the bell and a wait for a caller or a child.
 static void take_signals(void)
 {
@@ -225,6 +234,7 @@ Bool companion_start(Int parcel)
    companion.parcel = parcel;
    companion.program_folder = NO_DESCRIPTOR;
    runtime.on_failure = on_failure;
+   runtime.on_long_wait = on_long_wait;
    callers_listen();
    list_own_descriptors();
    // After an attach, no hook of ours would collect it.

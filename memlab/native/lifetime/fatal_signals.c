@@ -159,4 +159,21 @@ STAND_IN sighandler_t sysv_signal(int number, sighandler_t handler)
 {
    return __sysv_signal(number, handler);
 }
+
+STAND_IN sighandler_t bsd_signal(int number, sighandler_t handler);
+STAND_IN sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+   return signal(number, handler);
+}
+
+STAND_IN sighandler_t ssignal(int number, sighandler_t handler)
+{
+   return signal(number, handler);
+}
+
+STAND_IN sighandler_t sigset(int number, sighandler_t handler)
+{
+   real_calls_find();
+   return after_signal(number, handler, libc.sigset(number, handler));
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)

@@ -190,6 +190,12 @@ Bool filter_allows_mincore(const struct sock_fprog* filter)
    return tolerates(filter, &(Call){__NR_mincore}, 1);
 }
 
+Bool filter_allows_locking(const struct sock_fprog* filter)
+{
+   static const Call calls[] = {{__NR_mlock}, {__NR_mlock2}, {__NR_munlock}};
+   return tolerates(filter, calls, COUNT_OF(calls));
+}
+
 Bool filter_allows_timers(const struct sock_fprog* filter)
 {
    static const Call calls[] = {{__NR_timer_create}, {__NR_timer_settime}, {__NR_timer_delete}};

@@ -19,6 +19,7 @@ FilterRoom filter_room(const struct sock_fprog* filter);
 
 // We can do without these.
 Bool filter_allows_mincore(const struct sock_fprog* filter);
+Bool filter_allows_locking(const struct sock_fprog* filter);
 Bool filter_allows_timers(const struct sock_fprog* filter);
 
 // Whether a process that has this filter already can load the recorder and run it.

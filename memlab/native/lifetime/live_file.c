@@ -57,7 +57,9 @@ static void make(Bool halts)
 // A library's constructor may have started a thread already.
 void live_file_make(void)
 {
-   if (threads_first() && threads_first()->next)
+   UInt next_number = threads_take_number();
+   threads_return_number(next_number);
+   if (next_number > 1)
       due_ms = 0;
    else
       make(False);

@@ -17,6 +17,7 @@ void real_calls_find(void)
    if (__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
       return;
    REAL_CALLS(FIND)
+   FIND(sigset)
    __atomic_store_n(&is_done, True, __ATOMIC_RELEASE);
 }
 

@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "common/system/calls.h"
@@ -22,12 +24,14 @@
 
 #define REAL_CALLS(each)                                                                                    \
    each(sigaction) each(signal) each(sysv_signal) each(quick_exit) each(execve) each(execvpe) each(fexecve) \
-      each(posix_spawn) each(posix_spawnp) each(setuid) each(setreuid) each(setresuid)
+      each(posix_spawn) each(posix_spawnp) each(setuid) each(setreuid) each(setresuid) each(sigwait)        \
+         each(signalfd) each(epoll_create)
 
 #define AS_POINTER(name) __typeof__(&name) name; // NOLINT(bugprone-macro-parentheses): it declares a member
 
 typedef struct {
    REAL_CALLS(AS_POINTER)
+   sighandler_t (*sigset)(int number, sighandler_t handler); // its declaration is marked as deprecated
 } RealCalls;
 
 extern RealCalls libc;

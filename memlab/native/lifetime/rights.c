@@ -14,12 +14,14 @@
 #include <linux/nsfs.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "common/files/handover.h"
 #include "common/system/calls.h"
 #include "image/runtime/command_line.h"
+#include "image/runtime/runtime.h"
 #include "image/sources/proc_files.h"
 #include "native/halting/noted_calls.h"
 #include "native/halting/signal.h"
@@ -48,7 +50,7 @@ typedef struct Call {
 } Call;
 
 static Bool filter_allows_companion = True;
-static Bool filter_forbids_timers;
+static Bool filter_forbids_timers, filter_forbids_locking;
 static Bool proc_is_detached, proc_leads_out;
 
 Bool rights_allow_timers(void)
@@ -56,8 +58,14 @@ Bool rights_allow_timers(void)
    return !filter_forbids_timers;
 }
 
+Bool rights_allow_locking(void)
+{
+   return !filter_forbids_locking;
+}
+
 void rights_in_forked_child(void)
 {
+   runtime.program_locks_memory = False;
    identity.may_fork = filter_allows_companion;
 }
 
@@ -150,6 +158,8 @@ static FilterRoom room_after(const Call* call)
 static void drop_forbidden_extras(const struct sock_fprog* filter)
 {
    kernel_forbids_mincore |= !filter || !filter_allows_mincore(filter);
+   filter_forbids_locking |= !filter || !filter_allows_locking(filter);
+   runtime.program_locks_memory &= !filter_forbids_locking;
    if (!native_options.cpu_profile || filter_forbids_timers || (filter && filter_allows_timers(filter)))
       return;
    host_log("Warning: the program's seccomp filter forbids timers, so the CPU profile ends here\n");
@@ -323,6 +333,19 @@ STAND_IN int madvise(void* start, size_t length, int advice)
    return (int)with_errno(result);
 }
 
+STAND_IN int epoll_create1(int flags)
+{
+   identity.has_made_epoll = True;
+   return (int)with_errno(SYSTEM_CALL(epoll_create1, flags));
+}
+
+STAND_IN int epoll_create(int size)
+{
+   real_calls_find();
+   identity.has_made_epoll = True;
+   return libc.epoll_create(size);
+}
+
 STAND_IN int prctl(int option, ...)
 {
    Call call = {__NR_prctl, {option}, make_directly};
@@ -351,6 +374,10 @@ STAND_IN long syscall(long number, ...)
       return exec_at(AT_FDCWD, (const char*)a[0], (char* const*)a[1], (char* const*)a[2], 0);
    case __NR_execveat:
       return exec_at((int)a[0], (const char*)a[1], (char* const*)a[2], (char* const*)a[3], (int)a[4]);
+   case __NR_epoll_create1:
+      return epoll_create1((int)a[0]);
+   case __NR_mlockall:
+      return mlockall((int)a[0]);
    case __NR_madvise:
       return madvise((void*)a[0], a[1], (int)a[2]);
    default:

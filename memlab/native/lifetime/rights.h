@@ -8,5 +8,8 @@
 // False once a seccomp filter has ended the CPU profile.
 Bool rights_allow_timers(void);
 
+// False once one would kill for the calls that keep our memory out of an mlockall.
+Bool rights_allow_locking(void);
+
 // A namespace of pids is the child's own from then on, so it can have a companion.
 void rights_in_forked_child(void);

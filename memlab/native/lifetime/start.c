@@ -31,6 +31,7 @@
 #include "native/snapshots/identity.h"
 #include "native/snapshots/log.h"
 #include "native/snapshots/snapshot.h"
+#include "native/threads/threads.h"
 
 enum { MOST_REQUESTS_FOR_LINKS = 3 };
 
@@ -158,6 +159,8 @@ __attribute__((constructor)) static void start(void)
       make_debug_folders_absolute();
       greet();
       environment_start();
+      // A halt must know the stack's bounds, even if the thread has had no block recorded.
+      threads_adopt();
       halting_claim_signal();
       profiling_start();
       event_file_start();

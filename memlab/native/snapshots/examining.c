@@ -61,8 +61,8 @@ static const HChar* find_gap(const Job* job)
    return recording_gap();
 }
 
-void examine(
-   Job* job, const RecordingCopy* counters, const Image* image, HeldPointers held, Findings* findings)
+void examine(Job* job, const RecordingCopy* counters, const Image* image, HeldPointers held,
+   const HChar* doubt, Findings* findings)
 {
    *findings = (Findings){0};
    if (!counters)
@@ -87,6 +87,7 @@ void examine(
       .recorded = image ? &live : NULL,
       .sample_bytes = records->sample_bytes,
       .gap = find_gap(job),
+      .doubt = doubt,
       .unseen = hooks_unseen_allocator(),
       .caller = job->caller,
       .write_fields = profiling_write,

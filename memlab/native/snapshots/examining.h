@@ -7,5 +7,6 @@
 #include "native/snapshots/job.h"
 
 // Without an image there are no verdicts. It sets all of `findings`, and `is_complete` last.
-void examine(
-   Job* job, const RecordingCopy* counters, const Image* image, HeldPointers held, Findings* findings);
+// `doubt` is NULL, or says why the image may lack pointers.
+void examine(Job* job, const RecordingCopy* counters, const Image* image, HeldPointers held,
+   const HChar* doubt, Findings* findings);

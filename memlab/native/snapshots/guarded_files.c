@@ -3,12 +3,14 @@
 
 #include "native/snapshots/guarded_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "common/files/deputy.h"
 #include "common/files/handover.h"
 #include "common/system/sockets.h"
 #include "image/sources/proc_files.h"
+#include "native/halting/tasks.h"
 #include "native/snapshots/identity.h"
 
 enum { PATIENCE_MS = 10000, PER_MESSAGE = 512 };
@@ -29,6 +31,35 @@ static Path path_of_descriptors(Int folder)
    Path path;
    text_format(path.text, sizeof path.text, "/proc/self/fd/%d/fdinfo", folder);
    return path;
+}
+
+static Bool take_if_alive(Task task, void* folder)
+{
+   HChar path[32];
+   text_format(path, sizeof path, "../%d", task.listed);
+   Int own = (Int)descriptor_open(*(Int*)folder, path, O_PATH);
+   Bool is_alive = own >= 0 && file_status(own, "root").error != ENOENT;
+   descriptor_close(is_alive ? folder : &own);
+   if (is_alive)
+      *(Int*)folder = own;
+   return !is_alive;
+}
+
+// Once the main thread has left, the process's folder shows no descriptors. /proc has one like it for each
+// thread, though it does not list those.
+static Int of_live_thread(Int folder)
+{
+   if (file_status(folder, "root").error == ENOENT)
+      tasks_visit(folder, take_if_alive, &folder);
+   return folder;
+}
+
+static Bool shows_descriptors(Int folder)
+{
+   Int descriptors = (Int)descriptor_open(folder, "fd", O_RDONLY);
+   Bool is_open = descriptors >= 0 && !file_status(folder, "root").error;
+   descriptor_close(&descriptors);
+   return is_open;
 }
 
 static long receive(Int socket, Message* message)
@@ -80,6 +111,9 @@ void guarded_files_serve(Int socket)
       make_first_choice(folder, "oom_score_adj");
       return;
    }
+   folder = of_live_thread(folder);
+   if (!shows_descriptors(folder))
+      return;
    Path path = path_of_descriptors(folder);
    Epolls epolls = kernel_held_find_epolls(path.text);
    socket_send(socket, "", 1, NO_DESCRIPTOR);
@@ -117,9 +151,13 @@ void snapshot_offer_to_oom_killer(void)
 
 void held_prepare(Held* held)
 {
-   *held = (Held){identity_open_folder(), call_deputy(identity_is_caller() ? FROM_PROGRAM : FROM_COMPANION)};
-   if (held->deputy < 0)
-      held->epolls = kernel_held_find_epolls(path_of_descriptors(held->folder).text);
+   *held = (Held){of_live_thread(identity_open_folder()),
+      call_deputy(identity_is_caller() ? FROM_PROGRAM : FROM_COMPANION)};
+   if (held->deputy >= 0)
+      return;
+   held->epolls = kernel_held_find_epolls(path_of_descriptors(held->folder).text);
+   if ((identity.has_made_epoll || identity.is_attached) && !shows_descriptors(held->folder))
+      held->doubt = "the program is not dumpable, so the kernel does not show the pointers that epoll holds";
 }
 
 static const HChar* lasting_copy(const HChar* what)

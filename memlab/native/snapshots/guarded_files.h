@@ -11,6 +11,7 @@ typedef struct {
    Int folder, deputy;
    Epolls epolls;
    HeldPointers pointers;
+   const HChar* doubt; // why some of them cannot be read, or NULL
 } Held;
 
 // Before the halt, during it, and afterwards.

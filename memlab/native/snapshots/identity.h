@@ -15,6 +15,7 @@ typedef struct {
    // False where a new task would be killed by a filter, or would become the first of a new pid namespace.
    Bool may_fork;
    Bool has_chosen_tracer; // with PR_SET_PTRACER, which names only one
+   Bool has_made_epoll;
    Int thread_of_emulator;
    Int proc; // a descriptor of /proc, which outlasts chroot
 } Identity;

@@ -39,6 +39,7 @@ static struct {
    Halt halt;
    Bool is_halted;
    Held held;
+   const HChar* doubt; // why the snapshot may lack pointers, or NULL
    Int pid;            // of the snapshot, or 0
    Findings* findings; // shared with it
    const HChar* why_ended;
@@ -115,7 +116,7 @@ static void examine_counters(Job* job)
 {
    RecordingCopy* counters = recording_copy();
    bookkeeping_end();
-   examine(job, counters, NULL, (HeldPointers){0}, &job->findings);
+   examine(job, counters, NULL, (HeldPointers){0}, NULL, &job->findings);
    bookkeeping_begin();
    free_counters(counters);
 }
@@ -159,7 +160,7 @@ static Bool examine_memory(
    image.threads.items = current.halt.threads.items;
    image.threads.count = current.halt.threads.count;
    number_threads(&image);
-   examine(job, counters, &image, current.held.pointers, findings);
+   examine(job, counters, &image, current.held.pointers, current.doubt, findings);
    image_of_own_process_free(&image);
    return True;
 }
@@ -197,11 +198,16 @@ static Bool fork_snapshot(Job* job, Unforked* unforked)
    Bool is_whole = unforked_include(unforked);
    runtime_claim(current.findings, sizeof(Findings));
    RecordingCopy* counters = recording_copy();
+   // A leak scope is a test, so there an exact answer is worth a longer pause.
+   Bool lacks_copy = unforked_lacks_copy(unforked);
+   Bool stays_halted = job->kind == JOB_LAST || (job->kind == JOB_SCOPE && lacks_copy);
+   if (lacks_copy && !stays_halted)
+      current.doubt = "the program went on while its shared memory was searched, which is too big to copy";
    long pid = is_whole ? SYSTEM_CALL(clone, SIGCHLD) : -1;
    if (pid == 0)
       become_snapshot(job, counters, unforked);
    unforked_restore(unforked);
-   if (pid > 0 && job->kind != JOB_LAST)
+   if (pid > 0 && !stays_halted)
       snapshot_release_threads();
    free_counters(counters);
    current.pid = (Int)MAX_OF(pid, 0);
@@ -236,6 +242,7 @@ static void begin(Job* job, Bool may_fork)
    Unforked unforked = {{0}};
    const HChar* obstacle = find_obstacle();
    held_prepare(&current.held);
+   current.doubt = current.held.doubt;
    if (!obstacle && may_fork)
       unforked_find(&unforked);
    ULong started_ms = monotonic_ms();

@@ -102,7 +102,9 @@ static UChar* copy_resident_pages(Range range, SizeT* budget)
    if (size > LARGEST_COPIED_MAPPING)
       return NULL;
    UChar* pages = host_alloc(size / page_size);
-   SizeT resident = kernel_mincore(range.start, size, pages) == 0 ? 0 : *budget + 1;
+   if (kernel_mincore(range.start, size, pages) != 0)
+      memset(pages, 1, size / page_size);
+   SizeT resident = 0;
    for (SizeT i = 0; i < size / page_size; i++)
       resident += (pages[i] & 1) * page_size;
    UChar* copy = resident <= *budget ? runtime_try_map(size) : NULL;
@@ -134,6 +136,14 @@ Bool unforked_include(Unforked* unforked)
          found->copy = copy_resident_pages(found->range, &budget);
    }
    return is_whole;
+}
+
+Bool unforked_lacks_copy(const Unforked* unforked)
+{
+   vector_for_each (found, &unforked->ranges)
+      if (found->is_shared && !found->copy)
+         return True;
+   return False;
 }
 
 void unforked_restore(Unforked* unforked)

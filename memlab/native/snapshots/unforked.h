@@ -25,6 +25,9 @@ void unforked_find(Unforked* unforked);
 Bool unforked_include(Unforked* unforked);
 void unforked_restore(Unforked* unforked);
 
+// Whether a shared mapping has no copy, so that the snapshot sees what the program does to it later.
+Bool unforked_lacks_copy(const Unforked* unforked);
+
 // In the snapshot.
 void unforked_use_copies(const Unforked* unforked, Image* image);
 

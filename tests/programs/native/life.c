@@ -252,9 +252,11 @@ static int change_process(const char* step, int number)
    else if (is(step, "forbid-ptrace"))
       forbid(SYS_ptrace), forbid(SYS_process_vm_readv);
    else if (is(step, "forbid-extras"))
-      forbid(SYS_mincore), forbid(SYS_timer_create), forbid(SYS_timer_delete);
+      forbid(SYS_mincore), forbid(SYS_timer_create), forbid(SYS_timer_delete), forbid(SYS_munlock);
    else if (is(step, "forbid-sendmsg"))
       forbid(SYS_sendmsg);
+   else if (is(step, "lock-future"))
+      USE(mlockall(MCL_FUTURE));
    else if (is(step, "subreaper"))
       prctl(PR_SET_CHILD_SUBREAPER, 1);
    else if (is(step, "hold-sigchld"))
