@@ -46,17 +46,35 @@ static Bool is_old_link(const ImageView* self, const Block* block, Addr address)
       leak_search_heuristic(self->verdicts, block->id) == HEURISTIC_NONE;
 }
 
+// In a list whose nodes lie in no order, each step misses the cache three times in a row. Most nodes start with
+// their link, so the misses for the next node can overlap with those for this one.
+ALWAYS_INLINE void run_ahead_in_list(const ImageView* self, Addr address)
+{
+   const Region* region = self->latest_region;
+   if (!region || address - region->start >= region->end - region->start ||
+      !(region_page(self->image, region, address) & PAGE_AT_HAND))
+      return;
+   Addr next = *(const UWord*)(region->bytes + (WORD_BELOW(address) - region->start));
+   if (next - region->start < region->end - region->start && next - address + 4096 > 8192) {
+      __builtin_prefetch(region->bytes + (next - region->start));
+      __builtin_prefetch(address_index_step(&self->index, next));
+   }
+}
+
 static Bool find_block(const View* view, Addr address, Block* block)
 {
    const ImageView* self = (const ImageView*)view;
-   // In a list the block is read next, and that miss of the cache can overlap with those of the look-up.
-   const Region* region = self->latest_region;
-   if (region && address - region->start < region->end - region->start)
-      __builtin_prefetch(region->bytes + (address - region->start));
-   BlockId count = count_at_or_below(self, address);
+   BlockId count = address_index_count_before(&self->index, address);
+   run_ahead_in_list(self, address);
+   Extent found = count < view->n_ids ? extent_of(self, count) : (Extent){0};
+   if (LIKELY(found.start == address && address)) {
+      *block = (Block){count, found.start, found.size};
+      return True;
+   }
+   count = count_at_or_below(self, address);
    if (count == 0)
       return False;
-   Extent found = extent_of(self, count - 1);
+   found = extent_of(self, count - 1);
    block->id = count - 1;
    block->start = found.start;
    block->size = found.size;
