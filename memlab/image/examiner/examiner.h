@@ -99,3 +99,4 @@ void examination_write_profile(Examination* examination, Out* out, Ending ending
 void examination_write_massif(Examination* examination, Out* out);
 void examination_write_xtree_memory(Examination* examination, Out* out, Bool as_massif);
 void examination_write_xtree_leaks(Examination* examination, Out* out); // needs a search
+void examination_write_xml(Examination* examination, Out* out);         // likewise

@@ -191,6 +191,13 @@ void suppressing_judge(Symbols* symbols, LossRecords* records)
    vector_free(&stack);
 }
 
+EntryLine suppressing_line_for(Symbols* symbols, FrameId frame)
+{
+   const HChar* function = image_symbols_mangled_name(frame);
+   const HChar* object = frame_at(symbols, frame)->object;
+   return function ? (EntryLine){"fun", function} : (EntryLine){"obj", object ? object : "*"};
+}
+
 // The lines have no prefix, so that they can be copied into a file as they are.
 void suppressing_log_entry(Symbols* symbols, const LossRecord* record)
 {
@@ -204,9 +211,8 @@ void suppressing_log_entry(Symbols* symbols, const LossRecord* record)
    runtime.prefix[0] = '\0';
    host_log("{\n   <insert_a_suppression_name_here>\n   Memcheck:Leak\n   %s\n", kinds);
    vector_for_each (id, &stack) {
-      const HChar* function = image_symbols_mangled_name(*id);
-      const HChar* object = frame_at(symbols, *id)->object;
-      host_log("   %s:%s\n", function ? "fun" : "obj", function ? function : object ? object : "*");
+      EntryLine line = suppressing_line_for(symbols, *id);
+      host_log("   %s:%s\n", line.key, line.pattern);
    }
    host_log("}\n");
    runtime.prefix[0] = first_of_prefix;
@@ -221,4 +227,11 @@ void suppressing_log_used(const LeakSearch* search)
          host_log("used_suppression: %6u %s %s:%u %s\n", entry->n_uses, entry->name, entry->file, entry->line,
             amount);
    }
+}
+
+void suppressing_visit_used(void (*visit)(const HChar* name, UInt n_uses, void* context), void* context)
+{
+   vector_for_each (entry, &entries)
+      if (entry->n_uses > 0)
+         visit(entry->name, entry->n_uses, context);
 }
