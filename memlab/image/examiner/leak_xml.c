@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Writes the loss records in version 4 of memcheck's XML protocol.
 
+#include "core/leaks/suppressions.h"
 #include "core/stacks/stacks.h"
 #include "core/writers/leak_report.h"
 #include "core/writers/user_text.h"
