@@ -3,6 +3,7 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 from pathlib import Path
@@ -39,6 +40,20 @@ def test_mlockall_counts_only_the_programs_memory(native, habits):
 def test_a_filter_after_mlockall_may_forbid_munlock(native, build):
     run = native.memlab(build(LIFE), *NAMES, args=["lock-future", "forbid-extras", "grow 100", "checkpoint"])
     assert total(load_profile(run.folder / "out"), "live") == 4800
+
+
+def test_a_log_that_cannot_be_written_does_not_end_the_program(native, build, tmp_path):
+    def break_pipe():
+        reading, writing = os.pipe()
+        os.close(reading)
+        os.dup2(writing, 2)
+
+    def limit_file():
+        os.dup2(os.open(tmp_path / "log", os.O_WRONLY | os.O_CREAT), 2)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+
+    for obstacle in (break_pipe, limit_file):
+        assert native.memlab(build(LIFE), args=["say done"], preexec_fn=obstacle).stdout == "done\n"
 
 
 def test_a_thread_may_use_all_of_a_small_stack(native, habits):

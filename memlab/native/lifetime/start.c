@@ -15,6 +15,7 @@
 #include "image/runtime/command_line.h"
 #include "image/runtime/runtime.h"
 #include "native/halting/halting.h"
+#include "native/halting/signal.h"
 #include "native/hooks/hooks.h"
 #include "native/lifetime/agenda.h"
 #include "native/lifetime/companion.h"
@@ -149,6 +150,9 @@ __attribute__((constructor)) static void start(void)
    if (real_calls_are_replaced())
       hooks_start();
    if (is_recording) {
+      // Our writes must neither end nor stop the program.
+      SignalSet usual = signals_block(ALL_SIGNALS);
+      signals_block(usual | SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU));
       identity_start();
       try_mincore();
       take_over_links();
@@ -171,6 +175,7 @@ __attribute__((constructor)) static void start(void)
       agenda_start();
       start_companion();
       phase = PHASE_RECORDING;
+      signals_block(usual);
    }
    errno = saved_errno;
 }
