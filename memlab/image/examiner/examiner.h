@@ -27,8 +27,8 @@ typedef struct {
 
    // NULL if the memory is gone or is not wanted. There are then no verdicts, holders or resident bytes.
    const Image* image;
-   // The blocks that the recorder knows, or NULL. The examiner takes over the list. It finds the allocator's memory
-   // itself, and adds what is in `allocator_memory`.
+   // The blocks that the recorder knows, or NULL. The examiner takes over the list. It finds the allocator's
+   // memory itself, and adds what is in `allocator_memory`.
    LiveBlocks* recorded;
    // NULL, or a sentence that says why the recorder has missed blocks. None is then called lost.
    const HChar* gap;

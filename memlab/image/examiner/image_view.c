@@ -46,8 +46,8 @@ static Bool is_old_link(const ImageView* self, const Block* block, Addr address)
       leak_search_heuristic(self->verdicts, block->id) == HEURISTIC_NONE;
 }
 
-// In a list whose nodes lie in no order, each step misses the cache three times in a row. Most nodes start with
-// their link, so the misses for the next node can overlap with those for this one.
+// In a list whose nodes lie in no order, each step misses the cache three times in a row. Most nodes start
+// with their link, so the misses for the next node can overlap with those for this one.
 ALWAYS_INLINE void run_ahead_in_list(const ImageView* self, Addr address)
 {
    const Region* region = self->latest_region;
@@ -376,12 +376,11 @@ static void list_held(HeldPointers* held, const Subject* subject)
 void image_view_open(ImageView* self, const Subject* subject, Symbols* symbols, const Blocks* blocks)
 {
    const Image* image = subject->image;
-   *self = (ImageView){
-      {subject->ledger, symbols, blocks->live.has_rounded_sizes, .n_ids = blocks->list.count,
-         .find_block = find_block, .get_block = get_block, .expect_address = expect_address,
-         .expect_block = expect_block, .scan_block = scan_block, .scan_range = scan_range,
-         .read_word = read_word, .find_mapping = find_mapping, .is_on_stack = is_on_stack,
-         .scan_roots = scan_roots, .scan_registers = scan_registers, .scan_held = scan_held},
+   *self = (ImageView){{subject->ledger, symbols, blocks->live.has_rounded_sizes, .n_ids = blocks->list.count,
+                          .find_block = find_block, .get_block = get_block, .expect_address = expect_address,
+                          .expect_block = expect_block, .scan_block = scan_block, .scan_range = scan_range,
+                          .read_word = read_word, .find_mapping = find_mapping, .is_on_stack = is_on_stack,
+                          .scan_roots = scan_roots, .scan_registers = scan_registers, .scan_held = scan_held},
       image, blocks, subject->caller};
    self->plain_limit = options.ignored_ranges.count > 0 || blocks->may_use_spare_bytes ? 0 : image->page_size;
    self->view.lowest = blocks->list.count ? extent_of(self, 0).start : 0;

@@ -45,8 +45,8 @@ static void write_element(Out* out, Int indent, const HChar* tag, const HChar* t
 static void write_status(Out* out, const HChar* state, ULong ms)
 {
    out_printf(out,
-      "<status>\n  <state>%s</state>\n  <time>%02llu:%02llu:%02llu:%02llu.%03llu </time>\n</status>\n\n", state,
-      ms / 86400000, ms / 3600000 % 24, ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
+      "<status>\n  <state>%s</state>\n  <time>%02llu:%02llu:%02llu:%02llu.%03llu </time>\n</status>\n\n",
+      state, ms / 86400000, ms / 3600000 % 24, ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
 }
 
 static void write_head(Out* out, const Examination* examination)
@@ -102,7 +102,8 @@ static void write_suppression(Out* out, Symbols* symbols, const LossRecord* reco
       write_element(out, 6, line.key, line.pattern);
       out_text(out, "    </sframe>\n");
    }
-   out_printf(out, "    <rawtext>\n{\n   &lt;insert_a_suppression_name_here&gt;\n   Memcheck:Leak\n   %s\n", kinds);
+   out_printf(
+      out, "    <rawtext>\n{\n   &lt;insert_a_suppression_name_here&gt;\n   Memcheck:Leak\n   %s\n", kinds);
    vector_for_each (id, stack) {
       EntryLine line = suppressing_line_for(symbols, *id);
       out_printf(out, "   %s:", line.key);
@@ -129,8 +130,8 @@ static void write_error(Out* out, Symbols* symbols, const LeakError* leak, UInt 
       write_frame(out, frame_at(symbols, *id));
    out_text(out, "  </stack>\n");
    if (stack_record_is_cut(symbols, record->site))
-      out_printf(
-         out, "  <auxwhat>Outer callers were cut at --num-callers=%u</auxwhat>\n", symbols->style.num_callers);
+      out_printf(out, "  <auxwhat>Outer callers were cut at --num-callers=%u</auxwhat>\n",
+         symbols->style.num_callers);
    if (native_options.gen_suppressions)
       write_suppression(out, symbols, record, &stack);
    out_text(out, "</error>\n\n");
@@ -152,8 +153,8 @@ void examination_write_xml(Examination* examination, Out* out)
       const LossRecords* records = i == 0 ? &examination->records : examination->records.others.items[i - 1];
       vector_for_each (record, &records->sorted)
          if (!(*record)->is_suppressed && SET_HAS(options.show_leak_kinds, (*record)->kind))
-            write_error(
-               out, examination->symbols, &(LeakError){*record, records->sorted.count, DELTA_ANY}, n_errors++);
+            write_error(out, examination->symbols, &(LeakError){*record, records->sorted.count, DELTA_ANY},
+               n_errors++);
    }
    out_text(out, "<errorcounts>\n</errorcounts>\n\n<suppcounts>\n");
    suppressing_visit_used(write_use, out);

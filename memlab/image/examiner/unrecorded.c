@@ -154,8 +154,7 @@ static Site* name_cell(const Namer* namer, const Likeness* likeness)
    // Beside a recording, the main heap's figures are the recorder's alone.
    Ledger* ledger = namer->subject->ledger;
    Heap* heap = namer->subject->recorder == RECORDER_INSPECT ? &ledger->main_heap : &ledger->ignored_heap;
-   return make_site(
-      namer->subject, &(SiteKey){heap, &unknown_callee, ips, count, .epoch = DESCRIBING_EPOCH});
+   return make_site(namer->subject, &(SiteKey){heap, &unknown_callee, ips, count, .epoch = DESCRIBING_EPOCH});
 }
 
 // Blocks that are alike were equally likely to be sampled, so they are dealt out to the stacks of those that
