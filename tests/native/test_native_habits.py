@@ -106,6 +106,21 @@ def test_the_companion_ends_with_a_program_that_dies_with_our_locks(native, habi
         eventually(lambda: has_ended(companion))
 
 
+def test_a_second_exit_waits_for_the_report(native, habits):
+    run = native.memlab(habits, *NAMES, "--error-exitcode=9", args=["exit-twice"], status=9)
+    assert lost_in(run, "out")[0] == 70
+
+
+@pytest.mark.parametrize("flags", [[], ["--pid", "--fork", "--mount-proc"]], ids=["orphan", "pid 1"])
+def test_a_wait_for_all_kinds_of_children_finds_none(native, habits, flags):
+    with start_in_namespaces(native, habits, *NAMES, flags=flags, steps=["wait-for-all"]) as process:
+        assert process.stdout.readline().startswith("true") and is_waiting(process)
+        if not flags:
+            assert Target(process.pid, 60_000).checkpoint().number == 2
+        run = process.finish("\n")
+    assert run.status == 0 and lost_in(run, "out.0001") == lost_in(run, "out") == (70, 0)
+
+
 def test_what_pidof_gives_can_be_signalled_and_asked(native, build):
     with native.start(build(LIFE), *NAMES, args=["wait"]) as process:
         assert is_waiting(process)

@@ -38,12 +38,14 @@ static struct {
    Int is_ready;
    Bool must_leave;
    Bool holds_links;
+   Bool is_orphan;
    Int parcel;
    Int program_folder;
    Bool is_program_stopped;
 } companion;
 
 static Descriptors kept;
+static Bool must_be_no_child;
 
 void companion_ring(void)
 {
@@ -100,10 +102,10 @@ static void on_failure(void)
 // The program may have died with a lock, and we must not keep its memory for ever.
 static void on_long_wait(void)
 {
-   Bool is_gone = identity.is_attached ? SYSTEM_CALL(kill, process.pid, 0) == -ESRCH
-                                       : SYSTEM_CALL(getppid) != process.pid;
+   Bool is_gone =
+      companion.is_orphan ? SYSTEM_CALL(kill, process.pid, 0) == -ESRCH : SYSTEM_CALL(getppid) != process.pid;
    if (is_gone && SYSTEM_CALL(getpid) == companion.tid)
-      SYSTEM_CALL(exit_group, 1);
+      SYSTEM_CALL(exit_group, 0);
 }
 
 // A signal is the only thing that ends both a wait for the bell and a wait for a caller or a child.
@@ -154,7 +156,7 @@ static Bool has_ended_or_changed(void)
 Bool companion_sees_program(void)
 {
    companion_unpack_links();
-   return (identity.is_attached || SYSTEM_CALL(getppid) == process.pid) && !has_ended_or_changed();
+   return (companion.is_orphan || SYSTEM_CALL(getppid) == process.pid) && !has_ended_or_changed();
 }
 
 Bool companion_finds_program_stopped(void)
@@ -168,7 +170,7 @@ static void serve_program(void)
    Bool is_gone = False;
    for (;;) {
       Int bell = __atomic_load_n(&companion.bell, __ATOMIC_SEQ_CST);
-      is_gone |= !identity.is_attached && SYSTEM_CALL(getppid) != process.pid;
+      is_gone |= !companion.is_orphan && SYSTEM_CALL(getppid) != process.pid;
       if (!is_gone && monotonic_ms() >= next_look_ms) {
          is_gone = !companion_sees_program();
          if (!is_gone && log_holds_pipe())
@@ -238,15 +240,16 @@ Bool companion_start(Int parcel)
    callers_listen();
    list_own_descriptors();
    // After an attach, no hook of ours would collect it.
-   Bool as_orphan = identity.is_attached && !adopts_orphans();
-   companion.holds_links = task_start(run_companion, &companion.tid, as_orphan);
+   companion.is_orphan = (identity.is_attached || must_be_no_child) && !adopts_orphans();
+   companion.holds_links = (companion.is_orphan || !must_be_no_child) &&
+      task_start(run_companion, &companion.tid, companion.is_orphan);
    if (!companion.holds_links) {
       callers_stop_listening();
       companion_unpack_links();
       links_note_parked();
       return False;
    }
-   companion.child = as_orphan ? 0 : companion.tid;
+   companion.child = companion.is_orphan ? 0 : companion.tid;
    // A halt reads which system call each thread is in, and Yama lets only a tracer do that.
    if (!identity.is_attached && !identity.has_chosen_tracer)
       SYSTEM_CALL(prctl, PR_SET_PTRACER, companion.tid);
@@ -256,6 +259,16 @@ Bool companion_start(Int parcel)
    vector_for_each (fd, &kept)
       SYSTEM_CALL(close, *fd);
    return True;
+}
+
+Bool companion_is_child(void)
+{
+   return companion.child != 0;
+}
+
+void companion_leave_family(void)
+{
+   must_be_no_child = True;
 }
 
 void companion_stop(Bool keeps_links)
@@ -289,5 +302,6 @@ void companion_in_forked_child(void)
    else
       links_check_parked();
    companion.tid = companion.child = 0;
+   must_be_no_child = False;
    companion.holds_links = False;
 }

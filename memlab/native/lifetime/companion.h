@@ -35,3 +35,8 @@ void companion_unpack_links(void);
 // In the companion, before each halt. False if the program has ended, or has called exec behind our back.
 Bool companion_sees_program(void);
 Bool companion_finds_program_stopped(void);
+
+Bool companion_is_child(void);
+
+// Later companions are orphans. A program that would adopt them gets none.
+void companion_leave_family(void);

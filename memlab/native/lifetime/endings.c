@@ -20,6 +20,7 @@
 #include "memlab.h"
 
 static int quick_status;
+static Bool has_reported;
 
 // Within a turn.
 static void write_last_report(Ending ending)
@@ -45,18 +46,24 @@ __attribute__((noreturn)) static void end_process(int status)
 
 static void on_normal_exit(int status, void* unused)
 {
-   if (!errands_are_possible())
-      return;
+   // Another thread that calls exit must come here too and wait, or it would end the process at once.
+   static __thread Bool has_come;
+   if (!has_come && errands_are_possible())
+      on_exit(on_normal_exit, NULL);
+   has_come = True;
    ucontext_t context;
-   CAPTURE_CONTEXT(&context);
+   // That makes a system call, which a filter may forbid.
+   if (errands_are_possible())
+      CAPTURE_CONTEXT(&context);
    Turn turn;
-   if (!turn_begin(&turn, &context))
-      return;
-   write_last_report((Ending){ENDING_EXIT, status & 0xFF});
-   phase = PHASE_OFF;
-   turn_end(&turn);
+   if (turn_begin(&turn, &context)) {
+      write_last_report((Ending){ENDING_EXIT, status & 0xFF});
+      has_reported = True;
+      phase = PHASE_OFF;
+      turn_end(&turn);
+   }
    // glibc goes on with what is left, which is the flushing of the streams.
-   if (final_status(status) != status)
+   if (has_reported && identity_is_caller() && final_status(status) != status)
       exit(final_status(status));
 }
 

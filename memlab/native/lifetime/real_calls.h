@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/system/calls.h"
@@ -25,7 +26,7 @@
 #define REAL_CALLS(each)                                                                                    \
    each(sigaction) each(signal) each(sysv_signal) each(quick_exit) each(execve) each(execvpe) each(fexecve) \
       each(posix_spawn) each(posix_spawnp) each(setuid) each(setreuid) each(setresuid) each(sigwait)        \
-         each(signalfd) each(epoll_create)
+         each(signalfd) each(epoll_create) each(wait4) each(waitid) each(waitpid)
 
 #define AS_POINTER(name) __typeof__(&name) name; // NOLINT(bugprone-macro-parentheses): it declares a member
 

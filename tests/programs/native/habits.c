@@ -18,6 +18,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -164,6 +165,40 @@ static void die_in_fork(void)
    USE(fork());
 }
 
+static int blocks_signals;
+
+// The other thread blocks the signal of a halt, so it reaches its exit before the last report can be made.
+static void* exit_too(void* unused)
+{
+   unsigned long long all = ~0ULL;
+   syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+   __atomic_store_n(&blocks_signals, 1, __ATOMIC_RELAXED);
+   // That signal is pending once the report has begun.
+   for (unsigned long long pending = 0; !pending; usleep(1000))
+      syscall(SYS_rt_sigpending, &pending, sizeof pending);
+   exit(0);
+   return unused;
+}
+
+static void exit_twice(void)
+{
+   pthread_t thread;
+   pthread_create(&thread, NULL, exit_too, NULL);
+   while (!__atomic_load_n(&blocks_signals, __ATOMIC_RELAXED))
+      usleep(1000);
+   leak(70);
+}
+
+static void wait_as_tracer(void)
+{
+   FACT(waitpid(-1, NULL, __WALL) == -1);
+   leak(70);
+   use_stack();
+   USE(MEMLAB_CHECKPOINT(NULL));
+   puts("waiting");
+   USE(getchar());
+}
+
 int main(int argc, char** argv)
 {
    (void)argc;
@@ -179,6 +214,10 @@ int main(int argc, char** argv)
       share_memory();
    else if (mode_is(argv, "hide"))
       hide_memory();
+   else if (mode_is(argv, "exit-twice"))
+      exit_twice();
+   else if (mode_is(argv, "wait-for-all"))
+      wait_as_tracer();
    else if (mode_is(argv, "die-in-fork"))
       die_in_fork();
    else if (pthread_create(&thread, NULL, outlive_main, (void*)pthread_self()) == 0)
