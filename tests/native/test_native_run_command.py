@@ -66,7 +66,7 @@ def test_each_option_of_the_tool_works_or_says_that_it_needs_valgrind(valgrind, 
 
     assert {"--leak-check", "--checkpoint-every", "--event-log", "--suppressions"} <= ours
     assert "--call-graph" in others
-    for option in [*(f"{name}=1" for name in others), "--track=faults", "--time-unit=i", "--xml=yes"]:
+    for option in [*(f"{name}=1" for name in others), "--track=faults", "--time-unit=i", "--xml-fd=1"]:
         done = native.memlab("/bin/echo", option, args=["ran"], status=1)
         assert "needs Valgrind" in done.stderr and done.stderr.count("\n") == 1 and not done.stdout, option
 

@@ -32,6 +32,7 @@
 #include "native/snapshots/identity.h"
 #include "native/snapshots/log.h"
 #include "native/snapshots/snapshot.h"
+#include "native/snapshots/xml_file.h"
 #include "native/threads/threads.h"
 
 enum { MOST_REQUESTS_FOR_LINKS = 3 };
@@ -56,8 +57,8 @@ void hooks_on_first_call(void)
    if (getauxval(AT_SECURE))
       return;
    Texts words = command_line_split(OPTIONS_VARIABLE, given_options());
-   command_line_read(
-      &words, (const Option* const[]){checkpoint_options, inheritance_options, event_log_options, NULL});
+   command_line_read(&words,
+      (const Option* const[]){checkpoint_options, inheritance_options, event_log_options, xml_options, NULL});
    if (options.holders_at == HOLDERS_AT_PEAK)
       option_refuse("--holders-at=peak", "it needs Valgrind: leave out --native");
    is_recording = recording_start();
@@ -95,6 +96,7 @@ static void claim_files(void)
       out_check(&options.xtree_memory_file);
    if (options.xtree_leak)
       out_check(&options.xtree_leak_file);
+   xml_file_check();
    series_start();
 }
 

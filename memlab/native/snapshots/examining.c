@@ -31,6 +31,8 @@ static Bool write_files(Job* job, Examination* examination, Findings* findings)
          examination_write_massif(examination, &file->out);
       else if (i == FOR_XTREE)
          examination_write_xtree_memory(examination, &file->out, out_is_named_for_massif(file));
+      else if (findings->has_searched && i == FOR_XML)
+         examination_write_xml(examination, &file->out);
       else if (findings->has_searched)
          examination_write_xtree_leaks(examination, &file->out);
       out_flush(file);

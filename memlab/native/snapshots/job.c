@@ -10,6 +10,7 @@
 #include "common/files/out_name.h"
 #include "common/system/calls.h"
 #include "image/runtime/command_line.h"
+#include "native/snapshots/xml_file.h"
 
 ErrorCounts job_errors;
 
@@ -35,6 +36,8 @@ static void open_last_files(Job* job)
       job->files[FOR_XTREE] = out_open(&options.xtree_memory_file);
    if (options.xtree_leak && job->searches && job->ending.kind != ENDING_EXEC)
       job->files[FOR_LEAK_XTREE] = out_open(&options.xtree_leak_file);
+   if (job->searches && job->ending.kind != ENDING_EXEC)
+      job->files[FOR_XML] = xml_file_open();
 }
 
 Bool job_open_files(Job* job)
@@ -76,6 +79,8 @@ static void close_last_files(Job* job)
    OutFile** files = job->files;
    if (files[FOR_SERIES])
       closing_note_file(series_close(files[FOR_SERIES]), "memlab report");
+   if (files[FOR_XML])
+      host_free(out_close(files[FOR_XML]));
    close_with_viewer(files[FOR_LEAK_XTREE], "kcachegrind");
    job->taken.path = files[FOR_PROFILE] ? out_close_profile(files[FOR_PROFILE]) : NULL;
    closing_note_file(job->taken.path ? text_copy(job->taken.path) : NULL, "memlab report");
@@ -94,7 +99,8 @@ void job_close_files(Job* job)
    OutFile** files = job->files;
    const Findings* findings = &job->findings;
    for (UInt i = 0; i < N_JOB_FILES; i++) {
-      if (files[i] && (!findings->is_complete || (i == FOR_LEAK_XTREE && !findings->has_searched))) {
+      if (files[i] &&
+         (!findings->is_complete || ((i == FOR_LEAK_XTREE || i == FOR_XML) && !findings->has_searched))) {
          out_abandon(files[i]);
          files[i] = NULL;
       } else if (files[i]) {

@@ -15,7 +15,7 @@ typedef enum {
    JOB_LAST,       // the report at the program's end
 } JobKind;
 
-typedef enum { FOR_SERIES, FOR_PROFILE, FOR_MASSIF, FOR_XTREE, FOR_LEAK_XTREE, N_JOB_FILES } JobFile;
+typedef enum { FOR_SERIES, FOR_PROFILE, FOR_MASSIF, FOR_XTREE, FOR_LEAK_XTREE, FOR_XML, N_JOB_FILES } JobFile;
 
 // What an examination gives back beside the files.
 typedef struct {
