@@ -35,8 +35,9 @@ def test_a_fault_is_reported_at_the_programs_call(valgrind, program):
     assert f"main (strings.c:{line_of(SOURCE, 'line: fault')})" in run.stderr
 
 
-def test_each_function_goes_on_from_where_it_faulted(valgrind, build):
-    run = valgrind.memlab(build("e2e/lazy_strings.c", "-fno-builtin"))
+@pytest.mark.parametrize("options", [[], ["--track=use"]], ids=["plain", "use"])
+def test_each_function_goes_on_from_where_it_faulted(valgrind, build, options):
+    run = valgrind.memlab(build("e2e/lazy_strings.c", "-fno-builtin"), *options)
     last_vector = 32 * 4096 - 200 + 1 - 32
 
     # The result, the faults over 32 pages of which two stay open, and the address of the first.

@@ -118,19 +118,40 @@ static Addr compare_memory(GuestState* state, const void* data)
    return cpu_return(state, compare_step((const UChar*)a, (const UChar*)b, length));
 }
 
-static Addr compare_strings(GuestState* state, const void* data)
+ALWAYS_INLINE void tell_compared(const UChar* a, const UChar* b, SizeT length)
+{
+   tell_listeners(read, (Addr)a, length);
+   tell_listeners(read, (Addr)b, length);
+}
+
+// Each step tells of its own bytes, as the program may have closed their pages again by the end.
+ALWAYS_INLINE Addr compare_text(GuestState* state, Bool tells)
 {
    const UChar* a = (const UChar*)*cpu_argument(state, 0);
    const UChar* b = (const UChar*)*cpu_argument(state, 1);
    for (SizeT at = bytes_done(state);; note_bytes_done(state, at)) {
+      SizeT begin = at;
       SizeT end = at + room_above((Addr)a + at, (Addr)b + at);
       while (at + WORD <= end && *(const LooseWord*)(a + at) == *(const LooseWord*)(b + at) &&
          !zero_bytes(*(const LooseWord*)(a + at)))
          at += WORD;
-      for (; at < end; at++)
-         if (!a[at] || a[at] != b[at])
-            return cpu_return(state, a[at] - b[at]);
+      while (at < end && a[at] && a[at] == b[at])
+         at++;
+      if (tells)
+         tell_compared(a + begin, b + begin, MIN_OF(at + 1, end) - begin);
+      if (at < end)
+         return cpu_return(state, a[at] - b[at]);
    }
+}
+
+static Addr compare_strings(GuestState* state, const void* data)
+{
+   return compare_text(state, False);
+}
+
+static Addr compare_strings_and_tell(GuestState* state, const void* data)
+{
+   return compare_text(state, True);
 }
 
 static Addr measure_string(GuestState* state, const void* data)
@@ -244,20 +265,6 @@ static Addr move_memory_and_tell(GuestState* state, const void* data)
    return move(state, True);
 }
 
-// How many bytes a comparison needed: up to the first that differs or ends a string. All have been read.
-ALWAYS_INLINE SizeT compared_length(Addr a, Addr b, SizeT limit, Bool are_strings)
-{
-   SizeT at = 0;
-   while (at + WORD <= limit && room_above(a + at, b + at) >= WORD &&
-      *(const LooseWord*)(a + at) == *(const LooseWord*)(b + at) &&
-      !(are_strings && zero_bytes(*(const LooseWord*)(a + at))))
-      at += WORD;
-   for (const UChar *x = (const UChar*)a, *y = (const UChar*)b; at < limit; at++)
-      if (x[at] != y[at] || (are_strings && !x[at]))
-         return at + 1;
-   return limit;
-}
-
 // How many bytes at the start of both are equal.
 ALWAYS_INLINE SizeT equal_bytes(const UChar* a, const UChar* b, SizeT length)
 {
@@ -272,34 +279,27 @@ ALWAYS_INLINE SizeT equal_bytes(const UChar* a, const UChar* b, SizeT length)
    return at;
 }
 
-static Addr compare_memory_and_tell(GuestState* state, const void* data)
+ALWAYS_INLINE Word compare_step_and_tell(const UChar* a, const UChar* b, SizeT length)
 {
-   Addr a = *cpu_argument(state, 0);
-   Addr b = *cpu_argument(state, 1);
-   SizeT length = *cpu_argument(state, 2);
-   Addr next;
-   if (UNLIKELY(length > room_above(a, b))) {
-      next = compare_in_steps(state, a, b, length);
-      length = cpu_result(state) ? compared_length(a, b, length, False) : length;
-   } else {
-      SizeT same = equal_bytes((const UChar*)a, (const UChar*)b, length);
-      next = cpu_return(state, same < length ? ((const UChar*)a)[same] - ((const UChar*)b)[same] : 0);
-      length = MIN_OF(same + 1, length);
-   }
-   tell_listeners(read, a, length);
-   tell_listeners(read, b, length);
-   return next;
+   SizeT same = equal_bytes(a, b, length);
+   tell_compared(a, b, MIN_OF(same + 1, length));
+   return same < length ? a[same] - b[same] : 0;
 }
 
-static Addr compare_strings_and_tell(GuestState* state, const void* data)
+static Addr compare_memory_and_tell(GuestState* state, const void* data)
 {
-   Addr a = *cpu_argument(state, 0);
-   Addr b = *cpu_argument(state, 1);
-   Addr next = compare_strings(state, data);
-   SizeT length = compared_length(a, b, ~(SizeT)0, True);
-   tell_listeners(read, a, length);
-   tell_listeners(read, b, length);
-   return next;
+   const UChar* a = (const UChar*)*cpu_argument(state, 0);
+   const UChar* b = (const UChar*)*cpu_argument(state, 1);
+   SizeT length = *cpu_argument(state, 2);
+   if (LIKELY(length <= room_above((Addr)a, (Addr)b)))
+      return cpu_return(state, compare_step_and_tell(a, b, length));
+   Word difference = 0;
+   for (SizeT at = bytes_done(state), step; at < length && !difference; at += step) {
+      note_bytes_done(state, at);
+      step = MIN_OF(length - at, room_above((Addr)a + at, (Addr)b + at));
+      difference = compare_step_and_tell(a + at, b + at, step);
+   }
+   return cpu_return(state, difference);
 }
 
 static Addr measure_string_and_tell(GuestState* state, const void* data)
@@ -308,6 +308,14 @@ static Addr measure_string_and_tell(GuestState* state, const void* data)
    Addr next = measure_string(state, data);
    tell_listeners(read, start, cpu_result(state) + 1);
    return next;
+}
+
+static Bool is_listened_to(Bool copies)
+{
+   for (const StringListener* const* listener = listeners; *listener; listener++)
+      if (copies || (*listener)->read)
+         return True;
+   return False;
 }
 
 // These names are local, so they are known only where libc's debug information is installed.
@@ -326,7 +334,9 @@ static void replace_function(const FunctionSymbol* symbol, void* context)
    };
    for (UInt i = 0; i < COUNT_OF(functions); i++)
       if (VG_(strcmp)(symbol->name, functions[i].name) == 0)
-         hooks_replace(symbol->start, listeners[0] ? functions[i].telling : functions[i].quiet, NULL);
+         hooks_replace(symbol->start,
+            is_listened_to(functions[i].quiet == move_memory) ? functions[i].telling : functions[i].quiet,
+            NULL);
 }
 
 static void on_object_loaded(const DebugInfo* object)
