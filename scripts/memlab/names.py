@@ -46,7 +46,7 @@ def short_name(function: str) -> str:
         elif token in _CLOSERS:
             closers.append(_CLOSERS[token])
             words[-1] += token + closers[-1]
-        elif token == " " and not in_operator:
+        elif token == " " and not in_operator and words[-1].count("{") <= words[-1].count("}"):
             words.append("")
         else:
             in_operator = in_operator or (token.startswith("operator") and not token[8:9].isalnum())

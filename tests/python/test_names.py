@@ -34,6 +34,7 @@ STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocato
         ("Text::operator char const*() const", "Text::operator char const*"),
         ("main::{lambda(int)#2}::operator()(int) const", "main::{lambda#2}::operator()"),
         ("App::run() const::{lambda()#1}::operator()() const", "App::run::{lambda#1}::operator()"),
+        ("main::{unnamed type}::operator()", "main::{unnamed type}::operator()"),
         ("decltype (f(x)) app::call<F>(F)", "app::call<>"),
         ("std::enable_if<(3)>(2), void>::type app::pick<3>()", "app::pick<>"),
         ("emplace_back<std::pair<int, int> >", "emplace_back<>"),

@@ -53,7 +53,7 @@ static Bool follows_operator(const HChar* name, const HChar* at)
 static const HChar* without_result_type(const HChar* name)
 {
    const HChar* start = name;
-   UInt parentheses = 0;
+   UInt parentheses = 0; // braces too, as in "{unnamed type}"
    UInt angles = 0;
    for (const HChar* at = name; *at; at++) {
       Bool is_outside = parentheses == 0 && angles == 0;
@@ -61,7 +61,7 @@ static const HChar* without_result_type(const HChar* name)
          return start;
       if (is_outside && *at == ' ' && qualifiers_length(at) == 0)
          start = at + 1;
-      parentheses += (*at == '(') - (*at == ')' && parentheses > 0);
+      parentheses += (*at == '(' || *at == '{') - ((*at == ')' || *at == '}') && parentheses > 0);
       if (parentheses == 0)
          angles += (*at == '<') - (*at == '>' && angles > 0);
    }
