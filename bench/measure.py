@@ -3,6 +3,7 @@
 
 import math
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -22,6 +23,7 @@ class Sample:
     seconds: float
     peak_rss: int  # bytes
     own_figure: float = math.nan  # from the workload's figure_file
+    peak_blocks: int = 0  # live at the peak of the heap, if memlab's log tells
 
 
 class Bench:
@@ -70,4 +72,10 @@ class Bench:
             raise BenchError(f"{self.name} ended with status {status} under {runner_name}:\n{log}")
         result = (self.folder / self.workload.result_file).read_bytes() if self.workload.result_file else b""
         figure = (self.folder / self.workload.figure_file).read_text() if self.workload.figure_file else "nan"
-        return Sample(seconds, int(rss.read_text()) * 1024, float(figure)), stdout.read_bytes(), result
+        peak = re.search(rb"Peak heap: .* in ([\d,]+) blocks", stderr.read_bytes())
+        blocks = int(peak[1].replace(b",", b"")) if peak else 0
+        return (
+            Sample(seconds, int(rss.read_text()) * 1024, float(figure), blocks),
+            stdout.read_bytes(),
+            result,
+        )

@@ -76,7 +76,7 @@ SUITES = {
         "The memory for tracking the pointers to a list of 16-byte blocks",
         ["list-0", "list-1M", "list-10M"],
         ["memlab", "memlab-losses"],
-        [peak_rss, bytes_per_block("memlab", {"list-1M": 10**6, "list-10M": 10**7})],
+        [peak_rss, bytes_per_block("memlab", "list-0")],
     ),
     "use": Suite(
         "Tracking which bytes are used",
@@ -85,10 +85,10 @@ SUITES = {
         [time_relative_to("none"), wall_time, peak_rss],
     ),
     "use-memory": Suite(
-        "The memory for tracking the use of a list of 16-byte blocks",
-        ["list-0", "list-1M", "list-10M"],
+        "The memory for tracking which bytes are used",
+        ["list-0", "list-1M", "100-bytes", "8-to-2000-bytes", "lua", "python", "jq", "carts", "sqlite"],
         ["memlab", "memlab-use", "memlab-stale"],
-        [peak_rss, bytes_per_block("memlab", {"list-1M": 10**6, "list-10M": 10**7})],
+        [peak_rss, bytes_per_block("memlab", "list-0")],
     ),
     "pools": Suite(
         "A watched pool: 12 million calls",

@@ -94,13 +94,14 @@ def scaling(empty: str, small: str, large: str) -> Table:
     return table
 
 
-def bytes_per_block(base: str, blocks: dict[str, int]) -> Table:
-    """`blocks` has the number that is live in each workload. The first workload has none."""
+def bytes_per_block(base: str, empty: str) -> Table:
+    """For the blocks that are live at the peak. What a runner adds to the workload `empty` does not count."""
 
     def table(results: Results) -> str:
-        empty, *others = results.workloads
-        if empty in blocks or not set(others) <= set(blocks):
+        if empty not in results.workloads or base not in results.runners:
             return ""
+        others = [workload for workload in results.workloads if workload != empty]
+        blocks = {workload: results.samples[workload, base][0].peak_blocks for workload in others}
 
         def added(workload: str, runner: str) -> float:
             return results.megabytes(workload, runner) - results.megabytes(workload, base)
@@ -112,6 +113,7 @@ def bytes_per_block(base: str, blocks: dict[str, int]) -> Table:
             for runner in results.runners
             if runner != base
         }
+        rows["(live blocks)"] = [f"{blocks[workload]:,}" for workload in others]
         return markdown(f"Bytes of peak RSS for each live block, beyond `{base}`:", others, rows)
 
     return table
