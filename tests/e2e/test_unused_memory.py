@@ -49,6 +49,9 @@ def check_scenes(profile):
     # All that the last block took over from the earlier ones counts once, and the copying is no use.
     grown = figures_by_function(profile, "realloc")["grown"]
     assert (grown["unread"], grown["untouched"]) == (2048000 - 100, 2048000 - 400)
+    # Running code reads it. Of the 16 bytes that were copied, the function has at least 4.
+    code = found["generated_code"]
+    assert 4 <= code["untouched"] + 16 - code["unread"] <= 16
 
 
 def test_each_site_has_its_unread_and_untouched_bytes(scenes):
@@ -106,6 +109,26 @@ def test_random_accesses_agree_with_the_programs_own_notes(build, valgrind, leve
     check_model(valgrind.memlab(program, "--track=use", *options, args=[len(options)]))
 
 
+def check_packed_model(build, valgrind, size):
+    """With blocks this big, marks are packed and unpacked all the time."""
+    program = build("use/model.c", "-O2", "-fno-builtin", f"-DMAX_SIZE={size}")
+    check_model(valgrind.memlab(program, "--track=use", "--allocator=program"))
+
+
+def test_packing_loses_no_mark(build, valgrind):
+    check_packed_model(build, valgrind, 1_000_000)
+
+
+def test_the_marks_of_big_buffers_are_exact_in_little_memory(build, valgrind):
+    run = valgrind.memlab(build("use/scenes.c", *SCENE_FLAGS), "--track=use", args=["full"])
+    resident, unread = map(int, run.stdout.split())
+    found = figures_by_function(run.profile)
+    assert (found["full_buffer"]["unread"], found["full_buffer"]["untouched"]) == (32 * MIB + 8, 0)
+    assert found["varied_buffers"]["unread"] == unread
+    # Unpacked, the marks would take 16 MiB.
+    assert 64 * MIB < resident < 72 * MIB
+
+
 @pytest.fixture(scope="module")
 def caches(build, valgrind):
     return valgrind.memlab(build("use/caches.cpp", "-O2"), "--track=use")
@@ -139,6 +162,10 @@ def test_holders_and_sites_have_the_same_stale_bytes(caches):
 def test_the_log_names_the_holder(caches):
     line = r"MiB retained by app\.cache_\.entries_: [\d.]+ MiB \(100%\) not used since the last checkpoint"
     assert re.search(line, caches.stderr)
+
+
+def test_the_log_names_an_inlined_lambda_with_its_function(caches):
+    assert re.search(r"of the 1\.0 MiB from main::.*operator\(\) \(caches\.cpp:", caches.stderr)
 
 
 def test_a_wait_makes_earlier_bytes_stale(build, valgrind):

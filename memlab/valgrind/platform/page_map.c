@@ -141,3 +141,16 @@ Bool page_map_states(Addr start, SizeT n_pages, PageState* states)
    }
    return True;
 }
+
+Bool page_map_own_pages(Addr start, SizeT length, UChar* pages)
+{
+   static ULong entries[PAGE_MAP_WINDOW];
+   for (SizeT done = 0, n_pages = length / VKI_PAGE_SIZE; done < n_pages; done += PAGE_MAP_WINDOW) {
+      SizeT step = MIN_OF(n_pages - done, PAGE_MAP_WINDOW);
+      if (!is_about_this_process() || !read_entries(start + done * VKI_PAGE_SIZE, step, entries))
+         return system_residency(start, length, pages);
+      for (SizeT i = 0; i < step; i++)
+         pages[done + i] = (entries[i] & PAGE_EXCLUSIVE) != 0;
+   }
+   return True;
+}

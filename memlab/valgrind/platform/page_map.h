@@ -30,3 +30,7 @@ typedef enum { PAGE_ABSENT, PAGE_MAPPED, PAGE_IN_SWAP, PAGE_MARKED } PageState;
 
 // For up to PAGE_MAP_WINDOW pages. False if the kernel does not tell.
 Bool page_map_states(Addr start, SizeT n_pages, PageState* states);
+
+// Sets bit 0 of one byte for each page that takes memory of this process alone, which the page of zeros does
+// not. Where the kernel does not tell, every page in memory counts.
+Bool page_map_own_pages(Addr start, SizeT length, UChar* pages);

@@ -31,7 +31,7 @@ typedef struct {
 } Temporary;
 
 typedef struct {
-   Int statement; // the mark goes before this one
+   Int statement; // that makes the access
    MarkKind kind;
    Address address;
    UWord length;
@@ -167,9 +167,19 @@ static void follow_helper(const IRDirty* call)
    plan.first_since_helper = plan.first_since_exit = plan.accesses.count;
 }
 
+// Generated code may lie in a block, and running it reads it. Other code is far from any cells.
+static void follow_instruction(Addr start, UWord length)
+{
+   if (length > 0 && *cells_chunk_entry(start))
+      plan_access(MARK_READ, (Address){IRTemp_INVALID, start}, length, NULL);
+}
+
 static void follow(const IRStmt* statement)
 {
    switch (statement->tag) {
+   case Ist_IMark:
+      follow_instruction(statement->Ist.IMark.addr, statement->Ist.IMark.len);
+      break;
    case Ist_WrTmp: {
       const IRExpr* value = statement->Ist.WrTmp.data;
       follow_assignment(statement->Ist.WrTmp.tmp, value);
@@ -306,11 +316,16 @@ IRSB* access_marks_add(const IRSB* original, Addr start)
    IRExpr* tables = NULL;
    SizeT next = 0;
    for (Int i = 0; i < original->stmts_used; i++) {
+      // What is added for an instruction must come after its IMark.
+      Bool is_instruction = original->stmts[i]->tag == Ist_IMark;
+      if (is_instruction)
+         addStmtToIRSB(block, original->stmts[i]);
       if (next < plan.accesses.count && plan.accesses.items[next].statement == i) {
          tables = tables ? tables : ir_get_word(block, MARK_TABLES_OFFSET);
          add_access(block, tables, &plan.accesses.items[next++]);
       }
-      addStmtToIRSB(block, original->stmts[i]);
+      if (!is_instruction)
+         addStmtToIRSB(block, original->stmts[i]);
       // A helper may have muted the thread, or ended that.
       if (original->stmts[i]->tag == Ist_Dirty)
          tables = NULL;

@@ -11,6 +11,7 @@
 // It is static so that on amd64 and x86 its address fits into an instruction.
 Cell cells_dump[CELLS_PER_CHUNK];
 MarkTables* mark_tables;
+Bool cells_have_ages;
 ChunkStarts cells_chunks;
 
 // All zeros, so it leads every access to the dump.

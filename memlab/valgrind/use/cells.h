@@ -31,7 +31,24 @@ enum {
    CHUNK_BYTES = 1 << CHUNK_SHIFT,
    CELLS_PER_CHUNK = CHUNK_BYTES / CELL_BYTES,
    N_CHUNKS = 1 << ((sizeof(Addr) == 8 ? 48 : 32) - CHUNK_SHIFT),
+
+   // The unit in which marks are packed. Its smallest table, that of the births, fills a page.
+   REGION_BYTES = 128 << 10,
+   REGIONS_PER_CHUNK = CHUNK_BYTES / REGION_BYTES,
+   TOUCHES_PER_CELL = CELL_BYTES / TOUCH_BYTES,
 };
+
+#define SPILLED_READS (((1ULL << (MAX_MARK_BYTES - 1)) - 1) << (CELL_READ_SHIFT + CELL_BYTES))
+#define SPILLED_TOUCHES (0xFULL << (CELL_TOUCHED_SHIFT + TOUCHES_PER_CELL))
+#define SPILLS (SPILLED_READS | SPILLED_TOUCHES)
+
+typedef struct {
+   struct Pack* pack;     // or NULL
+   UInt open_bytes;       // the memory that its cells and ages took at the last survey
+   UInt packed_in;        // the number of the survey
+   ULong busy_until;      // in instructions
+   UChar n_free_packings; // that it has used up
+} Region;
 
 // An age is four bits: how many periods have ended since the mark was last set, or 0 if it never was.
 // The two tables of ages take no memory until the first period ends.
@@ -39,6 +56,7 @@ typedef struct {
    Cell cells[CELLS_PER_CHUNK];
    UInt touch_ages[CELLS_PER_CHUNK];
    UChar birth_ages[CELLS_PER_CHUNK];
+   Region regions[REGIONS_PER_CHUNK];
 } Chunk;
 
 typedef enum { MARK_READ, MARK_WRITE, MARK_STACK, N_MARK_KINDS } MarkKind;
@@ -53,6 +71,7 @@ typedef struct {
 
 extern Cell cells_dump[CELLS_PER_CHUNK];
 extern MarkTables* mark_tables;
+extern Bool cells_have_ages; // a period has ended
 
 typedef VECTOR(Addr) ChunkStarts;
 extern ChunkStarts cells_chunks;
@@ -73,7 +92,7 @@ ALWAYS_INLINE Addr* cells_chunk_entry(Addr address)
    return &mark_tables->chunks[(address >> CHUNK_SHIFT) % N_CHUNKS];
 }
 
-// The dump has no ages.
+// The dump has only cells.
 ALWAYS_INLINE Chunk* cells_chunk_at(Addr address)
 {
    return (Chunk*)((Addr)cells_dump + *cells_chunk_entry(address));
@@ -87,4 +106,18 @@ ALWAYS_INLINE SizeT cells_index_of(Addr address)
 ALWAYS_INLINE Cell* cell_at(Addr address)
 {
    return (Cell*)cells_chunk_at(address) + cells_index_of(address);
+}
+
+// The cell's spill, as marks of the next cell.
+ALWAYS_INLINE Cell cell_spill(Cell cell)
+{
+   return (cell & SPILLED_READS) >> CELL_BYTES | (cell & SPILLED_TOUCHES) >> TOUCHES_PER_CELL;
+}
+
+// Counts the set bits. Not every CPU has an instruction for it, and the compiler's function is slower.
+ALWAYS_INLINE UInt count_of(UInt bits)
+{
+   bits -= bits >> 1 & 0x55555555;
+   bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+   return ((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
 }

@@ -1,33 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Works on the marks of a range, a cell at a time.
 //
-// A "byte set" has a bit for each byte of a cell. An age has four bits and stands for four bytes, so a word
-// of ages turns into a byte set in a few steps.
+// An age has four bits and stands for four bytes, so a word of ages turns into a ByteSet in a few steps.
 
 #include "use/marks.h"
 
 #include "capture/stacks.h"
-#include "platform/page_map.h"
-
-typedef UInt ByteSet;
+#include "use/packing.h"
+#include "use/visits.h"
 
 enum {
-   TOUCHES_PER_CELL = CELL_BYTES / TOUCH_BYTES,
    ALL_TOUCHES = (1 << TOUCHES_PER_CELL) - 1,
    BOTH_HALVES = 3,
-   // From this length on, a system call that spares the work on unused pages costs less than that work.
-   LONG_RANGE = 256 << 10,
+   SHORTEST_RELEASE = 32 << 10,
+   BYTES_PER_PACKING = 1 << 20, // long work on marks lets the packing keep up so often
 };
 
 #define OWN_READS ((Cell) ~(ByteSet)0 << CELL_READ_SHIFT)
 #define OWN_TOUCHES ((Cell)ALL_TOUCHES << CELL_TOUCHED_SHIFT)
-#define SPILLED_READS (((1ULL << (MAX_MARK_BYTES - 1)) - 1) << (CELL_READ_SHIFT + CELL_BYTES))
-#define SPILLED_TOUCHES (0xFULL << (CELL_TOUCHED_SHIFT + TOUCHES_PER_CELL))
 #define BIRTHS ((Cell)BOTH_HALVES << CELL_BORN_SHIFT)
 #define EACH_AGE 0x11111111U
 
 static ByteSet bytes_of_touches[ALL_TOUCHES + 1];
-static Bool has_ages; // a period has ended
 
 void marks_start(void)
 {
@@ -45,10 +39,12 @@ void marks_set_long(MarkKind kind, Addr start, SizeT length)
       if (start % CELL_BYTES != 0) {
          marks_set_short(kind, start, step);
       } else {
-         step = MIN_OF(VG_ROUNDDN(length, CELL_BYTES), CHUNK_BYTES - start % CHUNK_BYTES);
+         step = MIN_OF(VG_ROUNDDN(length, CELL_BYTES), BYTES_PER_PACKING - start % BYTES_PER_PACKING);
          if (*cells_chunk_entry(start))
             for (Cell *cell = cell_at(start), *end = cell + step / CELL_BYTES; cell < end; cell++)
                *cell |= whole;
+         if (step == BYTES_PER_PACKING)
+            packing_keep_up();
       }
       start += step;
       length -= step;
@@ -86,132 +82,49 @@ ALWAYS_INLINE ByteSet aged_at_least(UInt ages, UInt least)
    return (even | odd) * 0xF;
 }
 
-// Not every CPU has an instruction for it, and the compiler's function is slower.
-ALWAYS_INLINE UInt count_of(ByteSet bytes)
-{
-   bytes -= bytes >> 1 & 0x55555555;
-   bytes = (bytes & 0x33333333) + (bytes >> 2 & 0x33333333);
-   return ((bytes + (bytes >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
-}
-
-ALWAYS_INLINE ByteSet bytes_between(Addr start, Addr last)
-{
-   return ~(ByteSet)0 << start % CELL_BYTES & ~(ByteSet)0 >> (CELL_BYTES - 1 - last % CELL_BYTES);
-}
-
-// A spill for reading always comes with one for touching.
-ALWAYS_INLINE void take_spill(Cell* cell, Cell* previous)
-{
-   if (LIKELY(!(*previous & SPILLED_TOUCHES)))
-      return;
-   *cell |= (*previous & SPILLED_READS) >> CELL_BYTES | (*previous & SPILLED_TOUCHES) >> TOUCHES_PER_CELL;
-   *previous &= ~(SPILLED_READS | SPILLED_TOUCHES);
-}
-
-// `bytes` are those of the cell that lie in the range.
-typedef void (*CellVisitor)(Chunk* chunk, SizeT index, ByteSet bytes, void* context);
-
-enum { BLANK_RUN = 8 };
-
-// Whether so many cells from this one on have neither marks nor ages.
-ALWAYS_INLINE Bool is_blank_run(const Chunk* chunk, SizeT index)
-{
-   Cell any = 0;
-#pragma GCC unroll 8
-   for (SizeT i = 0; i < BLANK_RUN; i++)
-      any |= chunk->cells[index + i];
-   if (any || !has_ages)
-      return !any;
-#pragma GCC unroll 8
-   for (SizeT i = 0; i < BLANK_RUN; i++)
-      any |= chunk->touch_ages[index + i] | chunk->birth_ages[index + i];
-   return !any;
-}
-
-// For a range within one chunk. It may leave out cells that have neither marks nor ages.
-ALWAYS_INLINE void visit_span(Addr start, Addr last, CellVisitor visit, void* context)
-{
-   Chunk* chunk = cells_chunk_at(start);
-   SizeT index = cells_index_of(start);
-   if (LIKELY(index > 0))
-      take_spill(&chunk->cells[index], &chunk->cells[index - 1]);
-   else if (*cells_chunk_entry(start - 1))
-      take_spill(&chunk->cells[0], cell_at(start - 1));
-   ByteSet bytes = ~(ByteSet)0 << start % CELL_BYTES;
-   for (SizeT last_index = cells_index_of(last); index < last_index; bytes = ~(ByteSet)0) {
-      if (index + BLANK_RUN <= last_index && !chunk->cells[index] && is_blank_run(chunk, index)) {
-         index += BLANK_RUN;
-      } else {
-         visit(chunk, index, bytes, context);
-         take_spill(&chunk->cells[index + 1], &chunk->cells[index]);
-         index++;
-      }
-   }
-   visit(chunk, index, bytes & bytes_between(0, last), context);
-}
-
-// The same, but it leaves out the pages of cells that the kernel has never had to supply. Reading those
-// would take far longer than the program took to allocate the block.
-ALWAYS_INLINE void visit_used_pages(Addr start, Addr last, CellVisitor visit, void* context)
-{
-   static PageState states[PAGE_MAP_WINDOW];
-   const SizeT stride = VKI_PAGE_SIZE / sizeof(Cell) * CELL_BYTES;
-   Addr base = VG_ROUNDDN(start, stride);
-   SizeT n_pages = (last - base) / stride + 1;
-   Bool is_known = last - start >= LONG_RANGE - 1 && page_map_states((Addr)cell_at(base), n_pages, states);
-   Bool may_have_spill = True;
-   for (SizeT page = 0; page < n_pages; page++, base += stride) {
-      Bool is_used = !is_known || states[page] != PAGE_ABSENT;
-      if (is_used || (may_have_spill && (page == 0 || *cell_at(base - 1) & SPILLED_TOUCHES)))
-         visit_span(MAX_OF(start, base), MIN_OF(last, base + stride - 1), visit, context);
-      may_have_spill = is_used;
-   }
-}
-
-ALWAYS_INLINE void visit_range(Addr start, SizeT length, CellVisitor visit, void* context)
-{
-   for (SizeT step; length > 0; start += step, length -= step) {
-      step = MIN_OF(length, CHUNK_BYTES - start % CHUNK_BYTES);
-      // As many pages of cells as the kernel is asked about at a time.
-      step = MIN_OF(step, (SizeT)(PAGE_MAP_WINDOW - 1) * 4096 / sizeof(Cell) * CELL_BYTES);
-      visit_used_pages(start, start + step - 1, visit, context);
-   }
-}
-
-ALWAYS_INLINE Bool is_short(Addr start, SizeT length)
-{
-   return LIKELY(length - 1 < LONG_RANGE - 1 && (start ^ (start + length - 1)) < CHUNK_BYTES);
-}
-
 // A mark for being touched stays if it stands for bytes before the range too. So does a mark for a birth, as
 // only that of a live block's start is ever read.
-ALWAYS_INLINE void clear_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* context)
+ALWAYS_INLINE void clear_cell(Chunk* chunk, const Pack* pack, SizeT index, ByteSet bytes, void* context)
 {
    Cell touches = touches_of(bytes & EACH_AGE);
    // Writing a zero over a zero could make the kernel supply a page.
    if (chunk->cells[index])
       chunk->cells[index] &= ~((Cell)bytes << CELL_READ_SHIFT | touches | stack_marks_of(bytes));
-   if (has_ages && chunk->touch_ages[index])
+   if (cells_have_ages && chunk->touch_ages[index])
       chunk->touch_ages[index] &= ~touched_now(touches);
+}
+
+// The marks of a region that lies wholly in the range are no longer wanted.
+static void remove_packs(Addr start, SizeT length, Bool unpacks_others)
+{
+   for (SizeT step; length > 0; start += step, length -= step) {
+      step = MIN_OF(length, REGION_BYTES - start % REGION_BYTES);
+      if (region_at(start)->pack && step == REGION_BYTES)
+         packs_drop(start);
+      else if (region_at(start)->pack && unpacks_others)
+         packs_unpack(start);
+   }
 }
 
 static NEVER_INLINE void clear_long(Addr start, SizeT length)
 {
-   visit_range(start, length, clear_cell, NULL);
+   remove_packs(start, length, True);
+   visit_range(start, length, IGNORE_PACKS, clear_cell, NULL);
 }
 
 void marks_clear(Addr start, SizeT length)
 {
-   if (is_short(start, length))
-      visit_span(start, start + length - 1, clear_cell, NULL);
+   if (is_plain(start, length))
+      visit_span(start, start + length - 1, NULL, clear_cell, NULL);
    else
       clear_long(start, length);
 }
 
 void marks_release(Addr start, SizeT length)
 {
-   if (length < LONG_RANGE)
+   if (length < SHORTEST_RELEASE)
       return;
+   remove_packs(start, length, False);
    // The cells at both ends may be shared with other blocks.
    Addr end = VG_ROUNDDN(start + length, CELL_BYTES) - CELL_BYTES;
    for (Addr at = VG_ROUNDUP(start, CELL_BYTES), stop; at < end; at = stop) {
@@ -220,7 +133,7 @@ void marks_release(Addr start, SizeT length)
       SizeT index = cells_index_of(at);
       SizeT count = (stop - at) / CELL_BYTES;
       // Ages must not outlast their page of cells, or marks_clear would not see them.
-      if (has_ages) {
+      if (cells_have_ages) {
          system_discard((Addr)&chunk->touch_ages[index], count * sizeof(UInt));
          system_discard_whole_pages((Addr)&chunk->birth_ages[index], count);
       }
@@ -244,15 +157,16 @@ ALWAYS_INLINE void copy_piece(Addr to, Addr from, SizeT length)
    UInt to_place = to % CELL_BYTES;
    UInt from_place = from % CELL_BYTES;
    ByteSet bytes = bytes_between(to, to + length - 1);
-   Cell source = *cell_at(from);
-   ByteSet read = (ByteSet)(source >> CELL_READ_SHIFT) >> from_place << to_place & bytes;
-   ByteSet touched = touched_now(source) >> from_place << to_place & bytes;
-   UInt ages = has_ages ? cells_chunk_at(from)->touch_ages[cells_index_of(from)] : 0;
-   ages = ages >> VG_ROUNDDN(from_place, TOUCH_BYTES) << VG_ROUNDDN(to_place, TOUCH_BYTES);
+   Marks source = marks_at(from);
+   ByteSet read = (ByteSet)(source.cell >> CELL_READ_SHIFT) >> from_place << to_place & bytes;
+   ByteSet touched = touched_now(source.cell) >> from_place << to_place & bytes;
+   UInt ages = source.touch_ages >> VG_ROUNDDN(from_place, TOUCH_BYTES) << VG_ROUNDDN(to_place, TOUCH_BYTES);
 
    Chunk* chunk = cells_chunk_at(to);
    SizeT index = cells_index_of(to);
-   clear_cell(chunk, index, bytes, NULL);
+   if (UNLIKELY(region_at(to)->pack))
+      packs_unpack(to);
+   clear_cell(chunk, NULL, index, bytes, NULL);
    // The store is made for ages too, as those are looked for only where the page of cells is in use.
    if (read | touched | ages)
       *(volatile Cell*)&chunk->cells[index] |= (Cell)read << CELL_READ_SHIFT | touches_of(touched);
@@ -260,13 +174,13 @@ ALWAYS_INLINE void copy_piece(Addr to, Addr from, SizeT length)
       chunk->touch_ages[index] |= ages & touched_now(touches_of(bytes));
 }
 
-ALWAYS_INLINE void leave_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* context)
+ALWAYS_INLINE void leave_cell(Chunk* chunk, const Pack* pack, SizeT index, ByteSet bytes, void* context)
 {
 }
 
 static NEVER_INLINE void settle_spills(Addr start, SizeT length)
 {
-   visit_range(start, length, leave_cell, NULL);
+   visit_range(start, length, IGNORE_PACKS, leave_cell, NULL);
 }
 
 void marks_copy(Addr to, Addr from, SizeT length)
@@ -281,6 +195,8 @@ void marks_copy(Addr to, Addr from, SizeT length)
       step = MIN_OF(step, left);
       SizeT at = goes_down ? left - step : done;
       copy_piece(to + at, from + at, step);
+      if (UNLIKELY((done + step) % BYTES_PER_PACKING < step))
+         packing_keep_up();
    }
 }
 
@@ -291,13 +207,14 @@ typedef struct {
    Cell stack_marks;
 } Tally;
 
-ALWAYS_INLINE void count_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* context)
+ALWAYS_INLINE void count_cell(Chunk* chunk, const Pack* pack, SizeT index, ByteSet bytes, void* context)
 {
    Tally* tally = context;
-   Cell cell = chunk->cells[index];
+   Marks marks = marks_of(chunk, pack, index);
+   Cell cell = marks.cell;
    ByteSet touched = touched_now(cell);
-   if (has_ages) {
-      UInt ages = chunk->touch_ages[index];
+   if (cells_have_ages) {
+      UInt ages = marks.touch_ages;
       if (tally->stale_age != NEVER_STALE)
          tally->stale += count_of(aged_at_least(ages, tally->stale_age) & ~touched & bytes);
       touched |= aged_at_least(ages, 1);
@@ -311,23 +228,24 @@ ALWAYS_INLINE void count_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* co
 static NEVER_INLINE Tally count_long(Addr start, SizeT length, UInt stale_age)
 {
    Tally tally = {stale_age};
-   visit_range(start, length, count_cell, &tally);
+   visit_range(start, length, HEED_PACKS, count_cell, &tally);
    return tally;
 }
 
 static Bool was_born_before(Addr start, UInt stale_age)
 {
-   if (stale_age == NEVER_STALE || *cell_at(start) & birth_mark(start))
+   if (stale_age == NEVER_STALE)
       return False;
-   UInt ages = cells_chunk_at(start)->birth_ages[cells_index_of(start)];
-   return (ages >> start % CELL_BYTES / HALF_BYTES * 4 & 0xF) >= stale_age;
+   Marks marks = marks_at(start);
+   return !(marks.cell & birth_mark(start)) &&
+      (marks.birth_ages >> start % CELL_BYTES / HALF_BYTES * 4 & 0xF) >= stale_age;
 }
 
 Unused marks_judge(Addr start, SizeT length, UInt stale_age)
 {
    Tally tally = {stale_age};
-   if (is_short(start, length))
-      visit_span(start, start + length - 1, count_cell, &tally);
+   if (is_plain(start, length))
+      visit_span(start, start + length - 1, NULL, count_cell, &tally);
    else
       tally = count_long(start, length, stale_age);
    // Accesses by the stack pointer leave no marks, so nothing is known about a block that holds a stack.
@@ -345,12 +263,12 @@ typedef struct {
    UInt count, capacity;
 } WordList;
 
-ALWAYS_INLINE void list_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* context)
+ALWAYS_INLINE void list_cell(Chunk* chunk, const Pack* pack, SizeT index, ByteSet bytes, void* context)
 {
    WordList* list = context;
-   UInt ages = has_ages ? chunk->touch_ages[index] : 0;
-   ByteSet used =
-      touched_now(chunk->cells[index]) | (aged_at_least(ages, 1) & ~aged_at_least(ages, list->stale_age));
+   Marks marks = marks_of(chunk, pack, index);
+   UInt ages = marks.touch_ages;
+   ByteSet used = touched_now(marks.cell) | (aged_at_least(ages, 1) & ~aged_at_least(ages, list->stale_age));
    for (used &= bytes; used && list->count < list->capacity;) {
       UInt place = VG_ROUNDDN(__builtin_ctz(used), sizeof(Addr));
       list->words[list->count++] = list->start + index * CELL_BYTES + place;
@@ -364,7 +282,7 @@ UInt marks_list_used_words(Addr start, SizeT length, UInt stale_age, Addr* words
    for (SizeT step; length > 0; start += step, length -= step) {
       step = MIN_OF(length, CHUNK_BYTES - start % CHUNK_BYTES);
       list.start = VG_ROUNDDN(start, CHUNK_BYTES);
-      visit_range(start, step, list_cell, &list);
+      visit_range(start, step, HEED_PACKS, list_cell, &list);
    }
    return list.count;
 }
@@ -376,23 +294,54 @@ ALWAYS_INLINE UInt grow_ages(UInt ages, UInt fresh)
    return ((ages + (growing & EACH_AGE)) & ~fresh) | (fresh & EACH_AGE);
 }
 
-// It writes only what changes, so that unused pages stay so, and a forked child shares the old ones.
-ALWAYS_INLINE void age_cell(Chunk* chunk, SizeT index, ByteSet bytes, void* context)
+ALWAYS_INLINE Marks one_period_later(Marks marks)
 {
-   Cell cell = chunk->cells[index];
-   UInt touches = grow_ages(chunk->touch_ages[index], touched_now(cell));
-   UInt births = grow_ages(chunk->birth_ages[index], bytes_of_touches[cell >> CELL_BORN_SHIFT & BOTH_HALVES]);
-   if (touches != chunk->touch_ages[index])
-      chunk->touch_ages[index] = touches;
-   if (births != chunk->birth_ages[index])
-      chunk->birth_ages[index] = (UChar)births;
-   if (cell & (OWN_TOUCHES | BIRTHS))
-      chunk->cells[index] = cell & ~(OWN_TOUCHES | BIRTHS);
+   return (Marks){marks.cell & ~(OWN_TOUCHES | BIRTHS), grow_ages(marks.touch_ages, touched_now(marks.cell)),
+      (UChar)grow_ages(marks.birth_ages, bytes_of_touches[marks.cell >> CELL_BORN_SHIFT & BOTH_HALVES])};
+}
+
+// It writes only what changes, so that unused pages stay so, and a forked child shares the old ones.
+ALWAYS_INLINE void age_cell(Chunk* chunk, const Pack* pack, SizeT index, ByteSet bytes, void* context)
+{
+   Marks old = {chunk->cells[index], chunk->touch_ages[index], chunk->birth_ages[index]};
+   Marks marks = one_period_later(old);
+   if (marks.touch_ages != old.touch_ages)
+      chunk->touch_ages[index] = marks.touch_ages;
+   if (marks.birth_ages != old.birth_ages)
+      chunk->birth_ages[index] = marks.birth_ages;
+   if (marks.cell != old.cell)
+      chunk->cells[index] = marks.cell;
+}
+
+ALWAYS_INLINE void note_new_marks(Chunk* chunk, const Pack* pack, SizeT index, ByteSet bytes, void* by_region)
+{
+   ((Cell*)by_region)[index * CELL_BYTES / REGION_BYTES] |= chunk->cells[index];
+}
+
+// A packed region grows older in its pack, which must first take in the marks of its cells.
+static void age_packs(Addr start)
+{
+   Region* regions = cells_chunk_at(start)->regions;
+   Cell new_marks[REGIONS_PER_CHUNK] = {0};
+   for (SizeT first = 0, end; first < REGIONS_PER_CHUNK; first = end + 1) {
+      for (end = first; end < REGIONS_PER_CHUNK && regions[end].pack;)
+         end++;
+      visit_range(
+         start + first * REGION_BYTES, (end - first) * REGION_BYTES, IGNORE_PACKS, note_new_marks, new_marks);
+   }
+   for (SizeT i = 0; i < REGIONS_PER_CHUNK; i++, start += REGION_BYTES) {
+      if (new_marks[i] && !packs_pack(start))
+         packs_unpack(start);
+      for (UInt kind = 0; regions[i].pack && kind < regions[i].pack->n_kinds; kind++)
+         regions[i].pack->kinds[kind] = one_period_later(regions[i].pack->kinds[kind]);
+   }
 }
 
 void marks_age(void)
 {
-   has_ages = True;
-   vector_for_each (start, &cells_chunks)
-      visit_range(*start, CHUNK_BYTES, age_cell, NULL);
+   cells_have_ages = True;
+   vector_for_each (start, &cells_chunks) {
+      age_packs(*start);
+      visit_range(*start, CHUNK_BYTES, IGNORE_PACKS, age_cell, NULL);
+   }
 }

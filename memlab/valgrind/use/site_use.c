@@ -7,6 +7,7 @@
 #include "heap/allocator.h"
 #include "heap/pools.h"
 #include "use/marks.h"
+#include "use/packs.h"
 #include "use/periods.h"
 
 static UseAccounts accounts;
@@ -32,6 +33,7 @@ static NEVER_INLINE Bool cover_or_give_up(Addr start, SizeT size)
    if (start + size >= start && cells_cover(start, size))
       return True;
    VG_(umsg)("--track=use has no memory for the marks of a block of %'lu bytes, and stops here.\n", size);
+   packs_drop_all();
    cells_drop_all();
    ledger.use = NULL;
    return False;

@@ -10,6 +10,7 @@
 #include "setup/feature.h"
 #include "use/access_marks.h"
 #include "use/marks.h"
+#include "use/packing.h"
 #include "use/periods.h"
 #include "use/record_use.h"
 #include "use/site_use.h"
@@ -86,6 +87,7 @@ static IRSB* instrument(IRSB* block, Addr start)
 static void on_thread_resumed(ThreadId tid)
 {
    periods_note_activity();
+   packing_poll();
    follow_realloc(tid);
    marks_set(MARK_STACK, VG_(get_SP)(tid) - 1, 1);
 }

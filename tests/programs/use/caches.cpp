@@ -27,6 +27,7 @@ struct App {
 } app;
 
 static volatile long sink;
+static void* volatile spare;
 
 static void grow(long first, long count)
 {
@@ -53,6 +54,7 @@ static void work()
 
 int main(int argc, char** argv)
 {
+   [] { spare = std::malloc(1 << 20); }();
    for (long round = 0; round < 4; round++) {
       if (argc > 1)
          usleep(1000 * std::strtol(argv[1], nullptr, 10));

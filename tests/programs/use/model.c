@@ -9,7 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { N_BLOCKS = 64, MAX_SIZE = 3000, GROUP = 4, N_ROUNDS = 5, N_STEPS = 1500 };
+#ifndef MAX_SIZE
+#define MAX_SIZE 3000
+#endif
+
+enum { N_BLOCKS = 64, GROUP = 4, N_ROUNDS = 5, N_STEPS = 1500 };
 enum { NEVER = -1 };
 
 typedef uint8_t Vector __attribute__((vector_size(16), aligned(1)));
@@ -124,7 +128,7 @@ static void write_once(char* at, size_t length)
 static void access_block(struct Block* block)
 {
    static const size_t lengths[] = {1, 2, 4, 8, 12, 16};
-   size_t length = random_below(5) ? lengths[random_below(6)] : 1 + random_below(200);
+   size_t length = random_below(5) ? lengths[random_below(6)] : 1 + random_below(MAX_SIZE / 15);
    if (length > block->size)
       return;
    size_t at = random_below(block->size - length + 1);

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <valgrind/valgrind.h>
@@ -171,6 +172,23 @@ SCENE named_pool(void)
    read_bytes(take_from_pool(300), 10);
 }
 
+// The function and the bytes after it are copied.
+static __attribute__((noinline, aligned(16))) int give_seven(void)
+{
+   return 7;
+}
+
+SCENE generated_code(void)
+{
+   size_t page = (size_t)getpagesize();
+   char* block = keep(aligned_alloc(page, page));
+   size_t is_thumb = (size_t)give_seven % 2;
+   memcpy(block, (const char*)give_seven - is_thumb, 16);
+   __builtin___clear_cache(block, block + 16);
+   mprotect(block, page, PROT_READ | PROT_WRITE | PROT_EXEC);
+   sink += ((int (*)(void))(block + is_thumb))();
+}
+
 static void* do_nothing(void* nothing)
 {
    return nothing;
@@ -201,11 +219,53 @@ SCENE coroutine_stack(void)
    swapcontext(&outer, &inner);
 }
 
+static long resident_bytes(void)
+{
+   char text[100] = "";
+   int fd = open("/proc/self/statm", O_RDONLY);
+   sink += read(fd, text, sizeof text - 1);
+   close(fd);
+   return strtol(strchr(text, ' '), NULL, 10) * getpagesize();
+}
+
+// Prints how much memory a buffer takes with its marks, once it has been filled and half of it read.
+// Its reads cross every border between marks.
+SCENE full_buffer(void)
+{
+   enum { SIZE = 64 << 20 };
+   long before = resident_bytes();
+   char* block = keep(malloc(SIZE));
+   memset(block, 1, SIZE);
+   for (size_t at = 12; at + 8 <= SIZE; at += 16)
+      sink += (long)*(const volatile long long __attribute__((aligned(1)))*)(block + at);
+   printf("%ld\n", resident_bytes() - before);
+}
+
+// Reads each 32 bytes in one of so many ways, and prints how many bytes it has not read.
+SCENE varied_buffers(void)
+{
+   enum { SIZE = 4 << 20 };
+   long unread = 0;
+   for (size_t n_ways = 200; n_ways < 2000; n_ways *= 3) {
+      const char* block = keep(calloc(1, SIZE));
+      unread += SIZE;
+      for (size_t i = 0; i < SIZE / 32; i++)
+         for (size_t bits = i % n_ways; bits; bits &= bits - 1, unread--)
+            read_bytes(block + i * 32 + __builtin_ctzl(bits), 1);
+   }
+   printf("%ld\n", unread);
+}
+
 int main(int argc, char** argv)
 {
    static void (*const scenes[])(void) = {never_touched, only_cleared, only_written, partly_read,
       freed_records, big_buffer, big_and_freed, filled_by_kernel, sent_to_kernel, path_for_kernel, copied,
-      measured, compared, grown, pool_chunks, named_pool, thread_stack, coroutine_stack};
+      measured, compared, grown, pool_chunks, named_pool, generated_code, thread_stack, coroutine_stack};
+   if (argc > 1 && strcmp(argv[1], "full") == 0) {
+      full_buffer();
+      varied_buffers();
+      return 0;
+   }
    if (argc > 1 && strcmp(argv[1], "huge") == 0) {
       VALGRIND_MALLOCLIKE_BLOCK(buffer, (size_t)1 << (sizeof(size_t) * 8 - 2), 0, 0);
       VALGRIND_FREELIKE_BLOCK(buffer, 0);
