@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.inspecting import inspect, run_memlab, total
+from support.inspecting import inspect, run_memlab, status_of, total
 from support.native import start_in_namespaces
 from support.running import Process, environment
 
@@ -40,6 +40,8 @@ def test_a_hidden_pointer_leaves_blocks_possibly_lost(native, program, tmp_path,
 
 @pytest.mark.parametrize(("way", "lost"), [("robust", LOST), ("nothing", LOST + UNUSED)])
 def test_other_programs_keep_their_verdicts(native, program, tmp_path, way, lost):
+    if way == "robust" and status_of("self", "Seccomp") != "0":
+        lost += HELD  # as in a container, where memlab does not ask for the list
     with start(program, way, tmp_path) as process:
         inspected = inspect("process", process.pid)
     for profile in inspected, native.memlab(program, args=["only", way]).profile:
@@ -49,6 +51,10 @@ def test_other_programs_keep_their_verdicts(native, program, tmp_path, way, lost
 def test_the_same_holds_after_a_change_of_user(native, program):
     process = start_in_namespaces(native, program, steps=["only", "signal", "as-nobody"])
     assert_only_possibly_lost(process.finish().profile, "signal")
+
+
+def test_a_filter_kills_for_none_of_the_calls(native, program):
+    assert_only_possibly_lost(native.memlab(program, args=["only", "notice", "filtered"]).profile, "notice")
 
 
 def test_the_rule_can_be_turned_off(native, program):

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "common/system/calls.h"
 #include "common/system/descriptors.h"
@@ -17,7 +18,7 @@
 #define IDLE_RING "idle io_uring"
 #define UNREAD_NOTICE "unread notice"
 
-enum { MESSAGE_QUEUE_MAGIC = 0x19800202, FIRST_REAL_TIME_SIGNAL = 34 };
+enum { FIRST_REAL_TIME_SIGNAL = 34 };
 
 typedef struct {
    HChar text[288];
@@ -53,16 +54,14 @@ static void visit_numbered_entries(Int parent, const HChar* path, NumberVisitor 
    descriptor_close(&folder);
 }
 
-// Other files are not touched, since their file system may be slow or stuck.
+// A queue has a name such as "/jobs", and yet lies outside the root's file system. Files with longer paths
+// are not touched, since their file system may be slow or stuck.
 static Bool is_message_queue(Int folder, UInt number, const HChar* target)
 {
-   if (target[0] != '/' || strchr(target + 1, '/'))
+   if (target[0] != '/' || strchr(target + 1, '/') || text_starts_with(target, "/memfd:"))
       return False;
-   UWord facts[32] = {0}; // a struct statfs, which starts with the type
-   Int file = (Int)descriptor_open(folder, numbered("../fd/", number, "").text, O_PATH);
-   SYSTEM_CALL(fstatfs, file, facts);
-   descriptor_close(&file);
-   return facts[0] == MESSAGE_QUEUE_MAGIC;
+   FileStatus file = file_status(folder, numbered("../fd/", number, "").text);
+   return file.type == S_IFREG && file.device != file_status(folder, "../root").device;
 }
 
 static void note_descriptor(Int folder, UInt number, void* epolls)
@@ -138,9 +137,9 @@ static Bool awaits_notice(Int folder, UInt number, const HChar* status)
       text_equals(target.text, link_target(AT_FDCWD, numbered("/proc/self/fd/", number, "")).text);
    Int opened = is_ours ? NO_DESCRIPTOR : proc_open(folder, link.text);
    HChar text[128] = "";
-   SYSTEM_CALL(preadv, is_ours ? (Int)number : opened, (&(UWord[]){(UWord)text, sizeof text - 1}), 1);
+   SYSTEM_CALL(pread64, is_ours ? (Int)number : opened, text, sizeof text - 1);
    descriptor_close(&opened);
-   const HChar* owner = strstr(text, "NOTIFY_PID:");
+   const HChar* owner = text_starts_with(text, "QSIZE:") ? strstr(text, "NOTIFY_PID:") : NULL;
    return owner && !strstr(text, "NOTIFY:1") && has_pid(status, proc_number_field(owner, "NOTIFY_PID:"));
 }
 
@@ -168,7 +167,7 @@ static ULong signals_with_unread_values(const HChar* timers)
 
 typedef struct {
    HeldPointers* held;
-   Bool may_have_signals;
+   Bool may_ask_for_lists, may_have_signals;
    ULong pending;
 } Threads;
 
@@ -177,12 +176,22 @@ static void read_thread(Int folder, UInt tid, void* context)
    Threads* threads = context;
    UWord head = 0;
    SizeT size;
-   SYSTEM_CALL(get_robust_list, tid, &head, &size);
+   if (threads->may_ask_for_lists)
+      SYSTEM_CALL(get_robust_list, tid, &head, &size);
    vector_push(threads->held, (HeldPointer){"robust lists", head});
    HChar* status =
       threads->may_have_signals ? proc_read(folder, numbered("", tid, "/status").text, NULL) : NULL;
    threads->pending |= signal_set(status, "SigPnd:");
    host_free(status);
+}
+
+// A seccomp filter may kill for a call as rare as get_robust_list.
+static Bool may_have_filter(void)
+{
+   HChar* status = proc_read(AT_FDCWD, "/proc/thread-self/status", NULL);
+   Bool may_have = !status || proc_number_field(status, "Seccomp:") != 0;
+   host_free(status);
+   return may_have;
 }
 
 void kernel_held_read(HeldPointers* held, const HChar* descriptors, const Epolls* epolls)
@@ -203,7 +212,7 @@ void kernel_held_read(HeldPointers* held, const HChar* descriptors, const Epolls
    read_values(held, timers, "signal:", "/", "values of timers");
 
    // SigQ counts the signals that are queued for all processes of the user.
-   Threads threads = {held, proc_number_field(status, "SigQ:") > 0,
+   Threads threads = {held, !may_have_filter(), proc_number_field(status, "SigQ:") > 0,
       signal_set(status, "ShdPnd:") | signal_set(status, "SigPnd:")};
    visit_numbered_entries(folder, "../task", read_thread, &threads);
    if (threads.pending & signals_with_unread_values(timers))

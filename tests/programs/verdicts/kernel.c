@@ -5,13 +5,16 @@
 #include <fcntl.h>
 #include <liburing.h>
 #include <linux/aio_abi.h>
+#include <linux/filter.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <mqueue.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -210,11 +213,23 @@ OWN_FRAME static void lose_one_block(void)
    MUST(block);
 }
 
+static void forbid(int call)
+{
+   struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+   MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+   MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+           &(struct sock_fprog){sizeof rules / sizeof *rules, rules}) == 0);
+}
+
 int main(int argc, char** argv)
 {
    if (argc > 2 && mode_is(argv, "only")) {
-      if (argc > 3)
+      if (argc > 3 && strcmp(argv[3], "as-nobody") == 0)
          MUST(setuid(65534) == 0);
+      else if (argc > 3)
+         forbid(SYS_get_robust_list);
       use_one_way(argv[2]);
       lose_one_block();
       scrub();
