@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support.inspecting import inspect, run_memlab, status_of, total
-from support.native import start_in_namespaces
+from support.native import LIBRARY, start_in_namespaces
 from support.running import Process, environment
 
 HELD, LOST, UNUSED = 600, 2008, 1608  # as glibc rounds them
@@ -53,8 +53,9 @@ def test_the_same_holds_after_a_change_of_user(native, program):
     assert_only_possibly_lost(process.finish().profile, "signal")
 
 
-def test_a_filter_kills_for_none_of_the_calls(native, program):
-    assert_only_possibly_lost(native.memlab(program, args=["only", "notice", "filtered"]).profile, "notice")
+def test_a_filter_kills_for_none_of_the_calls(program, tmp_path):
+    command = [program, "filter", "env", f"LD_PRELOAD={LIBRARY}", program, "only", "notice"]
+    assert_only_possibly_lost(Process(command, tmp_path, environment()).finish().profile, "notice")
 
 
 def test_the_rule_can_be_turned_off(native, program):

@@ -225,11 +225,13 @@ static void forbid(int call)
 
 int main(int argc, char** argv)
 {
+   if (argc > 2 && mode_is(argv, "filter")) {
+      forbid(SYS_get_robust_list);
+      return execvp(argv[2], argv + 2);
+   }
    if (argc > 2 && mode_is(argv, "only")) {
-      if (argc > 3 && strcmp(argv[3], "as-nobody") == 0)
+      if (argc > 3)
          MUST(setuid(65534) == 0);
-      else if (argc > 3)
-         forbid(SYS_get_robust_list);
       use_one_way(argv[2]);
       lose_one_block();
       scrub();
