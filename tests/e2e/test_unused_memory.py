@@ -109,14 +109,14 @@ def test_random_accesses_agree_with_the_programs_own_notes(build, valgrind, leve
     check_model(valgrind.memlab(program, "--track=use", *options, args=[len(options)]))
 
 
-def check_packed_model(build, valgrind, size):
+def check_packed_model(build, valgrind):
     """With blocks this big, marks are packed and unpacked all the time."""
-    program = build("use/model.c", "-O2", "-fno-builtin", f"-DMAX_SIZE={size}")
+    program = build("use/model.c", "-O2", "-fno-builtin", "-DMAX_SIZE=1000000")
     check_model(valgrind.memlab(program, "--track=use", "--allocator=program"))
 
 
 def test_packing_loses_no_mark(build, valgrind):
-    check_packed_model(build, valgrind, 1_000_000)
+    check_packed_model(build, valgrind)
 
 
 def test_the_marks_of_big_buffers_are_exact_in_little_memory(build, valgrind):

@@ -172,7 +172,7 @@ SCENE named_pool(void)
    read_bytes(take_from_pool(300), 10);
 }
 
-// The function and the bytes after it are copied.
+// This is copied with the bytes after it. Valgrind reads code as data, so the copy needs no flush of caches.
 static __attribute__((noinline, aligned(16))) int give_seven(void)
 {
    return 7;
@@ -184,7 +184,6 @@ SCENE generated_code(void)
    char* block = keep(aligned_alloc(page, page));
    size_t is_thumb = (size_t)give_seven % 2;
    memcpy(block, (const char*)give_seven - is_thumb, 16);
-   __builtin___clear_cache(block, block + 16);
    mprotect(block, page, PROT_READ | PROT_WRITE | PROT_EXEC);
    sink += ((int (*)(void))(block + is_thumb))();
 }
