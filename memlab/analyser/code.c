@@ -208,12 +208,15 @@ Scope code_scope(Object* object, uint64_t address)
    Entries scopes = scopes_at(object, address, &place);
    Scope scope = {scopes.count ? scopes.items[0] : (Entry){0}};
    Entry inlined = {0};
+   unsigned depth = 0;
    list_for_each (block, &scopes) {
-      if (entry_tag(*block) == DW_TAG_inlined_subroutine)
+      if (entry_tag(*block) == DW_TAG_inlined_subroutine) {
          inlined = *block;
+         depth++;
+      }
       entry_for_each_child (child, *block)
          if (entry_tag(child) == DW_TAG_variable || entry_tag(child) == DW_TAG_formal_parameter)
-            list_push(&scope.variables, (Scoped){child, inlined});
+            list_push(&scope.variables, (Scoped){child, inlined, depth});
    }
    free(scopes.items);
    return scope;

@@ -40,7 +40,8 @@ Locals code_locals(Object* object, uint64_t address);
 
 typedef struct {
    Entry variable;
-   Entry inlined; // the inlined function that it belongs to, if any
+   Entry inlined;  // the inlined function that it belongs to, if any
+   unsigned depth; // how many inlined calls lead to it
 } Scoped;
 
 // What the source has at an address, whether or not the compiler kept it anywhere.

@@ -5,6 +5,7 @@
 #include "analyser/containers.h"
 #include "analyser/index.h"
 #include "analyser/names.h"
+#include "analyser/statements.h"
 #include "analyser/types.h"
 
 #include <err.h>
@@ -195,9 +196,25 @@ static void answer_scope(Object* object, const char* address)
       put_place(entry_declared_at(scoped->variable));
       put_number(may_hold_pointer(scoped->variable));
       put_number(scoped->inlined.object && may_hold_pointer(scoped->inlined));
+      put_number(scoped->depth);
       end_row();
    }
    free(scope.variables.items);
+}
+
+static void answer_statements(Object* object, const char* address)
+{
+   Frames frames = code_frames(object, number_in(address));
+   for (size_t i = frames.count; i-- > 0;) {
+      Statement statement = statement_at(object, frames.items[i].place);
+      start_row("statement");
+      put_text((char[]){(char)statement.kind, '\0'});
+      put_number(frames.items[i].place.line);
+      put_number(statement.return_line);
+      put_number(statement.next_line);
+      end_row();
+   }
+   free(frames.items);
 }
 
 static void answer_saved(Object* object, const char* address)
@@ -293,8 +310,8 @@ static bool answer_about_object(const char* const* fields)
       void (*answer)(Object*, const char*);
    } questions[] = {{"status", answer_status}, {"code", answer_code}, {"data", answer_data},
       {"tls", answer_thread_data}, {"locals", answer_locals}, {"saved", answer_saved},
-      {"scope", answer_scope}, {"class", answer_class}, {"names", answer_names},
-      {"all-names", answer_all_names}, {"symbol", answer_symbol}};
+      {"scope", answer_scope}, {"statements", answer_statements}, {"class", answer_class},
+      {"names", answer_names}, {"all-names", answer_all_names}, {"symbol", answer_symbol}};
    for (size_t i = 0; i < COUNT_OF(questions); i++) {
       if (strcmp(fields[0], questions[i].name) == 0) {
          Object* object = objects_find(number_in(fields[1]));

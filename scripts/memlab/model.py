@@ -140,6 +140,7 @@ class LossEvent(NamedTuple):
     pointer: str  # what it was in; may be empty
     after: bool  # the stack has the last line before the event
     stack: tuple[int, ...]
+    return_line: int = 0  # with `after`, if it is known
 
 
 class Loss(NamedTuple):

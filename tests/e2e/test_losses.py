@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """--track=losses on programs that lose their blocks on known lines, in every output."""
 
+import os
 import subprocess
 import xml.etree.ElementTree as ET
 from collections import Counter
@@ -10,11 +11,11 @@ import pytest
 from losses import planted
 from support.callgrind import parse_callgrind
 from support.heap_logs import heap_of
-from support.paths import line_of
+from support.paths import PROGRAMS, line_of
 from support.profiles import memlab
 from support.running import load_profile
 
-WAYS, OBJECTS = "losses/ways.c", "losses/objects.c"
+WAYS, OBJECTS, RETURNS = "losses/ways.c", "losses/objects.c", "losses/returns.c"
 OFFER = "To see where the last pointer to each leak was lost, rerun with: --track=losses"
 EXPECTED = {
     101: [(5, "overwritten", "conn->name", "// renamed"), (2, "freed", "conn->name", "// closed")],
@@ -136,9 +137,40 @@ def test_it_needs_a_leak_search(valgrind):
 @pytest.mark.parametrize(("compiler", "level", "least"), [("g++", "-O0", 0.95), ("gcc", "-O2", 0.85)])
 def test_generated_cases_get_their_lines(valgrind, tmp_path, compiler, level, least):
     _, _, scores = planted.run(valgrind, tmp_path, compiler, [level], 54, 7)
-    outcomes = Counter(outcome.split(",")[0] for outcome, _ in scores.values())
+    outcomes = Counter(outcome for outcome, _ in scores.values())
     assert outcomes["right"] >= least * len(scores)
     assert outcomes["wrong"] == 0
+
+
+def returns_by_size(profile):
+    heap = profile["heaps"][0]
+    return {
+        heap["stacks"][loss["stack"]]["max_size"]: loss.get("return_line")
+        or (None if loss.get("after") else own_line(profile, loss))
+        for loss in heap["losses"]
+    }
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_return_without_an_instruction_is_named_only_if_it_is_certain(valgrind, tmp_path, line_end):
+    source, program = tmp_path / "returns.c", tmp_path / "returns"
+    source.write_text((PROGRAMS / RETURNS).read_text(), newline=line_end)
+    subprocess.run(["gcc", "-O2", "-gdwarf-4", source, "-o", program], check=True)
+    run = valgrind.memlab(program, "--track=losses")
+    found = returns_by_size(run.profile)
+    true_lines = {201: "// guarded", 202: "// after a call", 203: "// in a macro"}
+    true_lines |= {205: "// second of two", 206: "// first of two"}
+    for size, marker in true_lines.items():
+        assert found[size] in (None, line_of(RETURNS, marker))
+    assert found[204] is found[207] is None
+    sentence = f"in text, went out of scope at the return on line {line_of(RETURNS, '// after a call')},"
+    assert sentence in run.log.text
+    report = memlab("report", run.folder / f"memlab.out.{run.pid}", "--metric", "leaked", "--top", "0")
+    assert sentence in report.stdout
+
+    # A source that was edited after the build may have its lines elsewhere.
+    os.utime(source, (0, program.stat().st_mtime + 10))
+    assert returns_by_size(valgrind.memlab(program, "--track=losses").profile)[202] is None
 
 
 def test_gobject_references_have_the_unbalanced_one_first(build, valgrind):

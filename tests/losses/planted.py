@@ -131,6 +131,8 @@ def outcome(case, loss, frames):
         return "unsure, on the line" if line in case.lines else "unsure"
     if loss["manner"] not in case.shape.manners.split():
         return "wrong"
+    if "return_line" in loss:
+        return "right" if loss["return_line"] in case.lines else "wrong"
     if loss.get("after"):
         return "right, by the line before" if line in (case.line_before, *case.lines) else "wrong"
     return "right" if line in case.lines else "wrong"

@@ -11,6 +11,7 @@ typedef struct {
    Bool is_after;       // the stack shows the last line before the return, and not the return itself
    const HChar* holder; // what the pointer was in, or NULL
    Site* stack;         // NULL if nothing is known
+   UInt return_line;    // with `is_after`, if the source tells it
 } Event;
 
 typedef struct {

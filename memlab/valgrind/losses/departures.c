@@ -5,6 +5,7 @@
 
 #include "capture/ir.h"
 #include "losses/spots.h"
+#include "losses/steps.h"
 #include "platform/registers.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ static struct {
    // About the current instruction.
    Addr ip, next_ip;
    Routine* routine;
+   CodeStep* step; // NULL without lines
    UInt line;
    Bool is_test, is_call, is_idle;
    Bool has_set_result; // on the current line, since its last call
@@ -93,6 +95,10 @@ static Departure step_to(Addr target)
 
 static void leave_instruction(Addr target)
 {
+   if (at.step && at.is_call)
+      steps_note_call(at.step, at.ip);
+   else if (at.step)
+      steps_add_target(at.step, target);
    Departure departure = step_to(at.is_call ? at.next_ip : target);
    if (!departure.routine)
       return;
@@ -115,6 +121,7 @@ static void begin_instruction(const IRStmt* mark)
    at.ip = ip;
    at.next_ip = ip + mark->Ist.IMark.len;
    at.routine = routine;
+   at.step = routine ? steps_note(ip, mark->Ist.IMark.len) : NULL;
    at.line = line;
    at.is_test = at.is_call = False;
    // Without optimisation, gcc leaves a nop for a return that needs no jump.
@@ -131,6 +138,12 @@ static void note_value(const IRExpr* data)
    }
 }
 
+// VEX may make one exit of two tests, and the first one's target is then not seen.
+static Bool joins_tests(const IRExpr* value)
+{
+   return value->tag == Iex_Binop && typeOfIRExpr(at.block->tyenv, value->Iex.Binop.arg1) == Ity_I1;
+}
+
 void departures_add_before(const IRStmt* statement)
 {
    if (statement->tag == Ist_IMark) {
@@ -143,10 +156,14 @@ void departures_add_before(const IRStmt* statement)
          note_value(statement->Ist.Put.data);
    } else if (statement->tag == Ist_Exit && statement->Ist.Exit.jk == Ijk_Boring) {
       at.is_test = True;
+      if (at.step)
+         steps_add_target(at.step, ir_const_word(statement->Ist.Exit.dst));
       Departure taken = step_to(ir_const_word(statement->Ist.Exit.dst));
       if (taken.routine != at.pending.routine)
          flush();
       add_departure(taken);
+   } else if (statement->tag == Ist_WrTmp && at.step && joins_tests(statement->Ist.WrTmp.data)) {
+      at.step->kind = STEP_UNKNOWN;
    }
 }
 
@@ -156,5 +173,7 @@ void departures_end_block(void)
    at.is_call |= at.block->jumpkind == Ijk_Call;
    if (at.is_call || (next->tag == Iex_Const && at.block->jumpkind == Ijk_Boring))
       leave_instruction(next->tag == Iex_Const ? ir_const_word(next->Iex.Const.con) : 0);
+   else if (at.step)
+      at.step->kind = at.block->jumpkind == Ijk_Ret ? STEP_RETURN : STEP_UNKNOWN;
    flush();
 }

@@ -4,6 +4,7 @@
 
 #include "losses/fates.h"
 
+#include "losses/returns.h"
 #include "losses/spots.h"
 
 Site* scene_stack_at(const Scene* scene, Addr ip)
@@ -53,8 +54,16 @@ static Bool receives(const Stay* stay, UInt index, const LocalWord* word)
    return is_among(&receivers, word);
 }
 
+// The variable's scope has ended somewhere after the instruction at `ip`.
+static Event ending_after(const Scene* scene, const LocalWord* word, Addr ip, Addr last_call, Bool ends_frame)
+{
+   Return found = returns_find(scene->stay, word, last_call, ends_frame);
+   return (Event){MANNER_OUT_OF_SCOPE, !found.ip || found.line, names_of_local(word),
+      scene_stack_at(scene, found.ip ? found.ip : ip), found.line};
+}
+
 // The event of a plain return. Optimised code may have no instruction for the return statement.
-static Event returning(const Scene* scene, const LocalWord* word, Bool is_in_slot)
+static Event returning(const Scene* scene, const LocalWord* word, Addr last_call, Bool is_in_slot)
 {
    const Stay* stay = scene->stay;
    const Spot* departure = spot_numbered(stay->departure);
@@ -68,7 +77,9 @@ static Event returning(const Scene* scene, const LocalWord* word, Bool is_in_slo
    // The compiler may have left out a result that the caller ignores.
    if (!is_exact && (names_result_may_point(departure->ip) || names_may_be_returned(word, departure->ip)))
       return scene_last_seen(scene, departure->ip, word);
-   return (Event){MANNER_OUT_OF_SCOPE, !is_exact, names_of_local(word),
+   if (!is_exact)
+      return ending_after(scene, word, departure->ip, last_call, True);
+   return (Event){MANNER_OUT_OF_SCOPE, False, names_of_local(word),
       scene_stack_at(scene, is_plain_end ? stay->returned_at : departure->ip)};
 }
 
@@ -87,14 +98,13 @@ static Event leaping(const Stay* stay, const LocalWord* word)
 
 // The variable's block or inlined function has ended after this call. An inlined function may have returned
 // the pointer, and then the blame is its caller's.
-static Event leaving_block(const Scene* scene, const LocalWord* word, Addr call)
+static Event leaving_block(const Scene* scene, const LocalWord* word, Addr call, Bool ends_frame)
 {
    if (is_leap(scene->stay, call))
       return leaping(scene->stay, word);
-   Event event = scene_last_seen(scene, call, word);
-   if (!names_may_be_returned(word, call) && names_is_in_scope(word, call))
-      event = (Event){MANNER_OUT_OF_SCOPE, True, event.holder, event.stack};
-   return event;
+   if (names_may_be_returned(word, call) || !names_is_in_scope(word, call))
+      return scene_last_seen(scene, call, word);
+   return ending_after(scene, word, call, call, ends_frame);
 }
 
 Bool stay_has_as_own(const Stay* stay, const Site* stack)
@@ -124,8 +134,8 @@ static Event leaving_frame(const Scene* scene, const Holding* holding, Addr last
    if (!last_ip || stay->end == END_NONE || stay->end == END_JUMP || (stay->has_gap && !is_in_slot))
       return seen;
    if (!names_is_in_scope(word, last_ip) || (stay->end == END_RETURN && names_is_in_destructor(last_ip)))
-      return stay->has_gap ? seen : leaving_block(scene, word, last_call);
-   return stay->end == END_RETURN ? returning(scene, word, is_in_slot) : leaping(stay, word);
+      return stay->has_gap ? seen : leaving_block(scene, word, last_call, stay->end == END_RETURN);
+   return stay->end == END_RETURN ? returning(scene, word, last_call, is_in_slot) : leaping(stay, word);
 }
 
 Suspect fate_of(const Scene* scene, const Holding* holding)
@@ -149,7 +159,7 @@ Suspect fate_of(const Scene* scene, const Holding* holding)
    for (; lateness < stay->n_looks; lateness++) {
       Addr call = stay->looks[lateness].moment.ip;
       if (!names_is_in_scope(word, call))
-         return (Suspect){leaving_block(scene, word, last_call), lateness};
+         return (Suspect){leaving_block(scene, word, last_call, False), lateness};
       if (is_leap(stay, call)) {
          last_call = call;
          if (stay->end == stay->leap_kind)

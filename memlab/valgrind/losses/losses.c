@@ -12,6 +12,7 @@
 #include "losses/instrument.h"
 #include "losses/references.h"
 #include "losses/report.h"
+#include "losses/steps.h"
 #include "losses/trails.h"
 #include "platform/tls.h"
 #include "setup/feature.h"
@@ -63,6 +64,7 @@ static Bool start(void)
    }
    notes_start();
    spots_start();
+   steps_start();
    trails_start();
    counting_start();
    references_start();

@@ -23,12 +23,14 @@ typedef struct {
 typedef struct {
    LocalWord word;
    Bool is_parameter, may_point, may_be_returned;
+   UInt depth; // of inlined calls
 } Declared;
 
 typedef struct {
-   Bool has_pieces, has_scope, is_known, result_may_point;
+   Bool has_pieces, has_scope, has_statements, is_known, result_may_point;
    VECTOR(Piece) pieces;
    VECTOR(Declared) scope;
+   VECTOR(Statement) statements; // by depth
    SizeT result_size;
 } Facts;
 
@@ -113,6 +115,7 @@ static const Facts* with_scope(Addr ip)
          declared.word.line = place_in_answer(&answer).line;
          declared.may_point = answer_number(&answer);
          declared.may_be_returned = answer_number(&answer);
+         declared.depth = answer_number(&answer);
          vector_push(&facts->scope, declared);
       }
    }
@@ -208,6 +211,25 @@ static const Declared* find_declared(const LocalWord* word, Addr ip)
 Bool names_is_in_scope(const LocalWord* word, Addr ip)
 {
    return !word->name || find_declared(word, ip) != NULL;
+}
+
+Statement names_statement(const LocalWord* word, Addr ip)
+{
+   const Declared* declared = find_declared(word, ip);
+   if (!declared)
+      return (Statement){0};
+   Answer answer;
+   Facts* facts = ask(ip, "statements", offsetof(Facts, has_statements), &answer);
+   while (answer_next_row(&answer)) {
+      const HChar* kind = answer_text(&answer);
+      Statement statement = {kind ? kind[0] : '?'};
+      statement.line = answer_number(&answer);
+      statement.return_line = answer_number(&answer);
+      statement.next_line = answer_number(&answer);
+      vector_push(&facts->statements, statement);
+   }
+   return declared->depth < facts->statements.count ? facts->statements.items[declared->depth]
+                                                    : (Statement){0};
 }
 
 Bool names_may_be_returned(const LocalWord* word, Addr ip)

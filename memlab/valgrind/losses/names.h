@@ -33,6 +33,17 @@ Bool names_result_may_point(Addr ip);
 // In one that is inlined.
 Bool names_is_in_destructor(Addr ip);
 
+// The letters are those of docs/analyser.md.
+enum { STATEMENT_BRACE = 'b', STATEMENT_RETURN = 'r', STATEMENT_BEFORE_RETURN = 'p', STATEMENT_GUARD = 'g' };
+
+typedef struct {
+   HChar kind;
+   UInt line, return_line, next_line;
+} Statement;
+
+// What the variable's own function is doing at the instruction. All 0 outside the variable's scope.
+Statement names_statement(const LocalWord* word, Addr ip);
+
 typedef VECTOR(LocalWord) LocalWords;
 
 // Adds the variables that have the word.

@@ -47,10 +47,15 @@ static Line sentence_of(const Event* event, Bool is_earlier)
                                         : "The last pointer";
    const HChar* comma = is_earlier || event->manner == MANNER_UNKNOWN || !event->holder ? "" : ",";
    const HChar* preposition = !event->holder ? "" : VG_STREQN(7, event->holder, "offset ") ? " at " : " in ";
+   HChar place[64];
+   text_format(place, sizeof place,
+      event->return_line   ? " at the return on line %u, reached from"
+         : event->is_after ? " after the line"
+                           : "",
+      event->return_line);
    if (event->manner != MANNER_NEVER_STORED)
       text_format(line.text, sizeof line.text, "%s%s%s%s%s %s%s", subject, comma, preposition,
-         event->holder ? event->holder : "", comma, manners[event->manner].ending,
-         event->is_after ? " after the line" : "");
+         event->holder ? event->holder : "", comma, manners[event->manner].ending, place);
    return line;
 }
 
@@ -148,6 +153,8 @@ static void write_event(Json* json, const Event* event)
    json_string(json, "manner", manners[event->manner].key);
    json_string(json, "pointer", event->holder);
    json_flag(json, "after", event->is_after);
+   if (event->return_line)
+      json_number(json, "return_line", event->return_line);
    write_frames(json, event->stack);
 }
 

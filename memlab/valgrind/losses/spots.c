@@ -89,6 +89,12 @@ Routine* spots_routine_at(Addr ip)
    return routine == &no_routine ? NULL : routine;
 }
 
+Bool spots_stays_in_function(Addr target)
+{
+   const Routine* routine = spots_routine_at(target);
+   return routine && (routine->is_cold || (target | 1) != (routine->start | 1));
+}
+
 // What is inlined is mostly defined in a header, or further up in the file.
 UInt spots_own_line(const Routine* routine, Addr ip)
 {

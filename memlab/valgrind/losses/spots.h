@@ -60,6 +60,9 @@ const Spot* spot_numbered(UInt number);
 // NULL without a symbol or lines, and in the C and C++ libraries.
 Routine* spots_routine_at(Addr ip);
 
+// False for a jump to another function, or to the start of its own.
+Bool spots_stays_in_function(Addr target);
+
 // Whether any of its frames has lines. Otherwise no variable on it can be told from a temporary.
 Bool spots_stack_has_lines(const Site* stack);
 

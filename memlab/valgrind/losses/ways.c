@@ -121,8 +121,8 @@ static Bool is_same_line(const Site* left, const Site* right)
 
 static Bool is_same_event(const Event* a, const Event* b)
 {
-   return a->manner == b->manner && a->is_after == b->is_after && a->holder == b->holder &&
-      is_same_line(a->stack, b->stack);
+   return a->manner == b->manner && a->is_after == b->is_after && a->return_line == b->return_line &&
+      a->holder == b->holder && is_same_line(a->stack, b->stack);
 }
 
 static Int compare_ways(const void* left, const void* right)

@@ -26,7 +26,11 @@ def describe_event(event: LossEvent, *, is_earlier: bool = False) -> str:
     if event.manner == "never-stored":
         return "The result was never stored"
     where = event.pointer and f" {'at' if event.pointer.startswith('offset ') else 'in'} {event.pointer}"
-    ending = _ENDINGS.get(event.manner, "was last seen") + " after the line" * event.after
+    ending = _ENDINGS.get(event.manner, "was last seen")
+    if event.return_line:
+        ending += f" at the return on line {event.return_line}, reached from"
+    elif event.after:
+        ending += " after the line"
     if is_earlier:
         return f"Before that, a pointer{where} {ending}"
     if event.manner not in _ENDINGS:
@@ -60,7 +64,13 @@ def losses_of(view: View, rows: Iterable[int]) -> list[Loss]:
     """One for each manner, pointer and line, with the stack of its most blocks; the most blocks first."""
 
     def key(event: LossEvent | None) -> Hashable:
-        return event and (event.manner, event.pointer, event.after, _line(view, event.stack))
+        return event and (
+            event.manner,
+            event.pointer,
+            event.after,
+            event.return_line,
+            _line(view, event.stack),
+        )
 
     wanted = set(rows)
     alike = defaultdict(list)

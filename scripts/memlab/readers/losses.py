@@ -19,7 +19,8 @@ def _row(record: Record, row_count: int) -> int:
 
 def _event(record: Record, frame_count: int) -> LossEvent:
     manner, pointer = text(record, "manner"), text(record, "pointer")
-    return LossEvent(manner, pointer, field(record, "after", False), _stack(record, frame_count))
+    after, stack = field(record, "after", False), _stack(record, frame_count)
+    return LossEvent(manner, pointer, after, stack, number(record, "return_line"))
 
 
 def read_losses(heap: Record, row_count: int, frame_count: int) -> list[Loss]:

@@ -74,7 +74,7 @@ def _stack_json(view: View, stack: Stack) -> list[Json]:
 
 
 def _event_json(view: View, event: LossEvent) -> Json:
-    known = {key: value for key in ("pointer", "after") if (value := getattr(event, key))}
+    known = {key: value for key in ("pointer", "after", "return_line") if (value := getattr(event, key))}
     return {"manner": event.manner, **known, "stack": _stack_json(view, event.stack)}
 
 
