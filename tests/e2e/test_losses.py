@@ -146,7 +146,7 @@ def returns_by_size(profile):
     heap = profile["heaps"][0]
     return {
         heap["stacks"][loss["stack"]]["max_size"]: loss.get("return_line")
-        or (None if loss.get("after") else own_line(profile, loss))
+        or (None if loss.get("after") else profile["frames"][loss["frames"][0]]["line"])
         for loss in heap["losses"]
     }
 
@@ -163,6 +163,7 @@ def test_a_return_without_an_instruction_is_named_only_if_it_is_certain(valgrind
     for size, marker in true_lines.items():
         assert found[size] in (None, line_of(RETURNS, marker))
     assert found[204] is found[207] is None
+    assert found[208] == line_of(RETURNS, "// ignored")
     sentence = f"in text, went out of scope at the return on line {line_of(RETURNS, '// after a call')},"
     assert sentence in run.log.text
     report = memlab("report", run.folder / f"memlab.out.{run.pid}", "--metric", "leaked", "--top", "0")

@@ -138,12 +138,6 @@ static void note_value(const IRExpr* data)
    }
 }
 
-// VEX may make one exit of two tests, and the first one's target is then not seen.
-static Bool joins_tests(const IRExpr* value)
-{
-   return value->tag == Iex_Binop && typeOfIRExpr(at.block->tyenv, value->Iex.Binop.arg1) == Ity_I1;
-}
-
 void departures_add_before(const IRStmt* statement)
 {
    if (statement->tag == Ist_IMark) {
@@ -162,8 +156,6 @@ void departures_add_before(const IRStmt* statement)
       if (taken.routine != at.pending.routine)
          flush();
       add_departure(taken);
-   } else if (statement->tag == Ist_WrTmp && at.step && joins_tests(statement->Ist.WrTmp.data)) {
-      at.step->kind = STEP_UNKNOWN;
    }
 }
 

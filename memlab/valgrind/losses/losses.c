@@ -19,6 +19,7 @@
 #include "setup/options.h"
 #include "watch/track.h"
 
+#include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_vkiscnums.h"
 
@@ -62,6 +63,8 @@ static Bool start(void)
       data_symbols_start();
       local_storage_start();
    }
+   // When VEX translates across a jump, the stack pointer is out of date there, and two tests may become one.
+   VG_(clo_vex_control).guest_chase = False;
    notes_start();
    spots_start();
    steps_start();

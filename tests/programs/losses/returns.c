@@ -3,7 +3,11 @@
 
 #include <stdlib.h>
 
+#ifdef __clang__
 #define OPAQUE __attribute__((noinline))
+#else
+#define OPAQUE __attribute__((noipa))
+#endif
 #define INLINED static inline __attribute__((always_inline))
 #define LEAVE_IF(test) \
    if (test)           \
@@ -73,8 +77,22 @@ OPAQUE static void in_a_block(void)
    use(NULL, 0);
 }
 
+OPAQUE static char* make(void)
+{
+   char* text = malloc(208);
+   use(text, 0);
+   return text;
+}
+
+OPAQUE static void ignore_by_a_jump(void)
+{
+   use(NULL, 0);
+   make(); // ignored
+}
+
 int main(void)
 {
+   ignore_by_a_jump();
    guarded();
    use(NULL, after_a_call());
    in_a_macro();
