@@ -129,6 +129,11 @@ def test_the_marks_of_big_buffers_are_exact_in_little_memory(build, valgrind):
     assert 64 * MIB < resident < 72 * MIB
 
 
+def test_packing_does_not_trip_a_seccomp_filter(build, valgrind):
+    run = valgrind.memlab(build("use/scenes.c", *SCENE_FLAGS), "--track=use", args=["filtered"])
+    assert figures_by_function(run.profile)["varied_buffers"]["unread"] == int(run.stdout)
+
+
 @pytest.fixture(scope="module")
 def caches(build, valgrind):
     return valgrind.memlab(build("use/caches.cpp", "-O2"), "--track=use")

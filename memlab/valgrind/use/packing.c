@@ -31,6 +31,7 @@ static ULong instructions_at_poll;
 static UWord faults_at_survey;
 static ULong n_earned_packings;
 static SizeT most_blocks, most_bytes;
+static Bool is_stopped;
 static UInt n_surveys;
 static SizeT hand; // counts through the regions of all chunks
 
@@ -120,7 +121,7 @@ static UWord count_faults(void)
 void packing_keep_up(void)
 {
    UWord step = FAULTS_PER_SURVEY + FAULTS_PER_CHUNK * cells_chunks.count;
-   if (count_faults() - faults_at_survey < step)
+   if (is_stopped || count_faults() - faults_at_survey < step)
       return;
    survey_and_pack();
    faults_at_survey = count_faults();
@@ -132,4 +133,9 @@ void packing_poll(void)
       return;
    instructions_at_poll = ledger.clock.instructions;
    packing_keep_up();
+}
+
+void packing_stop(void)
+{
+   is_stopped = True;
 }

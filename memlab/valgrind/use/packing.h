@@ -9,3 +9,6 @@
 // They may pack any region.
 void packing_poll(void);
 void packing_keep_up(void);
+
+// From now on those two do nothing.
+void packing_stop(void);

@@ -7,6 +7,7 @@
 #include "core/writers/profile.h"
 #include "errors/leak_log.h"
 #include "observation/malloc_calls.h"
+#include "platform/kernel.h"
 #include "setup/feature.h"
 #include "use/access_marks.h"
 #include "use/marks.h"
@@ -97,6 +98,13 @@ static void before_syscall(ThreadId tid, UInt number, const UWord* arguments)
    periods_note_waiting();
 }
 
+// A seccomp filter may kill the program for the calls that packing makes.
+static void after_syscall(ThreadId tid, UInt number, const UWord* arguments, SysRes result)
+{
+   if (number == __NR_prctl && arguments[0] == PRCTL_SET_SECCOMP && !sr_isError(result))
+      packing_stop();
+}
+
 static void before_profile(const ProfileContents* contents)
 {
    if (ledger.use)
@@ -136,6 +144,7 @@ const Feature use_feature = {
    .instrument = instrument,
    .thread_resumed = on_thread_resumed,
    .before_syscall = before_syscall,
+   .after_syscall = after_syscall,
    .block_moved = site_use_note_move,
    .before_profile = before_profile,
    .write_profile_fields = write_profile_fields,

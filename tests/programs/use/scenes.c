@@ -7,11 +7,15 @@
 #include "memlab.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 #include <valgrind/valgrind.h>
@@ -255,6 +259,15 @@ SCENE varied_buffers(void)
    printf("%ld\n", unread);
 }
 
+static int forbid_getrusage(void)
+{
+   struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getrusage, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
+}
+
 int main(int argc, char** argv)
 {
    static void (*const scenes[])(void) = {never_touched, only_cleared, only_written, partly_read,
@@ -264,6 +277,11 @@ int main(int argc, char** argv)
       full_buffer();
       varied_buffers();
       return 0;
+   }
+   if (argc > 1 && strcmp(argv[1], "filtered") == 0) {
+      int has_failed = forbid_getrusage();
+      varied_buffers();
+      return has_failed;
    }
    if (argc > 1 && strcmp(argv[1], "huge") == 0) {
       VALGRIND_MALLOCLIKE_BLOCK(buffer, (size_t)1 << (sizeof(size_t) * 8 - 2), 0, 0);
