@@ -392,6 +392,16 @@ Bool unwind_to_caller(UnwindRegs* regs)
    return has_stepped;
 }
 
+Bool unwind_has_fixed_frame(Addr ip, Int* size, Int* ip_offset)
+{
+   UWord number = word_map_get(&rule_numbers, ip);
+   if (!number || rules.items[number - 1].kind != RULE_FROM_SP)
+      return False;
+   *size = rules.items[number - 1].frame_size;
+   *ip_offset = rules.items[number - 1].ip_offset;
+   return True;
+}
+
 void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips)
 {
    Addr low;

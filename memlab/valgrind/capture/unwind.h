@@ -30,6 +30,10 @@ const Walk* unwind_walk(UnwindRegs regs, UInt max_ips);
 // One step of a walk. False if no simple rule gives the caller.
 Bool unwind_to_caller(UnwindRegs* regs);
 
+// For an instruction that has been stepped from: whether its frame always has one size. The return address
+// then lies at `ip_offset` from the caller's stack pointer.
+Bool unwind_has_fixed_frame(Addr ip, Int* size, Int* ip_offset);
+
 // Panics unless Valgrind's unwinder finds the same frames.
 void unwind_check(UnwindRegs start, const Addr* ips, UInt n_ips);
 

@@ -3,6 +3,7 @@
 
 #include "losses/frames.h"
 
+#include "capture/objects.h"
 #include "capture/stale_slots.h"
 #include "platform/registers.h"
 #include "platform/tls.h"
@@ -11,15 +12,29 @@
 enum { END_BYTES = 128 * sizeof(UWord) };
 
 Range frames_stack;
+FrameShape frames_shapes[N_FRAME_SHAPES];
+
+static void forget_code(Addr start, Addr end)
+{
+   for (UInt i = 0; i < N_FRAME_SHAPES; i++)
+      if (frames_shapes[i].ip - start < end - start)
+         frames_shapes[i] = (FrameShape){0};
+}
+
+void frames_start(void)
+{
+   objects_subscribe(NULL, forget_code);
+}
 
 Bool frames_step(UnwindRegs* regs, OpenFrame* frame)
 {
    UnwindRegs own = *regs;
    if (!frames_are_around(own.sp) || !unwind_to_caller(regs) || regs->sp > frames_stack.end)
       return False;
-   Addr top = regs->sp;
-   Int fp = own.fp - own.sp <= top - own.sp ? (Int)(own.fp - top) : 0;
-   *frame = (OpenFrame){{own.ip, (Int)(own.sp - top), fp}, own.sp, top, regs->ip};
+   *frame = frames_describe(own, regs->sp, regs->ip, spots_routine_at(own.ip));
+   FrameShape shape = {own.ip, frame->routine};
+   if (unwind_has_fixed_frame(own.ip, &shape.size, &shape.ip_offset))
+      frames_shapes[own.ip % N_FRAME_SHAPES] = shape;
    return True;
 }
 
@@ -46,6 +61,7 @@ UInt frames_find(const FrameWords* words, Addr start, SizeT extent, Berth* berth
    Addr top = WORD_BELOW(words->top);
    Addr low = MAX_OF(words->low, top - END_BYTES);
    for (Addr high = top; high > words->low; high = MIN_OF(low, words->low + END_BYTES), low = words->low)
+#pragma GCC unroll 4
       for (const UWord* slot = (const UWord*)high; (Addr)--slot >= low;)
          if (UNLIKELY(*slot - start < extent) && !stale_slots_is_stale(slot))
             count = add(berths, count, room, (Berth)((Addr)slot - words->top));

@@ -40,7 +40,8 @@ struct Trail {
 
 ALWAYS_INLINE Bool has_evidence(const Stay* stay)
 {
-   return stay && (stay->given || stay->was_sighted);
+   // gcc would load both at once, and the CPU would then wait for the stores of the single bytes.
+   return stay && (*(const volatile UChar*)&stay->given || stay->was_sighted);
 }
 
 ALWAYS_INLINE Bool is_held(const Trail* trail)
@@ -69,7 +70,7 @@ ALWAYS_INLINE void enter(Trail* trail, const OpenFrame* frame)
    for (UInt i = 0; i < offsetof(Stay, looks) / sizeof(UWord); i++)
       ((volatile UWord*)trail->stay)[i] = 0;
    trail->stay->returns_to = frame->returns_to;
-   trail->routine = spots_routine_at(frame->moment.ip);
+   trail->routine = frame->routine;
    trail->top = frame->top;
    trail->n_calls = 0;
    trail->is_leaping = False;

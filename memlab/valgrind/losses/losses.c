@@ -68,6 +68,7 @@ static Bool start(void)
    notes_start();
    spots_start();
    steps_start();
+   frames_start();
    trails_start();
    counting_start();
    references_start();

@@ -173,7 +173,7 @@ void trails_begin(
    if (block->note->trail)
       trails_cancel(block->note);
    OpenFrame frame;
-   if (!spots_stack_has_lines(stack) || !frames_step(&regs, &frame)) {
+   if (!spots_stack_has_lines(stack) || !frames_open(regs, &frame)) {
       tell_unfollowed(block->note, stack, drop);
       return;
    }
@@ -275,10 +275,10 @@ static NEVER_INLINE void arrive(Addr target, Addr sp, Addr from)
    Bool is_known = True;
    Bool is_in_same_frame = last->sp == sp && last->top > sp;
    if (is_in_same_frame) {
-      frame = (OpenFrame){last->stay->looks[last->stay->n_looks - 1].moment, sp, last->top};
+      frame = (OpenFrame){last->stay->looks[last->stay->n_looks - 1].moment, sp, last->top, 0, last->routine};
       frame.moment.ip = regs.ip;
    } else {
-      is_known = frames_step(&regs, &frame);
+      is_known = frames_open(regs, &frame);
    }
    UInt rank = 0;
    for (SizeT index = running->count; index-- > 0; rank++) {
