@@ -35,7 +35,11 @@ def assert_only_possibly_lost(profile, way):
 def test_a_hidden_pointer_leaves_blocks_possibly_lost(native, program, tmp_path, way):
     assert_only_possibly_lost(native.memlab(program, args=["only", way]).profile, way)
     with start(program, way, tmp_path) as process:
-        assert_only_possibly_lost(inspect("process", process.pid), way)
+        inspected = inspect("process", process.pid)
+    if way == "signal":  # which a tracer can read
+        assert (total(inspected, "definite"), total(inspected, "possible")) == (LOST, 0)
+    else:
+        assert_only_possibly_lost(inspected, way)
 
 
 @pytest.mark.parametrize(("way", "lost"), [("robust", LOST), ("nothing", LOST + UNUSED)])

@@ -11,6 +11,7 @@
 #include "inspector/copying/room.h"
 #include "inspector/copying/transfer.h"
 #include "inspector/tracing/pause.h"
+#include "inspector/tracing/queued_signals.h"
 
 static void prepare(const Target* target, Mirrors* mirrors)
 {
@@ -82,6 +83,7 @@ CopyCost copy_process(const Target* target, Image* image, HeldPointers* held)
    Ranges unread = transfer_paused(target, memory, &survey);
    pause_take_threads(&pause, image);
    kernel_held_read(held, descriptors, &epolls);
+   queued_signals_read(&pause, held);
    CopyCost cost = {pause.began_us, pause_end(target, &pause), survey.bytes_in_pause};
 
    name_threads(target, image);
