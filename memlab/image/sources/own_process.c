@@ -234,6 +234,39 @@ Bool image_of_own_process(Image* image, Int proc_folder)
    return is_listed;
 }
 
+static void mark_resident_pages(Addr start, Addr end, PageKind kind, void* survey)
+{
+   mark(survey, start, end, kind == PAGE_IN_SWAP ? 0 : PAGE_RESIDENT);
+}
+
+static void take_resident_pages(Region* region, SizeT page_size, Int page_map)
+{
+   for (SizeT i = 0; region->pages && i < (region->end - region->start) / page_size; i++)
+      region->pages[i] &= ~PAGE_RESIDENT;
+   Mapping mapping = {.region = *region};
+   page_map_visit(page_map, page_size, (Range){region->start, region->end}, mark_resident_pages,
+      &(Survey){page_size, page_map, &mapping});
+   *region = mapping.region;
+}
+
+void image_take_parents_resident_files(Image* image, Int proc_folder)
+{
+   // The numbers in /proc may be those of another pid namespace than ours.
+   HChar* status = proc_read(proc_folder, "self/status", NULL);
+   HChar path[32];
+   text_format(path, sizeof path, "%llu/pagemap", proc_number_field(status, "PPid:"));
+   host_free(status);
+   Int self = proc_open(proc_folder, "self");
+   Int own_map = open_page_map(self, image->page_size);
+   Int page_map = own_map >= 0 ? proc_open(proc_folder, path) : NO_DESCRIPTOR;
+   vector_for_each (region, &image->regions)
+      if (page_map >= 0 && region_is_of_file(region))
+         take_resident_pages(region, image->page_size, page_map);
+   descriptor_close(&page_map);
+   descriptor_close(&own_map);
+   descriptor_close(&self);
+}
+
 void image_of_own_process_free(Image* image)
 {
    vector_for_each (region, &image->regions) {

@@ -19,5 +19,9 @@
 // Pages of devices, pages that a userfaultfd would have to supply, and the runtime's own memory never are.
 Bool image_of_own_process(Image* image, Int proc_folder);
 
+// For a forked snapshot. A fork does not pass on which pages of files are mapped, so only the parent knows
+// which of them are resident. Changes nothing if the parent's page map cannot be read.
+void image_take_parents_resident_files(Image* image, Int proc_folder);
+
 // Frees the regions, with their paths and flags, and the name of the executable.
 void image_of_own_process_free(Image* image);

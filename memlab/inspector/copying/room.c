@@ -1,82 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads how much memory is left, on the machine and in cgroups of both versions.
+// Compares what an inspection needs with the memory that is left.
 
 #include "inspector/copying/room.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/support/quantity.h"
-#include "image/sources/proc_files.h"
+#include "image/sources/memory_limits.h"
 #include "inspector/target/refusal.h"
-
-#define UNLIMITED (~0ULL)
 
 // The analyser and the report need this much whatever the size of the heap.
 enum { FIXED_NEED = 96 << 20 };
 
 // For the search and the holders, once the blocks are listed.
-enum { NEED_OF_BLOCK = 28 };
-
-typedef struct {
-   const HChar *marker, *mount; // the marker comes before the cgroup's path in /proc/PID/cgroup
-   const HChar *limit, *usage, *cache;
-} CgroupVersion;
-
-static const CgroupVersion versions[] = {
-   {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-      "total_inactive_file "},
-   {"0::", "/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file "},
-   // Above this limit the kernel slows the whole cgroup down.
-   {"0::", "/sys/fs/cgroup", "memory.high", "memory.current", "inactive_file "},
-};
-
-static ULong read_number(const HChar* folder, const HChar* name, const HChar* key)
-{
-   HChar path[PATH_MAX];
-   text_format(path, sizeof path, "%s/%s", folder, name);
-   HChar* text = proc_read(AT_FDCWD, path, NULL);
-   ULong number = proc_number_field(text, key);
-   host_free(text);
-   return number;
-}
-
-// A container may see its own cgroup as the root, so a folder that does not exist is no error.
-static ULong room_along_path(const CgroupVersion* version, const HChar* path)
-{
-   HChar folder[PATH_MAX];
-   text_format(folder, sizeof folder, "%s%.*s", version->mount, (Int)strcspn(path, "\n"), path);
-   ULong room = UNLIMITED;
-   for (; strlen(folder) >= strlen(version->mount); *strrchr(folder, '/') = '\0') {
-      ULong limit = read_number(folder, version->limit, "");
-      ULong usage = read_number(folder, version->usage, "");
-      ULong cache = read_number(folder, "memory.stat", version->cache);
-      usage -= MIN_OF(usage, cache);
-      if (limit)
-         room = MIN_OF(room, limit - MIN_OF(limit, usage));
-   }
-   return room;
-}
+enum { NEED_OF_BLOCK = 16 };
 
 static ULong room_in_cgroups(Int folder, const HChar* name)
 {
-   HChar* memberships = proc_read(folder, name, NULL);
-   ULong room = UNLIMITED;
-   for (SizeT i = 0; memberships && i < COUNT_OF(versions); i++) {
-      const HChar* line = strstr(memberships, versions[i].marker);
-      ULong here = line ? room_along_path(&versions[i], line + strlen(versions[i].marker)) : UNLIMITED;
-      room = MIN_OF(room, here);
+   MemoryLimits limits = NO_LIMITED_GROUPS;
+   memory_limits_find(&limits, folder, name);
+   Long least = NO_MEMORY_LIMIT;
+   for (UInt i = 0; i < MOST_LIMITED_GROUPS; i++) {
+      Long here = memory_room_in_group(&limits, i).free;
+      least = MIN_OF(least, here);
    }
-   host_free(memberships);
-   return room;
+   memory_limits_close(&limits);
+   return MAX_OF(least, 0);
 }
 
 static ULong room_on_machine(void)
 {
-   ULong kibibytes = read_number("/proc", "meminfo", "MemAvailable:");
-   return kibibytes ? kibibytes * 1024 : UNLIMITED;
+   return memory_room_on_machine(AT_FDCWD, "/proc/meminfo").free;
 }
 
 ULong room_left(void)
