@@ -50,7 +50,8 @@ def heap_data(view: View, base: View | None, sources: Sources | None, payload: P
         "metrics": metrics_data(view, rows),
         "findings": [_finding(each, rows) for each in findings(view, _SITES_IN_A_FINDING)],
         "clocks": [{"key": key, "label": label} for key, label in clocks],
-        "timeline": _timeline(view, rows) if heap.observed else [],
+        # An inspection sees one moment, and knows nothing of the time before.
+        "timeline": _timeline(view, rows) if heap.observed and view.profile.recorder != "inspect" else [],
         "sizes": [] if "faults" in heap.columns else [size._asdict() for size in heap.sizes],
         "threads": [thread._replace(name=printable(thread.name))._asdict() for thread in heap.threads],
         "frames": frame_table(rows, rows.sites + of_holders + of_losses, sources),
