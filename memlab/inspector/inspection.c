@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/options/options.h"
 #include "config.h"
@@ -65,12 +66,14 @@ static Process new_process(void)
 void inspect_process(Int pid, UInt number)
 {
    Target target = target_open(pid);
+   Int turn = target_await_turn(&target);
    Process process = new_process();
    Image image = {0};
    ULong elapsed_ms = target_describe(&target, &process);
    ULong began_us = monotonic_us();
    HeldPointers held = {0};
    inspection.cost = copy_process(&target, &image, &held);
+   close(turn);
    elapsed_ms += (inspection.cost.began_us - began_us) / 1000;
 
    HChar name[32];

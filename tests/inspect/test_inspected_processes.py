@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`memlab inspect PID` on programs that were started with no preparation."""
 
+import base64
 import os
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -64,6 +67,13 @@ def test_retained_sizes_agree_with_the_valgrind_tool(program, shop, valgrind):
     inspected = inspect("process", shop.pid)
     assert retained_by(inspected, "shop") == retained_by(under_valgrind, "shop") > 0
     assert total(inspected, "definite") == total(under_valgrind, "definite") > 0
+
+
+def test_the_page_shows_no_history(shop, tmp_path):
+    run_memlab(tmp_path, "inspect", shop.pid, "-o", "profile", "--no-report")
+    memlab("html", tmp_path / "profile", "-o", tmp_path / "page.html")
+    packed = max(re.findall("[A-Za-z0-9+/=]+", (tmp_path / "page.html").read_text()), key=len)
+    assert b'"timeline":[]' in zlib.decompress(base64.b64decode(packed))
 
 
 def test_a_series_names_the_grower_and_ends_with_ctrl_c(shop, tmp_path):
@@ -164,9 +174,9 @@ def test_the_timeout_of_epoll_wait_does_not_start_afresh(build, tmp_path):
 
 
 class TestRefusals:
-    def refusal(self, pid, **how):
+    def refusal(self, pid, status=2, **how):
         run = run_inspector("process", pid, **how)
-        assert run.status == 2 and not run.stdout
+        assert run.status == status and not run.stdout
         return run.stderr
 
     def test_missing_rights(self, program, tmp_path):
@@ -198,7 +208,7 @@ class TestRefusals:
     def test_a_traced_process(self, shop):
         with Process(["strace", "-p", shop.pid], shop.folder, environment()) as tracer:
             tracer.stderr.readline()
-            assert f"already traced by strace (pid {tracer.pid})" in self.refusal(shop.pid)
+            assert f"already traced by strace (pid {tracer.pid})" in self.refusal(shop.pid, status=4)
 
     def test_bad_calls(self, shop, tmp_path):
         for words, cause in [

@@ -213,6 +213,7 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
       refuse("the options are longer than the limit of %zu bytes", sizeof request.options - 1);
    Visit visit = {target, .socket = -1};
    check_process(&visit);
+   Int turn = target_await_turn(target);
    read_code(target, &visit.code);
 
    borrow_thread(&visit, &request);
@@ -225,6 +226,7 @@ Int attach_recorder(const Target* target, const HChar* library, const HChar* opt
       start_recorder(&visit, entry, &request);
    loan_end(visit.loan);
    tracing_end();
+   close(turn);
 
    if (visit.failure[0])
       refuse("cannot attach to process %d: %s", target->pid, visit.failure);

@@ -53,7 +53,8 @@ static void check_tracer(const Target* target, const HChar* status)
    text_format(path, sizeof path, "/proc/%d/comm", tracer);
    const HChar* name = proc_read(AT_FDCWD, path, NULL);
    name = name ? name : "a debugger";
-   refuse("process %d is already traced by %.*s (pid %d), and it can have only one tracer; detach that first",
+   refuse_for_now(
+      "process %d is already traced by %.*s (pid %d), and it can have only one tracer; detach that first",
       target->pid, (Int)strcspn(name, "\n"), name, tracer);
 }
 

@@ -33,6 +33,15 @@ void refuse(const HChar* format, ...)
    _exit(STATUS_REFUSED);
 }
 
+void refuse_for_now(const HChar* format, ...)
+{
+   va_list arguments;
+   va_start(arguments, format);
+   print_line(format, arguments);
+   va_end(arguments);
+   _exit(STATUS_NOT_NOW);
+}
+
 void refuse_as_gone(Int pid)
 {
    remark("process %d has ended", pid);

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -19,6 +20,7 @@
 
 enum { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START_TIME = 22, STAT_START_OF_STACK = 28 };
 enum { KERNEL_THREAD = 0x200000 };
+enum { TURN_PATIENCE_US = 60000000, BETWEEN_TRIES_US = 10000 };
 
 static ULong read_clock_us(clockid_t clock)
 {
@@ -139,6 +141,17 @@ Target target_open(Int pid)
    target.folder = open_folder(target.task, "");
    check_kind(&target);
    return target;
+}
+
+Int target_await_turn(const Target* target)
+{
+   Int turn = openat(target->threads, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+   ULong deadline_us = monotonic_us() + TURN_PATIENCE_US;
+   for (; flock(turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; usleep(BETWEEN_TRIES_US))
+      if (monotonic_us() > deadline_us)
+         refuse_for_now("another memlab has been busy with process %d for %d s; try again later", target->pid,
+            TURN_PATIENCE_US / 1000000);
+   return turn;
 }
 
 Bool target_shares_namespace(const Target* target, const HChar* kind)

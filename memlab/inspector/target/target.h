@@ -19,6 +19,10 @@ typedef VECTOR(Int) ThreadIds;
 // process.
 Target target_open(Int pid);
 
+// Waits until no other inspector copies the process or attaches to it. Our turn lasts until the descriptor is
+// closed.
+Int target_await_turn(const Target* target);
+
 // Gives a descriptor of a file in its folder, or refuses.
 Int target_open_file(const Target* target, const HChar* name, Int flags);
 

@@ -44,6 +44,7 @@ Pause pause_begin(const Target* target)
 {
    Pause pause = {0};
    WordMap known = {0};
+   tracing_await_stuck_threads(target);
    tracing_begin();
    while (hold_new_threads(target, &pause, &known))
       continue;

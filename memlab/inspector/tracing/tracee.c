@@ -10,7 +10,9 @@
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "image/sources/proc_files.h"
 #include "inspector/target/refusal.h"
 #include "inspector/target/registers.h"
 
@@ -19,15 +21,26 @@ enum { CALL_STOP = SIGTRAP | 0x80, LOOK_AGAIN_NS = 5000000 };
 // How long a thread gets to stop. Those that have stopped wait for it.
 enum { PATIENCE_US = 500000 };
 
+// No thread is stopped during these waits, as a rule.
+enum { EXEC_PATIENCE_S = 2, STUCK_PATIENCE_US = 2000000, LOOK_AGAIN_US = 1000 };
+
 enum { URGENT_NICENESS = -10 };
 
 static sigset_t usual_signals;
 static Int usual_niceness;
 
+static void give_up_seizing(int signal)
+{
+   static const HChar message[] = "the process is in the middle of an exec, and goes on; try again later\n";
+   _exit(write(STDERR_FILENO, message, sizeof message - 1) > 0 ? STATUS_NOT_NOW : STATUS_REFUSED);
+}
+
 void tracing_begin(void)
 {
+   signal(SIGALRM, give_up_seizing);
    sigset_t all;
    sigfillset(&all);
+   sigdelset(&all, SIGALRM);
    sigprocmask(SIG_BLOCK, &all, &usual_signals);
    usual_niceness = getpriority(PRIO_PROCESS, 0);
    setpriority(PRIO_PROCESS, 0, MIN_OF(usual_niceness, URGENT_NICENESS));
@@ -39,13 +52,23 @@ void tracing_end(void)
    sigprocmask(SIG_SETMASK, &usual_signals, NULL);
 }
 
+// The kernel makes us wait for an exec that is under way. That exec may be waiting for us to collect a thread
+// that it has killed, so we must not wait for ever.
 // Without PTRACE_O_TRACESYSGOOD, our death could turn a stop at a system call into a fatal SIGTRAP.
+static Int seize(Int tid)
+{
+   alarm(EXEC_PATIENCE_S);
+   Int error = ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) == 0 ? 0 : errno;
+   alarm(0);
+   return error;
+}
+
 Bool tracee_seize(const Target* target, Tracee* tracee)
 {
    tracee->state = TRACEE_RUNNING;
-   if (ptrace(PTRACE_SEIZE, tracee->tid, 0, PTRACE_O_TRACESYSGOOD) == 0)
+   Int error = seize(tracee->tid);
+   if (!error)
       return True;
-   Int error = errno;
    if (error != ESRCH && !target_thread_has_ended(target, tracee->tid))
       target_refuse_access(target, tracee->tid, error);
    tracee->state = TRACEE_ENDED;
@@ -99,6 +122,36 @@ Bool tracee_await(const Target* target, Tracee* tracee, ULong deadline_us)
    return True;
 }
 
+static void refuse_as_stuck(const Target* target, Int tid)
+{
+   refuse_for_now("thread %d of process %d is in a system call that nothing interrupts, as on a slow disk, "
+                  "after vfork or in a frozen container. The process goes on; try again later",
+      tid, target->pid);
+}
+
+// Gives how often the thread has gone to sleep if nothing can interrupt its present sleep, or else 0.
+static ULong deep_sleep_number(const Target* target, Int tid)
+{
+   HChar* status = target_read_thread_file(target, tid, "status");
+   const HChar* state = proc_field(status, "State:");
+   ULong number = state && *state == 'D' ? proc_number_field(status, "voluntary_ctxt_switches:") : 0;
+   host_free(status);
+   return number;
+}
+
+void tracing_await_stuck_threads(const Target* target)
+{
+   ThreadIds ids = target_list_threads(target);
+   vector_for_each (tid, &ids) {
+      ULong deadline_us = monotonic_us() + STUCK_PATIENCE_US;
+      for (ULong first = deep_sleep_number(target, *tid); first && deep_sleep_number(target, *tid) == first;
+           usleep(LOOK_AGAIN_US))
+         if (monotonic_us() > deadline_us)
+            refuse_as_stuck(target, *tid);
+   }
+   vector_free(&ids);
+}
+
 static void hold_by(const Target* target, Tracee* tracee, ULong deadline_us)
 {
    if (tracee->state != TRACEE_RUNNING || !tracee_await(target, tracee, deadline_us))
@@ -122,9 +175,7 @@ void tracees_hold(const Target* target, Tracee* tracees, SizeT count)
             continue;
          is_done = False;
          if (target_thread_state(target, tracees[i].tid) == 'D')
-            refuse("thread %d of process %d is in a system call that nothing interrupts, as on a slow disk, "
-                   "after vfork or in a frozen container. The process goes on; try again later",
-               tracees[i].tid, target->pid);
+            refuse_as_stuck(target, tracees[i].tid);
       }
    }
 }

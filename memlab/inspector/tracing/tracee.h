@@ -27,6 +27,10 @@ typedef struct {
 void tracing_begin(void);
 void tracing_end(void);
 
+// Waits for each thread that sleeps where nothing interrupts it, and refuses if one stays there. It touches
+// no thread. If we stopped the others first, they would have to wait too.
+void tracing_await_stuck_threads(const Target* target);
+
 // Does not stop the thread. False if it has ended. Refuses if we may not trace it.
 Bool tracee_seize(const Target* target, Tracee* tracee);
 

@@ -8,6 +8,7 @@ at the end. Verdicts and holders cover the whole heap. Other options are as for
 
 import argparse
 import contextlib
+import json
 import math
 import os
 import shlex
@@ -18,7 +19,7 @@ from memlab.commands import arguments
 from memlab.errors import EXIT_OK
 from memlab.files import write_output
 from memlab.inspecting import results
-from memlab.inspecting.inspector import Inspector
+from memlab.inspecting.inspector import Inspector, has_called_exec, program_mark
 from memlab.inspecting.recording import Recording
 from memlab.live.target import GoneError
 from memlab.reports.output import warn
@@ -62,6 +63,7 @@ def _with_absolute_path(option: str) -> str:
 
 
 def _record(args: argparse.Namespace, recording: Recording) -> bytes:
+    mark = program_mark(args.pid)
     with results.memory_file() as last, results.memory_file() as file:
         try:
             recording.offer_analyser()
@@ -72,15 +74,20 @@ def _record(args: argparse.Namespace, recording: Recording) -> bytes:
                 recording.wait(math.inf if args.duration is None else args.duration / 1000)
             recording.write_profile(file)
         except GoneError:
+            event = "has called exec" if has_called_exec(args.pid, mark) else "has ended"
             if not (profile := results.contents(last)):
-                raise GoneError(
-                    f"process {args.pid} ended or called exec before it could write a profile"
-                ) from None
-            warn(f"process {args.pid} has ended, so the profile shows its last moment")
+                raise GoneError(f"process {args.pid} {event}, and could write no profile before") from None
+            warn(f"process {args.pid} {event}, so the profile shows its last moment")
             return profile
         with contextlib.suppress(GoneError):
             recording.ask("stop")
-        return results.contents(file)
+        profile = results.contents(file)
+    if not json.loads(profile)["heaps"][0].get("leak_checked") and "--leak-check=no" not in args.passed_on:
+        warn(
+            f"process {args.pid} could not search its heap, as when it is near a limit on memory or tasks. "
+            f"'memlab inspect {args.pid}' finds leaks and holders from outside"
+        )
+    return profile
 
 
 def run(args: argparse.Namespace) -> int:

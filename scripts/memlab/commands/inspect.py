@@ -8,19 +8,17 @@ for 'memlab run --native'.
 
 import argparse
 import contextlib
-import itertools
 import json
 import os
 import re
 import sys
 import time
-from collections.abc import Sequence
 
 from memlab.commands import arguments
 from memlab.errors import EXIT_OK, MemlabError
 from memlab.files import write_output
 from memlab.inspecting import results
-from memlab.inspecting.inspector import Inspector
+from memlab.inspecting.inspector import Inspector, NotNowError
 from memlab.live import processes
 from memlab.live.target import GoneError
 from memlab.names import printable
@@ -54,11 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     results.add_arguments(parser, "memlab.inspect.PID.0001, .0002 and so on")
 
 
-def _inspect(inspector: Inspector, words: Sequence[str], path: str, inputs: Sequence[str] = ()) -> bytes:
+def _inspect_process(
+    args: argparse.Namespace, inspector: Inspector, pid: int, number: int, path: str
+) -> bytes:
     with results.memory_file() as file:
-        inspector.run(words, file.fileno())
+        inspector.visit("process", pid, [f"--number={number}", *args.passed_on], file.fileno())
         profile = results.contents(file)
-    write_output(path, profile, inputs=inputs)
+    write_output(path, profile)
     return profile
 
 
@@ -82,7 +82,9 @@ def _inspect_core(args: argparse.Namespace) -> None:
     words = ["core", args.subject, *args.passed_on]
     words += [f"--program={args.program}"] if args.program else []
     words += [f"--sysroot={os.path.abspath(args.sysroot)}"] if args.sysroot else []
-    _inspect(Inspector(), words, path, [args.subject, *filter(None, [args.program])])
+    with results.memory_file() as file:
+        Inspector().run(words, file.fileno())
+        write_output(path, results.contents(file), inputs=[args.subject, *filter(None, [args.program])])
     results.report(args, [path])
 
 
@@ -90,7 +92,7 @@ def _inspect_once(args: argparse.Namespace, pid: int, name: str) -> None:
     number = 0 if args.output is not None else results.next_number(name)
     path = results.numbered(name, number) if number else name
     results.check_writable(path)
-    _say_cost(_inspect(Inspector(), ["process", str(pid), f"--number={number}", *args.passed_on], path), path)
+    _say_cost(_inspect_process(args, Inspector(), pid, number, path), path)
     results.report(args, [path], f"To see what grows: memlab inspect {pid} --every 1m")
 
 
@@ -102,15 +104,21 @@ def _inspect_series(args: argparse.Namespace, pid: int, name: str) -> None:
     paths: list[str] = []
     try:
         with contextlib.suppress(KeyboardInterrupt):
-            for number in itertools.count(results.next_number(name)):
+            number = results.next_number(name)
+            while True:
                 began, path = time.monotonic(), results.numbered(name, number)
                 if paths and processes.birth(pid) != birth:
                     raise GoneError(f"process {pid} has ended")
-                profile = _inspect(
-                    inspector, ["process", str(pid), f"--number={number}", *args.passed_on], path
-                )
-                paths.append(path)
-                _say_cost(profile, path)
+                try:
+                    profile = _inspect_process(args, inspector, pid, number, path)
+                except NotNowError as error:
+                    if not paths:
+                        raise
+                    warn(f"one inspection is left out: {error}")
+                else:
+                    paths.append(path)
+                    number += 1
+                    _say_cost(profile, path)
                 if len(paths) == args.count:
                     break
                 _wait(pid, birth, began + args.every / 1000)

@@ -28,7 +28,7 @@ class Recording(contextlib.AbstractContextManager["Recording"]):
         self._pid = pid
         ours, theirs = _socket_pair()
         with ours, theirs:
-            inspector.run(["attach", str(pid), *words], theirs.fileno())
+            inspector.visit("attach", pid, words, theirs.fileno())
             self._socket = socket.socket(fileno=socket.recv_fds(ours, _LONGEST_ANSWER, 1)[1][0])
         self._analysers: list[subprocess.Popen[bytes]] = []
         self._analyser_requests: list[socket.socket] = []

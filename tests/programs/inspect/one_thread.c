@@ -9,11 +9,13 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -87,6 +89,21 @@ static void* keep_loader_busy(void* signals)
    return NULL;
 }
 
+static int read_line(void* unused)
+{
+   (void)unused;
+   return (int)read(STDIN_FILENO, &(char){0}, 1);
+}
+
+// Nothing interrupts a thread that waits for its vfork child.
+static void* get_stuck(void* unused)
+{
+   static _Alignas(16) char stack[1 << 16];
+   read_line(unused);
+   clone(read_line, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
+   return NULL;
+}
+
 static long wait_in(const char* call, int milliseconds)
 {
    struct timespec length = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
@@ -98,6 +115,10 @@ static long wait_in(const char* call, int milliseconds)
    setsockopt(
       pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = length.tv_sec}, sizeof(struct timeval));
    int poller = epoll_create1(0);
+   if (strcmp(call, "locked") == 0 && mlockall(MCL_FUTURE) != 0)
+      return -1;
+   if (strcmp(call, "beside a vfork") == 0)
+      pthread_create(&(pthread_t){0}, NULL, get_stuck, NULL);
    puts("ready");
    fflush(stdout);
    if (strcmp(call, "epoll_wait") == 0)
@@ -117,7 +138,7 @@ static long wait_in(const char* call, int milliseconds)
       pthread_create(&(pthread_t){0}, NULL, keep_loader_busy, &signals);
       return poll(NULL, 0, milliseconds);
    }
-   return strcmp(call, "poll") == 0 ? poll(NULL, 0, milliseconds) : spin();
+   return strcmp(call, "spin") == 0 ? spin() : poll(NULL, 0, milliseconds);
 }
 
 int main(int count, char** arguments)
