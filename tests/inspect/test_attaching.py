@@ -231,3 +231,11 @@ def test_a_process_under_the_recorder_is_refused_and_can_be_inspected(program, n
 
 def test_a_busy_server_outlasts_inspections_and_attaches_that_are_killed(program, tmp_path):
     assert harass(program, tmp_path, count=6, seed=1) >= 3
+
+
+def test_an_attach_and_an_inspection_are_compared_only_by_holders(shop, tmp_path):
+    run_memlab(tmp_path, "inspect", shop.pid, "-o", "old", "--no-report")
+    shop.tell("open 100")
+    run_memlab(tmp_path, "attach", shop.pid, "--for", "1ms", "-o", "new", "--no-report")
+    assert "--metric retained" in run_memlab(tmp_path, "diff", "old", "new", status=2).stderr
+    assert "+100.0 KiB  global 'shop'" in run_memlab(tmp_path, "diff", "old", "new", "-m", "retained").stdout
