@@ -41,8 +41,10 @@ static UInt return_line_of(const Search* search, const Walker* walker)
    if (last.kind == STATEMENT_RETURN || (last.kind == STATEMENT_BEFORE_RETURN && !walker->not_taken))
       return last.return_line;
    // The way that was not taken leads past the guard's body, so the way that was taken leads into it.
-   Bool is_in_body = last.kind == STATEMENT_GUARD && walker->not_taken &&
-      names_statement(search->word, walker->not_taken).line == last.next_line;
+   // A closing brace shows nothing, since the body leads there too.
+   Statement other = walker->not_taken ? names_statement(search->word, walker->not_taken) : (Statement){0};
+   Bool is_in_body = last.kind == STATEMENT_GUARD && other.line == last.next_line &&
+      other.line > last.return_line && other.kind != STATEMENT_BRACE;
    return is_in_body ? last.return_line : 0;
 }
 

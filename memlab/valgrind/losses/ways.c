@@ -167,7 +167,7 @@ static void count_block(PairMap* places, const Block* block, Blame blame)
       hash_step(hash_step((UWord)blame.last.stack, (UWord)blame.last.holder), (UWord)blame.earlier.stack);
    hash =
       hash_step(hash_step(hash, (UWord)blame.earlier.holder), 2 * blame.last.manner + blame.last.is_after);
-   UWord* place = pair_map_slot(places, block->site->id, hash);
+   UWord* place = pair_map_slot(places, block->site->id, hash_step(hash, blame.last.return_line));
    if (!*place) {
       vector_push(&all_ways, (Way){block->site, blame});
       *place = all_ways.count;
