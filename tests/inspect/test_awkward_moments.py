@@ -13,13 +13,14 @@ import pytest
 from support.inspecting import (
     INSPECTOR,
     Shop,
+    inspect,
     run_inspector,
     run_memlab,
     start_memlab,
     status_of,
     wait_until,
 )
-from support.running import Process, environment
+from support.running import Process, environment, load_profile
 
 NOT_NOW = 4
 
@@ -105,6 +106,18 @@ def test_memlabs_take_turns(shop, tmp_path):
         assert inspector.finish().status == 0
         first, second = sorted(each.stderr.readline() for each in attaches)
         assert first.startswith("Recording") and "being recorded already" in second
+
+
+def test_an_attach_counts_the_resident_pages_of_files(shop, tmp_path):
+    inspected = inspect("process", shop.pid)["rss"]["files"]
+    run_memlab(tmp_path, "attach", shop.pid, "--for", "1ms", "-o", "profile", "--no-report")
+    assert load_profile(tmp_path / "profile")["rss"]["files"] >= inspected > 1 << 20
+
+
+def test_an_attach_does_not_fill_locked_memory(build, tmp_path):
+    with one_thread(build, tmp_path, "locked") as waiter:
+        run_memlab(tmp_path, "attach", waiter.pid, "--for", "1ms", "--no-report")
+        assert int(status_of(waiter.pid, "VmLck")) < 6000
 
 
 def test_a_cgroup_near_its_limit(build, tmp_path):

@@ -40,7 +40,8 @@ static void escape(void)
 // A bad option must not end the program.
 static NEVER_INLINE Bool read_options(const HChar* text)
 {
-   runtime = (RuntimeSettings){keep_refusal, .on_failure = escape};
+   runtime = (RuntimeSettings){
+      keep_refusal, .on_failure = escape, .program_locks_memory = runtime.program_locks_memory};
    if (__builtin_setjmp(after_refusal))
       return False;
    Texts words = command_line_split("of the attachment", text);

@@ -99,7 +99,9 @@ static void find_own_files(void)
 static void read_command(void)
 {
    SizeT length = 0;
-   HChar* words = proc_read(AT_FDCWD, "/proc/self/cmdline", &length);
+   static HChar* words; // each attach reads them anew
+   host_free(words);
+   words = proc_read(AT_FDCWD, "/proc/self/cmdline", &length);
    // A server that has set its title pads it.
    while (words && identity.is_attached && length > 0 && (!words[length - 1] || words[length - 1] == ' '))
       words[--length] = '\0';

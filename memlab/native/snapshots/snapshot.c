@@ -156,6 +156,9 @@ static Bool examine_memory(
    Image image = {0};
    if (!image_of_own_process(&image, identity.proc))
       return False;
+   Bool is_forked = findings != &job->findings;
+   if (is_forked)
+      image_take_parents_resident_files(&image, identity.proc);
    unforked_use_copies(unforked, &image);
    image.threads.items = current.halt.threads.items;
    image.threads.count = current.halt.threads.count;
