@@ -14,13 +14,9 @@ typedef UInt BlockId;
 
 #define NO_BLOCK (~(BlockId)0)
 
-// No address on this CPU has higher bits than these, so a program may keep a tag there.
-#define ARM64_ADDRESS_BITS ((Addr)((1ULL << 48) - 1))
-#ifdef __aarch64__
-#define ADDRESS_BITS ARM64_ADDRESS_BITS
-#else
+// No address has higher bits than these, so a program may keep a tag there. Natively, arm64 has one more.
 #define ADDRESS_BITS ((Addr)((1ULL << 47) - 1))
-#endif
+#define ARM64_ADDRESS_BITS ((Addr)((1ULL << 48) - 1))
 
 typedef struct {
    BlockId id;
@@ -86,7 +82,6 @@ struct View {
    void (*scan_held)(const View* view, KeptVisitor visit, void* context);
 };
 
-// A core file may come from arm64.
 ALWAYS_INLINE Addr view_address_bits(const View* view)
 {
    return view->extent && view->lowest + (view->extent - 1) > ADDRESS_BITS ? ARM64_ADDRESS_BITS

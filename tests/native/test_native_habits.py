@@ -134,6 +134,6 @@ def test_what_pidof_gives_can_be_signalled_and_asked(native, build):
 def test_a_library_that_the_loader_cannot_name_is_refused(tmp_path, monkeypatch):
     (folder := tmp_path / "my tools").mkdir()
     shutil.copy(LIBRARY, folder)
-    monkeypatch.setenv("VALGRIND_LIB", str(folder))
+    monkeypatch.setattr(recorders.installation.current, "valgrind_lib", str(folder))
     with pytest.raises(MemlabError, match="has a space"):
         recorders.NativeRecorder().find()

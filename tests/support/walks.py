@@ -85,7 +85,7 @@ class Walks:
         folder.mkdir(parents=True, exist_ok=True)
         sources = [PROGRAMS / f"walks/{name}.c" for name in ("walked", "checking", "stepping", "workload")]
         if cpu != "amd64":
-            sources += walker_sources()
+            sources += [*walker_sources(), SOURCES / "common/system/descriptors.c"]
             sources += [SOURCES / f"image/runtime/{name}.c" for name in ("memory", "sort", "log")]
             sources += [
                 SOURCES / f"image/sources/{name}.c"

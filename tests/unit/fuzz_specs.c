@@ -2,7 +2,7 @@
 // An input is a spec file. Every expression of one that is accepted is then computed.
 // sources: valgrind/watch/spec.c valgrind/watch/spec_text.c valgrind/watch/expression.c
 // sources: valgrind/watch/expression_parser.c valgrind/watch/function_names.c core/support/names.c
-// sources: valgrind/setup/option_table.c core/support/vector.c core/support/word_map.c
+// sources: valgrind/setup/options.c core/support/vector.c core/support/word_map.c
 // sources: core/support/text.c valgrind/platform/names.c
 
 #include "fuzzing.h"

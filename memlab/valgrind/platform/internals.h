@@ -56,7 +56,6 @@ SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 
 // For the system calls that have no wrapper, such as madvise and mincore.
 SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
-const HChar* VG_(strerror)(UWord error);
 
 // Valgrind lets the break grow by only 8 MB. The program's own malloc needs a new one, with room.
 extern Addr VG_(brk_base);

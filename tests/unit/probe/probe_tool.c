@@ -204,7 +204,6 @@ static void pin_system_calls(void)
    PIN(
       vgPlain_do_syscall, sr_Res(VG_(do_syscall)(__NR_write, ends[1], (UWord) "abc", 3, 0, 0, 0, 0, 0)) == 3);
    PIN(vgPlain_do_syscall, sr_Err(VG_(do_syscall)(__NR_close, -1, 0, 0, 0, 0, 0, 0, 0)) == VKI_EBADF);
-   PIN(vgPlain_strerror, VG_(strcmp)(VG_(strerror)(VKI_ENOENT), "No such file or directory") == 0);
    VG_(close)(ends[0]);
    VG_(close)(ends[1]);
 }
