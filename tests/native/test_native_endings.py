@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """However a natively recorded program ends, it ends as it would have, and leaves its results."""
 
+import contextlib
 import json
 import os
 import resource
@@ -125,6 +126,25 @@ def test_the_companion_ends_with_a_killed_program_and_is_not_needed(native, life
         os.kill(children_of(process.pid)[0], signal.SIGKILL)
         run = process.finish("\n")
     assert run.status == 0 and total(run.profile, "definite") == run.log.leaks["definite"].bytes == 70
+
+
+def test_the_program_reports_by_itself_if_the_companion_is_killed_in_the_last_report(native, life, tmp_path):
+    # The report cannot end before somebody reads this pipe.
+    os.mkfifo(tmp_path / "massif")
+    reader = os.open(tmp_path / "massif", os.O_RDWR | os.O_NONBLOCK)
+    with contextlib.suppress(BlockingIOError):
+        while os.write(reader, bytes(4096)):
+            pass
+    with native.start(life, *NAMES, args=["leak 70", "wait"], folder=tmp_path) as process:
+        assert is_waiting(process)
+        [companion] = children_of(process.pid)
+        print(file=process.stdin, flush=True)
+        eventually(lambda: children_of(companion))
+        os.kill(companion, signal.SIGKILL)
+        os.read(reader, 1 << 20)
+        run = process.finish()
+    os.close(reader)
+    assert run.status == 0 and total(load_profile(tmp_path / "out"), "definite") == 70
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,11 @@ def test_every_report_opens_an_inspection(inspected, tmp_path):
     assert "live" in memlab("diff", inspected, inspected).stdout
     memlab("check", inspected, "--base", inspected, "--max-growth", "1%")
     memlab("html", inspected, "-o", tmp_path / "page.html")
+
+
+def test_no_gate_compares_an_attach_with_a_whole_heap(inspected, tmp_path):
+    attached = write_profile(tmp_path / "attached.json", site(MIB), process={"id": "b"}, recorder="attach")
+
+    assert "only some blocks" in refusal(
+        "check", attached, "--base", inspected, "-m", "live", "--max-growth", "0"
+    )

@@ -270,6 +270,8 @@ static void tell_of_cut_calls(void)
 const HChar* halt_threads(Halt* halt)
 {
    tell_of_cut_calls();
+   // The last halter may have been killed in its round. A number that is even belongs to no round.
+   end_round((Int)(LOAD(the_round.number) | 1));
    ULong deadline = monotonic_ns() + (ULong)SILENCE_MS * NS_PER_MS;
    if (silent_thread.tid && !takes_signal(halt, silent_thread, 0))
       return blame_silent_thread();

@@ -122,8 +122,8 @@ static void finish(const ProfileContents* contents)
 {
    if (options_allow_remarks())
       holders_print(&latest,
-         &(HolderStyle){
-            options.holders, was_number_given() || options.holders_at == HOLDERS_AT_PEAK, was_number_given(), options.show_leak_kinds});
+         &(HolderStyle){options.holders, was_number_given() || options.holders_at == HOLDERS_AT_PEAK,
+            was_number_given(), options.show_leak_kinds});
 }
 
 const Feature holders_feature = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from memlab.analysis.caveats import require_same_coverage
 from memlab.analysis.diff import Matcher, SiteChange, matcher_of
 from memlab.analysis.estimates import require_certainty
 from memlab.analysis.findings import Finding, Sites
@@ -147,6 +148,7 @@ def check_growth(
     matchers: dict[tuple[str, Metric | None], Matcher] = {}
     verdicts = []
     for metric, allowed in allowances.items():
+        require_same_coverage(old.profile, new.profile, metric)
         for was in budgeted_views(old, metric):
             now = new.for_metric(metric).of_heap(was.heap.name)
             for view in (was, now):

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from memlab.analysis.cpu import cpu_notices
 from memlab.analysis.estimates import sampling_notice
 from memlab.analysis.view import View
-from memlab.metrics import LEAK_KINDS
+from memlab.errors import MemlabError
+from memlab.metrics import LEAK_KINDS, Metric
 from memlab.model import Frame, Gaps, Profile
 from memlab.readers.heaptrack import NO_STACKS
 from memlab.units import format_duration, format_size, plural
@@ -33,6 +34,14 @@ def unfinished_notice(profile: Profile) -> str:
         when += time.strftime(" (%Y-%m-%d %H:%M:%S %Z)", time.localtime(seconds))
     who = f"{len(parts):,} of {plural(len(profile.parts), 'process')}" if profile.parts else "The run"
     return f"{who} had not finished (killed or still running): figures as of {when}."
+
+
+def require_same_coverage(old: Profile, new: Profile, metric: Metric | None) -> None:
+    if (old.recorder == "attach") != (new.recorder == "attach") and not (metric and metric.of_holders):
+        raise MemlabError(
+            "an attach has the sites of only some blocks, and the other profile those of all; "
+            "compare their holders with --metric retained"
+        )
 
 
 def no_blocks_notice(view: View) -> str:
@@ -75,7 +84,7 @@ def caveats(view: View) -> Iterator[str]:
     if "cpu" in heap.columns:
         yield from cpu_notices(profile)
     elif profile.recorder == "attach":
-        yield "Only the blocks that were allocated while memlab was attached have stacks."
+        yield "Peak, live and allocated are of the blocks made while attached; the rest is of the whole heap."
     if lacks_stacks(profile):
         yield "This heaptrack exports totals without stacks. For sites, record with 'memlab run'."
     for part in profile.processes:

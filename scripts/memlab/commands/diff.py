@@ -8,14 +8,13 @@ different builds, in which addresses and line numbers have moved.
 import argparse
 import sys
 
+from memlab.analysis.caveats import require_same_coverage
 from memlab.analysis.comparison import EXPLAINED, Comparison, compare_heaps
 from memlab.analysis.cpu import cpu_profile
 from memlab.analysis.view import View
 from memlab.commands import arguments
 from memlab.commands.loading import load
-from memlab.errors import EXIT_OK, MemlabError
-from memlab.metrics import Metric
-from memlab.model import Profile
+from memlab.errors import EXIT_OK
 from memlab.progress import progress
 from memlab.reports import as_json
 from memlab.reports.changes import print_site_changes, print_total_changes
@@ -68,21 +67,13 @@ def _comparison_json(comparison: Comparison, top: int) -> as_json.Json:
     return {"heap": comparison.new.heap.name, "metrics": by_metric}
 
 
-def _check_windows(old: Profile, new: Profile, metric: Metric | None) -> None:
-    if (old.recorder == "attach") != (new.recorder == "attach") and not (metric and metric.of_holders):
-        raise MemlabError(
-            "an attach has the sites of only some blocks, and the other profile those of all; "
-            "compare their holders with --metric retained"
-        )
-
-
 def run(args: argparse.Namespace) -> int:
     with progress([args.old, args.new]) as step:
         new = View(load([args.new], step), arguments.view_options(args))
         old = load([args.old], step)
         if args.metric and args.metric.name == "cpu":
             new, old = new.for_metric(args.metric), cpu_profile(old)
-        _check_windows(old, new.profile, args.metric)
+        require_same_coverage(old, new.profile, args.metric)
         step("Matching stacks")
         comparisons = compare_heaps(old, new, args.metric)
     top = arguments.top_or(args, 10 if args.metric else 3)
