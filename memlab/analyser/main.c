@@ -83,10 +83,10 @@ static void answer_code(Object* object, const char* address)
 }
 
 // All that a client without a reader of its own needs to name a frame.
-static void answer_names(Object* object, const char* address)
+static void put_names(Object* object, uint64_t address)
 {
-   const Symbol* symbol = object_symbol(object, STT_FUNC, number_in(address));
-   Frames frames = code_frames(object, number_in(address));
+   const Symbol* symbol = object_symbol(object, STT_FUNC, address);
+   Frames frames = code_frames(object, address);
    list_for_each (frame, &frames) {
       bool has_symbol = symbol && frame == &frames.items[frames.count - 1];
       start_row("frame");
@@ -98,9 +98,17 @@ static void answer_names(Object* object, const char* address)
    free(frames.items);
 }
 
-static void answer_all_names(Object* object, const char* address)
+static void answer_names(Object* object, const char* addresses)
 {
-   answer_names(object_in_full(object), address);
+   for (const char* next = addresses; next && *next; next = strchr(next + 1, ' ')) {
+      put_names(object, number_in(next));
+      puts("end");
+   }
+}
+
+static void answer_all_names(Object* object, const char* addresses)
+{
+   answer_names(object_in_full(object), addresses);
 }
 
 static void answer_symbol(Object* object, const char* address)

@@ -327,6 +327,30 @@ static int compare_symbols(const void* left, const void* right)
    return a_length != b_length ? COMPARE(b_length, a_length) : strcmp(b->name, a->name);
 }
 
+// Sorting would be most of a short run's work. So the symbols first go into small buckets, which are in
+// order.
+static void sort_symbols(Symbol* symbols, size_t count)
+{
+   enum { N_KINDS = 16, BUCKETS_OF_A_KIND = 2048 };
+   uint64_t highest = 0;
+   for (size_t i = 0; i < count; i++)
+      highest = symbols[i].start > highest ? symbols[i].start : highest;
+   uint64_t width = highest / BUCKETS_OF_A_KIND + 1;
+   uint32_t* ends = allocate((N_KINDS * BUCKETS_OF_A_KIND + 1) * sizeof *ends);
+   Symbol* unsorted = memcpy(allocate(count * sizeof *symbols), symbols, count * sizeof *symbols);
+   for (size_t i = 0; i < count; i++)
+      ends[unsorted[i].kind * BUCKETS_OF_A_KIND + unsorted[i].start / width + 1]++;
+   for (size_t bucket = 1; bucket < N_KINDS * BUCKETS_OF_A_KIND; bucket++)
+      ends[bucket] += ends[bucket - 1];
+   for (size_t i = 0; i < count; i++)
+      symbols[ends[unsorted[i].kind * BUCKETS_OF_A_KIND + unsorted[i].start / width]++] = unsorted[i];
+   for (size_t bucket = 0, start = 0; start < count; start = ends[bucket++])
+      if (ends[bucket] - start > 1)
+         qsort(symbols + start, ends[bucket] - start, sizeof *symbols, compare_symbols);
+   free(unsorted);
+   free(ends);
+}
+
 // How many symbols are of an earlier kind, or start at or below the address.
 static size_t count_symbols_up_to(Object* object, int kind, uint64_t address)
 {
@@ -335,7 +359,7 @@ static size_t count_symbols_up_to(Object* object, int kind, uint64_t address)
          !read_symbols(object, object_debug_file(object), ".symtab"))
          read_symbols(object, object->file, ".dynsym");
       list_push(&object->symbols, (Symbol){.name = ""});
-      qsort(object->symbols.items, object->symbols.count, sizeof(Symbol), compare_symbols);
+      sort_symbols(object->symbols.items, object->symbols.count);
    }
    size_t n_before = 0;
    for (size_t high = object->symbols.count; n_before < high;) {

@@ -10,6 +10,7 @@
 struct Examination {
    const Subject* subject;
    Symbols* symbols;
+   Bool has_names;
    Bool has_looked, has_view; // the view is made when it is first needed
    Bool has_final_sites;
    Blocks blocks;
@@ -29,3 +30,6 @@ Bool examination_mark(Examination* examination);
 
 // Brings the records up to date with their search, suppressions and totals included.
 void examination_judge(Examination* examination, LossRecords* records);
+
+// Call it where all the stacks will be shown.
+void examination_name_sites(Examination* examination);

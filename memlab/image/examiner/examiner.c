@@ -123,10 +123,18 @@ static void find_holders(Examination* examination)
    examination->has_holders = True;
 }
 
+void examination_name_sites(Examination* examination)
+{
+   if (!examination->has_names)
+      image_symbols_resolve_sites(&examination->subject->ledger->sites);
+   examination->has_names = True;
+}
+
 Bool examination_search(Examination* examination)
 {
    if (options.leak_check == LEAK_CHECK_NO || !examination_mark(examination))
       return False;
+   examination_name_sites(examination);
    LossRecords* records = &examination->records;
    examination_judge(examination, records);
    if (options.holders > 0)

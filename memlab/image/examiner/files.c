@@ -95,6 +95,7 @@ void examination_write_profile(Examination* examination, Out* out, Ending ending
    static const HChar* const recorders[] = {
       [RECORDER_NATIVE] = "native", [RECORDER_INSPECT] = "inspect", [RECORDER_ATTACH] = "attach"};
    const Subject* subject = examination->subject;
+   examination_name_sites(examination);
    Bool has_blocks = examination_list_blocks(examination);
    ULong* resident = host_alloc((subject->ledger->sites.count + 1) * sizeof(ULong));
    if (has_blocks)

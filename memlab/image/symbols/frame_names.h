@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "core/accounts/sites.h"
 #include "image/symbols/loaded_objects.h"
 
 // The epoch of the image itself.
@@ -15,6 +16,9 @@ const ImageObjects* image_symbols_objects(void);
 
 // NULL if the image has none.
 const ImageObject* image_symbols_executable(void);
+
+// Asks for the names of many addresses at once. One by one, waking the analyser takes most of the time.
+void image_symbols_resolve_sites(const SiteList* sites);
 
 // From now on the callee's own frame has its name, whichever alias the hook's symbol has.
 void image_symbols_name_callee(const Callee* callee);

@@ -71,27 +71,41 @@ static FrameRole role_of(const HChar* function)
       : ROLE_NONE;
 }
 
-// Unpacking the C library's debug information takes longer than many a whole run. Only suppression entries
-// need it, since they may name its inlined functions.
-static Answer ask_for_frames(const Binary* binary, Addr ip)
+typedef struct {
+   const Binary* binary;
+   Addr ip;
+   UInt epoch;
+} Place;
+
+enum { MOST_PLACES_ASKED = 48 };
+
+// The places are in one binary. Unpacking the C library's debug information takes longer than many a whole
+// run. Only suppression entries need it, since they may name its inlined functions.
+static Answer ask_for_frames(const Place* places, SizeT count)
 {
+   const Binary* binary = places->binary;
+   HChar addresses[MOST_PLACES_ASKED * sizeof " 0x1234567812345678"];
+   for (SizeT i = 0, length = 0; i < count; i++)
+      length +=
+         text_format(addresses + length, sizeof addresses - length, " 0x%lx", places[i].ip - binary->bias);
    Bool reads_all = native_options.suppressions.count > 0 || native_options.gen_suppressions;
    binary_has_debug_information(&known.symbols, binary);
    return analyser_ask(
-      &known.symbols, "%s\t%u\t%lu", reads_all ? "all-names" : "names", binary->file, ip - binary->bias);
+      &known.symbols, "%s\t%u\t%s", reads_all ? "all-names" : "names", binary->file, addresses + 1);
 }
 
-static void add_frames(const Binary* binary, UInt epoch, Addr ip)
+static void add_frames(const Place* place, Answer* answer)
 {
    Symbols* symbols = &known.symbols;
    FrameId first = symbols->frames.count;
-   Frame frame = {ip, .object = binary ? binary->path : NULL, .epoch = epoch, .is_inlined = True};
-   Answer answer = binary ? ask_for_frames(binary, ip) : (Answer){0};
-   for (; answer_next_row(&answer); frame.level++) {
-      frame.function = answer_text(&answer);
-      frame.file = answer_text(&answer);
-      frame.line = answer_number(&answer);
-      frame.short_function = answer_text(&answer);
+   *pair_map_slot(&known.by_ip_and_binary, place->ip, (UWord)place->binary) = first + 1;
+   Frame frame = {place->ip, .object = place->binary ? place->binary->path : NULL, .epoch = place->epoch,
+      .is_inlined = True};
+   for (; answer_next_row(answer) && !text_equals(answer->kind, "end"); frame.level++) {
+      frame.function = answer_text(answer);
+      frame.file = answer_text(answer);
+      frame.line = answer_number(answer);
+      frame.short_function = answer_text(answer);
       add_frame(frame, frame.short_function);
    }
    if (frame.level == 0)
@@ -120,11 +134,51 @@ static FrameId resolve(Symbols* symbols, UInt epoch, Addr ip)
    const Binary* binary = binary_at(epoch, ip);
    found = pair_map_get(&known.by_ip_and_binary, ip, (UWord)binary);
    if (!found) {
-      found = *pair_map_slot(&known.by_ip_and_binary, ip, (UWord)binary) = symbols->frames.count + 1;
-      add_frames(binary, epoch, ip);
+      found = symbols->frames.count + 1;
+      Place place = {binary, ip, epoch};
+      Answer answer = binary ? ask_for_frames(&place, 1) : (Answer){0};
+      add_frames(&place, &answer);
    }
    *pair_map_slot(&known.by_ip_and_epoch, ip, epoch) = found;
    return found - 1;
+}
+
+static Int compare_places(const void* left, const void* right)
+{
+   const Place* a = left;
+   const Place* b = right;
+   return a->binary != b->binary ? COMPARE(a->binary->number, b->binary->number) : COMPARE(a->ip, b->ip);
+}
+
+void image_symbols_resolve_sites(const SiteList* sites)
+{
+   VECTOR(Place) places = {0};
+   PairMap seen = {0};
+   vector_for_each (site, sites) {
+      UInt epoch = (*site)->epoch;
+      for (UInt i = 0; i < (*site)->n_ips && epoch != DESCRIBING_EPOCH; i++) {
+         Addr ip = (*site)->ips[i];
+         const Binary* binary = ip && (*pair_map_slot(&seen, ip, epoch))++ == 0 ? binary_at(epoch, ip) : NULL;
+         if (binary && !pair_map_get(&known.by_ip_and_binary, ip, (UWord)binary))
+            vector_push(&places, (Place){binary, ip, epoch});
+      }
+   }
+   pair_map_free(&seen);
+   vector_sort(&places, compare_places);
+   SizeT n_distinct = 0;
+   vector_for_each (place, &places)
+      if (n_distinct == 0 || compare_places(place, &places.items[n_distinct - 1]) != 0)
+         places.items[n_distinct++] = *place;
+
+   for (SizeT first = 0, end = 0; first < n_distinct;) {
+      while (end < MIN_OF(n_distinct, first + MOST_PLACES_ASKED) &&
+         places.items[end].binary == places.items[first].binary)
+         end++;
+      Answer answer = ask_for_frames(&places.items[first], end - first);
+      for (; first < end; first++)
+         add_frames(&places.items[first], &answer);
+   }
+   vector_free(&places);
 }
 
 static const HChar* describe(Symbols* symbols, FrameId id)

@@ -3,6 +3,8 @@
 
 #include "image/walkers/reader.h"
 
+#include <string.h>
+
 // The first region that ends after the address, or the end of the regions.
 static const Region* region_from(const Image* image, Addr address)
 {
@@ -47,12 +49,11 @@ Bool next_span(const Image* image, Range* rest, Span* span)
 
 Addr find_bytes(const Image* image, Range range, const void* bytes, SizeT length)
 {
-   ASSERT(length >= WORD);
-   UWord first = word_of(bytes);
-   for (Span span; next_span(image, &range, &span);)
-      for (SizeT at = 0; at + length <= span.end - span.start; at++)
-         if (word_of(span.bytes + at) == first && memcmp(span.bytes + at, bytes, length) == 0)
-            return span.start + at;
+   for (Span span; next_span(image, &range, &span);) {
+      const UChar* found = memmem(span.bytes, span.end - span.start, bytes, length);
+      if (found)
+         return span.start + (found - span.bytes);
+   }
    return 0;
 }
 

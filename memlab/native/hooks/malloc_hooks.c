@@ -112,13 +112,13 @@ static NEVER_INLINE void* record_realloc(void* given, size_t size, const Callee*
 // Lua and others make all their blocks this way.
 static NEVER_INLINE void* record_fresh_realloc(size_t size, const Callee* callee)
 {
-   RECORD(callee_of_resize(callee, NULL), size, 0, real.realloc(NULL, size));
+   RECORD(callee_of_resize(callee, NULL), size, 0, real.malloc(size));
 }
 
 ALWAYS_INLINE void* realloc_as(const Callee* callee, void* given, size_t size)
 {
    if (!given)
-      return sampling_skips(size) ? real.realloc(NULL, size) : record_fresh_realloc(size, callee);
+      return sampling_skips(size) ? real.malloc(size) : record_fresh_realloc(size, callee);
    if (sampling_skips_free(given) && sampling_skips(size))
       return real.realloc(given, size);
    return record_realloc(given, size, callee);

@@ -219,14 +219,26 @@ static Bool fork_snapshot(Job* job, Unforked* unforked)
    return pid > 0;
 }
 
+static Long memory_needed(void)
+{
+   return FIXED_BYTES + (Long)recording_totals().live.blocks * BYTES_PER_BLOCK;
+}
+
+// A program that has ended waits for the report anyway. A snapshot then only helps in that it can be killed.
+static Bool can_spare_fork(const Job* job)
+{
+   enum { AMPLE = 64 };
+   return job->kind == JOB_LAST && job->ending.kind == ENDING_EXIT &&
+      headroom_now() / AMPLE > memory_needed();
+}
+
 // Gives NULL, or why there can be no verdicts.
 static const HChar* find_obstacle(void)
 {
    if (identity.proc < 0)
       return "/proc is out of reach";
    headroom_find_limits();
-   Long needed = FIXED_BYTES + (Long)recording_totals().live.blocks * BYTES_PER_BLOCK;
-   return headroom_now() < needed ? short_of_memory : NULL;
+   return headroom_now() < memory_needed() ? short_of_memory : NULL;
 }
 
 static void begin(Job* job, Bool may_fork)
@@ -244,6 +256,7 @@ static void begin(Job* job, Bool may_fork)
    }
    Unforked unforked = {{0}};
    const HChar* obstacle = find_obstacle();
+   may_fork = may_fork && (obstacle || !can_spare_fork(job));
    held_prepare(&current.held);
    current.doubt = current.held.doubt;
    if (!obstacle && may_fork)
