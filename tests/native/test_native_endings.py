@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 
+from memlab.live.target import Target
 from support.checkpoints import checkpoints_in, total
 from support.kills import kill_once
 from support.lifetime import eventually, is_waiting
@@ -126,6 +127,16 @@ def test_the_companion_ends_with_a_killed_program_and_is_not_needed(native, life
         os.kill(children_of(process.pid)[0], signal.SIGKILL)
         run = process.finish("\n")
     assert run.status == 0 and total(run.profile, "definite") == run.log.leaks["definite"].bytes == 70
+
+
+def test_a_signal_stack_with_no_room_is_not_used(native, life):
+    with native.start(life, *NAMES, args=["tiny-signal-stack", "leak 70", "wait"]) as process:
+        assert is_waiting(process)
+        assert Target(process.pid, 60_000).checkpoint().number == 1
+        process.terminate()
+        process.wait()
+        run = process.finish()
+    assert run.status == -signal.SIGTERM and total(load_profile(run.folder / "out"), "definite") == 70
 
 
 def test_the_program_reports_by_itself_if_the_companion_is_killed_in_the_last_report(native, life, tmp_path):

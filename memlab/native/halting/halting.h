@@ -15,6 +15,9 @@
 // because glibc sets its own handler when it makes the first thread.
 void halting_claim_signal(void);
 
+// SA_ONSTACK or 0, for all our handlers. Claim the signal again after changing it.
+extern Int halting_stack_flag;
+
 // The handler passes the signals of timers on to this.
 extern void (*halting_on_timer)(const siginfo_t* info, const ucontext_t* context);
 

@@ -4,6 +4,7 @@
 #include "native/halting/signal.h"
 
 #include "common/system/calls.h"
+#include "native/halting/halting.h"
 
 enum { HAS_RESTORER = 0x04000000 };
 
@@ -33,14 +34,16 @@ static KernelAction action_of(Int number)
 }
 
 // Go and other runtimes with tiny stacks need every handler to use the thread's alternate stack.
+Int halting_stack_flag = SA_ONSTACK;
+
 void signal_set_handler(SignalHandler handler, SignalHandler* former)
 {
-   Addr present = action_of(OUR_SIGNAL).handler;
-   if (present == (Addr)handler)
+   KernelAction present = action_of(OUR_SIGNAL);
+   if (present.handler == (Addr)handler && (present.flags & SA_ONSTACK) == (UWord)halting_stack_flag)
       return;
-   if (present > (Addr)SIG_IGN)
-      __atomic_store_n(former, (SignalHandler)present, __ATOMIC_SEQ_CST);
-   KernelAction action = {(Addr)handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+   if (present.handler > (Addr)SIG_IGN && present.handler != (Addr)handler)
+      __atomic_store_n(former, (SignalHandler)present.handler, __ATOMIC_SEQ_CST);
+   KernelAction action = {(Addr)handler, SA_SIGINFO | SA_RESTART | halting_stack_flag};
    memset(action.blocked, 0xff, sizeof action.blocked);
 #ifndef __aarch64__
    action.flags |= HAS_RESTORER;

@@ -3,6 +3,9 @@
 
 #include "native/lifetime/fatal_signals.h"
 
+#include <errno.h>
+#include <sys/auxv.h>
+
 #include "common/system/calls.h"
 #include "native/halting/halting.h"
 #include "native/lifetime/endings.h"
@@ -84,7 +87,7 @@ static Bool is_wanted(int signal)
 static int take(int signal, const struct sigaction* as_set, struct sigaction* before)
 {
    struct sigaction ours = {
-      .sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+      .sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_RESTART | halting_stack_flag};
    sigfillset(&ours.sa_mask);
    defaults[signal] = *as_set;
    defaults[signal].sa_handler = SIG_DFL;
@@ -132,6 +135,23 @@ STAND_IN int sigaction(int signal, const struct sigaction* action, struct sigact
    if (result == 0 && before && is_ours(before))
       *before = hidden;
    return result;
+}
+
+// A program may never use its signal stack, and so never learn that the CPU's registers do not fit there.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+STAND_IN int sigaltstack(const stack_t* stack, stack_t* before)
+{
+   enum { MINSIGSTKSZ_TAG = 51, LEAST_FRAME = 2048, OUR_FRAMES = 4096 };
+   int saved_errno = errno;
+   SizeT needed = MAX_OF(getauxval(MINSIGSTKSZ_TAG), LEAST_FRAME) + OUR_FRAMES;
+   errno = saved_errno;
+   if (stack && !(stack->ss_flags & SS_DISABLE) && stack->ss_size < needed && halting_stack_flag &&
+      errands_are_possible()) {
+      halting_stack_flag = 0;
+      halting_claim_signal();
+      fatal_signals_take();
+   }
+   return (int)with_errno(SYSTEM_CALL(sigaltstack, stack, before));
 }
 
 static sighandler_t after_signal(int signal, sighandler_t handler, sighandler_t before)

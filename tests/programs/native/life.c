@@ -207,6 +207,15 @@ OWN_FRAME static size_t overflow(size_t depth) // NOLINT(misc-no-recursion)
    return opaque(depth) == 0 ? 0 : opaque(overflow(depth + 1));
 }
 
+static void set_tiny_signal_stack(void)
+{
+   size_t page = (size_t)getpagesize();
+   char* guarded = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+   mprotect(guarded + page, page, PROT_READ | PROT_WRITE);
+   if (sigaltstack(&(stack_t){guarded + page, 0, 2048}, NULL) != 0)
+      abort();
+}
+
 static int is(const char* step, const char* verb)
 {
    return strcspn(step, " ") == strlen(verb) && strncmp(step, verb, strlen(verb)) == 0;
@@ -257,6 +266,8 @@ static int change_process(const char* step, int number)
       forbid(SYS_sendmsg);
    else if (is(step, "lock-future"))
       USE(mlockall(MCL_FUTURE));
+   else if (is(step, "tiny-signal-stack"))
+      set_tiny_signal_stack();
    else if (is(step, "subreaper"))
       prctl(PR_SET_CHILD_SUBREAPER, 1);
    else if (is(step, "hold-sigchld"))
