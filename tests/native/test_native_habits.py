@@ -62,7 +62,7 @@ def test_a_thread_may_use_all_of_a_small_stack(native, habits):
 
 def test_a_checkpoint_does_not_disturb_a_wait_for_signals(native, habits):
     with native.start(habits, *NAMES, args=["signals"]) as process:
-        for _ in range(3):
+        for _ in range(5):
             while (line := process.stdout.readline()) != "waiting\n":
                 assert line.startswith("true")
             eventually(lambda: ") S" in Path(f"/proc/{process.pid}/stat").read_text())

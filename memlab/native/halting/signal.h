@@ -21,3 +21,15 @@ long signal_send(Int pid, Int tid, Int value);
 SignalSet signals_block(SignalSet blocked); // gives the former set
 SignalSet signals_pending(void);
 Bool signals_have_handler_that_interrupts(SignalSet signals);
+
+// For a program that waits for signals. sigfillset leaves ours out, but memset does not, and sigdelset
+// refuses it.
+static inline const sigset_t* without_our_signal(const sigset_t* given, sigset_t* copy)
+{
+   if (!given)
+      return NULL;
+   SignalSet set;
+   memcpy(&set, given, sizeof set);
+   set &= ~SIGNAL_BIT(OUR_SIGNAL);
+   return memcpy(copy, &set, sizeof set);
+}

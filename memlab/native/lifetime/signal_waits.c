@@ -1,19 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Keeps the signal of a halt from a program that waits for signals. sigfillset leaves it out, but memset does
-// not, and sigdelset refuses it.
+// Keeps the signal of a halt from a program that waits for signals. hooks/waits.c does that for the other
+// calls.
 
 #include "native/halting/signal.h"
 #include "native/lifetime/real_calls.h"
-
-static const sigset_t* without_our_signal(const sigset_t* given, sigset_t* copy)
-{
-   if (!given)
-      return NULL;
-   SignalSet set;
-   memcpy(&set, given, sizeof set);
-   set &= ~SIGNAL_BIT(OUR_SIGNAL);
-   return memcpy(copy, &set, sizeof set);
-}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 

@@ -110,6 +110,10 @@ static void wait_for_signals(void)
    int number = 0;
    puts("waiting");
    FACT(sigwait(&all, &number) == 0 && number == SIGUSR1);
+   puts("waiting");
+   FACT(sigwaitinfo(&all, NULL) == SIGUSR1);
+   puts("waiting");
+   FACT(sigtimedwait(&all, NULL, &(struct timespec){600, 0}) == SIGUSR1);
    struct signalfd_siginfo taken;
    puts("waiting");
    FACT(read(signalfd(-1, &all, 0), &taken, sizeof taken) > 0 && taken.ssi_signo == SIGUSR1);
