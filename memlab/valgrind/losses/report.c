@@ -47,12 +47,9 @@ static Line sentence_of(const Event* event, Bool is_earlier)
                                         : "The last pointer";
    const HChar* comma = is_earlier || event->manner == MANNER_UNKNOWN || !event->holder ? "" : ",";
    const HChar* preposition = !event->holder ? "" : VG_STREQN(7, event->holder, "offset ") ? " at " : " in ";
-   HChar place[64];
-   text_format(place, sizeof place,
-      event->return_line   ? " at the return on line %u, reached from"
-         : event->is_after ? " after the line"
-                           : "",
-      event->return_line);
+   HChar at_return[64];
+   text_format(at_return, sizeof at_return, " at the return on line %u, reached from", event->return_line);
+   const HChar* place = event->return_line ? at_return : event->is_after ? " after the line" : "";
    if (event->manner != MANNER_NEVER_STORED)
       text_format(line.text, sizeof line.text, "%s%s%s%s%s %s%s", subject, comma, preposition,
          event->holder ? event->holder : "", comma, manners[event->manner].ending, place);
