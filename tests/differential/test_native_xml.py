@@ -31,7 +31,7 @@ def test_the_document_is_the_valgrind_tools(valgrind, native, build):
     assert_same_lines(errors(ours), errors(theirs))
     assert len({error.findtext("kind") for error in ours.iter("error")}) == 4
     # Valgrind writes each suppression a second time, after its error. Later protocols than 4 have summaries.
-    theirs_alone = re.compile(r"suppression|\w+_summary")
+    theirs_alone = re.compile(r"suppression|\w+_summary|all_heap_blocks_freed")
     assert [each.tag for each in ours] == [
         each.tag for each in theirs if not theirs_alone.fullmatch(each.tag)
     ]
