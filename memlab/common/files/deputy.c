@@ -71,7 +71,7 @@ static long fork_unseen(void)
    return SYSTEM_CALL(clone, 0);
 }
 
-static Bool adopts_orphans(void)
+Bool process_adopts_orphans(void)
 {
    Int is_subreaper = 0;
    SYSTEM_CALL(prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
@@ -103,7 +103,7 @@ void deputy_start(const DeputyHost* host)
    Int ours = descriptor_hide(ends[0]);
    Int theirs = descriptor_hide(ends[1]);
    // An orphan that came back to the program would be an ordinary child, which `wait` does see.
-   Bool leaves_family = !adopts_orphans();
+   Bool leaves_family = !process_adopts_orphans();
    long child = ours >= 0 && theirs >= 0 ? fork_unseen() : -1;
    if (child == 0)
       become_deputy(theirs, leaves_family, host);

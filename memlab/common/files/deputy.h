@@ -43,3 +43,6 @@ static inline void file_rename(const HChar* path, const HChar* new_path)
 {
    file_do(FILE_RENAME, path, new_path, (DraftName){0});
 }
+
+// Whether an orphan of this process would become its child again.
+Bool process_adopts_orphans(void);

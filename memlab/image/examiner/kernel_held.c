@@ -143,12 +143,6 @@ static Bool awaits_notice(Int folder, UInt number, const HChar* status)
    return owner && !strstr(text, "NOTIFY:1") && has_pid(status, proc_number_field(owner, "NOTIFY_PID:"));
 }
 
-static ULong signal_set(const HChar* status, const HChar* key)
-{
-   const HChar* digits = proc_field(status, key);
-   return digits ? proc_number(&digits, 16) : 0;
-}
-
 static ULong signal_bit(ULong signal)
 {
    return 1ULL << (signal - 1) % 64;
@@ -181,7 +175,7 @@ static void read_thread(Int folder, UInt tid, void* context)
    vector_push(threads->held, (HeldPointer){"robust lists", head});
    HChar* status =
       threads->may_have_signals ? proc_read(folder, numbered("", tid, "/status").text, NULL) : NULL;
-   threads->pending |= signal_set(status, "SigPnd:");
+   threads->pending |= proc_signal_set(status, "SigPnd:");
    host_free(status);
 }
 
@@ -213,7 +207,7 @@ void kernel_held_read(HeldPointers* held, const HChar* descriptors, const Epolls
 
    // SigQ counts the signals that are queued for all processes of the user.
    Threads threads = {held, !may_have_filter(), proc_number_field(status, "SigQ:") > 0,
-      signal_set(status, "ShdPnd:") | signal_set(status, "SigPnd:")};
+      proc_signal_set(status, "ShdPnd:") | proc_signal_set(status, "SigPnd:")};
    visit_numbered_entries(folder, "../task", read_thread, &threads);
    if (threads.pending & signals_with_unread_values(timers))
       vector_push(held, (HeldPointer){UNREAD_SIGNALS});

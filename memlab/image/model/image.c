@@ -3,21 +3,23 @@
 
 #include "image/model/image.h"
 
-const Region* image_region_at(const Image* image, Addr address)
+const Region* image_region_from(const Image* image, Addr address)
 {
    SizeT low = 0;
-   SizeT high = image->regions.count;
-   while (low < high) {
+   for (SizeT high = image->regions.count; low < high;) {
       SizeT middle = low + (high - low) / 2;
-      const Region* region = &image->regions.items[middle];
-      if (address < region->start)
-         high = middle;
-      else if (address >= region->end)
+      if (image->regions.items[middle].end <= address)
          low = middle + 1;
       else
-         return region;
+         high = middle;
    }
-   return NULL;
+   return low < image->regions.count ? &image->regions.items[low] : NULL;
+}
+
+const Region* image_region_at(const Image* image, Addr address)
+{
+   const Region* region = image_region_from(image, address);
+   return region && region->start <= address ? region : NULL;
 }
 
 Bool image_read(const Image* image, Addr address, void* into, SizeT size)

@@ -55,6 +55,9 @@ typedef struct {
    const HChar* root;       // put before a path to open the file as the process sees it; or NULL
 } Image;
 
+// The lowest region that ends above the address, or NULL.
+const Region* image_region_from(const Image* image, Addr address);
+
 // NULL if nothing is mapped there.
 const Region* image_region_at(const Image* image, Addr address);
 

@@ -9,18 +9,12 @@
 
 #include "common/system/calls.h"
 #include "common/system/descriptors.h"
+#include "common/system/reading.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/mappings.h"
 #include "image/sources/page_map.h"
 #include "image/sources/proc_files.h"
-
-#if defined(__x86_64__)
-#define OWN_CPU CPU_AMD64
-#elif defined(__aarch64__)
-#define OWN_CPU CPU_ARM64
-#else
-#define OWN_CPU CPU_ARM
-#endif
+#include "image/unwinding/registers.h"
 
 enum { MINCORE_PAGES = 512, MAY_WRITE = 2, LARGEST_READ_BLINDLY = 16 << 20 };
 
@@ -39,12 +33,6 @@ static SizeT find_page_size(void)
    return size;
 }
 
-// The kernel reads the set of signals before it finds that the request means nothing.
-static Bool can_read(Addr address)
-{
-   return SYSTEM_CALL(rt_sigprocmask, -1, address, 0, sizeof(ULong)) != -EFAULT;
-}
-
 static void mark(const Survey* survey, Addr start, Addr end, UChar flags)
 {
    region_mark_pages(&survey->mapping->region, survey->page_size, start, end, flags);
@@ -53,7 +41,7 @@ static void mark(const Survey* survey, Addr start, Addr end, UChar flags)
 static void mark_readable_pages(const Survey* survey, Addr start, Addr end, UChar flags)
 {
    for (Addr page = start; page < end; page += survey->page_size)
-      if (can_read(page))
+      if (system_can_read(page))
          mark(survey, page, page + survey->page_size, flags);
 }
 
@@ -62,7 +50,7 @@ static void mark_run(const Survey* survey, Addr start, Addr end, UChar flags)
 {
    if (!survey->mapping->region.is_readable)
       mark(survey, start, end, flags & ~PAGE_AT_HAND);
-   else if (can_read(end - survey->page_size))
+   else if (system_can_read(end - survey->page_size))
       mark(survey, start, end, flags);
    else
       mark_readable_pages(survey, start, end, flags);

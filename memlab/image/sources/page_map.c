@@ -4,6 +4,7 @@
 #include "image/sources/page_map.h"
 
 #include "common/system/calls.h"
+#include "common/system/reading.h"
 
 #define ENTRY_PRESENT (1ULL << 63)
 #define ENTRY_SWAPPED (1ULL << 62)
@@ -60,11 +61,7 @@ static Bool read_entries(Int map, ULong first_page, SizeT n_pages, ULong* entrie
 {
    ULong offset = first_page * sizeof *entries;
    long size = (long)(n_pages * sizeof *entries);
-#ifdef __arm__
-   return SYSTEM_CALL(pread64, map, entries, size, 0, offset, offset >> 32) == size;
-#else
-   return SYSTEM_CALL(pread64, map, entries, size, offset, offset >> 32) == size;
-#endif
+   return system_read_at(map, entries, size, offset) == size;
 }
 
 // Memory that was only read has the kernel's page of zeros, whose entry looks like an inherited page's.

@@ -63,3 +63,9 @@ ULong proc_number_field(const HChar* text, const HChar* key)
    const HChar* value = proc_field(text, key);
    return value ? proc_number(&value, 10) : 0;
 }
+
+ULong proc_signal_set(const HChar* status, const HChar* key)
+{
+   const HChar* digits = proc_field(status, key);
+   return digits ? proc_number(&digits, 16) : 0;
+}

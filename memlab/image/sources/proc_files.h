@@ -19,3 +19,6 @@ ULong proc_number(const HChar** text, UInt base);
 
 // The decimal number in such a line, or 0.
 ULong proc_number_field(const HChar* text, const HChar* key);
+
+// A field of a `status` file such as "SigPnd:", or 0 if it is missing.
+ULong proc_signal_set(const HChar* status, const HChar* key);

@@ -5,20 +5,6 @@
 
 #include <string.h>
 
-// The first region that ends after the address, or the end of the regions.
-static const Region* region_from(const Image* image, Addr address)
-{
-   SizeT low = 0;
-   for (SizeT high = image->regions.count; low < high;) {
-      SizeT middle = low + (high - low) / 2;
-      if (image->regions.items[middle].end <= address)
-         low = middle + 1;
-      else
-         high = middle;
-   }
-   return low < image->regions.count ? &image->regions.items[low] : NULL;
-}
-
 static const Region* region_after(const Image* image, const Region* region)
 {
    return region + 1 < image->regions.items + image->regions.count ? region + 1 : NULL;
@@ -34,7 +20,7 @@ static Addr skip_pages(const Image* image, const Region* region, Range range, UC
 
 Bool next_span(const Image* image, Range* rest, Span* span)
 {
-   for (const Region* region = region_from(image, rest->start); region && region->start < rest->end;
+   for (const Region* region = image_region_from(image, rest->start); region && region->start < rest->end;
         region = region_after(image, region)) {
       Range part = {MAX_OF(rest->start, region->start), MIN_OF(rest->end, region->end)};
       part.start = region->pages ? skip_pages(image, region, part, 0) : part.end;
@@ -60,7 +46,7 @@ Addr find_bytes(const Image* image, Range range, const void* bytes, SizeT length
 static Addr anonymous_end_up_to(const Image* image, Addr start, Addr enough)
 {
    Addr end = start;
-   for (const Region* region = region_from(image, start);
+   for (const Region* region = image_region_from(image, start);
         end < enough && region && region->start <= end && is_anonymous(region);
         region = region_after(image, region))
       end = region->end;

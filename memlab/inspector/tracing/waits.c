@@ -157,17 +157,11 @@ static Bool is_observed_call(const struct user_regs_struct* registers, const Wai
          wait->number == SYS_rt_sigtimedwait);
 }
 
-static ULong signal_set(const HChar* status, const HChar* key)
-{
-   const HChar* value = proc_field(status, key);
-   return value ? proc_number(&value, 16) : 0;
-}
-
 static Bool will_run_handler(const Target* target, Int tid)
 {
    HChar* status = target_read_thread_file(target, tid, "status");
-   ULong due = (signal_set(status, "SigPnd:") | signal_set(status, "ShdPnd:")) &
-      ~signal_set(status, "SigBlk:") & signal_set(status, "SigCgt:");
+   ULong due = (proc_signal_set(status, "SigPnd:") | proc_signal_set(status, "ShdPnd:")) &
+      ~proc_signal_set(status, "SigBlk:") & proc_signal_set(status, "SigCgt:");
    host_free(status);
    return due != 0;
 }

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "common/files/deputy.h"
 #include "common/system/calls.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/proc_files.h"
@@ -222,13 +223,6 @@ static void collect(void)
    companion.child = 0;
 }
 
-static Bool adopts_orphans(void)
-{
-   Int is_subreaper = 0;
-   SYSTEM_CALL(prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
-   return is_subreaper || process.pid == 1;
-}
-
 Bool companion_start(Int parcel)
 {
    companion_stop(True);
@@ -240,7 +234,7 @@ Bool companion_start(Int parcel)
    callers_listen();
    list_own_descriptors();
    // After an attach, no hook of ours would collect it.
-   companion.is_orphan = (identity.is_attached || must_be_no_child) && !adopts_orphans();
+   companion.is_orphan = (identity.is_attached || must_be_no_child) && !process_adopts_orphans();
    companion.holds_links = (companion.is_orphan || !must_be_no_child) &&
       task_start(run_companion, &companion.tid, companion.is_orphan);
    if (!companion.holds_links) {

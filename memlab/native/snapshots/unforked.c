@@ -10,6 +10,7 @@
 
 #include "common/system/calls.h"
 #include "common/system/descriptors.h"
+#include "common/system/reading.h"
 #include "image/runtime/runtime.h"
 #include "image/sources/proc_files.h"
 #include "native/snapshots/identity.h"
@@ -89,12 +90,6 @@ static Bool advise(Range range, Int advice)
    return SYSTEM_CALL(madvise, range.start, range.end - range.start, advice) == 0;
 }
 
-// A file may have been cut short. This call reads a signal mask first, and only then refuses the operation.
-static Bool page_is_readable(Addr page)
-{
-   return SYSTEM_CALL(rt_sigprocmask, -1, page, NULL, sizeof(ULong)) != -EFAULT;
-}
-
 static UChar* copy_resident_pages(Range range, SizeT* budget)
 {
    SizeT size = range.end - range.start;
@@ -109,7 +104,8 @@ static UChar* copy_resident_pages(Range range, SizeT* budget)
       resident += (pages[i] & 1) * page_size;
    UChar* copy = resident <= *budget ? runtime_try_map(size) : NULL;
    for (SizeT at = 0; copy && at < size; at += page_size)
-      if (pages[at / page_size] & 1 && page_is_readable(range.start + at))
+      // A file may have been cut short.
+      if (pages[at / page_size] & 1 && system_can_read(range.start + at))
          memcpy(copy + at, (const void*)(range.start + at), page_size);
    *budget -= copy ? resident : 0;
    host_free(pages);
