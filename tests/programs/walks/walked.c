@@ -62,12 +62,19 @@ static void work(SizeT number)
    SizeT n_calls = setting("calls", 20000);
    SizeT sbrk_every = number == 0 ? setting("sbrk_every", 0) : 0;
    SizeT block_at = number == 0 ? setting("block_break_at", -1) : (SizeT)-1;
+   // sbrk takes no lock, and another thread's free may move the break too.
+   static pthread_mutex_t break_lock = PTHREAD_MUTEX_INITIALIZER;
+   Bool takes_turns = setting("sbrk_every", 0) != 0;
    for (SizeT i = 0; i < n_calls; i++) {
+      if (takes_turns)
+         pthread_mutex_lock(&break_lock);
       make_call(&worker);
       if (sbrk_every && i % sbrk_every == 0 && i < block_at)
          take_memory_with_sbrk(&worker.random);
       if (i == block_at)
          block_the_break();
+      if (takes_turns)
+         pthread_mutex_unlock(&break_lock);
    }
    // These make an arena outgrow its first heap.
    for (SizeT i = 0; number == 1 && i < setting("bulk", 0); i++)
